@@ -1,0 +1,41 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS *.kr *.cu *.cl *.glsl)
+file(GLOB_RECURSE translators CONFIGURE_DEPENDS dialect/*.cpp dialect/*.hpp core/signature.*)
+
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)
+add_custom_command(OUTPUT ${embedded}
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${embedded} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} "-DFILES=${kernel_files}"
+          "-DTRANSLATORS=${translators}" -P ${PROJECT_SOURCE_DIR}/cmake/embed_builtin.cmake
+  DEPENDS ${kernel_files} ${translators} ${PROJECT_SOURCE_DIR}/cmake/embed_builtin.cmake
+  COMMENT "Embedding kernel files" VERBATIM)
+
+add_library(kernelry_objects OBJECT ${sources} ${embedded})
+target_include_directories(kernelry_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(kernelry_objects PUBLIC kernelry_dependencies)
+# Without errno and trap semantics, the compiler can vectorize sqrt, floor and selects.
+target_compile_options(kernelry_objects PRIVATE -fno-math-errno -fno-trapping-math)
+set_target_properties(kernelry_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+
+# The archive holds one object, so a linker that takes any of it keeps every built-in registration.
+set(whole ${CMAKE_CURRENT_BINARY_DIR}/kernelry.o)
+add_custom_command(OUTPUT ${whole}
+  COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -o ${whole} $<TARGET_OBJECTS:kernelry_objects>
+  DEPENDS kernelry_objects $<TARGET_OBJECTS:kernelry_objects>
+  COMMENT "Joining the library's objects" COMMAND_EXPAND_LISTS VERBATIM)
+
+add_library(kernelry_static STATIC ${whole})
+add_library(kernelry_shared SHARED $<TARGET_OBJECTS:kernelry_objects>)
+set_target_properties(kernelry_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+foreach(library kernelry_static kernelry_shared)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME kernelry LINKER_LANGUAGE CXX)
+  target_compile_features(${library} PUBLIC cxx_std_20)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PRIVATE kernelry_dependencies)
+endforeach()
+
+if(BUILD_SHARED_LIBS)
+  add_library(Kernelry::kernelry ALIAS kernelry_shared)
+else()
+  add_library(Kernelry::kernelry ALIAS kernelry_static)
+endif()

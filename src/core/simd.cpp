@@ -1,0 +1,23 @@
+#include "core/simd.hpp"
+
+namespace kernelry {
+
+VectorLevel vector_level() {
+#if defined(__x86_64__)
+  static const VectorLevel level = [] {
+    __builtin_cpu_init();
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+        !__builtin_cpu_supports("bmi2")) {
+      return VectorLevel::baseline;
+    }
+    const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+                        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+    return avx512 ? VectorLevel::avx512 : VectorLevel::avx2;
+  }();
+  return level;
+#else
+  return VectorLevel::baseline;
+#endif
+}
+
+}  // namespace kernelry

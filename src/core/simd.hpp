@@ -1,0 +1,40 @@
+// Highway, with the target chosen at run time. A file of vector code is compiled once for each target:
+//
+//   #define HWY_TARGET_INCLUDE "ops/family/name_cpu.cpp"
+//   #include "core/simd.hpp"
+//   #include <hwy/foreach_target.h>
+//   #include <hwy/highway.h>
+//
+// and calls its functions through KERNELRY_BEST_TARGET. Highway's own chooser lives in a shared library,
+// which every binary would have to carry.
+#pragma once
+
+#include <type_traits>
+
+#if defined(__x86_64__)
+// AVX-512, AVX2 and the baseline. In Highway's numbering, a lower bit is a newer target.
+#define HWY_DISABLED_TARGETS ((HWY_AVX3 - 1) | HWY_SSE4 | HWY_SSSE3)
+#else
+#define HWY_COMPILE_ONLY_STATIC
+#endif
+
+#define KERNELRY_BEST_TARGET(function)                                               \
+  ::kernelry::best_target(&HWY_STATIC_DISPATCH(function), HWY_CHOOSE_AVX2(function), \
+                          HWY_CHOOSE_AVX3(function))
+
+namespace kernelry {
+
+enum class VectorLevel { baseline, avx2, avx512 };
+
+/// The best that this processor has.
+VectorLevel vector_level();
+
+template <class Function>
+Function best_target(Function baseline, std::type_identity_t<Function> avx2,
+                     std::type_identity_t<Function> avx512) {
+  const VectorLevel level = vector_level();
+  if (avx512 && level == VectorLevel::avx512) return avx512;
+  return avx2 && level >= VectorLevel::avx2 ? avx2 : baseline;
+}
+
+}  // namespace kernelry

@@ -1,0 +1,37 @@
+// The portable dialect's door. A fault in a source is compile_failed, with file:line:column.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <kernelry/source.hpp>
+
+#include "core/signature.hpp"
+
+namespace kernelry::dialect {
+
+/// What a source is specialized on, beside its own defines and workgroup size.
+struct Specialization {
+  /// What `T` stands for.
+  DType dtype = DType::f32;
+  /// Whether index_t has 64 bits.
+  bool wide_index = false;
+  Target target;
+};
+
+struct Translation {
+  /// In the target's language, with nothing left to include or define.
+  std::string text;
+  Signature signature;
+};
+
+/// Checks a portable source, and prints its entry point for the target.
+Translation translate(const KernelSource& source, const Specialization& specialization);
+
+/// The signature of a native source, from its `parameters`.
+Signature native_signature(const KernelSource& source, const Specialization& specialization);
+
+/// The names of a portable source's kernels.
+std::vector<std::string> entry_points(const KernelSource& source, DType dtype);
+
+}  // namespace kernelry::dialect
