@@ -63,6 +63,8 @@ public:
   Queue queue() const;
   /// Waits for queue(), and raises an error that its kernels reported.
   void synchronize() const;
+  /// Waits for the work that may still use the pool's unused memory, and gives that memory back.
+  void trim_memory() const;
 
   /// Typed dispatch: see dispatch.hpp.
   template <class Operation>

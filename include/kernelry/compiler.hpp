@@ -1,0 +1,47 @@
+// Checks and prints kernels with no GPU.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <kernelry/dtype.hpp>
+#include <kernelry/source.hpp>
+
+namespace kernelry {
+
+/// The names of a portable source's kernels.
+KERNELRY_API std::vector<std::string> entry_points(const KernelSource& source, DType dtype = DType::f32);
+
+/// The struct only ever grows at its end.
+struct EmitOptions {
+  DType dtype = DType::f32;
+  /// Whether index_t has 64 bits.
+  bool wide_index = false;
+};
+
+/// The source as cuda, hip, opencl, glsl, ptx, or the bytes of spirv. Throws compile_failed;
+/// backend_not_supported if it has no such form; backend_not_available if the compiler is missing.
+KERNELRY_API std::string emit(const KernelSource& source, Language target, const EmitOptions& options = {});
+
+/// The struct only ever grows at its end.
+struct CheckOptions {
+  DType dtype = DType::f32;
+  /// Which of cuda, opencl and glsl to compile for; all of them if empty.
+  std::vector<Language> targets;
+};
+
+struct CheckResult {
+  enum class Outcome { passed, failed, skipped };
+
+  /// `portable` stands for the front end and the CPU's executor.
+  Language target;
+  Outcome outcome;
+  /// The compiler's errors, or why it was skipped.
+  std::string message;
+};
+
+/// Compiles one entry point at both index widths, for each target whose compiler is here. OpenCL's is the
+/// first OpenCL device's. If the front end refuses the source, that is the only result.
+KERNELRY_API std::vector<CheckResult> check(const KernelSource& source, const CheckOptions& options = {});
+
+}  // namespace kernelry

@@ -1,0 +1,47 @@
+// What operators need to know of a tensor's place in memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include <kernelry/tensor.hpp>
+
+namespace kernelry {
+
+/// The number of elements. A negative size, or a count whose bytes overflow, is invalid_argument.
+std::int64_t checked_numel(const Shape& shape, DType dtype);
+
+/// Row-major.
+Shape packed_strides(const Shape& shape);
+
+/// A dim in [0, rank), where a negative one counts from the end. The error starts with `operation`.
+int normalize_dim(std::string_view operation, std::int64_t dim, int rank);
+
+/// Drops dims of size 1, and merges neighbours that every operand steps through as one. One dim is left at
+/// least. Each operand's strides are rewritten to match.
+void collapse_dims(Shape& shape, std::span<Shape> strides);
+
+/// Every allocation starts at a multiple of this.
+inline constexpr std::size_t memory_alignment = 64;
+
+/// The largest power of two, up to memory_alignment, that divides the first element's address.
+std::size_t address_alignment(const Tensor& tensor);
+
+/// A view of the same memory, starting `offset` elements from base's first. It must lie inside that memory.
+Tensor as_strided(const Tensor& base, const Shape& shape, const Shape& strides, std::int64_t offset = 0);
+
+/// The same, reading the bytes as another dtype. Strides and offset count elements of that dtype.
+Tensor reinterpret(const Tensor& base, DType dtype, const Shape& shape, const Shape& strides,
+                   std::int64_t offset = 0);
+
+/// False only if the two surely share no byte.
+bool may_overlap(const Tensor& a, const Tensor& b);
+
+/// Whether each index names the same bytes in both.
+bool same_view(const Tensor& a, const Tensor& b);
+
+/// False only if the view surely names no element twice. A stride of 0 is the usual way to do so.
+bool overlaps_itself(const Tensor& tensor);
+
+}  // namespace kernelry
