@@ -1,0 +1,165 @@
+// The CPU as a device. Its queues run each piece of work at once, on the caller's thread and the pool.
+#include "backends/cpu/cpu.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+
+#include "backends/cpu/parallel.hpp"
+#include "backends/lowering.hpp"
+#include "core/arithmetic.hpp"
+#include "core/format.hpp"
+#include "core/small_buffer.hpp"
+#include "dialect/executor/executor.hpp"
+
+namespace kernelry::cpu {
+namespace {
+
+constexpr std::size_t cache_line = 64;
+constexpr std::size_t huge_page = std::size_t{2} << 20;
+constexpr std::int64_t threads_per_piece = 2048;
+
+struct HostMemory final : backend::Memory {
+  HostMemory(void* data, std::size_t bytes, bool owned) : owned(owned) {
+    host = static_cast<std::byte*>(data);
+    address = reinterpret_cast<std::uintptr_t>(data);
+    size = bytes;
+  }
+  ~HostMemory() override {
+    if (owned) std::free(host);
+  }
+
+  bool owned;
+};
+
+struct HostEvent final : backend::Event {
+  bool done() const override { return true; }
+  void synchronize() const override {}
+  double milliseconds_since(const backend::Event& start) const override {
+    return std::chrono::duration<double, std::milli>(time - static_cast<const HostEvent&>(start).time)
+        .count();
+  }
+
+  std::chrono::steady_clock::time_point time = std::chrono::steady_clock::now();
+};
+
+struct ExecutedKernel final : backend::Kernel {
+  ExecutedKernel(const KernelSource& source, const dialect::Specialization& specialization)
+      : code(source, specialization) {
+    signature = code.signature();
+    portable = true;
+  }
+  std::string binary() const override { return {}; }
+
+  dialect::HostKernel code;
+};
+
+class HostQueue final : public backend::Queue {
+public:
+  void copy(backend::Region to, backend::Region from) override {
+    copy_bytes(to.memory->host + to.offset, from.memory->host + from.offset, to.size);
+  }
+
+  void launch(const backend::Kernel& kernel, const backend::Launch& launch) override {
+    SmallBuffer<dialect::Bounds, 16> bounds(launch.buffers.size());
+    for (std::size_t i = 0; i < bounds.size(); ++i) {
+      const std::byte* begin = launch.buffers[i].memory->host + launch.buffers[i].offset;
+      bounds[i] = {begin, begin + launch.buffers[i].size};
+    }
+    const auto run = [&](std::int64_t first, std::int64_t last) {
+      static_cast<const ExecutedKernel&>(kernel).code.run(launch.block, {bounds.data(), bounds.size()},
+                                                          launch.groups, first, last);
+    };
+    const std::int64_t grain = ceil_div(threads_per_piece, kernel.signature.workgroup_size.product());
+    parallel_for(launch.groups.product(), grain, std::cref(run));
+  }
+
+  std::unique_ptr<backend::Event> record(bool) override { return std::make_unique<HostEvent>(); }
+  void wait(const backend::Event&) override {}
+  void synchronize() override {}
+  void* native_handle() const override { return nullptr; }
+};
+
+std::string processor_fact(std::string_view key, const char* otherwise) {
+  std::ifstream facts("/proc/cpuinfo");
+  for (std::string line; std::getline(facts, line) && !line.empty();) {
+    const std::size_t colon = line.find(": ");
+    if (line.starts_with(key) && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  return otherwise;
+}
+
+class HostDevice final : public backend::Device {
+public:
+  HostDevice() {
+    const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+    properties = {.name = processor_fact("model name", "CPU"),
+                  .vendor = processor_fact("vendor_id", "unknown"),
+                  .driver = "built in",
+                  .memory = memory,
+                  .max_allocation = memory,
+                  .compute_units = thread_count(),
+                  .max_workgroup_size = 1024,
+                  .shared_memory = std::size_t{256} << 10,
+                  .subgroup_size = 8,
+                  .has_f64 = true};
+    target = {.subgroup_size = properties.subgroup_size, .max_block_size = UINT32_MAX};
+    limits.max_groups = {INT64_MAX, INT64_MAX, INT64_MAX};
+  }
+
+  void start() override {}
+
+  std::unique_ptr<backend::Memory> allocate(std::size_t size) override {
+    const bool is_huge = size >= 2 * huge_page;
+    void* data = nullptr;
+    if (posix_memalign(&data, is_huge ? huge_page : cache_line, size) != 0) {
+      fail(ErrorCode::out_of_memory, "the system refused {} bytes", size);
+    }
+    // Only advice, which spares most page faults and TLB misses where it is taken.
+    if (is_huge) madvise(data, size, MADV_HUGEPAGE);
+    return std::make_unique<HostMemory>(data, size, true);
+  }
+
+  std::unique_ptr<backend::Memory> allocate_staging(std::size_t size) override { return allocate(size); }
+
+  std::unique_ptr<backend::Memory> borrow_memory(void* native, std::size_t size) override {
+    return std::make_unique<HostMemory>(native, size, false);
+  }
+
+  std::unique_ptr<backend::Queue> make_queue() override { return std::make_unique<HostQueue>(); }
+
+  std::string identity() const override { return {}; }
+
+  std::unique_ptr<backend::Kernel> compile(const KernelSource& source, DType dtype,
+                                           bool wide_index) override {
+    auto kernel =
+        std::make_unique<ExecutedKernel>(source, dialect::Specialization{dtype, wide_index, target});
+    backend::check_requirements(kernel->signature, properties);
+    return kernel;
+  }
+
+  std::unique_ptr<backend::Kernel> load(const Signature&, bool, std::string_view) override {
+    fail(ErrorCode::backend_not_supported, "the CPU runs no stored kernels");
+  }
+};
+
+}  // namespace
+
+backend::Discovery discover() {
+  backend::Discovery found;
+  found.devices.push_back(std::make_unique<HostDevice>());
+  return found;
+}
+
+void copy_bytes(void* to, const void* from, std::size_t size) {
+  const auto copy = [&](std::int64_t begin, std::int64_t end) {
+    std::memcpy(static_cast<char*>(to) + begin, static_cast<const char*>(from) + begin, end - begin);
+  };
+  parallel_for(static_cast<std::int64_t>(size), 256 << 10, copy);
+}
+
+}  // namespace kernelry::cpu

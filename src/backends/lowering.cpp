@@ -1,0 +1,52 @@
+#include "backends/lowering.hpp"
+
+#include "core/format.hpp"
+
+namespace kernelry::backend {
+
+Lowered lower(const KernelSource& source, const dialect::Specialization& specialization) {
+  if (source.language != Language::portable) {
+    Signature signature = dialect::native_signature(source, specialization);
+    signature.entry_point = source.entry_point;
+    signature.workgroup_size = source.workgroup_size;
+    signature.shared_memory = static_cast<std::uint32_t>(source.shared_memory);
+    signature.spilled = false;
+    return {source, std::move(signature), false};
+  }
+  dialect::Translation translation = dialect::translate(source, specialization);
+  const Language language = specialization.target.language;
+  return {{.source = std::move(translation.text),
+           .language = language,
+           .entry_point = translation.signature.entry_point,
+           .options = source.options,
+           .file_name = formatted("{}.{}", display_name(source), language)},
+          std::move(translation.signature),
+          true};
+}
+
+Lowered lower(const KernelSource& source, DType dtype, bool wide_index, const Device& device) {
+  Lowered lowered = lower(source, {dtype, wide_index, device.target});
+  check_requirements(lowered.signature, device.properties);
+  return lowered;
+}
+
+void check_requirements(const Signature& signature, const DeviceProperties& properties) {
+  if (signature.workgroup_size.product() > properties.max_workgroup_size) {
+    fail(ErrorCode::backend_not_supported, "the kernel has {} threads in a workgroup, and {} allows {}",
+         signature.workgroup_size.product(), properties.name, properties.max_workgroup_size);
+  }
+  if (signature.shared_memory > properties.shared_memory) {
+    fail(ErrorCode::backend_not_supported, "the kernel needs {} bytes of shared memory, and {} has {}",
+         signature.shared_memory, properties.name, properties.shared_memory);
+  }
+  if (signature.uses_f64 && !properties.has_f64) {
+    fail(ErrorCode::unsupported_dtype, "the kernel uses f64, which {} lacks", properties.name);
+  }
+}
+
+std::string display_name(const KernelSource& source) {
+  if (!source.file_name.empty()) return source.file_name;
+  return source.entry_point.empty() ? "kernel" : source.entry_point;
+}
+
+}  // namespace kernelry::backend

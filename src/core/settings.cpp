@@ -1,0 +1,116 @@
+#include "core/settings.hpp"
+
+#include <atomic>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "core/format.hpp"
+
+namespace kernelry {
+namespace {
+
+constexpr int max_threads = 4096;
+
+std::optional<std::size_t> environment_number(const char* name, std::size_t most) {
+  const std::string text = environment(name);
+  if (text.empty()) return {};
+  std::size_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || *end != '\0' || value > most) {
+    fail(ErrorCode::invalid_argument, "{} is '{}', and must be a whole number from 0 to {}", name, text,
+         most);
+  }
+  return value;
+}
+
+std::string default_cache_dir() {
+  if (std::string chosen = environment("KERNELRY_CACHE_DIR"); !chosen.empty()) return chosen;
+  if (const std::string xdg = environment("XDG_CACHE_HOME"); xdg.starts_with('/')) return xdg + "/kernelry";
+  if (const std::string home = environment("HOME"); home.starts_with('/')) return home + "/.cache/kernelry";
+  // A shared folder such as /tmp would let another user plant code.
+  return {};
+}
+
+class Store {
+public:
+  explicit Store(const Settings& settings) { set(settings); }
+
+  std::shared_ptr<const Settings> get() {
+    const std::lock_guard lock(mutex_);
+    return current_;
+  }
+
+  void set(const Settings& settings) {
+    auto replacement = std::make_shared<const Settings>(settings);
+    const std::lock_guard lock(mutex_);
+    current_.swap(replacement);
+    threads = settings.threads;
+    pool_cap = settings.pool_max_bytes;
+  }
+
+  std::atomic<int> threads;
+  std::atomic<std::size_t> pool_cap;
+
+private:
+  std::mutex mutex_;
+  std::shared_ptr<const Settings> current_;
+};
+
+Store& store() {
+  static Store& instance = *new Store(default_settings());
+  return instance;
+}
+
+}  // namespace
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+bool environment_flag(const char* name) {
+  const std::string value = environment(name);
+  return !value.empty() && value != "0" && value != "false" && value != "no" && value != "off";
+}
+
+Settings default_settings() {
+  Settings settings{.strict = environment_flag("KERNELRY_STRICT"), .cache_dir = default_cache_dir()};
+  if (const auto megabytes = environment_number("KERNELRY_CACHE_MAX_MB", SIZE_MAX >> 20)) {
+    settings.cache_max_bytes = *megabytes << 20;
+  }
+  settings.threads = static_cast<int>(environment_number("KERNELRY_THREADS", max_threads).value_or(0));
+  if (environment_flag("KERNELRY_LOG")) {
+    settings.log = [](std::string_view message) {
+      std::fprintf(stderr, "kernelry: %.*s\n", static_cast<int>(message.size()), message.data());
+    };
+  }
+  return settings;
+}
+
+Settings settings() { return *store().get(); }
+
+void set_settings(const Settings& settings) {
+  if (settings.threads < 0 || settings.threads > max_threads) {
+    fail(ErrorCode::invalid_argument, "settings: threads is {}, and must be from 0 to {}", settings.threads,
+         max_threads);
+  }
+  store().set(settings);
+}
+
+int threads_setting() { return store().threads.load(std::memory_order_relaxed); }
+std::size_t pool_cap_setting() { return store().pool_cap.load(std::memory_order_relaxed); }
+
+void log_message(std::string_view message) noexcept {
+  try {
+    const std::shared_ptr<const Settings> current = store().get();
+    if (current->log) current->log(message);
+  } catch (...) {
+    // A listener's fault must not undo the work that it was told of.
+  }
+}
+
+}  // namespace kernelry

@@ -1,0 +1,27 @@
+// The library's own side of the settings.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include <kernelry/settings.hpp>
+
+namespace kernelry {
+
+/// Settings::threads and Settings::pool_max_bytes, read with no lock.
+int threads_setting();
+std::size_t pool_cap_setting();
+
+/// Tells Settings::log, if there is one.
+void log_message(std::string_view message) noexcept;
+
+/// Empty if the variable is not set.
+std::string environment(const char* name);
+/// Whether it is set, to anything but 0, false, no or off.
+bool environment_flag(const char* name);
+
+/// The settings that the environment gives now. A malformed number is invalid_argument.
+Settings default_settings();
+
+}  // namespace kernelry

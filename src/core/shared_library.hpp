@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace kernelry {
+
+/// A library that stays loaded until the process ends: drivers leave threads and exit handlers behind.
+class SharedLibrary {
+public:
+  /// Loads the first of the names or paths that loads; versioned names belong first, since only development
+  /// packages have the others. Throws backend_not_available.
+  explicit SharedLibrary(const std::vector<std::string>& candidates);
+
+  /// Null if the library lacks it.
+  void* find(const char* symbol) const;
+
+  /// Throws backend_not_available if the library lacks it.
+  template <class Function>
+  void bind(Function*& function, const char* symbol) const {
+    function = reinterpret_cast<Function*>(require(symbol));
+  }
+
+  /// The file that was loaded.
+  std::string path() const;
+
+private:
+  void* require(const char* symbol) const;
+
+  void* handle_ = nullptr;
+};
+
+}  // namespace kernelry

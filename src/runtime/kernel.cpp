@@ -1,0 +1,114 @@
+#include <algorithm>
+
+#include "backends/lowering.hpp"
+#include "core/format.hpp"
+#include "runtime/kernel_state.hpp"
+#include "runtime/kernel_tags.hpp"
+#include "runtime/program_cache.hpp"
+#include "runtime/views.hpp"
+
+namespace kernelry {
+namespace detail {
+namespace {
+
+constexpr std::int64_t longest_workgroup_side = 1 << 20;
+
+void check_fit(const KernelSource& source, const DeviceState& device) {
+  const backend::Device& driver = device.driver();
+  const std::vector<Language>& languages = driver.limits.languages;
+  if (source.language != Language::portable &&
+      std::find(languages.begin(), languages.end(), source.language) == languages.end()) {
+    fail(ErrorCode::backend_not_supported, "{} does not run {} sources", device.name(), source.language);
+  }
+  if (source.uses_tensor_cores && !driver.properties.has_tensor_cores) {
+    fail(ErrorCode::backend_not_supported, "the kernel uses tensor cores, which {} lacks", device.name());
+  }
+  const auto shared_memory =
+      static_cast<std::uint32_t>(std::min<std::size_t>(source.shared_memory, UINT32_MAX));
+  backend::check_requirements({.workgroup_size = source.workgroup_size, .shared_memory = shared_memory},
+                              driver.properties);
+}
+
+/// The entry point may be a name that the source chose or one that a translator did.
+std::string name_of(const KernelSource& source, const backend::Kernel& program) {
+  if (!source.entry_point.empty()) return source.entry_point;
+  return source.file_name.empty() ? program.signature.entry_point : source.file_name;
+}
+
+}  // namespace
+
+void validate(const KernelSource& source) {
+  const Dim3 size = source.workgroup_size;
+  if (std::min({size.x, size.y, size.z}) < 1 || std::max({size.x, size.y, size.z}) > longest_workgroup_side) {
+    fail(ErrorCode::invalid_argument, "a workgroup cannot be {} x {} x {} threads", size.x, size.y, size.z);
+  }
+  const Language language = source.language;
+  const bool finds_entry =
+      language == Language::portable || language == Language::glsl || language == Language::spirv;
+  if (!finds_entry && source.entry_point.empty()) {
+    fail(ErrorCode::invalid_argument, "a {} source needs an entry_point", language);
+  }
+}
+
+KernelState::KernelState(std::string name, KernelSource source, Device device, DType dtype)
+    : name_(std::move(name)), source_(std::move(source)), device_(DeviceState::of(device)), dtype_(dtype) {}
+
+Kernel KernelState::make(const std::string& name, const KernelSource& source, Device device, DType dtype) {
+  std::shared_ptr<KernelState> state(new KernelState(name, source, device, dtype));
+  try {
+    checked_numel({}, dtype);
+    validate(source);
+    check_fit(source, state->device_);
+    const std::string label = name.empty() ? backend::display_name(source) : name;
+    state->program_ = &find_program(state->device_, {source, dtype, false, label});
+  } catch (const Error& error) {
+    if (name.empty()) throw;
+    fail(error.code(), "{}: {}", name, error.what());
+  }
+  if (name.empty()) state->name_ = name_of(source, *state->program_);
+  state->tag_ = tag_of(state->name_);
+  // A shader states its own size.
+  if (!state->program_->portable) state->source_.workgroup_size = state->program_->signature.workgroup_size;
+  return Kernel(std::move(state));
+}
+
+Kernel KernelState::make(const std::string& name, const HostForm& function, Dim3 workgroup_size) {
+  std::shared_ptr<KernelState> state(
+      new KernelState(name, {.workgroup_size = workgroup_size}, Device::cpu(), DType::f32));
+  validate(state->source_);
+  state->function_ = function;
+  return Kernel(std::move(state));
+}
+
+const backend::Kernel& KernelState::wide_program() const {
+  if (!wide_program_) wide_program_ = &find_program(device_, {source_, dtype_, true, name_});
+  return *wide_program_;
+}
+
+}  // namespace detail
+
+Kernel::Kernel(const KernelSource& source, Device device, DType dtype)
+    : Kernel(detail::KernelState::make({}, source, device, dtype)) {}
+
+Device Kernel::device() const { return state_->device().handle(); }
+Dim3 Kernel::workgroup_size() const { return state_->workgroup_size(); }
+
+void Kernel::launch(const LaunchConfig& config, std::span<const KernelArgument> arguments) const {
+  state_->launch(config, arguments);
+}
+
+const Tensor& HostCall::tensor(std::size_t position) const {
+  const auto* tensor =
+      position < arguments_.size() ? std::get_if<const Tensor*>(&arguments_[position].value) : nullptr;
+  if (!tensor) fail(ErrorCode::invalid_argument, "argument {} must be a tensor", position);
+  return **tensor;
+}
+
+const Scalar& HostCall::scalar(std::size_t position) const {
+  const auto* number =
+      position < arguments_.size() ? std::get_if<Scalar>(&arguments_[position].value) : nullptr;
+  if (!number) fail(ErrorCode::invalid_argument, "argument {} must be a number", position);
+  return *number;
+}
+
+}  // namespace kernelry

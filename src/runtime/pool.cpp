@@ -1,0 +1,173 @@
+#include "runtime/pool.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/arithmetic.hpp"
+#include "core/format.hpp"
+#include "core/settings.hpp"
+#include "runtime/counters.hpp"
+
+namespace kernelry {
+
+struct Pool::Lane {
+  /// Null once closed.
+  backend::Queue* queue;
+  Spares spares;
+};
+
+namespace {
+
+constexpr std::size_t granule = 256;
+
+std::size_t whole_granules(std::size_t size) { return round_up(std::max<std::size_t>(size, 1), granule); }
+
+/// Eight classes for each doubling, so that near sizes share blocks and at most an eighth is wasted.
+std::size_t size_class(std::size_t size) {
+  return round_up(size, std::max(std::bit_floor(size) / 8, granule));
+}
+
+void count_in_use(std::size_t size) {
+  const std::int64_t now = counters.bytes_in_use += static_cast<std::int64_t>(size);
+  std::int64_t peak = counters.peak_bytes_in_use.load(std::memory_order_relaxed);
+  while (now > peak && !counters.peak_bytes_in_use.compare_exchange_weak(peak, now)) {
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<Pool::Lane> Pool::open(backend::Queue& queue) {
+  const std::lock_guard lock(mutex_);
+  return lanes_.emplace_back(std::make_shared<Lane>(Lane{&queue}));
+}
+
+void Pool::close(Lane& lane) {
+  const std::lock_guard lock(mutex_);
+  for (auto& [size, spares] : lane.spares) {
+    std::move(spares.begin(), spares.end(), std::back_inserter(shared_[size]));
+  }
+  lane = {};
+  std::erase_if(lanes_, [](const auto& other) { return !other->queue; });
+}
+
+Pool::Block Pool::take(std::size_t size, const std::shared_ptr<Lane>& lane) {
+  const std::size_t exact = whole_granules(size);
+  const std::size_t rounded = size_class(exact);
+  const std::lock_guard lock(mutex_);
+  Block block{.memory = reuse(lane->spares, rounded, *lane->queue), .home = lane};
+  if (!block.memory) block.memory = reuse(shared_, rounded, *lane->queue);
+  block.recycled = block.memory != nullptr;
+  if (!block.memory) block.memory = allocate(rounded, exact);
+  count_in_use(block.memory->size);
+  return block;
+}
+
+std::unique_ptr<backend::Memory> Pool::reuse(Spares& spares, std::size_t size, backend::Queue& queue) {
+  const auto found = spares.find(size);
+  if (found == spares.end() || found->second.empty()) return nullptr;
+  Spare& spare = found->second.back();
+  for (const auto& event : spare.events) queue.wait(*event);
+  std::unique_ptr<backend::Memory> memory = std::move(spare.memory);
+  found->second.pop_back();
+  bytes_spare_ -= size;
+  counters.bytes_pooled -= static_cast<std::int64_t>(size);
+  ++counters.pool_hits;
+  return memory;
+}
+
+std::unique_ptr<backend::Memory> Pool::allocate(std::size_t rounded_size, std::size_t size) {
+  const auto attempt = [&](std::size_t bytes) {
+    // Some drivers, and the system, promise memory that they do not have, and fail when it is touched.
+    if (bytes > device_.properties.memory - bytes_held_) fail(ErrorCode::out_of_memory, "too little is left");
+    std::unique_ptr<backend::Memory> memory = device_.allocate(bytes);
+    bytes_held_ += bytes;
+    ++counters.allocations;
+    return memory;
+  };
+  try {
+    return attempt(rounded_size);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::out_of_memory) throw;
+  }
+  release_all();
+  try {
+    return attempt(size);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::out_of_memory) throw;
+    fail(ErrorCode::out_of_memory, "{} cannot hold {} bytes more, with {} of its {} in use: {}", name_, size,
+         bytes_held_, device_.properties.memory, error.what());
+  }
+}
+
+void Pool::share(Block& block, const std::shared_ptr<Lane>& lane) {
+  const std::lock_guard lock(mutex_);
+  if (std::find(block.guests.begin(), block.guests.end(), lane) != block.guests.end()) return;
+  if (block.recycled && block.home->queue) lane->queue->wait(*block.home->queue->record(false));
+  std::erase_if(block.guests, [](const auto& guest) { return !guest->queue; });
+  block.guests.push_back(lane);
+}
+
+void Pool::give_back(Block block) noexcept {
+  const std::size_t size = block.memory->size;
+  counters.bytes_in_use -= static_cast<std::int64_t>(size);
+  const std::lock_guard lock(mutex_);
+  try {
+    if (bytes_spare_ + size > cap()) release_all();
+    keep(block);
+    if (size > cap()) release_all();
+  } catch (const std::exception&) {
+    // The device is lost, and nothing can tell whether its work still uses the block.
+    static_cast<void>(block.memory.release());
+  }
+}
+
+void Pool::keep(Block& block) {
+  const std::size_t size = block.memory->size;
+  if (block.guests.empty() && block.home->queue) {
+    block.home->spares[size].push_back({std::move(block.memory)});
+  } else {
+    Spare spare;
+    block.guests.push_back(block.home);
+    for (const auto& lane : block.guests) {
+      if (lane->queue) spare.events.push_back(lane->queue->record(false));
+    }
+    spare.memory = std::move(block.memory);
+    shared_[size].push_back(std::move(spare));
+  }
+  bytes_spare_ += size;
+  counters.bytes_pooled += static_cast<std::int64_t>(size);
+}
+
+void Pool::trim() {
+  const std::lock_guard lock(mutex_);
+  release_all();
+}
+
+void Pool::release_all() {
+  for (const auto& lane : lanes_) {
+    if (lane->spares.empty()) continue;
+    lane->queue->synchronize();
+    release(lane->spares);
+  }
+  release(shared_);
+}
+
+void Pool::release(Spares& spares) {
+  for (auto& [size, list] : spares) {
+    while (!list.empty()) {
+      for (const auto& event : list.back().events) event->synchronize();
+      list.pop_back();
+      bytes_held_ -= size;
+      bytes_spare_ -= size;
+      counters.bytes_pooled -= static_cast<std::int64_t>(size);
+    }
+  }
+  spares.clear();
+}
+
+std::size_t Pool::cap() const {
+  const std::size_t chosen = pool_cap_setting();
+  return chosen == SIZE_MAX ? device_.properties.memory / 2 : chosen;
+}
+
+}  // namespace kernelry

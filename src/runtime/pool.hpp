@@ -1,0 +1,70 @@
+// A device's memory, reused in queue order: a block that only one queue used is free for that queue at once,
+// while its work is still running. A block that several used carries their events.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "core/backend.hpp"
+
+namespace kernelry {
+
+class Pool {
+public:
+  /// The pool's record of a queue. Blocks may hold it after the queue has gone.
+  struct Lane;
+
+  struct Block {
+    std::unique_ptr<backend::Memory> memory;
+    /// The queue that it was taken for, and the others that have used it.
+    std::shared_ptr<Lane> home;
+    std::vector<std::shared_ptr<Lane>> guests;
+    /// Work on its former contents may still be ahead in the home queue.
+    bool recycled = false;
+  };
+
+  Pool(backend::Device& device, std::string device_name) : device_(device), name_(std::move(device_name)) {}
+
+  std::shared_ptr<Lane> open(backend::Queue& queue);
+  /// The queue has finished its work.
+  void close(Lane& lane);
+
+  /// Throws out_of_memory, once giving back all unused memory has not helped.
+  Block take(std::size_t size, const std::shared_ptr<Lane>& lane);
+  /// Must come before work on the block goes to a queue that is not its home.
+  void share(Block& block, const std::shared_ptr<Lane>& lane);
+  void give_back(Block block) noexcept;
+  void trim();
+
+  /// To hold the pool still across a fork.
+  std::mutex& mutex() { return mutex_; }
+
+private:
+  struct Spare {
+    std::unique_ptr<backend::Memory> memory;
+    std::vector<std::unique_ptr<backend::Event>> events;
+  };
+  /// By size.
+  using Spares = std::map<std::size_t, std::vector<Spare>>;
+
+  std::unique_ptr<backend::Memory> reuse(Spares& spares, std::size_t size, backend::Queue& queue);
+  std::unique_ptr<backend::Memory> allocate(std::size_t rounded_size, std::size_t size);
+  void keep(Block& block);
+  void release(Spares& spares);
+  void release_all();
+  std::size_t cap() const;
+
+  backend::Device& device_;
+  std::string name_;
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<Lane>> lanes_;
+  /// Any queue may take these, after their events.
+  Spares shared_;
+  std::size_t bytes_held_ = 0;
+  std::size_t bytes_spare_ = 0;
+};
+
+}  // namespace kernelry

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+#include "runtime/device_state.hpp"
+
+namespace kernelry {
+
+struct ProgramRequest {
+  const KernelSource& source;
+  DType dtype;
+  bool wide_index;
+  /// For the log.
+  std::string_view name;
+};
+
+/// From memory, else from disk, else compiled; it stays until the process ends. Threads that ask for one
+/// program wait for one compilation, and nothing else waits.
+const backend::Kernel& find_program(detail::DeviceState& device, const ProgramRequest& request);
+
+/// The same without the memory, as in a new process.
+std::unique_ptr<backend::Kernel> load_or_compile(detail::DeviceState& device, const ProgramRequest& request);
+
+}  // namespace kernelry

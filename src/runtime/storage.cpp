@@ -1,0 +1,59 @@
+#include "runtime/storage.hpp"
+
+#include <algorithm>
+
+#include "core/format.hpp"
+#include "runtime/process.hpp"
+
+namespace kernelry::detail {
+namespace {
+
+// The CPU's work is done when it is queued, so its queues can all share one lane.
+const std::shared_ptr<Pool::Lane>& lane_for(const QueueState& queue) {
+  return queue.device().is_cpu() ? queue.device().default_queue().lane() : queue.lane();
+}
+
+}  // namespace
+
+Storage::Storage(QueueState& queue, std::size_t size)
+    : device_(queue.device()), block_(device_.pool().take(size, lane_for(queue))), size_(size) {}
+
+Storage::~Storage() {
+  if (device_.is_cpu() || process::may_release()) {
+    device_.pool().give_back(std::move(block_));
+  } else {
+    static_cast<void>(block_.memory.release());
+  }
+}
+
+void Storage::fail_absent() { fail(ErrorCode::invalid_argument, "the tensor is absent: it has no memory"); }
+
+Tensor Storage::view(const Tensor& base, DType dtype, const Shape& shape, const Shape& strides,
+                     std::int64_t byte_offset) {
+  if (!base) fail_absent();
+  Tensor result;
+  result.storage_ = base.storage_;
+  result.shape_ = shape;
+  result.strides_ = strides;
+  result.dtype_ = dtype;
+  // An empty view could start past the end, where no driver would bind it.
+  const bool is_empty = std::find(shape.begin(), shape.end(), 0) != shape.end();
+  result.byte_offset_ = is_empty ? 0 : byte_offset;
+  return result;
+}
+
+backend::Region Storage::region(const Tensor& tensor) {
+  const backend::Memory* memory = &of(tensor).memory();
+  std::int64_t lowest = 0;
+  std::int64_t highest = 0;
+  for (int dim = 0; dim < tensor.rank(); ++dim) {
+    if (tensor.shape_[dim] == 0) return {memory, 0, 0};
+    const std::int64_t reach = (tensor.shape_[dim] - 1) * tensor.strides_[dim];
+    (reach < 0 ? lowest : highest) += reach;
+  }
+  const auto item = static_cast<std::int64_t>(item_size(tensor.dtype_));
+  return {memory, static_cast<std::size_t>(tensor.byte_offset_ + lowest * item),
+          static_cast<std::size_t>((highest - lowest + 1) * item)};
+}
+
+}  // namespace kernelry::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include <kernelry/tensor.hpp>
+
+#include "runtime/queue_state.hpp"
+
+namespace kernelry::detail {
+
+/// The memory behind a tensor and its views, and the runtime's way to a tensor's private parts.
+class Storage {
+public:
+  /// Takes the memory for the queue.
+  Storage(QueueState& queue, std::size_t size);
+  ~Storage();
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+
+  /// An absent tensor is invalid_argument.
+  static Storage& of(const Tensor& tensor) {
+    if (!tensor.storage_) fail_absent();
+    return *tensor.storage_;
+  }
+  /// Of the first element.
+  static std::int64_t byte_offset(const Tensor& tensor) { return tensor.byte_offset_; }
+  /// Another view of base's memory, which nothing checks.
+  static Tensor view(const Tensor& base, DType dtype, const Shape& shape, const Shape& strides,
+                     std::int64_t byte_offset);
+  /// From the view's lowest byte to its highest.
+  static backend::Region region(const Tensor& tensor);
+  /// The same, for work that is about to go to the queue.
+  static backend::Region region(const Tensor& tensor, const QueueState& queue) {
+    of(tensor).use_on(queue);
+    return region(tensor);
+  }
+
+  DeviceState& device() const { return device_; }
+  const backend::Memory& memory() const { return *block_.memory; }
+  /// As asked for; the memory may be larger.
+  std::size_t size() const { return size_; }
+
+private:
+  [[noreturn]] static void fail_absent();
+
+  void use_on(const QueueState& queue) {
+    if (queue.lane() != block_.home && !device_.is_cpu()) device_.pool().share(block_, queue.lane());
+  }
+
+  DeviceState& device_;
+  Pool::Block block_;
+  std::size_t size_;
+};
+
+}  // namespace kernelry::detail
