@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS *.kr *.cu *.cl *.glsl)
+file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS *.kr *.cu *.cl *.glsl *.inc)
 file(GLOB_RECURSE translators CONFIGURE_DEPENDS dialect/*.cpp dialect/*.hpp core/signature.*)
 
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "dialect/linkage.hpp"
+
+namespace kernelry::dialect {
+
+struct Unit {
+  const Program& program;
+  const Linkage& linkage;
+  const Target& target;
+  int subgroup_size;
+};
+
+/// HIP is the same text: its prelude tells the two apart.
+std::string emit_cuda(const Unit& unit);
+std::string emit_opencl(const Unit& unit);
+std::string emit_glsl(const Unit& unit);
+
+}  // namespace kernelry::dialect

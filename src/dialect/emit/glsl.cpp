@@ -1,0 +1,51 @@
+#include "dialect/emit/printer.hpp"
+
+namespace kernelry::dialect {
+namespace {
+
+/// Asks for SignedZeroInfNanPreserve, without which a driver may assume that there are no such values.
+std::string preserve_special_values(int float_bits) {
+  return formatted(
+      "spirv_execution_mode(extensions = [\"SPV_KHR_float_controls\"], capabilities = [4466], 4461, {});\n",
+      float_bits);
+}
+
+}  // namespace
+
+std::string emit_glsl(const Unit& unit) {
+  static constexpr Syntax syntax{.prelude = "dialect/emit/prelude.glsl",
+                                 .structure = "struct {} {{\n{}}};\n\n",
+                                 .make_structure = "{}({})",
+                                 .make_array = "{0}({2}[]({1}))",
+                                 .cast = "{}({})",
+                                 .reference_parameter = "inout {} {}",
+                                 .reference_use = "{}",
+                                 .reference_argument = "{}",
+                                 .block_field = "kr.{}",
+                                 .buffer = "kr.{}",
+                                 .shared = "{}",
+                                 .block_address = "kr_address",
+                                 .f64_suffix = "lf",
+                                 .unroll = "[[unroll]] ",
+                                 .needs_precise = true};
+  Printer printer(unit, syntax);
+  const Signature& signature = unit.linkage.signature;
+  std::string globals =
+      signature.spilled
+          ? formatted(
+                "layout(buffer_reference, buffer_reference_align = 8) readonly buffer kr_block {{\n{}}};\n"
+                "layout(push_constant) uniform kr_spilled {{ kr_block kr; }};\n",
+                printer.block_members())
+          : formatted("layout(push_constant) uniform kr_block {{\n{}}} kr;\n", printer.block_members());
+  for (const Memory* shared : unit.linkage.shared) {
+    globals +=
+        formatted("shared {} {}[{}];\n", printer.storage_type(shared), printer.name(shared), shared->count());
+  }
+  if (unit.target.preserves_special_values) {
+    globals += preserve_special_values(32) + (signature.uses_f64 ? preserve_special_values(64) : "");
+  }
+  return "#version 460\n" +
+         printer.assemble(globals, formatted("void main() {{\n{}}}\n", printer.entry_calls()));
+}
+
+}  // namespace kernelry::dialect

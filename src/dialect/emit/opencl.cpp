@@ -1,0 +1,52 @@
+#include "dialect/emit/printer.hpp"
+
+namespace kernelry::dialect {
+
+/// OpenCL C has no global pointers, and only a kernel may declare local memory: a context holds both.
+std::string emit_opencl(const Unit& unit) {
+  static constexpr Syntax syntax{.prelude = "dialect/emit/prelude.cl",
+                                 .structure = "typedef struct {{\n{1}}} {0};\n\n",
+                                 .make_structure = "(({}){{{}}})",
+                                 .make_array = "(({}){{{{{}}}}})",
+                                 .make_zero = "(({}){{0}})",
+                                 .cast = "(({})({}))",
+                                 .reference_parameter = "{}* {}",
+                                 .reference_use = "(*{})",
+                                 .reference_argument = "&{}",
+                                 .context_parameter = "const kr_context* kr",
+                                 .context_argument = "kr",
+                                 .block_field = "kr->block.{}",
+                                 .buffer = "kr->{}",
+                                 .shared = "kr->{}",
+                                 .block_address = "u64",
+                                 .unroll = "_Pragma(\"unroll\") "};
+  Printer printer(unit, syntax);
+  const Signature& signature = unit.linkage.signature;
+  std::string members;
+  std::string parameters;
+  std::string body =
+      formatted("  kr_context context;\n  context.block = {}block;\n", signature.spilled ? "*" : "");
+  for (const auto& [buffer, offset] : unit.linkage.buffers) {
+    const std::string name = printer.name(buffer);
+    members += formatted("  kr_address {};\n", name);
+    parameters += formatted("kr_address {}, ", name);
+    body += formatted("  context.{0} = {0} + context.block.{0};\n", name);
+  }
+  for (const Memory* shared : unit.linkage.shared) {
+    const std::string type = printer.storage_type(shared);
+    const std::string name = printer.name(shared);
+    members += formatted("  __local {}* {};\n", type, name);
+    body += formatted("  __local {0} {1}[{2}] __attribute__((aligned(16)));\n  context.{1} = {1};\n", type,
+                      name, shared->count());
+  }
+  parameters += signature.spilled ? "__global const kr_block* block" : "const kr_block block";
+  return printer.assemble(
+      formatted(
+          "typedef struct {{\n{}}} kr_block;\n\ntypedef struct {{\n  kr_block block;\n{}}} kr_context;\n",
+          printer.block_members(), members),
+      formatted("__kernel __attribute__((reqd_work_group_size(KR_GROUP_SIZE, 1, 1)))\nvoid {}({}) {{\n{}"
+                "  const kr_context* kr = &context;\n{}}}\n",
+                signature.entry_point, parameters, body, printer.entry_calls()));
+}
+
+}  // namespace kernelry::dialect

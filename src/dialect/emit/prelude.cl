@@ -1,0 +1,118 @@
+// The dialect's primitives in OpenCL C 1.2.
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+#ifdef cl_khr_int64_base_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#endif
+#ifdef cl_khr_int64_extended_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+#endif
+#ifdef __clang__
+// Printed code is full of parentheses and of {0}, and some drivers write warnings to the terminal.
+#pragma clang diagnostic ignored "-Weverything"
+#endif
+
+#define i32 int
+#define u32 uint
+#define i64 long
+#define u64 ulong
+#define f32 float
+#define f64 double
+#define kr_address __global char*
+#define kr_words2 uint2
+#define kr_words4 uint4
+
+#define KR_FUNCTION static inline __attribute__((always_inline))
+#define KR_CAST(type, value) ((type)(value))
+
+#define kr_f32_to_bits as_uint
+#define kr_f32_from_bits as_float
+#define kr_f64_to_bits as_ulong
+#define kr_f64_from_bits as_double
+#define kr_remainder(a, b) ((a) % (b))
+#define kr_leading_zeros(value) ((int)clz(value))
+
+#define kr_thread() ((uint)get_local_id(0))
+#define kr_group_0() ((uint)get_group_id(0))
+#define kr_group_1() ((uint)get_group_id(1))
+#define kr_group_2() ((uint)get_group_id(2))
+#define kr_barrier() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+
+#define kr_at(base, index, size) ((base) + (long)(index) * (size))
+#define kr_place(type, at) (*(__global type*)(at))
+#define kr_make_words2(a, b) ((uint2)(a, b))
+#define kr_make_words4(a, b, c, d) ((uint4)(a, b, c, d))
+#define kr_load1(at) ((uint)kr_place(uchar, at))
+#define kr_load2(at) ((uint)kr_place(ushort, at))
+#define kr_load4(at) kr_place(uint, at)
+#define kr_load8(at) kr_place(uint2, at)
+#define kr_load16(at) kr_place(uint4, at)
+#define kr_store1(at, word) (kr_place(uchar, at) = (uchar)(word))
+#define kr_store2(at, word) (kr_place(ushort, at) = (ushort)(word))
+#define kr_store4(at, word) (kr_place(uint, at) = (word))
+#define kr_store8(at, words) (kr_place(uint2, at) = (words))
+#define kr_store16(at, words) (kr_place(uint4, at) = (words))
+
+#define kr_atomic_add_32(place, value) atomic_add(&(place), value)
+#define kr_atomic_min_32(place, value) atomic_min(&(place), value)
+#define kr_atomic_max_32(place, value) atomic_max(&(place), value)
+#define kr_atomic_cas_32(place, expected, value) atomic_cmpxchg(&(place), expected, value)
+#define kr_atomic_add_64(place, value) atom_add(&(place), value)
+#define kr_atomic_min_64(place, value) atom_min(&(place), value)
+#define kr_atomic_max_64(place, value) atom_max(&(place), value)
+#define kr_atomic_cas_64(place, expected, value) atom_cmpxchg(&(place), expected, value)
+
+#if KR_NVIDIA
+
+// NVIDIA's OpenCL has no extension for subgroups, f16 or float atomics, but it takes inline PTX.
+
+KR_FUNCTION u32 kr_shuffle(u32 word, i32 lane) {
+  u32 result;
+  asm volatile("shfl.sync.idx.b32 %0, %1, %2, 31, -1;" : "=r"(result) : "r"(word), "r"(lane));
+  return result;
+}
+
+KR_FUNCTION u32 kr_shuffle_xor(u32 word, i32 mask) {
+  u32 result;
+  asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=r"(result) : "r"(word), "r"(mask));
+  return result;
+}
+
+#define kr_atomic_add_float(place, value) kr_add_to(&(place), value)
+KR_FUNCTION f32 kr_add_to(__global f32* place, f32 value) {
+  f32 old;
+  asm volatile("atom.global.add.f32 %0, [%1], %2;" : "=f"(old) : "l"(place), "f"(value) : "memory");
+  return old;
+}
+
+KR_FUNCTION f32 kr_from_f16(u32 bits) {
+  f32 value;
+  asm("{ .reg .b16 a, b; mov.b32 {a, b}, %1; cvt.f32.f16 %0, a; }" : "=f"(value) : "r"(bits));
+  return value;
+}
+
+KR_FUNCTION u32 kr_pack_f16(f32 low, f32 high) {
+  u32 bits;
+  asm("{ .reg .b16 a, b; cvt.rn.f16.f32 a, %1; cvt.rn.f16.f32 b, %2; mov.b32 %0, {a, b}; }"
+      : "=r"(bits)
+      : "f"(low), "f"(high));
+  return bits;
+}
+
+#else
+
+KR_FUNCTION f32 kr_from_f16(u32 bits) {
+  ushort narrow = (ushort)bits;
+  return vload_half(0, (const half*)&narrow);
+}
+
+KR_FUNCTION u32 kr_pack_f16(f32 low, f32 high) {
+  ushort narrow[2];
+  vstore_half_rte(low, 0, (half*)narrow);
+  vstore_half_rte(high, 1, (half*)narrow);
+  return (uint)narrow[0] | (uint)narrow[1] << 16;
+}
+
+#endif

@@ -1,0 +1,109 @@
+// The dialect's primitives in CUDA C++ and HIP. It needs no header.
+
+typedef int i32;
+typedef unsigned u32;
+typedef long long i64;
+typedef unsigned long long u64;
+typedef float f32;
+typedef double f64;
+typedef char* kr_address;
+typedef uint2 kr_words2;
+typedef uint4 kr_words4;
+
+#define KR_FUNCTION static __device__ inline __attribute__((always_inline))
+#define KR_CAST(type, value) type(value)
+
+#define kr_f32_to_bits __float_as_uint
+#define kr_f32_from_bits __uint_as_float
+#define kr_f64_to_bits(value) u64(__double_as_longlong(value))
+#define kr_f64_from_bits(bits) __longlong_as_double(i64(bits))
+#define kr_remainder(a, b) ((a) % (b))
+#define kr_leading_zeros(value) i32(__clz(i32(value)))
+
+#define kr_thread() u32(threadIdx.x)
+#define kr_group_0() u32(blockIdx.x)
+#define kr_group_1() u32(blockIdx.y)
+#define kr_group_2() u32(blockIdx.z)
+#define kr_barrier __syncthreads
+
+#define kr_at(base, index, size) ((base) + i64(index) * (size))
+#define kr_place(type, at) (*reinterpret_cast<type*>(at))
+#define kr_make_words2 make_uint2
+#define kr_make_words4 make_uint4
+#define kr_load1(at) u32(kr_place(unsigned char, at))
+#define kr_load2(at) u32(kr_place(unsigned short, at))
+#define kr_load4(at) kr_place(u32, at)
+#define kr_load8(at) kr_place(uint2, at)
+#define kr_load16(at) kr_place(uint4, at)
+#define kr_store1(at, word) (kr_place(unsigned char, at) = (word))
+#define kr_store2(at, word) (kr_place(unsigned short, at) = (word))
+#define kr_store4(at, word) (kr_place(u32, at) = (word))
+#define kr_store8(at, words) (kr_place(uint2, at) = (words))
+#define kr_store16(at, words) (kr_place(uint4, at) = (words))
+
+#define kr_atomic_add_32(place, value) atomicAdd(&(place), value)
+#define kr_atomic_min_32(place, value) atomicMin(&(place), value)
+#define kr_atomic_max_32(place, value) atomicMax(&(place), value)
+#define kr_atomic_cas_32(place, expected, value) atomicCAS(&(place), expected, value)
+#define kr_atomic_add_float kr_atomic_add_32
+#define kr_atomic_min_64 kr_atomic_min_32
+#define kr_atomic_max_64 kr_atomic_max_32
+
+// These two have no signed form.
+template <class Integer>
+KR_FUNCTION Integer kr_atomic_add_64(Integer& place, Integer value) {
+  return atomicAdd(reinterpret_cast<u64*>(&place), value);
+}
+
+template <class Integer>
+KR_FUNCTION Integer kr_atomic_cas_64(Integer& place, Integer expected, Integer value) {
+  return atomicCAS(reinterpret_cast<u64*>(&place), expected, value);
+}
+
+#ifdef __HIP__
+
+#define kr_shuffle(word, lane) __shfl(word, lane, KR_SUBGROUP_SIZE)
+#define kr_shuffle_xor(word, mask) __shfl_xor(word, mask, KR_SUBGROUP_SIZE)
+
+KR_FUNCTION f32 kr_from_f16(u32 bits) {
+  return __builtin_bit_cast(_Float16, static_cast<unsigned short>(bits));
+}
+
+KR_FUNCTION u32 kr_pack_f16(f32 low, f32 high) {
+  return __builtin_bit_cast(unsigned short, _Float16(low)) |
+         u32(__builtin_bit_cast(unsigned short, _Float16(high))) << 16;
+}
+
+#else
+
+#define kr_shuffle(word, lane) __shfl_sync(~0u, word, lane)
+#define kr_shuffle_xor(word, mask) __shfl_xor_sync(~0u, word, mask)
+
+KR_FUNCTION f32 kr_from_f16(u32 bits) {
+  f32 value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(static_cast<unsigned short>(bits)));
+  return value;
+}
+
+KR_FUNCTION u32 kr_pack_f16(f32 low, f32 high) {
+  u32 bits;
+#if __CUDA_ARCH__ >= 800
+  asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(bits) : "f"(low), "f"(high));
+#else
+  asm("{ .reg .f16 a, b; cvt.rn.f16.f32 a, %1; cvt.rn.f16.f32 b, %2; mov.b32 %0, {a, b}; }"
+      : "=r"(bits)
+      : "f"(low), "f"(high));
+#endif
+  return bits;
+}
+
+#if __CUDA_ARCH__ >= 800
+#define KR_HAS_PACK_BF16
+KR_FUNCTION u32 kr_pack_bf16(f32 low, f32 high) {
+  u32 bits;
+  asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(bits) : "f"(low), "f"(high));
+  return bits;
+}
+#endif
+
+#endif

@@ -1,0 +1,138 @@
+#include <algorithm>
+
+#include "core/embedded.hpp"
+#include "dialect/emit/printer.hpp"
+
+namespace kernelry::dialect {
+namespace {
+
+/// Drops what some target reserves: leading and doubled underscores, and the prefix gl_.
+std::string plain(std::string_view name) {
+  std::string text;
+  for (const char c : name) {
+    const char letter = c == '[' || c == ']' ? '_' : c;
+    if (letter != '_' || (!text.empty() && text.back() != '_')) text += letter;
+  }
+  if (text.empty() || text[0] <= '9' || text.starts_with("gl") || text.starts_with("GL")) text.insert(0, "x");
+  if (text.back() == '_') text.pop_back();
+  return text.substr(0, 64);
+}
+
+}  // namespace
+
+bool holds_floats(const Type* type) {
+  if (type->is_array()) return holds_floats(type->element);
+  return type->is_floating() || std::any_of(type->members.begin(), type->members.end(),
+                                            [](const Member& m) { return holds_floats(m.type); });
+}
+
+Printer::Printer(const Unit& unit, const Syntax& syntax) : unit_(unit), syntax_(syntax) {}
+
+/// The numbered suffix keeps a name clear of every other, and of the target's words.
+std::string Printer::unique_name(const void* object, std::string_view name) {
+  std::string& unique = names_[object];
+  if (unique.empty()) unique = formatted("{}_v{}", plain(name), names_.size());
+  return unique;
+}
+
+std::string Printer::part(const Type* type, std::string_view aggregate, std::int64_t number) {
+  if (type->is_array()) return formatted("{}.items[{}]", aggregate, number);
+  return formatted("{}{}{}_m{}", aggregate, aggregate.empty() ? "" : ".", plain(type->members[number].name),
+                   number);
+}
+
+/// An array is wrapped in a struct, which every target can assign, pass and return.
+std::string Printer::name(const Type* type) {
+  if (type->is_scalar()) return std::string(to_string(type->scalar));
+  if (type->is_void()) return "void";
+  if (!names_.contains(type)) {
+    std::string members =
+        type->is_array() ? formatted("  {} items[{}];\n", name(type->element), type->length) : "";
+    for (std::int64_t i = 0; i < std::ssize(type->members); ++i) {
+      members += formatted("  {} {};\n", name(type->part(i)), part(type, "", i));
+    }
+    definitions_ += spell(syntax_.structure, unique_name(type, type->name), members);
+  }
+  return names_[type];
+}
+
+std::string Printer::declared(const Type* type, std::string_view name) {
+  return formatted("{}{} {}", syntax_.needs_precise && holds_floats(type) ? "precise " : "", this->name(type),
+                   name);
+}
+
+std::string Printer::field_name(const Variable* value, std::size_t scalar) {
+  return value->type->is_scalar() ? name(value) : formatted("{}_{}", name(value), scalar);
+}
+
+/// Flat and explicitly padded, so that no target's rules for structs and bools matter.
+std::string Printer::block_members() {
+  std::map<std::uint32_t, std::pair<std::string, std::uint32_t>> fields;
+  for (const auto& [buffer, offset] : unit_.linkage.buffers) {
+    fields[offset] = {formatted("{} {}", syntax_.block_address, name(buffer)), 8};
+  }
+  for (const auto& [value, offsets] : unit_.linkage.values) {
+    const auto scalars = scalars_of(value->type);
+    for (std::size_t i = 0; i < scalars.size(); ++i) {
+      const ScalarType type = scalars[i]->is(ScalarType::boolean) ? ScalarType::u32 : scalars[i]->scalar;
+      fields[offsets[i]] = {formatted("{} {}", type, field_name(value, i)), size_of(type)};
+    }
+  }
+  std::string members;
+  for (std::uint32_t offset = 0; offset < unit_.linkage.signature.block_size;) {
+    const auto& [text, size] =
+        fields.try_emplace(offset, formatted("u32 padding{}", offset), 4).first->second;
+    members += formatted("  {};\n", text);
+    offset += size;
+  }
+  return members;
+}
+
+std::string Printer::from_block(const Variable* value, const Type* type, std::size_t& scalar) {
+  if (type->is_scalar()) {
+    const std::string field = spell(syntax_.block_field, field_name(value, scalar++));
+    return type->is(ScalarType::boolean) ? formatted("({} != 0u)", field) : field;
+  }
+  std::vector<std::string> parts;
+  for (std::int64_t i = 0; i < type->part_count(); ++i)
+    parts.push_back(from_block(value, type->part(i), scalar));
+  return make(type, std::move(parts));
+}
+
+std::string Printer::entry_calls() {
+  std::vector<std::string> arguments;
+  for (const auto& parameter : unit_.program.parameters) {
+    std::size_t scalar = 0;
+    if (const auto* value = std::get_if<const Variable*>(&parameter))
+      arguments.push_back(from_block(*value, (*value)->type, scalar));
+  }
+  std::string text = formatted("  {};\n", call(unit_.program.entry, std::move(arguments)));
+  if (unit_.program.epilogue != nullptr) text += formatted("  {};\n", call(unit_.program.epilogue, {}));
+  return text;
+}
+
+std::string Printer::function(const Function& function) {
+  std::vector<std::string> parameters;
+  if (!syntax_.context_parameter.empty()) parameters.emplace_back(syntax_.context_parameter);
+  for (const Variable* parameter : function.parameters) {
+    const std::string_view pattern = parameter->access == Access::in ? "{} {}" : syntax_.reference_parameter;
+    const bool is_precise = syntax_.needs_precise && parameter->is_assigned && holds_floats(parameter->type);
+    parameters.push_back((is_precise ? "precise " : "") +
+                         spell(pattern, name(parameter->type), name(parameter)));
+  }
+  return formatted("KR_FUNCTION {}({}) {}\n\n",
+                   declared(function.result, unique_name(&function, function.name)), joined(parameters),
+                   block(function.body, 0));
+}
+
+std::string Printer::assemble(std::string_view globals, std::string_view entry_point) {
+  std::string functions;
+  for (const Function* reached : unit_.linkage.functions) functions += function(*reached);
+  return formatted(
+      "#define KR_GROUP_SIZE {}\n#define KR_SUBGROUP_SIZE {}\n#define KR_NVIDIA {:d}\n{}\n{}\n{}{}\n{}{}",
+      unit_.linkage.signature.workgroup_size.x, unit_.subgroup_size, unit_.target.is_nvidia,
+      find_embedded(syntax_.prelude)->text, find_embedded("dialect/emit/common.inc")->text, definitions_,
+      globals, functions, entry_point);
+}
+
+}  // namespace kernelry::dialect

@@ -1,0 +1,130 @@
+#include <algorithm>
+#include <cmath>
+
+#include "dialect/emit/printer.hpp"
+
+namespace kernelry::dialect {
+namespace {
+
+using Kind = Expr::Kind;
+
+bool is_product(const Expr* expr) { return expr->kind == Kind::operation && expr->op == Op::multiply; }
+bool is_flag(const Expr* expr, bool value) {
+  return expr->is_constant() && expr->type->is(ScalarType::boolean) && (expr->bits != 0) == value;
+}
+
+}  // namespace
+
+std::string Printer::expression(const Expr* expr) {
+  const auto operand = [&](std::size_t i) { return expression(expr->operands[i]); };
+  const auto operands = [&] {
+    std::vector<std::string> texts;
+    for (const Expr* each : expr->operands) texts.push_back(expression(each));
+    return texts;
+  };
+  switch (expr->kind) {
+    case Kind::constant: return constant(expr->type, expr->bits);
+    case Kind::variable: {
+      const auto& values = unit_.linkage.values;
+      if (std::any_of(values.begin(), values.end(),
+                      [&](const auto& value) { return value.first == expr->variable; })) {
+        return spell(syntax_.block_field, name(expr->variable));
+      }
+      return spell(expr->variable->access == Access::in ? "{}" : syntax_.reference_use, name(expr->variable));
+    }
+    case Kind::element: return load(*expr);
+    case Kind::part: return part(expr->operands[0]->type, operand(0), static_cast<std::int64_t>(expr->bits));
+    case Kind::item: return formatted("{}.items[{}]", operand(0), subscript(expr->operands[1]));
+    case Kind::operation: return operation(*expr);
+    case Kind::select:
+      if (is_flag(expr->operands[2], false)) return formatted("({} && {})", operand(0), operand(1));
+      if (is_flag(expr->operands[1], true)) return formatted("({} || {})", operand(0), operand(2));
+      return formatted("({} ? {} : {})", operand(0), operand(1), operand(2));
+    case Kind::convert: return cast(expr->type->scalar, operand(0));
+    case Kind::bit_cast: {
+      const ScalarType from = expr->operands[0]->type->scalar;
+      if (is_floating(from))
+        return cast(expr->type->scalar, formatted("kr_{}_to_bits({})", from, operand(0)));
+      const ScalarType bits = size_of(from) == 8 ? ScalarType::u64 : ScalarType::u32;
+      return formatted("kr_{}_from_bits({})", expr->type->scalar, cast(bits, operand(0)));
+    }
+    case Kind::construct: return make(expr->type, operands());
+    case Kind::call: return call(expr->function, operands());
+    case Kind::atomic: return atomic(*expr);
+    default: return formatted("{}({})", expr->name, joined(operands()));
+  }
+}
+
+std::string Printer::constant(const Type* type, Bits bits) {
+  if (type->is(ScalarType::boolean)) return bits != 0 ? "true" : "false";
+  return visit_scalar(type->scalar, [&]<class T>(T) {
+    const T value = from_bits<T>(bits);
+    const std::string_view width = sizeof(T) == 8 ? "l" : "";
+    std::string text;
+    if constexpr (std::is_floating_point_v<T>) {
+      // No target spells an infinity or a NaN, and some flush a subnormal literal.
+      if (bits != 0 && !std::isnormal(value))
+        return formatted("kr_{}_from_bits({:#x}u{})", type->scalar, bits, width);
+      text = formatted("{}", value);
+      if (text.find_first_of(".e") == std::string::npos) text += ".0";
+      text += sizeof(T) == 8 ? syntax_.f64_suffix : "f";
+    } else if (std::is_signed_v<T> && value == std::numeric_limits<T>::min()) {
+      text = formatted("{}{} - 1{}", value + 1, width, width);
+    } else {
+      text = formatted("{}{}{}", value, std::is_signed_v<T> ? "" : "u", width);
+    }
+    if (text[0] == '-') text = "(" + text + ")";
+    // `long` and `long long` are different types to CUDA's overloads.
+    return sizeof(T) == 8 && std::is_integral_v<T> ? cast(type->scalar, text) : text;
+  });
+}
+
+std::string Printer::operation(const Expr& expr) {
+  const Expr* left = expr.operands[0];
+  const Expr* right = expr.operands.back();
+  if (is_unary(expr.op)) return formatted("({}{})", expr.op, expression(left));
+  if (expr.op == Op::remainder && is_signed(expr.type->scalar)) {
+    return formatted("kr_remainder({}, {})", expression(left), expression(right));
+  }
+  if (syntax_.needs_precise && expr.type->is_floating() && (expr.op == Op::add || expr.op == Op::subtract)) {
+    const std::string_view sign = expr.op == Op::add ? "" : "-";
+    if (is_product(left)) {
+      return formatted("fma({}, {}, {}{})", expression(left->operands[0]), expression(left->operands[1]),
+                       sign, expression(right));
+    }
+    if (is_product(right)) {
+      return formatted("fma({}{}, {}, {})", sign, expression(right->operands[0]),
+                       expression(right->operands[1]), expression(left));
+    }
+  }
+  return formatted("({} {} {})", expression(left), expr.op, expression(right));
+}
+
+std::string Printer::call(const Function* function, std::vector<std::string> arguments) {
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (function->parameters[i]->access != Access::in)
+      arguments[i] = spell(syntax_.reference_argument, arguments[i]);
+  }
+  if (!syntax_.context_argument.empty()) arguments.emplace(arguments.begin(), syntax_.context_argument);
+  return formatted("{}({})", unique_name(function, function->name), joined(arguments));
+}
+
+/// No parts make a zero.
+std::string Printer::make(const Type* type, std::vector<std::string> parts) {
+  if (type->is_scalar()) return parts.empty() ? constant(type, 0) : parts[0];
+  if (parts.empty() && !syntax_.make_zero.empty()) return spell(syntax_.make_zero, name(type));
+  for (auto i = std::ssize(parts); i < type->part_count(); ++i) parts.push_back(make(type->part(i), {}));
+  if (type->is_array()) return spell(syntax_.make_array, name(type), joined(parts), name(type->element));
+  return spell(syntax_.make_structure, name(type), joined(parts));
+}
+
+std::string Printer::cast(ScalarType type, std::string_view value) {
+  return spell(syntax_.cast, to_string(type), value);
+}
+
+/// Private and shared arrays are short, and GLSL takes no 64-bit index.
+std::string Printer::subscript(const Expr* index) {
+  return size_of(index->type->scalar) == 4 ? expression(index) : cast(ScalarType::i32, expression(index));
+}
+
+}  // namespace kernelry::dialect

@@ -1,0 +1,100 @@
+// Prints the tree as C. A target gives its Syntax, a prelude that defines the scalar types and the
+// primitives, and the entry point.
+#pragma once
+
+#include <map>
+
+#include "dialect/emit/emit.hpp"
+
+namespace kernelry::dialect {
+
+/// Where the targets' spellings differ. Each {} is filled as its comment says.
+struct Syntax {
+  std::string_view prelude;
+  std::string_view structure;            // name, members
+  std::string_view make_structure;       // type, parts
+  std::string_view make_array;           // type, items, item type
+  std::string_view make_zero;            // type; if it is empty, every part is spelled out
+  std::string_view cast;                 // type, value
+  std::string_view reference_parameter;  // type, name
+  std::string_view reference_use;        // name
+  std::string_view reference_argument;   // place
+  /// Every function's first parameter, through which it finds buffers and launch values.
+  std::string_view context_parameter;
+  std::string_view context_argument;
+  std::string_view block_field;  // name
+  std::string_view buffer;       // name
+  std::string_view shared;       // name
+  /// The type of a buffer's field in the block.
+  std::string_view block_address;
+  std::string_view f64_suffix;
+  std::string_view unroll;
+  /// The compiler may reorder float arithmetic unless it is `precise`, and then fuses only an explicit fma.
+  bool needs_precise = false;
+};
+
+class Printer {
+public:
+  Printer(const Unit& unit, const Syntax& syntax);
+
+  std::string name(const Memory* memory) { return unique_name(memory, memory->name); }
+  /// The type of a shared array's elements, as it is declared.
+  std::string storage_type(const Memory* shared);
+  /// The members of the struct that holds the arguments.
+  std::string block_members();
+  /// Statements that call the entry with its arguments from the block.
+  std::string entry_calls();
+
+  /// The whole text. `globals` stand ahead of the functions, and `entry_point` after them.
+  std::string assemble(std::string_view globals, std::string_view entry_point);
+
+private:
+  template <class... Parts>
+  static std::string spell(std::string_view pattern, const Parts&... parts) {
+    return format_packed(pattern, fmt::make_format_args(parts...));
+  }
+
+  // print_declarations.cpp
+  std::string unique_name(const void* object, std::string_view name);
+  std::string name(const Variable* variable) { return unique_name(variable, variable->name); }
+  std::string name(const Type* type);
+  std::string declared(const Type* type, std::string_view name);
+  std::string field_name(const Variable* value, std::size_t scalar);
+  std::string from_block(const Variable* value, const Type* type, std::size_t& scalar);
+  std::string function(const Function& function);
+
+  // print_statements.cpp
+  std::string block(const Block& statements, int indent);
+  std::string statement(const Statement& statement, int indent);
+  std::string simple_statement(const Statement& statement);
+
+  // print_expressions.cpp
+  std::string expression(const Expr* expr);
+  std::string constant(const Type* type, Bits bits);
+  std::string operation(const Expr& expr);
+  std::string call(const Function* function, std::vector<std::string> arguments);
+  std::string make(const Type* type, std::vector<std::string> parts);
+  std::string cast(ScalarType type, std::string_view value);
+  std::string subscript(const Expr* index);
+  static std::string part(const Type* type, std::string_view aggregate, std::int64_t number);
+
+  // print_memory.cpp
+  std::string address(const Expr& access);
+  std::string shared_place(const Expr& access);
+  std::string load(const Expr& element);
+  std::string store(const Expr& element, std::string_view value);
+  std::string atomic(const Expr& expr);
+  std::string decode(const Type* element, std::uint32_t offset, std::uint32_t size);
+  std::vector<std::string> encode(const Type* element, const std::vector<std::string>& values);
+
+  const Unit& unit_;
+  const Syntax& syntax_;
+  std::map<const void*, std::string> names_;
+  /// Types and buffer accessors, written on first use.
+  std::string definitions_;
+  std::set<std::string> accessors_;
+};
+
+bool holds_floats(const Type* type);
+
+}  // namespace kernelry::dialect

@@ -1,0 +1,31 @@
+// What a program's entry point reaches, and so how it is called.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "dialect/tree.hpp"
+
+namespace kernelry::dialect {
+
+struct Linkage {
+  /// Each after those that it calls.
+  std::vector<const Function*> functions;
+  std::vector<const Memory*> shared;
+  /// Shared floats that a compare-and-swap works on, which GLSL allows only for integers.
+  std::set<const Memory*> held_as_bits;
+
+  Signature signature;
+  /// With their places in the block, in the order of a launch's arguments.
+  std::vector<std::pair<const Memory*, std::uint32_t>> buffers;
+  /// The entry's value parameters and the launch values, with the place of each of their scalars.
+  std::vector<std::pair<const Variable*, std::vector<std::uint32_t>>> values;
+};
+
+/// A program with no entry is a native kernel's parameters.
+Linkage link(const Program& program, const KernelSource& source, const Target& target);
+
+/// The bytes of a buffer that one access moves.
+std::uint32_t access_size(const Expr& element);
+
+}  // namespace kernelry::dialect

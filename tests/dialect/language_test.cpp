@@ -1,0 +1,145 @@
+#include "dialect/kernels.hpp"
+
+namespace kernelry {
+namespace {
+
+using testing::ElementsAre;
+using Dialect = DeviceTest;
+
+int collatz_steps(int n) {
+  int steps = 0;
+  for (; n != 1; ++steps) n = n % 2 == 0 ? n / 2 : 3 * n + 1;
+  return steps;
+}
+
+TEST_P(Dialect, ThreadsTakeTheirOwnPaths) {
+  const auto results = results_of<int>(device(),
+                                       {.source = R"(
+    i32 steps(i32 n) {
+      for (i32 count = 0;; ++count) {
+        if (n == 1) return count;
+        if (n & 1) { n = 3 * n + 1; continue; }
+        n /= 2;
+      }
+      return -1;
+    }
+    kernel paths(out i32 y[], i32 n) {
+      i32 i = global_id(0);
+      if (i >= n) return;
+      i32 odd = 0, k = 0;
+      do {
+        if (k >= i) break;
+        else if (k % 2 == 0) continue;
+        while (true) { odd++; break; }
+      } while (advance(k));
+      y[i] = steps(i + 1) * 1000 + odd;
+    }
+    bool advance(inout i32 k) { k += 1; return true; })",
+                                        .workgroup_size = {24}},
+                                       48, Groups{2}, 41);
+  for (int i = 0; i < 48; ++i) EXPECT_EQ(results[i], i < 41 ? collatz_steps(i + 1) * 1000 + i / 2 : 0) << i;
+}
+
+TEST_P(Dialect, KeepsCsArithmetic) {
+  const auto results = results_of<std::int64_t>(device(),
+                                                {.source = R"(
+    kernel arithmetic(out i64 y[], i32 n, u32 u, i64 big, f32 x) {
+      y[0] = n % 3;
+      y[1] = n / 2;
+      y[2] = n >> 1;
+      y[3] = u + 2;
+      y[4] = n < u;
+      y[5] = big * n % 1000;
+      y[6] = (i32)x + f32(n);
+      y[7] = bit_cast(u32, x);
+      y[8] = mul_hi(u, u);
+      y[9] = mul_hi(u64(big), u64(big) << 20);
+      y[10] = count_leading_zeros(u64(big)) + count_leading_zeros(u + 1);
+      y[11] = max(n, -3) + abs(n) + clamp(n, 0, 5) + !n + (n && x);
+      y[12] = x * 0.1 == x * 0.1f;
+      y[13] = x + 1e9 - 1e9;
+      y[14] = lowest(i32) + i64(highest(u32)) + (1 << 40);
+    })",
+                                                 .workgroup_size = {1}},
+                                                15, Groups{1}, -7, 0xffffffffU, std::int64_t{1} << 40, -2.5F);
+  EXPECT_THAT(results, ElementsAre(-1, -3, -4, 1, 1, -432, -9, 0xc0200000, 0xfffffffe, 1LL << 36, 55, 5, 1, 0,
+                                   (1LL << 40) + 0x7fffffff));
+}
+
+TEST_P(Dialect, LiteralsTakeTheirContextsType) {
+  if (!device().supports(DType::f64)) GTEST_SKIP() << "no f64";
+  const auto results = results_of<double>(device(),
+                                          {.source = R"(
+    kernel literals(out f64 y[], f64 one, i32 n) {
+      y[0] = one * 0.1;
+      y[1] = n * 0.1;
+      y[2] = n > 0 ? 0.1 : 0.2;
+      y[3] = max(one - 1, 0.1);
+      y[4] = f32(one) * 0.1;
+    })",
+                                           .workgroup_size = {1}},
+                                          5, Groups{1}, 1.0, 1);
+  EXPECT_THAT(results, ElementsAre(0.1, 0.1, 0.1, 0.1, 0.1F));
+}
+
+TEST_P(Dialect, AggregatesAreValues) {
+  struct Settings {
+    bool flip;
+    std::int64_t sizes[2];
+    float scale;
+  };
+  const auto results = results_of<float>(device(),
+                                         {.source = R"(
+    struct Settings { bool flip; index_t sizes[2]; f32 scale; };
+    typedef struct { f32 first, second; } Pair;
+    const f32 primes[] = {2, 3, 5, 7};
+    void swap(inout Pair p) { p = Pair(p.second, p.first); }
+    f32 total(f32 values[]) { values[0] += values[length(values) - 1]; return values[0]; }
+    auto twice(auto apply, auto value) { return apply(apply(value)); }
+    f32 halve(f32 half) { return half / 2; }
+    f32 first_of(in f32 input[]) { return input[0]; }
+    kernel aggregates(out f32 out[], Settings local, in f32 sample[]) {
+      index_t filter = local_id(0);
+      Pair pairs[2] = {{1, 2}, {3}};
+      if (local.flip) swap(pairs[filter]);
+      f32 grid[2][3];
+      grid[filter][local.sizes[filter]] = primes[filter + 2];
+      c32 z = c32(1, 2) * c32(3, filter) / c32(0, 1) + 1;
+      f32 results[8] = {pairs[0].first, pairs[1].first, total(grid[0]), grid[0][0], grid[1][1],
+                        twice(halve, local.scale) + first_of(sample), z.re, conj(z).im};
+      store_pack(out, filter * 8, results);
+    })",
+                                          .workgroup_size = {2}},
+                                         16, Groups{1}, Settings{true, {2, 1}, 10},
+                                         Tensor::from(std::vector{100.F}, device()));
+  EXPECT_THAT(results, ElementsAre(2, 3, 5, 0, 0, 102.5, 7, 3, 1, 0, 0, 0, 7, 102.5, 8, 1));
+}
+
+TEST_P(Dialect, LargeParametersSpill) {
+  std::array<int, 1100> table{};
+  std::iota(table.begin(), table.end(), 0);
+  const auto results = results_of<int>(device(),
+                                       {.source = R"(
+    kernel spill(out i32 y[], i32 table[1100], i32 last) { y[0] = table[0] + table[1099] + last; })",
+                                        .workgroup_size = {1}},
+                                       1, Groups{1}, table, 5);
+  EXPECT_THAT(results, ElementsAre(1104));
+}
+
+TEST_P(Dialect, IdsHaveThreeAxes) {
+  const auto results = results_of<int>(device(),
+                                       {.source = R"(
+    kernel ids(out i32 y[]) {
+      index_t width = group_count(0) * local_size(0), height = group_count(1) * local_size(1);
+      index_t i = (global_id(2) * height + global_id(1)) * width + global_id(0);
+      if (local_index() == (local_id(2) * 3 + local_id(1)) * 4 + local_id(0) && group_count(2) == 2) y[i] = i;
+    })",
+                                        .workgroup_size = {4, 3, 2}},
+                                       288, Groups{2, 3, 2});
+  EXPECT_EQ(results, counting<int>(288));
+}
+
+KERNELRY_TEST_ON_EVERY_DEVICE(Dialect);
+
+}  // namespace
+}  // namespace kernelry
