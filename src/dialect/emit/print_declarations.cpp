@@ -116,9 +116,7 @@ std::string Printer::function(const Function& function) {
   if (!syntax_.context_parameter.empty()) parameters.emplace_back(syntax_.context_parameter);
   for (const Variable* parameter : function.parameters) {
     const std::string_view pattern = parameter->access == Access::in ? "{} {}" : syntax_.reference_parameter;
-    const bool is_precise = syntax_.needs_precise && parameter->is_assigned && holds_floats(parameter->type);
-    parameters.push_back((is_precise ? "precise " : "") +
-                         spell(pattern, name(parameter->type), name(parameter)));
+    parameters.push_back(spell(pattern, name(parameter->type), name(parameter)));
   }
   return formatted("KR_FUNCTION {}({}) {}\n\n",
                    declared(function.result, unique_name(&function, function.name)), joined(parameters),
