@@ -19,6 +19,7 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 include(cmake/dependencies.cmake)
+include(cmake/KernelryAddKernels.cmake)
 add_subdirectory(src)
 
 if(KERNELRY_BUILD_TESTS)

@@ -10,3 +10,21 @@ target_include_directories(kernelry_dependencies SYSTEM INTERFACE
   ${KERNELRY_FMT_INCLUDE} ${KERNELRY_HIGHWAY_INCLUDE} ${KERNELRY_XXHASH_INCLUDE})
 target_link_libraries(kernelry_dependencies INTERFACE
   nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+
+# The drivers are loaded at run time, so only the Khronos headers are needed.
+find_path(KERNELRY_OPENCL_INCLUDE CL/cl.h REQUIRED)
+find_path(KERNELRY_VULKAN_INCLUDE vulkan/vulkan_core.h REQUIRED)
+find_path(KERNELRY_GLSLANG_INCLUDE glslang/Public/ShaderLang.h REQUIRED)
+find_path(KERNELRY_SPIRV_TOOLS_INCLUDE spirv-tools/libspirv.h REQUIRED)
+target_include_directories(kernelry_dependencies SYSTEM INTERFACE
+  ${KERNELRY_OPENCL_INCLUDE} ${KERNELRY_VULKAN_INCLUDE} ${KERNELRY_GLSLANG_INCLUDE} ${KERNELRY_SPIRV_TOOLS_INCLUDE})
+
+# glslang's archives, in link order. Later versions fold those in the middle into the first two.
+foreach(name SPIRV glslang MachineIndependent GenericCodeGen OGLCompiler OSDependent SPIRV-Tools-opt SPIRV-Tools)
+  find_library(KERNELRY_${name}_LIBRARY lib${name}.a)
+  if(KERNELRY_${name}_LIBRARY)
+    target_link_libraries(kernelry_dependencies INTERFACE ${KERNELRY_${name}_LIBRARY})
+  elseif(name MATCHES "^(SPIRV|glslang)")
+    message(FATAL_ERROR "lib${name}.a is missing: install glslang-dev and spirv-tools")
+  endif()
+endforeach()

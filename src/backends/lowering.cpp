@@ -1,5 +1,7 @@
 #include "backends/lowering.hpp"
 
+#include <algorithm>
+
 #include "core/format.hpp"
 
 namespace kernelry::backend {
@@ -42,6 +44,13 @@ void check_requirements(const Signature& signature, const DeviceProperties& prop
   if (signature.uses_f64 && !properties.has_f64) {
     fail(ErrorCode::unsupported_dtype, "the kernel uses f64, which {} lacks", properties.name);
   }
+}
+
+bool includes_files(const KernelSource& source) {
+  return std::any_of(source.options.begin(), source.options.end(), [](const std::string& option) {
+    return option.starts_with("-I") || option.find(" -I") != std::string::npos ||
+           option.find("-include") != std::string::npos;
+  });
 }
 
 std::string display_name(const KernelSource& source) {

@@ -23,6 +23,9 @@ Lowered lower(const KernelSource& source, DType dtype, bool wide_index, const De
 /// Throws backend_not_supported or unsupported_dtype if the device lacks what the kernel needs.
 void check_requirements(const Signature& signature, const DeviceProperties& properties);
 
+/// Whether its options let the compiler read headers from disk, where they can change behind a cache's back.
+bool includes_files(const KernelSource& source);
+
 /// What a compiler's messages call the source.
 std::string display_name(const KernelSource& source);
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <kernelry/device.hpp>
+#include <kernelry/error.hpp>
 
 #include "core/signature.hpp"
 
@@ -140,6 +141,16 @@ struct Discovery {
   std::vector<std::unique_ptr<Device>> devices;
   /// Why others were left out.
   std::vector<std::string> problems;
+
+  /// Runs a step whose failure must not hide the other devices.
+  template <class Step>
+  void attempt(Step step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      problems.emplace_back(error.what());
+    }
+  }
 };
 
 }  // namespace kernelry::backend

@@ -6,6 +6,9 @@
 #include <charconv>
 
 #include "backends/cpu/cpu.hpp"
+#include "backends/cuda/cuda.hpp"
+#include "backends/opencl/opencl.hpp"
+#include "backends/vulkan/vulkan.hpp"
 #include "core/format.hpp"
 #include "core/settings.hpp"
 #include "runtime/device_state.hpp"
@@ -23,7 +26,10 @@ constexpr std::array by_preference{Backend::cuda, Backend::hip, Backend::vulkan,
 backend::Discovery ask_driver(Backend kind) {
   switch (kind) {
     case Backend::cpu: return cpu::discover();
-    default: break;
+    case Backend::cuda: return cuda::discover();
+    case Backend::vulkan: return vulkan::discover();
+    case Backend::opencl: return opencl::discover();
+    case Backend::hip: break;
   }
   fail(ErrorCode::backend_not_available, "this version of Kernelry has no {} back end", kind);
 }
@@ -31,11 +37,7 @@ backend::Discovery ask_driver(Backend kind) {
 BackendStatus discover(Backend kind) {
   BackendStatus status{kind};
   backend::Discovery found;
-  try {
-    found = ask_driver(kind);
-  } catch (const Error& error) {
-    found.problems.emplace_back(error.what());
-  }
+  found.attempt([&] { found = ask_driver(kind); });
   // So that "opencl" means a real GPU wherever there is one.
   std::stable_partition(found.devices.begin(), found.devices.end(),
                         [](const auto& device) { return device->properties.is_gpu; });

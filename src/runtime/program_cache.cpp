@@ -1,8 +1,8 @@
 #include "runtime/program_cache.hpp"
 
-#include <algorithm>
 #include <chrono>
 
+#include "backends/lowering.hpp"
 #include "core/embedded.hpp"
 #include "core/settings.hpp"
 #include "runtime/append_only_map.hpp"
@@ -26,14 +26,6 @@ disk_cache::Key key_for(std::string_view device, const Target& target, const Pro
   serial::Writer description;
   description(device, target, embedded_digest(), request.source, request.dtype, request.wide_index);
   return disk_cache::key_of(description.bytes);
-}
-
-/// Headers that a compiler finds on disk can change behind the key's back.
-bool reads_files(const KernelSource& source) {
-  return std::any_of(source.options.begin(), source.options.end(), [](const std::string& option) {
-    return option.starts_with("-I") || option.find(" -I") != std::string::npos ||
-           option.find("-include") != std::string::npos;
-  });
 }
 
 class Stopwatch {
@@ -80,7 +72,8 @@ std::unique_ptr<backend::Kernel> load_or_compile(DeviceState& device, const Prog
   const Stopwatch stopwatch;
   backend::Device& driver = device.driver();
   const std::string identity = driver.identity();
-  const bool uses_disk = !identity.empty() && !reads_files(request.source) && disk_cache::is_enabled();
+  const bool uses_disk =
+      !identity.empty() && !backend::includes_files(request.source) && disk_cache::is_enabled();
   const disk_cache::Key key = key_for(identity, driver.target, request);
 
   std::unique_ptr<backend::Kernel> program = uses_disk ? load(device, key, request) : nullptr;

@@ -1,8 +1,10 @@
-// What holds for every test: a cache of its own, unless KERNELRY_CACHE_DIR names one.
+// What holds for every test: a cache of its own, unless KERNELRY_CACHE_DIR names one; and Vulkan's validation
+// layers, unless KERNELRY_VULKAN_VALIDATION is 0.
 #include <optional>
 
 #include <gtest/gtest.h>
 
+#include "backends/vulkan/vulkan.hpp"
 #include "core/settings.hpp"
 #include "support/temporary_directory.hpp"
 
@@ -27,7 +29,19 @@ class PrivateCache : public testing::Environment {
   std::optional<TemporaryDirectory> directory_;
 };
 
-[[maybe_unused]] const auto* const private_cache = testing::AddGlobalTestEnvironment(new PrivateCache);
+class VulkanValidation : public testing::EmptyTestEventListener {
+  void OnTestProgramStart(const testing::UnitTest&) override { setenv("KERNELRY_VULKAN_VALIDATION", "1", 0); }
+
+  void OnTestEnd(const testing::TestInfo&) override {
+    for (const std::string& message : vulkan::take_validation_messages()) ADD_FAILURE() << message;
+  }
+};
+
+[[maybe_unused]] const bool is_installed = [] {
+  testing::AddGlobalTestEnvironment(new PrivateCache);
+  testing::UnitTest::GetInstance()->listeners().Append(new VulkanValidation);
+  return true;
+}();
 
 }  // namespace
 }  // namespace kernelry

@@ -1,0 +1,31 @@
+#include "backends/cuda/api.hpp"
+
+#include "core/format.hpp"
+#include "core/shared_library.hpp"
+
+namespace kernelry::cuda {
+
+Api Api::load() {
+  const SharedLibrary library({"libcuda.so.1", "libcuda.so"});
+  Api api;
+#define KERNELRY_BIND(member, symbol, parameters) library.bind(api.member, #symbol);
+  KERNELRY_CUDA_ENTRY_POINTS(KERNELRY_BIND)
+#undef KERNELRY_BIND
+#define KERNELRY_BIND(member, symbol, parameters) \
+  if (library.find(#symbol)) library.bind(api.member, #symbol);
+  KERNELRY_CUDA_OPTIONAL_ENTRY_POINTS(KERNELRY_BIND)
+#undef KERNELRY_BIND
+  return api;
+}
+
+std::string Api::describe(Result code) const {
+  const char* name = nullptr;
+  const char* meaning = nullptr;
+  if (error_name(code, &name) != result::success || error_string(code, &meaning) != result::success ||
+      !name || !meaning) {
+    return formatted("CUDA error {}", code);
+  }
+  return formatted("{} ({})", name, meaning);
+}
+
+}  // namespace kernelry::cuda

@@ -1,0 +1,128 @@
+// The few entry points of the CUDA driver that we use, declared here so that building needs no toolkit.
+// HIP has a twin of each, so the back end calls them through a table.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace kernelry::cuda {
+
+using Result = int;
+using Address = std::uint64_t;
+using ContextHandle = struct OpaqueContext*;
+using StreamHandle = struct OpaqueStream*;
+using EventHandle = struct OpaqueEvent*;
+using ModuleHandle = struct OpaqueModule*;
+using FunctionHandle = struct OpaqueFunction*;
+
+namespace result {
+constexpr Result success = 0;
+constexpr Result out_of_memory = 2;
+constexpr Result not_found = 500;
+constexpr Result not_ready = 600;
+/// After one of these, every call in the context fails.
+constexpr std::array<Result, 15> sticky{214, 220, 226, 700, 702, 709, 710, 714,
+                                        715, 716, 717, 718, 719, 721, 4};
+}  // namespace result
+
+enum class DeviceAttribute {
+  max_threads_per_block = 1,
+  max_grid_x = 5,
+  max_grid_y = 6,
+  max_grid_z = 7,
+  max_shared_memory = 8,
+  warp_size = 10,
+  multiprocessor_count = 16,
+  capability_major = 75,
+  capability_minor = 76,
+  max_shared_memory_opt_in = 97,
+};
+
+enum class FunctionAttribute {
+  max_threads_per_block = 0,
+  static_shared_memory = 1,
+  max_dynamic_shared_memory = 8
+};
+enum class JitOption { error_log = 5, error_log_size = 6 };
+
+constexpr unsigned stream_non_blocking = 1;
+constexpr unsigned event_disable_timing = 2;
+
+struct ClusterAttribute {
+  int id = 4;
+  alignas(8) std::array<unsigned, 3> size;
+  std::array<char, 52> unused{};
+};
+
+struct LaunchParameters {
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  unsigned shared_memory;
+  StreamHandle stream;
+  ClusterAttribute* attributes;
+  unsigned attribute_count;
+};
+
+// The symbols carry the suffixes that cuda.h adds with macros.
+#define KERNELRY_CUDA_ENTRY_POINTS(X)                                                                    \
+  X(init, cuInit, (unsigned))                                                                            \
+  X(driver_version, cuDriverGetVersion, (int*))                                                          \
+  X(error_name, cuGetErrorName, (Result, const char**))                                                  \
+  X(error_string, cuGetErrorString, (Result, const char**))                                              \
+  X(device_count, cuDeviceGetCount, (int*))                                                              \
+  X(device_get, cuDeviceGet, (int*, int))                                                                \
+  X(device_name, cuDeviceGetName, (char*, int, int))                                                     \
+  X(device_memory, cuDeviceTotalMem_v2, (std::size_t*, int))                                             \
+  X(device_attribute, cuDeviceGetAttribute, (int*, DeviceAttribute, int))                                \
+  X(context_retain, cuDevicePrimaryCtxRetain, (ContextHandle*, int))                                     \
+  X(context_current, cuCtxGetCurrent, (ContextHandle*))                                                  \
+  X(context_push, cuCtxPushCurrent_v2, (ContextHandle))                                                  \
+  X(context_pop, cuCtxPopCurrent_v2, (ContextHandle*))                                                   \
+  X(allocate, cuMemAlloc_v2, (Address*, std::size_t))                                                    \
+  X(release, cuMemFree_v2, (Address))                                                                    \
+  X(allocate_host, cuMemHostAlloc, (void**, std::size_t, unsigned))                                      \
+  X(release_host, cuMemFreeHost, (void*))                                                                \
+  X(copy_to_device, cuMemcpyHtoDAsync_v2, (Address, const void*, std::size_t, StreamHandle))             \
+  X(copy_to_host, cuMemcpyDtoHAsync_v2, (void*, Address, std::size_t, StreamHandle))                     \
+  X(copy_on_device, cuMemcpyDtoDAsync_v2, (Address, Address, std::size_t, StreamHandle))                 \
+  X(stream_create, cuStreamCreate, (StreamHandle*, unsigned))                                            \
+  X(stream_destroy, cuStreamDestroy_v2, (StreamHandle))                                                  \
+  X(stream_synchronize, cuStreamSynchronize, (StreamHandle))                                             \
+  X(stream_wait, cuStreamWaitEvent, (StreamHandle, EventHandle, unsigned))                               \
+  X(event_create, cuEventCreate, (EventHandle*, unsigned))                                               \
+  X(event_destroy, cuEventDestroy_v2, (EventHandle))                                                     \
+  X(event_record, cuEventRecord, (EventHandle, StreamHandle))                                            \
+  X(event_query, cuEventQuery, (EventHandle))                                                            \
+  X(event_synchronize, cuEventSynchronize, (EventHandle))                                                \
+  X(event_elapsed, cuEventElapsedTime, (float*, EventHandle, EventHandle))                               \
+  X(module_load, cuModuleLoadDataEx, (ModuleHandle*, const void*, unsigned, JitOption*, void**))         \
+  X(module_unload, cuModuleUnload, (ModuleHandle))                                                       \
+  X(module_function, cuModuleGetFunction, (FunctionHandle*, ModuleHandle, const char*))                  \
+  X(function_attribute, cuFuncGetAttribute, (int*, FunctionAttribute, FunctionHandle))                   \
+  X(function_set_attribute, cuFuncSetAttribute, (FunctionHandle, FunctionAttribute, int))                \
+  X(launch, cuLaunchKernel,                                                                              \
+    (FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, StreamHandle, \
+     void**, void**))
+
+// Null where the driver is older than 11.8 and 12.4.
+#define KERNELRY_CUDA_OPTIONAL_ENTRY_POINTS(X)                                                    \
+  X(launch_clusters, cuLaunchKernelEx, (const LaunchParameters*, FunctionHandle, void**, void**)) \
+  X(function_parameter, cuFuncGetParamInfo, (FunctionHandle, std::size_t, std::size_t*, std::size_t*))
+
+struct Api {
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define KERNELRY_DECLARE(member, symbol, parameters) Result(*member) parameters = nullptr;
+  KERNELRY_CUDA_ENTRY_POINTS(KERNELRY_DECLARE)
+  KERNELRY_CUDA_OPTIONAL_ENTRY_POINTS(KERNELRY_DECLARE)
+#undef KERNELRY_DECLARE
+
+  /// Throws backend_not_available.
+  static Api load();
+
+  /// As "CUDA_ERROR_NO_DEVICE (no CUDA-capable device is detected)".
+  std::string describe(Result code) const;
+};
+
+}  // namespace kernelry::cuda

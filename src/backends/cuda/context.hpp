@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+
+#include "backends/cuda/api.hpp"
+#include "core/backend.hpp"
+
+namespace kernelry::cuda {
+
+/// A device's primary context, which other libraries in the process share. It is never reset or released.
+struct Context {
+  const Api api;
+  const backend::Device& device;
+  ContextHandle handle = nullptr;
+
+  /// A sticky error marks the device lost.
+  void check(Result code, const char* action, ErrorCode otherwise = ErrorCode::launch_failed) const {
+    if (code != result::success) raise(code, action, otherwise);
+  }
+  [[noreturn]] void raise(Result code, std::string_view action, ErrorCode otherwise) const;
+};
+
+/// Makes the context current for a scope, and then restores the caller's.
+class Current {
+public:
+  /// A failure here shows in the call that follows, so destructors may use it.
+  explicit Current(const Context& context) noexcept : api_(context.api) {
+    ContextHandle current = nullptr;
+    const bool is_current = api_.context_current(&current) == result::success && current == context.handle;
+    pushed_ = !is_current && api_.context_push(context.handle) == result::success;
+  }
+  ~Current() {
+    ContextHandle popped = nullptr;
+    if (pushed_) api_.context_pop(&popped);
+  }
+  Current(const Current&) = delete;
+  Current& operator=(const Current&) = delete;
+
+private:
+  const Api& api_;
+  bool pushed_;
+};
+
+/// Calls a destroying entry point with the context current.
+template <auto destroy>
+struct Destroy {
+  const Context* context;
+
+  void operator()(auto* handle) const {
+    const Current current(*context);
+    (context->api.*destroy)(handle);
+  }
+};
+
+template <class Handle, auto destroy>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<destroy>>;
+
+}  // namespace kernelry::cuda

@@ -1,0 +1,81 @@
+// NVRTC, the CUDA compiler as a library. It needs no driver or GPU.
+#pragma once
+
+#include <climits>
+#include <cstddef>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include <kernelry/source.hpp>
+
+#include "core/shared_library.hpp"
+
+namespace kernelry::cuda {
+
+using ProgramHandle = struct OpaqueProgram*;
+using Strings = const char* const*;
+
+#define KERNELRY_NVRTC_ENTRY_POINTS(X)                                                                  \
+  X(version, nvrtcVersion, int, (int*, int*))                                                           \
+  X(error_string, nvrtcGetErrorString, const char*, (int))                                              \
+  X(architecture_count, nvrtcGetNumSupportedArchs, int, (int*))                                         \
+  X(architectures, nvrtcGetSupportedArchs, int, (int*))                                                 \
+  X(create, nvrtcCreateProgram, int, (ProgramHandle*, const char*, const char*, int, Strings, Strings)) \
+  X(destroy, nvrtcDestroyProgram, int, (ProgramHandle*))                                                \
+  X(add_name, nvrtcAddNameExpression, int, (ProgramHandle, const char*))                                \
+  X(lowered_name, nvrtcGetLoweredName, int, (ProgramHandle, const char*, const char**))                 \
+  X(compile, nvrtcCompileProgram, int, (ProgramHandle, int, Strings))                                   \
+  X(log_size, nvrtcGetProgramLogSize, int, (ProgramHandle, std::size_t*))                               \
+  X(log, nvrtcGetProgramLog, int, (ProgramHandle, char*))                                               \
+  X(ptx_size, nvrtcGetPTXSize, int, (ProgramHandle, std::size_t*))                                      \
+  X(ptx, nvrtcGetPTX, int, (ProgramHandle, char*))                                                      \
+  X(cubin_size, nvrtcGetCUBINSize, int, (ProgramHandle, std::size_t*))                                  \
+  X(cubin, nvrtcGetCUBIN, int, (ProgramHandle, char*))
+
+struct NvrtcApi {
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define KERNELRY_DECLARE(member, symbol, result, parameters) result(*member) parameters = nullptr;
+  KERNELRY_NVRTC_ENTRY_POINTS(KERNELRY_DECLARE)
+#undef KERNELRY_DECLARE
+};
+
+struct Compiled {
+  /// A CUBIN, or PTX.
+  std::string code;
+  /// The entry point, as the code names it.
+  std::string symbol;
+};
+
+class Nvrtc {
+public:
+  /// The newest that is here, up to a major version: a driver runs no code from a later one.
+  /// Throws backend_not_available.
+  static const Nvrtc& find(int newest_major = INT_MAX);
+
+  /// For cache keys. It does not start the compiler.
+  const std::string& identity() const { return identity_; }
+
+  /// A CUBIN for a compute capability, given as 90 for 9.0; or PTX, if that is newer than this compiler.
+  Compiled compile(const KernelSource& source, int capability) const;
+  /// For the oldest GPU that this compiler knows, unless the source's options name one.
+  Compiled compile_to_ptx(const KernelSource& source) const;
+
+private:
+  explicit Nvrtc(int newest_major);
+
+  /// Finishes loading the compiler, and gives the capabilities that it knows, in rising order.
+  const std::vector<int>& start() const;
+  Compiled run(const KernelSource& source, const std::string& architecture, bool wants_ptx) const;
+  void check(int code) const;
+
+  SharedLibrary library_;
+  NvrtcApi api_;
+  int major_ = 0;
+  int minor_ = 0;
+  std::string identity_;
+  mutable std::once_flag started_;
+  mutable std::vector<int> capabilities_;
+};
+
+}  // namespace kernelry::cuda

@@ -1,0 +1,108 @@
+#include "backends/cuda/queue.hpp"
+
+#include "backends/cuda/kernel.hpp"
+
+namespace kernelry::cuda {
+namespace {
+
+class CudaEvent final : public backend::Event {
+public:
+  CudaEvent(const Context& context, StreamHandle stream, bool timed)
+      : context_(context), handle_(nullptr, {&context}) {
+    const Current current(context);
+    EventHandle created = nullptr;
+    context.check(context.api.event_create(&created, timed ? 0 : event_disable_timing), "making an event");
+    handle_.reset(created);
+    context.check(context.api.event_record(created, stream), "recording an event");
+  }
+
+  static EventHandle handle_of(const backend::Event& event) {
+    return static_cast<const CudaEvent&>(event).handle_.get();
+  }
+
+  bool done() const override {
+    const Current current(context_);
+    const Result state = context_.api.event_query(handle_.get());
+    if (state != result::not_ready) context_.check(state, "the queue's work");
+    return state == result::success;
+  }
+
+  void synchronize() const override {
+    const Current current(context_);
+    context_.check(context_.api.event_synchronize(handle_.get()), "the queue's work");
+  }
+
+  double milliseconds_since(const backend::Event& start) const override {
+    const Current current(context_);
+    float milliseconds = 0;
+    context_.check(context_.api.event_elapsed(&milliseconds, handle_of(start), handle_.get()),
+                   "timing events");
+    return milliseconds;
+  }
+
+private:
+  const Context& context_;
+  Owned<EventHandle, &Api::event_destroy> handle_;
+};
+
+class CudaQueue final : public backend::Queue {
+public:
+  CudaQueue(const Context& context, StreamHandle stream, bool is_owned)
+      : context_(context), stream_(stream), owned_(is_owned ? stream : nullptr, {&context}) {}
+
+  void copy(backend::Region to, backend::Region from) override {
+    const Current current(context_);
+    const Api& api = context_.api;
+    const Address target = to.memory->address + to.offset;
+    const Address source = from.memory->address + from.offset;
+    if (from.memory->host) {
+      context_.check(api.copy_to_device(target, from.memory->host + from.offset, to.size, stream_),
+                     "an upload");
+    } else if (to.memory->host) {
+      context_.check(api.copy_to_host(to.memory->host + to.offset, source, to.size, stream_), "a download");
+    } else {
+      context_.check(api.copy_on_device(target, source, to.size, stream_), "a copy");
+    }
+  }
+
+  void launch(const backend::Kernel& kernel, const backend::Launch& launch) override {
+    const Current current(context_);
+    static_cast<const CudaKernel&>(kernel).launch(stream_, launch);
+  }
+
+  std::unique_ptr<backend::Event> record(bool timed) override {
+    return std::make_unique<CudaEvent>(context_, stream_, timed);
+  }
+
+  void wait(const backend::Event& event) override {
+    const Current current(context_);
+    context_.check(context_.api.stream_wait(stream_, CudaEvent::handle_of(event), 0), "waiting for an event");
+  }
+
+  void synchronize() override {
+    const Current current(context_);
+    context_.check(context_.api.stream_synchronize(stream_), "the queue's work");
+  }
+
+  void* native_handle() const override { return stream_; }
+
+private:
+  const Context& context_;
+  StreamHandle stream_;
+  Owned<StreamHandle, &Api::stream_destroy> owned_;
+};
+
+}  // namespace
+
+std::unique_ptr<backend::Queue> make_queue(const Context& context) {
+  const Current current(context);
+  StreamHandle stream = nullptr;
+  context.check(context.api.stream_create(&stream, stream_non_blocking), "making a stream");
+  return std::make_unique<CudaQueue>(context, stream, true);
+}
+
+std::unique_ptr<backend::Queue> borrow_queue(const Context& context, StreamHandle stream) {
+  return std::make_unique<CudaQueue>(context, stream, false);
+}
+
+}  // namespace kernelry::cuda

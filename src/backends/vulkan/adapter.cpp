@@ -1,0 +1,150 @@
+#include "backends/vulkan/adapter.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/format.hpp"
+
+namespace kernelry::vulkan {
+namespace {
+
+constexpr std::uint32_t most_queues = 4;
+
+}  // namespace
+
+Adapter::Adapter(VkPhysicalDevice physical_device) : handle(physical_device) {
+  const Instance& vk = instance();
+  vk.vkGetPhysicalDeviceProperties(handle, &core);
+  if (core.apiVersion < VK_API_VERSION_1_2) {
+    fail(ErrorCode::backend_not_available, "{} has Vulkan {}.{}, and needs 1.2", core.deviceName,
+         VK_API_VERSION_MAJOR(core.apiVersion), VK_API_VERSION_MINOR(core.apiVersion));
+  }
+  bool counts_multiprocessors = false;
+  for (const auto& extension :
+       enumerate<VkExtensionProperties>(vk.vkEnumerateDeviceExtensionProperties, handle, nullptr)) {
+    const std::string_view name = extension.extensionName;
+    has_size_control_ |= name == VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
+    counts_multiprocessors |= name == VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME;
+    has_atomic_float_ |= name == VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME;
+  }
+
+  VkPhysicalDeviceSubgroupSizeControlPropertiesEXT control{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES_EXT};
+  VkPhysicalDeviceShaderSMBuiltinsPropertiesNV counts{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
+  VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &v11};
+  v11.pNext = &v12;
+  control.pNext = counts_multiprocessors ? &counts : nullptr;
+  v12.pNext = has_size_control_ ? &control : control.pNext;
+  vk.vkGetPhysicalDeviceProperties2(handle, &all);
+  v11.pNext = v12.pNext = nullptr;
+  if (counts.shaderSMCount > 0) multiprocessors = counts.shaderSMCount;
+  vk.vkGetPhysicalDeviceMemoryProperties(handle, &memory);
+
+  choose_features();
+  choose_queue_family();
+  choose_subgroup_size(control);
+}
+
+VkPhysicalDeviceFeatures2* Adapter::chained(Features& all) const {
+  all.size_control.pNext = has_atomic_float_ ? &all.atomic_float : nullptr;
+  all.v12.pNext = has_size_control_ ? &all.size_control : all.size_control.pNext;
+  all.v11.pNext = &all.v12;
+  all.core.pNext = &all.v11;
+  return &all.core;
+}
+
+void Adapter::choose_features() {
+  Features offered;
+  instance().vkGetPhysicalDeviceFeatures2(handle, chained(offered));
+#define KERNELRY_WANT(group, name) features.group.name = offered.group.name;
+#define KERNELRY_NEED(group, name) \
+  KERNELRY_WANT(group, name)       \
+  if (!offered.group.name) fail(ErrorCode::backend_not_available, "{} lacks " #name, core.deviceName);
+  KERNELRY_NEED(core.features, shaderInt64)
+  KERNELRY_NEED(v12, bufferDeviceAddress)
+  KERNELRY_NEED(v12, scalarBlockLayout)
+  KERNELRY_NEED(v12, timelineSemaphore)
+  KERNELRY_WANT(core.features, shaderFloat64)
+  KERNELRY_WANT(core.features, shaderInt16)
+  KERNELRY_WANT(v11, storageBuffer16BitAccess)
+  KERNELRY_WANT(v11, uniformAndStorageBuffer16BitAccess)
+  KERNELRY_WANT(v12, storageBuffer8BitAccess)
+  KERNELRY_WANT(v12, uniformAndStorageBuffer8BitAccess)
+  KERNELRY_WANT(v12, shaderInt8)
+  KERNELRY_WANT(v12, shaderFloat16)
+  KERNELRY_WANT(v12, shaderBufferInt64Atomics)
+  KERNELRY_WANT(v12, shaderSharedInt64Atomics)
+  KERNELRY_WANT(v12, shaderSubgroupExtendedTypes)
+  KERNELRY_WANT(v12, vulkanMemoryModel)
+  KERNELRY_WANT(v12, vulkanMemoryModelDeviceScope)
+  KERNELRY_WANT(size_control, subgroupSizeControl)
+  KERNELRY_WANT(size_control, computeFullSubgroups)
+#undef KERNELRY_NEED
+#undef KERNELRY_WANT
+  features.atomic_float = offered.atomic_float;
+  features.atomic_float.pNext = nullptr;
+}
+
+void Adapter::choose_queue_family() {
+  const auto families =
+      enumerate<VkQueueFamilyProperties>(instance().vkGetPhysicalDeviceQueueFamilyProperties, handle);
+  const auto family = std::find_if(families.begin(), families.end(), [](const VkQueueFamilyProperties& it) {
+    return (it.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0;
+  });
+  if (family == families.end())
+    fail(ErrorCode::backend_not_available, "{} has no compute queue", core.deviceName);
+  queue_family = family - families.begin();
+  queue_count = std::min(family->queueCount, most_queues);
+  timestamp_bits = family->timestampValidBits;
+}
+
+void Adapter::choose_subgroup_size(const VkPhysicalDeviceSubgroupSizeControlPropertiesEXT& control) {
+  max_workgroup_size = std::min(limits().maxComputeWorkGroupInvocations, limits().maxComputeWorkGroupSize[0]);
+  const bool shuffles = (v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&
+                        (v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) != 0;
+  if (!shuffles || !features.size_control.computeFullSubgroups) return;
+  if (control.minSubgroupSize == control.maxSubgroupSize) {
+    subgroup_size = v11.subgroupSize;
+  } else if (features.size_control.subgroupSizeControl &&
+             (control.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0) {
+    subgroup_size = v11.subgroupSize;
+    requires_subgroup_size = true;
+    const std::uint64_t most = std::uint64_t{control.maxComputeWorkgroupSubgroups} * subgroup_size;
+    max_workgroup_size = std::min<std::uint64_t>(max_workgroup_size, most);
+  }
+}
+
+VkDevice Adapter::create_device() const {
+  std::array<float, most_queues> priorities{};
+  priorities.fill(1.0F);
+  const VkDeviceQueueCreateInfo queues{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                       .queueFamilyIndex = queue_family,
+                                       .queueCount = queue_count,
+                                       .pQueuePriorities = priorities.data()};
+  std::vector<const char*> extensions;
+  if (has_size_control_) extensions.push_back(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
+  if (has_atomic_float_) extensions.push_back(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME);
+  Features enabled = features;
+  const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                                .pNext = chained(enabled),
+                                .queueCreateInfoCount = 1,
+                                .pQueueCreateInfos = &queues,
+                                .enabledExtensionCount = static_cast<std::uint32_t>(extensions.size()),
+                                .ppEnabledExtensionNames = extensions.data()};
+  VkDevice device = VK_NULL_HANDLE;
+  check(instance().vkCreateDevice(handle, &info, nullptr, &device), "starting the device",
+        ErrorCode::backend_not_available);
+  return device;
+}
+
+int Adapter::memory_type(std::uint32_t allowed, VkMemoryPropertyFlags flags) const {
+  for (std::uint32_t type = 0; type < memory.memoryTypeCount; ++type) {
+    if ((allowed >> type & 1) != 0 && (memory.memoryTypes[type].propertyFlags & flags) == flags) {
+      return static_cast<int>(type);
+    }
+  }
+  return -1;
+}
+
+}  // namespace kernelry::vulkan

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <mutex>
+
+#include "backends/vulkan/context.hpp"
+
+namespace kernelry::vulkan {
+
+/// Memory that starts part of the way into its VkBuffer.
+struct BufferPart : backend::Memory {
+  VkDeviceSize start = 0;
+};
+
+inline VkDescriptorBufferInfo locate(backend::Region region) {
+  const auto& part = static_cast<const BufferPart&>(*region.memory);
+  return {static_cast<VkBuffer>(part.handle), part.start + region.offset, region.size};
+}
+
+/// A driver may allow only 4096 allocations, so all but large blocks are cut from shared chunks.
+class Allocator {
+public:
+  explicit Allocator(const Context& context) : context_(context) {}
+
+  std::unique_ptr<backend::Memory> allocate(std::size_t size);
+  std::unique_ptr<backend::Memory> allocate_staging(std::size_t size);
+
+private:
+  struct Chunk {
+    Owned<VkDeviceMemory> memory;
+    Owned<VkBuffer> buffer;
+    VkDeviceAddress address = 0;
+    std::byte* host = nullptr;
+    std::size_t size = 0;
+    /// Sizes by start. Neighbours are merged.
+    std::map<std::size_t, std::size_t> gaps;
+  };
+  using Chunks = std::list<Chunk>;
+  class Block;
+
+  Chunks::iterator add_chunk(std::size_t size, bool is_staging);
+  std::unique_ptr<backend::Memory> cut(Chunks::iterator chunk, std::size_t start, std::size_t size);
+  void give_back(Chunks::iterator chunk, std::size_t start, std::size_t size);
+
+  const Context& context_;
+  std::mutex mutex_;
+  Chunks chunks_;
+};
+
+}  // namespace kernelry::vulkan
