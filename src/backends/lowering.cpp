@@ -7,14 +7,8 @@
 namespace kernelry::backend {
 
 Lowered lower(const KernelSource& source, const dialect::Specialization& specialization) {
-  if (source.language != Language::portable) {
-    Signature signature = dialect::native_signature(source, specialization);
-    signature.entry_point = source.entry_point;
-    signature.workgroup_size = source.workgroup_size;
-    signature.shared_memory = static_cast<std::uint32_t>(source.shared_memory);
-    signature.spilled = false;
-    return {source, std::move(signature), false};
-  }
+  if (source.language != Language::portable)
+    return {source, dialect::native_signature(source, specialization), false};
   dialect::Translation translation = dialect::translate(source, specialization);
   const Language language = specialization.target.language;
   return {{.source = std::move(translation.text),

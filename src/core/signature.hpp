@@ -82,6 +82,8 @@ inline constexpr std::uint32_t loop_limit_status = 0x100;
 struct Signature {
   using Offset = std::optional<std::uint32_t>;
 
+  /// As the source calls the kernel, and as the compiled code does.
+  std::string name;
   std::string entry_point;
   std::vector<Parameter> parameters;
   /// What the back end launches. A portable kernel's is flat, and its ids are derived.

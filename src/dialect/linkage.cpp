@@ -133,9 +133,11 @@ Linkage link(const Program& program, const KernelSource& source, const Target& t
   if (program.entry == nullptr) {
     const bool is_shader = source.language == Language::glsl || source.language == Language::spirv;
     signature.entry_point = source.entry_point.empty() && is_shader ? "main" : source.entry_point;
+    signature.name = source.entry_point;
     signature.workgroup_size = source.workgroup_size;
     signature.shared_memory = source.shared_memory;
   } else {
+    signature.name = program.entry->name;
     // The suffix keeps clear of the targets' own names, such as `dot` and `exp`.
     signature.entry_point = is_glsl ? "main" : formatted("{}_kernel", program.entry->name);
     signature.workgroup_size = {source.workgroup_size.product()};

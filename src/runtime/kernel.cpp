@@ -29,12 +29,6 @@ void check_fit(const KernelSource& source, const DeviceState& device) {
                               driver.properties);
 }
 
-/// The entry point may be a name that the source chose or one that a translator did.
-std::string name_of(const KernelSource& source, const backend::Kernel& program) {
-  if (!source.entry_point.empty()) return source.entry_point;
-  return source.file_name.empty() ? program.signature.entry_point : source.file_name;
-}
-
 }  // namespace
 
 void validate(const KernelSource& source) {
@@ -65,7 +59,8 @@ Kernel KernelState::make(const std::string& name, const KernelSource& source, De
     if (name.empty()) throw;
     fail(error.code(), "{}: {}", name, error.what());
   }
-  if (name.empty()) state->name_ = name_of(source, *state->program_);
+  const std::string& declared = state->program_->signature.name;
+  if (name.empty()) state->name_ = declared.empty() ? backend::display_name(source) : declared;
   state->tag_ = tag_of(state->name_);
   // A shader states its own size.
   if (!state->program_->portable) state->source_.workgroup_size = state->program_->signature.workgroup_size;

@@ -30,8 +30,9 @@ void members(Struct& value, Visit& visit) {
         value;
     visit(name, offset, size, alignment, fields, host_size, dtype, access, strided, address_alignment);
   } else if constexpr (std::is_same_v<T, Signature>) {
-    auto& [entry, parameters, workgroup, shared, f64, block, spilled, status, tag, first, count] = value;
-    visit(entry, parameters, workgroup, shared, f64, block, spilled, status, tag, first, count);
+    auto& [name, entry, parameters, workgroup, shared, f64, block, spilled, status, tag, first, count] =
+        value;
+    visit(name, entry, parameters, workgroup, shared, f64, block, spilled, status, tag, first, count);
   } else if constexpr (std::is_same_v<T, Target>) {
     auto& [language, subgroup, block, loop_limit, nvidia, atomic_add, special_values] = value;
     visit(language, subgroup, block, loop_limit, nvidia, atomic_add, special_values);
