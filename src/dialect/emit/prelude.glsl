@@ -38,6 +38,7 @@ i64 kr_remainder(i64 a, i64 b) { return a - a / b * b; }
 
 #define fabs abs
 #define rint roundEven
+#define kr_rint roundEven
 #define kr_sqrt sqrt
 #define kr_rsqrt inversesqrt
 #define kr_exp2 exp2

@@ -13,7 +13,7 @@ std::string plain(std::string_view name) {
     const char letter = c == '[' || c == ']' ? '_' : c;
     if (letter != '_' || (!text.empty() && text.back() != '_')) text += letter;
   }
-  if (text.empty() || text[0] <= '9' || text.starts_with("gl") || text.starts_with("GL")) text.insert(0, "x");
+  if (text.empty() || text[0] <= '9' || text.starts_with("gl") || text.starts_with("GL")) text.insert(text.begin(), 'x');
   if (text.back() == '_') text.pop_back();
   return text.substr(0, 64);
 }
