@@ -69,6 +69,21 @@ private:
   int depth_ = 0;
 };
 
+/// `_Pragma("unroll")` is how a macro says `#pragma unroll`.
+void resolve_pragma_operators(std::vector<Token>& tokens) {
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    Token& token = tokens[kept++] = tokens[i];
+    if (!token.is("_Pragma")) continue;
+    for (const std::string_view wanted : {"(", "\"unroll\"", ")"}) {
+      if (++i == tokens.size() || tokens[i].text != wanted)
+        reject(token.where, "_Pragma takes only \"unroll\"");
+    }
+    token = {Token::Kind::symbol, unroll_marker, token.where};
+  }
+  tokens.resize(kept);
+}
+
 Token end_after(const Token& last) {
   Token end{.where = last.where};
   end.where.column += static_cast<int>(last.text.size());
@@ -87,6 +102,7 @@ void Preprocessor::define(std::string_view name, std::string_view value) {
 std::vector<Token> Preprocessor::run(std::string_view text, const Location& start) {
   output_.clear();
   process(text, start);
+  resolve_pragma_operators(output_);
   for (const Token& token : output_) {
     if (token.kind == Token::Kind::stray) reject(token.where, "{} cannot stand outside a comment", token);
   }
@@ -148,7 +164,9 @@ void Preprocessor::directive(const Token& name, std::span<const Token> line) {
   } else if (name.is("undef")) {
     macros_.undefine(line[0].text);
   } else if (name.is("include")) {
-    include(line[0]);
+    std::vector<Token> expanded;
+    macros_.expand(line, expanded);
+    include(expanded[0]);
   } else if (name.is("error")) {
     reject(name.where, "{}",
            joined(line.first(line.size() - 1), " ", [](const Token& token) { return token.text; }));
