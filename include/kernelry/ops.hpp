@@ -1,0 +1,11 @@
+// Every operator. docs/operators.md has the conventions that they share.
+#pragma once
+
+#include <kernelry/ops/elementwise.hpp>
+#include <kernelry/ops/indexing.hpp>
+#include <kernelry/ops/matrix.hpp>
+#include <kernelry/ops/normalization.hpp>
+#include <kernelry/ops/optimizer.hpp>
+#include <kernelry/ops/random.hpp>
+#include <kernelry/ops/reduction.hpp>
+#include <kernelry/ops/softmax.hpp>

@@ -1,0 +1,176 @@
+// The checks of a call's inputs and attributes.
+#include "ops/call.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "runtime/fallback.hpp"
+#include "runtime/views.hpp"
+
+namespace kernelry {
+namespace {
+
+using Kind = InputInfo::Kind;
+
+Device first_device(const OperatorInfo& info, List<TensorRef> inputs) {
+  if (inputs.empty() || !*inputs[0]) {
+    fail(ErrorCode::invalid_argument, "{}: {} is missing", info.name, info.inputs[0].name);
+  }
+  return inputs[0]->device();
+}
+
+Device chosen_device(const std::optional<Device>& device, const Tensor& out) {
+  if (device) return *device;
+  return out ? out.device() : Device::best();
+}
+
+template <class T>
+bool holds(const Scalar& number) {
+  using Limits = std::numeric_limits<T>;
+  const auto fits = []<class Value>(Value value) {
+    if constexpr (std::is_integral_v<Value>) {
+      return std::in_range<T>(value);
+    } else {
+      return value == std::trunc(value) && value >= Limits::min() && value < std::ldexp(1.0, Limits::digits);
+    }
+  };
+  return std::visit(fits, number.value);
+}
+
+}  // namespace
+
+Call::Call(const Operator& op, List<TensorRef> inputs)
+    : info_(op.info()), home_(first_device(info_, inputs)), device_(home_) {
+  if (inputs.size() > few_inputs_.size()) many_inputs_.resize(inputs.size());
+  inputs_ = {many_inputs_.empty() ? few_inputs_.data() : many_inputs_.data(), inputs.size()};
+  std::transform(inputs.begin(), inputs.end(), inputs_.begin(), [](TensorRef input) { return input.tensor; });
+  check_inputs();
+  also_needs(dtype_);
+}
+
+Call::Call(const Operator& op, DType dtype, const std::optional<Device>& device, const Tensor& out)
+    : info_(op.info()), dtype_(dtype), home_(chosen_device(device, out)), device_(home_) {
+  check_dtype("dtype");
+  also_needs(dtype_);
+}
+
+const InputInfo& Call::declared(std::size_t position) const {
+  return info_.inputs[std::min(position, info_.inputs.size() - 1)];
+}
+
+std::string_view Call::name_of(const Tensor& input) const {
+  // One tensor may be passed twice, and a later input is the one that is checked against an earlier.
+  return declared(inputs_.rend() - std::find(inputs_.rbegin(), inputs_.rend(), &input) - 1).name;
+}
+
+void Call::check_dtype(std::string_view what) const {
+  if (std::find(info_.dtypes.begin(), info_.dtypes.end(), dtype_) != info_.dtypes.end()) return;
+  raise(ErrorCode::unsupported_dtype,
+        formatted("{} is {}, and must be one of {}", what, dtype_, joined(info_.dtypes)));
+}
+
+void Call::check_inputs() {
+  const InputInfo* leader = nullptr;
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    const InputInfo& info = declared(i);
+    if (!*inputs_[i]) {
+      check(info.optional, "{} is missing", info.name);
+      continue;
+    }
+    const Device device = inputs_[i]->device();
+    check(device == home_, "{} is on {} and {} is on {}: move one with `to`", declared(0).name, home_,
+          info.name, device);
+
+    const DType dtype = inputs_[i]->dtype();
+    if (info.kind == Kind::index) {
+      check(dtype == DType::i64 || dtype == DType::i32, "{} is {}, and must be i64 or i32", info.name, dtype);
+    } else if (info.kind == Kind::condition) {
+      check(dtype == DType::boolean, "{} is {}, and must be bool", info.name, dtype);
+    } else if (leader) {
+      const DType expected = info.kind == Kind::statistic ? widened(dtype_) : dtype_;
+      check(dtype == expected, "{} is {} where {} is {}: convert it to {} with `cast`", info.name, dtype,
+            leader->name, dtype_, expected);
+    } else {
+      leader = &info;
+      dtype_ = dtype;
+      check_dtype(info.name);
+    }
+  }
+}
+
+void Call::also_needs(DType dtype) {
+  if (device_.supports(dtype)) return;
+  note_fallback(info_.name, device_, ErrorCode::unsupported_dtype, formatted("the device has no {}", dtype));
+  device_ = Device::cpu();
+}
+
+void Call::raise(ErrorCode code, std::string_view message) const {
+  kernelry::fail(code, "{}: {}", info_.name, message);
+}
+
+void Call::check_shape(const Tensor& input, const Shape& expected) const {
+  if (!input || input.shape() == expected) return;
+  fail("{} has shape {}, and must have {}", name_of(input), input.shape(), expected);
+}
+
+Shape Call::broadcast_shape() const {
+  Shape shape = inputs_[0]->shape();
+  for (const Tensor* input : inputs_.subspan(1)) {
+    if (input->shape() == shape) continue;
+    const std::optional<Shape> both = broadcast_shapes(shape, input->shape());
+    if (!both) {
+      fail("{} has shape {}, which does not broadcast with {}", name_of(*input), input->shape(), shape);
+    }
+    shape = *both;
+  }
+  return shape;
+}
+
+int Call::dim(std::int64_t dim, int rank) const { return normalize_dim(info_.name, dim, std::max(rank, 1)); }
+
+Shape Call::shape(std::string_view attribute, const Integers& sizes) const {
+  check(sizes.size() <= max_rank, "{} {} has more than {} dims", attribute, sizes, max_rank);
+  check(std::all_of(sizes.begin(), sizes.end(), [](std::int64_t size) { return size >= 0; }),
+        "{} {} has a negative size", attribute, sizes);
+  return Shape(std::span(sizes.begin(), sizes.end()));
+}
+
+int Call::choice(std::string_view attribute, std::string_view value) const {
+  const auto& choices = std::find_if(info_.attributes.begin(), info_.attributes.end(), [&](const auto& info) {
+                          return info.name == attribute;
+                        })->choices;
+  const auto found = std::find(choices.begin(), choices.end(), value);
+  if (found == choices.end()) fail("{} is '{}', and must be one of {}", attribute, value, joined(choices));
+  return static_cast<int>(found - choices.begin());
+}
+
+Scalar Call::number(std::string_view attribute, const Scalar& value) const {
+  bool fits = false;
+  switch (dtype_) {
+    case DType::f64:
+    case DType::c64: return value_as<double>(value);
+    case DType::boolean: return std::int64_t{value_as<bool>(value)};
+    case DType::u8: fits = holds<std::uint8_t>(value); break;
+    case DType::i32: fits = holds<std::int32_t>(value); break;
+    case DType::u32: fits = holds<std::uint32_t>(value); break;
+    case DType::i64: fits = holds<std::int64_t>(value); break;
+    default: return value_as<float>(value);
+  }
+  check(fits, "{} is {}, which {} cannot hold", attribute, value_as<double>(value), dtype_);
+  return value_as<std::int64_t>(value);
+}
+
+std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b) {
+  if (a.size() < b.size()) return broadcast_shapes(b, a);
+  Shape shape = a;
+  for (int d = 0; d < b.size(); ++d) {
+    std::int64_t& size = shape[a.size() - b.size() + d];
+    if (size == 1) size = b[d];
+    if (size != b[d] && b[d] != 1) return std::nullopt;
+  }
+  return shape;
+}
+
+}  // namespace kernelry

@@ -1,0 +1,68 @@
+// Where a call's kernels read and write, and how its results reach the caller's tensors.
+#include "ops/call.hpp"
+#include "runtime/views.hpp"
+
+namespace kernelry {
+
+const Tensor& Call::keep(Tensor tensor) { return kept_.emplace_front(std::move(tensor)); }
+
+const Tensor& Call::packed(const Tensor& tensor) {
+  const Tensor& here = input(tensor);
+  return !here || here.is_contiguous() ? here : keep(here.contiguous());
+}
+
+bool Call::can_write_to(const Tensor& target, std::string_view name, Writes writes) const {
+  check(!overlaps_itself(target), "{} has strides {} for shape {}, so some of its elements share memory",
+        name, target.strides(), target.shape());
+  for (int i = 0; i < result_count_; ++i) {
+    const Tensor* earlier = results_[i].target;
+    check(!earlier || target.numel() == 0 || !same_view(*earlier, target),
+          "{} is the same memory as another result", name);
+    // Results that may only interleave are copied one after the other.
+    if (earlier && may_overlap(*earlier, target)) return false;
+  }
+  if (device_ != home_ || (writes == Writes::packed && !target.is_contiguous())) return false;
+  return std::none_of(inputs_.begin(), inputs_.end(), [&](const Tensor* input) {
+    if (!*input || !may_overlap(*input, target)) return false;
+    return writes != Writes::elementwise || !same_view(*input, target);
+  });
+}
+
+const Tensor& Call::output(const Tensor& out, const Shape& shape, DType dtype, Writes writes) {
+  Result& result = results_.at(result_count_);
+  if (out) {
+    const std::string_view name = info_.results.size() == 1 ? "out" : info_.results[result_count_].c_str();
+    check(out.shape() == shape, "{} has shape {}, and the result has {}", name, out.shape(), shape);
+    check(out.dtype() == dtype, "{} is {}, and the result is {}", name, out.dtype(), dtype);
+    check(out.device() == home_, "{} is on {}, and the result is on {}", name, out.device(), home_);
+    result.target = &out;
+    result.needs_copy = !can_write_to(out, name, writes);
+  }
+  ++result_count_;
+  result.written = out && !result.needs_copy ? out : Tensor::empty(shape, dtype, device_);
+  return result.written;
+}
+
+const Tensor& Call::updated(const Tensor& input) {
+  Result& result = results_.at(result_count_);
+  result.target = &input;
+  result.needs_copy = !can_write_to(input, name_of(input), Writes::elementwise);
+  ++result_count_;
+  if (!result.needs_copy) return result.written = input;
+  result.written = Tensor::empty(input.shape(), input.dtype(), device_);
+  result.written.copy_from(input);
+  return result.written;
+}
+
+void Call::deliver() {
+  for (Result& result : std::span(results_.data(), result_count_)) {
+    if (result.needs_copy) {
+      result.target->copy_from(result.written);
+      result.written = *result.target;
+    } else if (device_ != home_) {
+      result.written = result.written.to(home_);
+    }
+  }
+}
+
+}  // namespace kernelry

@@ -1,0 +1,56 @@
+// A row of a table of elementwise functions: its declaration, its kernel, its CPU form and its C++ function.
+// The expression is in the dialect, and may call the helpers in functions.kr.
+#pragma once
+
+#include <kernelry/ops/elementwise.hpp>
+
+#include "ops/declaration.hpp"
+#include "ops/engines/elementwise.hpp"
+
+namespace kernelry {
+
+/// Applies the function to all of the call's inputs, broadcast together, and finishes the call.
+Tensor map_elements(Call& call, const Elementwise& function, List<TensorRef> inputs, const Tensor& out,
+                    List<Scalar> numbers = {});
+
+inline constexpr std::string_view elementwise_helpers = "ops/elementwise/functions.kr";
+
+}  // namespace kernelry
+
+#define KERNELRY_ELEMENTWISE(function, input_names, number_names, dtype_set, expression, help_text, fields) \
+  const Operator& function##_op = declare(function,                                                         \
+                                          {.name = #function,                                               \
+                                           .family = "elementwise",                                         \
+                                           .inputs = (input_names),                                         \
+                                           .dtypes = (dtype_set),                                           \
+                                           .help = (help_text)},                                            \
+                                          fields);                                                          \
+  const Elementwise function##_elements({.name = #function,                                                 \
+                                         .dtypes = (dtype_set),                                             \
+                                         .inputs = (input_names),                                           \
+                                         .numbers = (number_names),                                         \
+                                         .body = "y = " expression,                                         \
+                                         .helpers = elementwise_helpers})
+
+#define KERNELRY_UNARY(function, dtypes, expression, help)               \
+  KERNELRY_ELEMENTWISE(function, "x", "", dtypes, expression, help, {}); \
+  Tensor function(const Tensor& x, const OutputOptions& options) {       \
+    Call call(function##_op, {x});                                       \
+    return map_elements(call, function##_elements, {x}, options.out);    \
+  }
+
+#define KERNELRY_BINARY(function, inputs, dtypes, expression, help)                 \
+  KERNELRY_ELEMENTWISE(function, inputs, "", dtypes, expression, help, {});         \
+  Tensor function(const Tensor& a, const Tensor& b, const OutputOptions& options) { \
+    Call call(function##_op, {a, b});                                               \
+    return map_elements(call, function##_elements, {a, b}, options.out);            \
+  }
+
+#define KERNELRY_WITH_SCALAR(function, dtypes, expression, help)         \
+  KERNELRY_ELEMENTWISE(function, "x", "value", dtypes, expression, help, \
+                       {OptionField("value", &ScalarOptions::value)});   \
+  Tensor function(const Tensor& x, const ScalarOptions& options) {       \
+    Call call(function##_op, {x});                                       \
+    return map_elements(call, function##_elements, {x}, options.out,     \
+                        {call.number("value", *options.value)});         \
+  }

@@ -1,0 +1,63 @@
+// CPU forms compute on packed arrays of f32, f64 or i64. These move other dtypes and strides to and from
+// them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include <kernelry/kernel.hpp>
+
+namespace kernelry {
+
+/// The least work that is worth handing to another thread.
+inline constexpr std::int64_t elements_per_task = 1 << 15;
+
+/// What a CPU form computes in, for a dtype that is not complex.
+constexpr DType host_dtype(DType dtype) {
+  if (!is_floating(dtype)) return DType::i64;
+  return dtype == DType::f64 ? DType::f64 : DType::f32;
+}
+
+inline void* element_address(const Tensor& tensor, std::int64_t offset) {
+  return static_cast<std::byte*>(tensor.host_data()) + offset * std::ptrdiff_t(item_size(tensor.dtype()));
+}
+
+/// Rows and columns of a CPU tensor's elements.
+struct HostBlock {
+  const Tensor& tensor;
+  std::int64_t offset;
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t row_stride;
+  std::int64_t column_stride;
+
+  /// Whether a CPU form can use each row where it is.
+  bool is_ready() const {
+    return tensor.dtype() == host_dtype(tensor.dtype()) && (column_stride == 1 || columns == 1);
+  }
+};
+
+/// `values` has the tensor's host dtype, and rows that are `pitch` elements apart.
+void read_block(const HostBlock& block, void* values, std::int64_t pitch);
+void write_block(const HostBlock& block, const void* values, std::int64_t pitch);
+
+void write_number(const Tensor& tensor, std::int64_t offset, const Scalar& number);
+
+/// Room for values of any host dtype, which only grows.
+class HostScratch {
+public:
+  void* reserve(std::int64_t count) {
+    if (std::ssize(words_) < count) words_.resize(count);
+    return words_.data();
+  }
+
+private:
+  struct Word {
+    Word() {}  // leaves it uninitialized
+    alignas(8) std::byte bytes[8];
+  };
+  std::vector<Word> words_;
+};
+
+}  // namespace kernelry

@@ -1,0 +1,154 @@
+#include "ops/engines/rows.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/arithmetic.hpp"
+#include "ops/engines/host_blocks.hpp"
+
+namespace kernelry {
+namespace {
+
+/// How threads share the rows. rows.kr explains the constants.
+struct Layout {
+  int pack;
+  std::int64_t lanes;
+  std::int64_t slots;
+  bool streamed;
+  /// How many rows interleave their lanes; 1 where a row's lanes are neighbours.
+  std::int64_t interleave = 1;
+};
+
+struct Budget {
+  int threads;
+  /// The 32-bit registers that a thread may fill with its row, in the largest group and in one of half the
+  /// size.
+  int registers;
+  int registers_at_half;
+};
+
+Budget budget_of(Device device) {
+  if (!device.properties().is_gpu) return {group_size(device, 256), 32, 0};
+  return {group_size(device, 1024), 40, 104};
+}
+
+std::int64_t power_of_two_from(std::int64_t value) { return std::bit_ceil<std::uint64_t>(value); }
+
+/// Many slots round up, so that few lengths need a kernel of their own.
+std::int64_t bucketed(std::int64_t slots) { return slots <= 13 ? slots : round_up(slots, 2); }
+
+class Planner {
+public:
+  Planner(const Call& call, const RowPlan& plan)
+      : plan_(plan),
+        device_(call.device()),
+        budget_(budget_of(device_)),
+        length_(plan.walk.run_length()),
+        item_(static_cast<int>(item_size(call.dtype()))),
+        registers_(plan.input_count * std::max(item_ / 4, 1)) {}
+
+  Layout choose() const {
+    // Small work takes about as long as its launch, so all of its shapes share two kernels.
+    if (length_ <= 2048 && plan_.rows.count * length_ < 1 << 16) {
+      return {1, group_size(device_, length_ <= 128 ? 32 : 256), 1, true};
+    }
+    if (length_ == 0) return {1, 1, 1, true};
+    const int neighbours = plan_.rows.last - 1;
+    const bool rows_interleave = plan_.walk.run_stride(0) != 1 && plan_.walk.stride(0, neighbours) == 1 &&
+                                 plan_.walk.size(neighbours) >= 16;
+    return rows_interleave && length_ <= 1 << 16 ? interleaved() : side_by_side();
+  }
+
+private:
+  Layout side_by_side() const {
+    int pack = Packing::widest(plan_.operands, plan_.walk, plan_.element_count);
+    // A row must hold a whole pack wherever it starts.
+    if (length_ < 2 * pack || packing(pack).access_of(0) != Packing::packed) pack = 1;
+    const std::int64_t packs = packing(pack).slots;
+    const int per_slot = pack * registers_;
+    const int wanted_slots = pack == 1 ? 16 / plan_.input_count : plan_.input_count == 1 ? 5 : 3;
+
+    const std::int64_t lanes =
+        std::min<std::int64_t>(power_of_two_from(ceil_div(packs, wanted_slots)), budget_.threads);
+    const std::int64_t slots = bucketed(ceil_div(packs, lanes));
+    if (lanes < budget_.threads || slots * per_slot <= budget_.registers) return {pack, lanes, slots, false};
+    const std::int64_t more_slots = bucketed(ceil_div(packs, lanes / 2));
+    if (more_slots * per_slot <= budget_.registers_at_half) return {pack, lanes / 2, more_slots, false};
+    return {pack, group_size(device_, 1024), pack == 1 ? 8 : 2, true};
+  }
+
+  Layout interleaved() const {
+    const int least_rows = std::max(64 / item_, 8);
+    const std::int64_t lanes = std::min<std::int64_t>(power_of_two_from(ceil_div(length_, 16)),
+                                                      std::min(budget_.threads / least_rows, 32));
+    const std::int64_t rows = std::max<std::int64_t>(least_rows, group_size(device_) / lanes);
+    const std::int64_t slots = round_up(ceil_div(length_, lanes), 4);
+    const bool streamed = slots * registers_ > budget_.registers;
+    return {1, lanes, streamed ? 8 : slots, streamed, rows};
+  }
+
+  Packing packing(int pack) const { return {plan_.operands, plan_.walk, plan_.element_count, pack}; }
+
+  const RowPlan& plan_;
+  Device device_;
+  Budget budget_;
+  std::int64_t length_;
+  int item_;
+  /// For one element of every input.
+  int registers_;
+};
+
+}  // namespace
+
+RowFunction::RowFunction(const Description& description)
+    : kernel_({.module = std::string(description.module),
+               .operation = std::string(description.name),
+               .file = std::string(description.file),
+               .entry_point = std::string(description.name),
+               .dtypes = floats.list(),
+               .constants = {{"LANES", 64}, {"SLOTS", 2}, {"STREAMED", 0}, {"INTERLEAVE", 1}, {"RAGGED", 1}}},
+              {{"INPUTS", description.inputs},
+               {"WEIGHTS", description.weights},
+               {"OUTPUTS", description.outputs},
+               {"ROW_INPUTS", description.row_inputs},
+               {"ROW_OUTPUTS", description.row_outputs}},
+              description.numbers),
+      on_cpu_(description.on_cpu) {}
+
+void RowFunction::run(Call& call, int dim, const Arguments& arguments) const {
+  const Shape& shape = arguments.inputs[0]->shape();
+  const DimSet along = 1U << dim;
+  Operands operands(call, shape);
+  RowPlan plan{operands, arguments.numbers};
+  operands.add(arguments.inputs);
+  plan.input_count = operands.count();
+  operands.add(arguments.weights);
+  plan.first_output = operands.count();
+  operands.add(arguments.outputs);
+  plan.element_count = operands.count();
+  operands.add_reduced(arguments.row_inputs, along);
+  plan.first_row_output = operands.count();
+  operands.add_reduced(arguments.row_outputs, along);
+  plan.walk = Walk(operands);
+  plan.rows = plan.walk.nest(operands, all_dims(shape.size()) & ~along, 0);
+  plan.walk.nest(operands, along, 0);
+
+  const std::int64_t length = plan.walk.run_length();
+  if (plan.rows.count == 0 || (length == 0 && arguments.row_outputs.empty())) return;
+  if (call.device().is_cpu()) return run_rows_on_cpu(call, plan, on_cpu_(host_dtype(call.dtype())));
+
+  const Layout layout = Planner(call, plan).choose();
+  const Packing packing(operands, plan.walk, plan.element_count, layout.pack);
+  const bool ragged = packing.lead >= 0 || length % layout.pack != 0;
+  const int threads = std::max<int>(layout.lanes * layout.interleave, group_size(call.device()));
+  kernel_.launch(call, {.operands = operands,
+                        .walk = plan.walk,
+                        .packing = packing,
+                        .numbers = arguments.numbers,
+                        .constants = {layout.lanes, layout.slots, layout.streamed, layout.interleave, ragged},
+                        .arguments = {plan.rows.count},
+                        .group_size = threads,
+                        .size = Groups{ceil_div(plan.rows.count, threads / layout.lanes)}});
+}
+
+}  // namespace kernelry

@@ -1,0 +1,83 @@
+#include "ops/engines/rows_cpu.hpp"
+
+#include <algorithm>
+
+#include "backends/cpu/parallel.hpp"
+#include "core/arithmetic.hpp"
+#include "ops/engines/host_blocks.hpp"
+
+namespace kernelry {
+namespace {
+
+/// Works on a few neighbouring rows at a time, so that converting or transposing them uses whole cache lines.
+class RowTiles {
+public:
+  RowTiles(const Call& call, const RowPlan& plan, RowForm form)
+      : plan_(plan), form_(form), row_{call, plan.numbers, plan.walk.run_length()} {}
+
+  void run(std::int64_t begin, std::int64_t end) {
+    const std::int64_t neighbours = plan_.walk.size(plan_.rows.last - 1);
+    const std::int64_t height = std::clamp<std::int64_t>((1 << 16) / (row_.length + 1), 1, 16);
+    while (begin < end) {
+      const std::int64_t rows = std::min({height, end - begin, neighbours - begin % neighbours});
+      run_tile(plan_.walk.advanced({}, plan_.rows, begin), rows);
+      begin += rows;
+    }
+  }
+
+private:
+  bool is_output(int k) const {
+    return k >= plan_.first_row_output || (k >= plan_.first_output && k < plan_.element_count);
+  }
+
+  HostBlock block(int k, const Place& place, std::int64_t rows) const {
+    const std::int64_t row_stride = plan_.walk.stride(k, plan_.rows.last - 1);
+    return {plan_.operands[k],
+            place[k],
+            row_stride == 0 ? 1 : rows,
+            k < plan_.element_count ? row_.length : 1,
+            row_stride,
+            plan_.walk.run_stride(k)};
+  }
+
+  void run_tile(const Place& place, std::int64_t rows) {
+    const int count = plan_.operands.count();
+    std::array<std::byte*, Operands::capacity> starts{};
+    std::array<std::int64_t, Operands::capacity> pitches{};
+    for (int k = 0; k < count; ++k) {
+      if (!plan_.operands[k]) continue;
+      const HostBlock own = block(k, place, rows);
+      void* start = own.is_ready() ? element_address(own.tensor, own.offset)
+                                   : scratch_[k].reserve(own.rows * own.columns);
+      if (!own.is_ready() && !is_output(k)) read_block(own, start, own.columns);
+      const std::int64_t pitch = own.is_ready() || own.rows == 1 ? own.row_stride : own.columns;
+      starts[k] = static_cast<std::byte*>(start);
+      pitches[k] = pitch * std::int64_t(item_size(host_dtype(own.tensor.dtype())));
+    }
+    for (std::int64_t r = 0; r < rows; ++r) {
+      for (int k = 0; k < count; ++k) row_.operands[k] = starts[k] + r * pitches[k];
+      form_(row_);
+    }
+    for (int k = 0; k < count; ++k) {
+      const HostBlock own = block(k, place, rows);
+      if (is_output(k) && !own.is_ready()) write_block(own, starts[k], own.columns);
+    }
+  }
+
+  const RowPlan& plan_;
+  RowForm form_;
+  HostRow row_;
+  std::array<HostScratch, Operands::capacity> scratch_;
+};
+
+}  // namespace
+
+void run_rows_on_cpu(const Call& call, const RowPlan& plan, RowForm form) {
+  const auto run_rows = [&](std::int64_t begin, std::int64_t end) {
+    RowTiles(call, plan, form).run(begin, end);
+  };
+  const std::int64_t grain = ceil_div(elements_per_task, plan.walk.run_length() + 16);
+  cpu::parallel_for(plan.rows.count, grain, std::cref(run_rows));
+}
+
+}  // namespace kernelry

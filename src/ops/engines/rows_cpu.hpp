@@ -1,0 +1,46 @@
+#pragma once
+
+#include "ops/engines/walk.hpp"
+
+namespace kernelry {
+
+struct RowPlan {
+  /// Inputs, weights, outputs, row inputs and row outputs, as the counts below divide them.
+  const Operands& operands;
+  List<Scalar> numbers;
+  int input_count = 0;
+  int first_output = 0;
+  int element_count = 0;
+  int first_row_output = 0;
+  /// The rows' dims, and then the run along a row.
+  Walk walk{operands};
+  Loop rows{};
+};
+
+/// What a row function's CPU form is given. Each operand is a packed array of its host dtype, of one value
+/// for a row input or output; null if it is absent.
+struct HostRow {
+  template <class Value>
+  Value* operand(int number) const {
+    return static_cast<Value*>(operands[number]);
+  }
+  template <class Value>
+  Value number(int position) const {
+    return value_as<Value>(numbers[position]);
+  }
+
+  const Call& call;
+  List<Scalar> numbers;
+  std::int64_t length;
+  std::array<void*, Operands::capacity> operands{};
+};
+
+using RowForm = void (*)(const HostRow& row);
+
+void run_rows_on_cpu(const Call& call, const RowPlan& plan, RowForm form);
+
+}  // namespace kernelry
+
+/// The best target's form of a function template over float and double.
+#define KERNELRY_ROW_FORM(function, dtype) \
+  ((dtype) == DType::f64 ? KERNELRY_BEST_TARGET(function<double>) : KERNELRY_BEST_TARGET(function<float>))

@@ -1,0 +1,78 @@
+// How a field of an options struct is read as an Attribute, and set from one.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <kernelry/operator.hpp>
+
+namespace kernelry {
+
+/// `make` is given a value that Operator::call has converted to the field's `type`.
+template <class T>
+struct FieldTraits;
+
+template <class T, AttributeType attribute_type>
+struct PlainField {
+  static constexpr AttributeType type = attribute_type;
+  static Attribute get(const T& field) { return field; }
+  static T make(const Attribute& value) { return std::get<T>(value); }
+};
+
+template <>
+struct FieldTraits<bool> : PlainField<bool, AttributeType::boolean> {};
+template <>
+struct FieldTraits<std::int64_t> : PlainField<std::int64_t, AttributeType::integer> {};
+template <>
+struct FieldTraits<std::string> : PlainField<std::string, AttributeType::choice> {};
+template <>
+struct FieldTraits<DType> : PlainField<DType, AttributeType::dtype> {};
+template <>
+struct FieldTraits<Device> : PlainField<Device, AttributeType::device> {};
+
+template <>
+struct FieldTraits<Integers> : PlainField<Integers, AttributeType::integers> {
+  static Attribute get(const Integers& field) { return field.is_set() ? field : Attribute(); }
+};
+
+template <>
+struct FieldTraits<double> : PlainField<double, AttributeType::number> {
+  static double make(const Attribute& value) {
+    const auto* whole = std::get_if<std::int64_t>(&value);
+    return whole ? static_cast<double>(*whole) : std::get<double>(value);
+  }
+};
+
+/// A number that stays exact, for operators that take integer tensors too.
+template <>
+struct FieldTraits<Scalar> {
+  static constexpr AttributeType type = AttributeType::number;
+  static Attribute get(const Scalar& field) {
+    const auto* whole = std::get_if<std::int64_t>(&field.value);
+    return whole ? Attribute(*whole) : Attribute(std::get<double>(field.value));
+  }
+  static Scalar make(const Attribute& value) {
+    const auto* whole = std::get_if<std::int64_t>(&value);
+    return whole ? Scalar(*whole) : Scalar(std::get<double>(value));
+  }
+};
+
+template <class T>
+struct FieldTraits<std::optional<T>> : FieldTraits<T> {
+  static Attribute get(const std::optional<T>& field) {
+    return field ? FieldTraits<T>::get(*field) : Attribute();
+  }
+};
+
+template <class T>
+struct FieldTraits<Varying<T>> : FieldTraits<T> {
+  static Attribute get(const Varying<T>& field) { return field.value(); }
+};
+
+template <class T>
+struct FieldTraits<Required<T>> : FieldTraits<T> {
+  static constexpr bool required = true;
+  static Attribute get(const Required<T>&) { return {}; }
+};
+
+}  // namespace kernelry

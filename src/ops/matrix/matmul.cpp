@@ -1,0 +1,79 @@
+#include <utility>
+
+#include <kernelry/ops/matrix.hpp>
+
+#include "ops/declaration.hpp"
+#include "ops/matrix/product.hpp"
+
+namespace kernelry {
+namespace {
+
+const Operator& matmul_op =
+    declare(with_bias(matmul),
+            {.name = "matmul",
+             .family = "matrix",
+             .inputs = "a, b, bias?",
+             .help = "The matrix product, plus a row of bias. Batches broadcast, and one dim is a vector."},
+            {{"transpose_a", &MatmulOptions::transpose_a},
+             {"transpose_b", &MatmulOptions::transpose_b},
+             {"precision", &MatmulOptions::precision, "full, tf32"}});
+
+/// A view with a new dim of size 1, whose place is counted from the end.
+Tensor with_unit_dim(const Tensor& tensor, int from_end) {
+  Shape shape = tensor.shape();
+  shape.push_back(1);
+  if (from_end == -2) std::swap(shape[shape.size() - 2], shape[shape.size() - 1]);
+  return tensor.reshape(shape);
+}
+
+/// A vector gains the dim `unit_dim`, and has nothing to transpose.
+Tensor as_matrices(const Tensor& tensor, bool transpose, int unit_dim) {
+  if (tensor.rank() == 1) return with_unit_dim(tensor, unit_dim);
+  if (!transpose) return tensor;
+  Shape dims;
+  for (int d = 0; d < tensor.rank(); ++d) dims.push_back(d);
+  std::swap(dims[dims.size() - 2], dims[dims.size() - 1]);
+  return tensor.permute(dims);
+}
+
+Shape batch_of(const Tensor& matrices) {
+  return Shape(std::span(matrices.shape().begin(), matrices.rank() - 2));
+}
+
+Shape batched(Shape batch, std::int64_t rows, std::int64_t columns) {
+  batch.push_back(rows);
+  batch.push_back(columns);
+  return batch;
+}
+
+}  // namespace
+
+Tensor matmul(const Tensor& a, const Tensor& b, const Tensor& bias, const MatmulOptions& options) {
+  Call call(matmul_op, {a, b, bias});
+  call.choice("precision", options.precision);
+  call.check(a.rank() > 0 && b.rank() > 0, "a has shape {} and b has {}, and neither may be a scalar",
+             a.shape(), b.shape());
+  const Tensor left = as_matrices(call.input(a), options.transpose_a, -2);
+  const Tensor right = as_matrices(call.input(b), options.transpose_b, -1);
+  const auto [m, k, n] = std::array{left.size(-2), left.size(-1), right.size(-1)};
+  call.check(k == right.size(-2), "a has shape {} and b has {}, so their inner sizes {} and {} differ",
+             a.shape(), b.shape(), k, right.size(-2));
+  const std::optional<Shape> batch = broadcast_shapes(batch_of(left), batch_of(right));
+  call.check(batch.has_value(), "a has shape {} and b has {}, whose batches do not broadcast", a.shape(),
+             b.shape());
+  if (bias && bias.shape() != Shape{1, n}) call.check_shape(bias, {n});
+
+  Shape shape = *batch;
+  if (a.rank() > 1) shape.push_back(m);
+  if (b.rank() > 1) shape.push_back(n);
+  const Tensor& y = call.output(options.out, shape, a.dtype());
+  multiply(call, left.expand(batched(*batch, m, k)), right.expand(batched(*batch, k, n)),
+           bias ? call.input(bias).reshape({n}) : bias, y.reshape(batched(*batch, m, n)));
+  return call.finish();
+}
+
+Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
+  return matmul(a, b, Tensor(), options);
+}
+
+}  // namespace kernelry

@@ -1,0 +1,124 @@
+#include <kernelry/ops/normalization.hpp>
+
+#include "ops/declaration.hpp"
+#include "ops/engines/reduction.hpp"
+#include "ops/engines/rows.hpp"
+#include "ops/normalization/normalization_cpu.hpp"
+
+namespace kernelry {
+namespace {
+
+const Operator& layer_norm_op =
+    declare(with_bias(layer_norm),
+            {.name = "layer_norm",
+             .family = "normalization",
+             .inputs = "x, w, b?",
+             .results = "y, mean, var",
+             .help = "(x - mean) / sqrt(var + eps) * w + b, over the trailing dims that w spans."},
+            {{"eps", &NormOptions::eps}});
+
+const RowFunction layer_norm_rows({.module = "normalization",
+                                   .name = "layer_norm",
+                                   .file = "ops/normalization/layer_norm.kr",
+                                   .weights = "w, b",
+                                   .row_outputs = "real mean, real var",
+                                   .numbers = "eps",
+                                   .on_cpu = layer_norm_on_cpu});
+
+const Operator& backward_op = declare(layer_norm_backward,
+                                      {.name = "layer_norm_backward",
+                                       .family = "normalization",
+                                       .inputs = "g, x, w, statistic mean, statistic var",
+                                       .results = "dx, dw, db",
+                                       .help = "The gradients of layer_norm, from its statistics."},
+                                      {{"eps", &NormBackwardOptions::eps}});
+
+const RowFunction backward_rows({.module = "normalization",
+                                 .name = "layer_norm_backward",
+                                 .file = "ops/normalization/layer_norm.kr",
+                                 .inputs = "g, x",
+                                 .weights = "w",
+                                 .outputs = "dx",
+                                 .row_inputs = "real mean, real var",
+                                 .numbers = "eps",
+                                 .on_cpu = layer_norm_backward_on_cpu});
+
+const Reduction affine_gradients({.module = "normalization",
+                                  .name = "affine_gradients",
+                                  .file = "ops/normalization/affine_gradients.kr",
+                                  .inputs = "g, x, real mean, real var",
+                                  .numbers = "eps",
+                                  .state = "real weighted, real plain",
+                                  .outputs = "dw, db",
+                                  .on_cpu = affine_gradients_on_cpu});
+
+/// x as a matrix, whose rows are what w spans.
+class Rows {
+public:
+  Rows(const Call& call, const Tensor& x, const Tensor& w) : columns_(w.numel()) {
+    const int count = x.rank() - w.rank();
+    call.check(w.rank() > 0 && count >= 0 &&
+                   std::equal(w.shape().begin(), w.shape().end(), x.shape().begin() + count),
+               "w has shape {}, and must have the trailing dims of x, which has {}", w.shape(), x.shape());
+    leading_ = Shape(std::span(x.shape().begin(), count));
+    for (const std::int64_t size : leading_) rows_ *= size;
+  }
+
+  const Shape& leading() const { return leading_; }
+  Tensor matrix(const Tensor& tensor) const { return tensor.reshape({rows_, columns_}); }
+  Tensor column(const Tensor& tensor) const { return tensor.reshape({rows_, 1}); }
+  Tensor row(const Tensor& tensor) const { return tensor ? tensor.reshape({columns_}) : tensor; }
+
+private:
+  Shape leading_;
+  std::int64_t rows_ = 1;
+  std::int64_t columns_;
+};
+
+}  // namespace
+
+Normalized layer_norm(const Tensor& x, const Tensor& w, const Tensor& b, const NormOptions& options) {
+  Call call(layer_norm_op, {x, w, b});
+  const Rows rows(call, x, w);
+  call.check_shape(b, w.shape());
+  call.check_not_negative("eps", options.eps);
+  const Tensor& y = call.output(options.out.y, x.shape(), x.dtype(), Writes::packed);
+  const Tensor& mean = call.output(options.out.mean, rows.leading(), widened(x.dtype()), Writes::packed);
+  const Tensor& var = call.output(options.out.var, rows.leading(), widened(x.dtype()), Writes::packed);
+  layer_norm_rows.run(call, 1,
+                      {.inputs = {rows.matrix(x)},
+                       .weights = {rows.row(w), rows.row(b)},
+                       .outputs = {rows.matrix(y)},
+                       .row_outputs = {rows.column(mean), rows.column(var)},
+                       .numbers = {options.eps}});
+  return call.finish<Normalized>();
+}
+
+Normalized layer_norm(const Tensor& x, const Tensor& w, const NormOptions& options) {
+  return layer_norm(x, w, Tensor(), options);
+}
+
+NormGradients layer_norm_backward(const Tensor& g, const Tensor& x, const Tensor& w, const Tensor& mean,
+                                  const Tensor& var, const NormBackwardOptions& options) {
+  Call call(backward_op, {g, x, w, mean, var});
+  const Rows rows(call, x, w);
+  call.check_shape(g, x.shape());
+  call.check_shape(mean, rows.leading());
+  call.check_shape(var, rows.leading());
+  call.check_not_negative("eps", options.eps);
+  const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::packed);
+  const Tensor& dw = call.output(options.out.dw, w.shape(), x.dtype(), Writes::packed);
+  const Tensor& db = call.output(options.out.db, w.shape(), x.dtype(), Writes::packed);
+  const std::array<Tensor, 4> flat{rows.matrix(g), rows.matrix(x), rows.column(mean), rows.column(var)};
+  backward_rows.run(call, 1,
+                    {.inputs = {flat[0], flat[1]},
+                     .weights = {rows.row(w)},
+                     .outputs = {rows.matrix(dx)},
+                     .row_inputs = {flat[2], flat[3]},
+                     .numbers = {options.eps}});
+  affine_gradients.run(call, 1U << 0, {flat[0], flat[1], flat[2], flat[3]}, {rows.row(dw), rows.row(db)},
+                       {options.eps});
+  return call.finish<NormGradients>();
+}
+
+}  // namespace kernelry

@@ -1,0 +1,59 @@
+#include <cmath>
+
+#include <kernelry/ops/optimizer.hpp>
+
+#include "ops/declaration.hpp"
+#include "ops/engines/elementwise.hpp"
+
+namespace kernelry {
+namespace {
+
+const Operator& adamw_op =
+    declare(adamw_step,
+            {.name = "adamw_step",
+             .family = "optimizer",
+             .inputs = "inout p, g, inout statistic m, inout statistic v",
+             .results = "p",
+             .help = "One step of AdamW, in place on the parameter and its two moments."},
+            {{"step", &AdamwOptions::step},
+             {"lr", &AdamwOptions::lr},
+             {"beta1", &AdamwOptions::beta1},
+             {"beta2", &AdamwOptions::beta2},
+             {"eps", &AdamwOptions::eps},
+             {"weight_decay", &AdamwOptions::weight_decay}});
+
+const Elementwise adamw_elements(
+    {.module = "optimizer",
+     .name = "adamw_step",
+     .inputs = "p, g, real m, real v",
+     .numbers = "m_rate, v_rate, decay, step_size, v_correction, eps",
+     .outputs = "next_p, real next_m, real next_v",
+     .body = "adamw(p, g, m, v, next_p, next_m, next_v, m_rate, v_rate, decay, step_size, v_correction, eps)",
+     .helpers = "ops/optimizer/adamw.kr"});
+
+}  // namespace
+
+Tensor adamw_step(const Tensor& p, const Tensor& g, const Tensor& m, const Tensor& v,
+                  const AdamwOptions& options) {
+  Call call(adamw_op, {p, g, m, v});
+  for (const Tensor* other : {&g, &m, &v}) call.check_shape(*other, p.shape());
+  const std::int64_t step = options.step->value();
+  const double lr = options.lr.value();
+  call.check(step >= 1, "step is {}, and counts from 1", step);
+  call.check(options.beta1 >= 0 && options.beta1 < 1, "beta1 is {}, and must be in [0, 1)", options.beta1);
+  call.check(options.beta2 >= 0 && options.beta2 < 1, "beta2 is {}, and must be in [0, 1)", options.beta2);
+  call.check_not_negative("lr", lr);
+  call.check_not_negative("eps", options.eps);
+  call.check_not_negative("weight_decay", options.weight_decay);
+
+  const Tensor& next_p = call.updated(p);
+  const Tensor& next_m = call.updated(m);
+  const Tensor& next_v = call.updated(v);
+  adamw_elements.run(call, {next_p, g, next_m, next_v}, {next_p, next_m, next_v},
+                     {1 - options.beta1, 1 - options.beta2, 1 - lr * options.weight_decay,
+                      lr / (1 - std::pow(options.beta1, step)),
+                      1 / std::sqrt(1 - std::pow(options.beta2, step)), options.eps});
+  return call.finish();
+}
+
+}  // namespace kernelry
