@@ -22,6 +22,13 @@ include(cmake/dependencies.cmake)
 include(cmake/KernelryAddKernels.cmake)
 add_subdirectory(src)
 
+if(KERNELRY_BUILD_CLI)
+  add_subdirectory(cli)
+endif()
+if(KERNELRY_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+
 if(KERNELRY_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

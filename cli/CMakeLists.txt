@@ -1,0 +1,15 @@
+find_package(CLI11 REQUIRED)
+
+# The command is a library with a thin main, so that a package in another language can carry it.
+add_library(kernelry_command STATIC bench.cpp command.cpp kernels.cpp listings.cpp run.cpp table.cpp)
+target_include_directories(kernelry_command PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(kernelry_command PRIVATE KERNELRY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(kernelry_command
+  PUBLIC Kernelry::kernelry PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
+# Parsing arguments and printing gain nothing from optimization, which triples their build time.
+target_compile_options(kernelry_command PRIVATE -O0)
+set_target_properties(kernelry_command PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+add_executable(kernelry_cli main.cpp)
+target_link_libraries(kernelry_cli PRIVATE kernelry_command)
+set_target_properties(kernelry_cli PROPERTIES OUTPUT_NAME kernelry)

@@ -1,0 +1,164 @@
+// The command line. Nothing else in the command knows CLI11, which is slow to compile.
+#include "command.hpp"
+
+#include <algorithm>
+#include <iostream>
+#include <memory>
+
+#include <CLI/CLI.hpp>
+
+#include "subcommands.hpp"
+#include "table.hpp"
+
+namespace kernelry::cli {
+namespace {
+
+constexpr const char* device_help = "cuda, vulkan:1, cpu...; by default, the best device";
+
+/// Whether to go on, which is not so after printing help.
+bool parse(CLI::App& app, std::vector<std::string> arguments) {
+  std::reverse(arguments.begin(), arguments.end());
+  try {
+    app.parse(arguments);
+    return true;
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return false;
+  }
+}
+
+/// An option that may be given several times, with one value each time.
+void add_repeated(CLI::App& app, const std::string& names, std::vector<std::string>& values,
+                  const std::string& help) {
+  app.add_option(names, values, help)->allow_extra_args(false);
+}
+
+void add_attribute(CLI::App& app, const AttributeInfo& attribute, RunRequest& request) {
+  std::string dashed = attribute.name;
+  std::replace(dashed.begin(), dashed.end(), '_', '-');
+  const std::string names = "--" + attribute.name + (dashed == attribute.name ? "" : ",--" + dashed);
+  const std::string help = attribute.required ? "Required" : "Default: " + to_string(attribute.default_value);
+  const auto set = [&](const std::string& value) { request.attributes[attribute.name] = value; };
+  if (attribute.type == AttributeType::boolean) {
+    app.add_flag_function(
+        names, [set](std::int64_t count) { set(count > 0 ? "true" : "false"); }, help);
+  } else {
+    const std::string type =
+        attribute.type == AttributeType::integers ? "N,N..." : text_of(to_string(attribute.type));
+    app.add_option_function<std::string>(names, set, help)
+        ->type_name(attribute.choices.empty() ? type : joined_names(attribute.choices, "|"));
+  }
+}
+
+/// The operator's own command line comes from its declaration.
+void run_named_operator(std::vector<std::string> arguments, RunRequest request) {
+  if (arguments.empty())
+    throw Error(ErrorCode::invalid_argument, "run: name an operator; `kernelry list` has them");
+  const Operator& op = find_operator(arguments.front());
+  const OperatorInfo& info = op.info();
+  CLI::App app(to_string(info) + "\n" + info.help, "kernelry run " + info.name);
+  app.add_option("inputs", request.inputs, "FILE.npy or FILE.safetensors:NAME, in order");
+  for (const AttributeInfo& attribute : info.attributes) {
+    if (attribute.type != AttributeType::device) add_attribute(app, attribute, request);
+  }
+  add_repeated(app, "-o,--output", request.outputs,
+               "FILE.npy or FILE.safetensors:NAME for each result in order, or FILE.safetensors for all; "
+               "by default they are printed");
+  app.add_option("--device", request.device, device_help);
+  if (parse(app, {arguments.begin() + 1, arguments.end()})) run_operator(op, request);
+}
+
+void add_source_options(CLI::App& app, SourceRequest& request) {
+  app.add_option("--entry", request.entry_point, "The kernel, where a file has several");
+  app.add_option("--dtype", request.dtype, "What T stands for in a file; f32 by default");
+  app.add_option("--workgroup-size", request.workgroup_size, "X, X,Y or X,Y,Z; 256 by default");
+  app.add_option("--parameters", request.parameters, "A native kernel's signature, in the dialect's syntax");
+  add_repeated(app, "-D,--define", request.defines, "NAME or NAME=VALUE");
+}
+
+void run(std::vector<std::string> arguments) {
+  CLI::App app("Kernelry runs kernels and operators on CUDA, OpenCL, Vulkan and the CPU.", "kernelry");
+  app.set_version_flag("--version", KERNELRY_VERSION);
+  app.require_subcommand(0, 1);
+  bool json = false;
+  bool markdown = false;
+
+  CLI::App& devices = *app.add_subcommand("devices", "Show the devices, and why a back end is missing");
+  devices.add_flag("--json", json, "Print JSON");
+
+  CLI::App& list = *app.add_subcommand("list", "Show the operators and the registered kernels");
+  list.add_flag("--markdown", markdown, "Print the operators' reference")
+      ->excludes(list.add_flag("--json", json, "Print JSON"));
+
+  RunRequest run_request;
+  CLI::App& run = *app.add_subcommand("run", "Run an operator on files: run softmax x.npy --dim -1 -o y.npy");
+  run.prefix_command()->footer("`kernelry run OPERATOR --help` shows an operator's inputs and attributes.");
+  run.add_option("--device", run_request.device, device_help);
+
+  CheckRequest check_request;
+  CLI::App& check = *app.add_subcommand("check", "Compile kernels for every target whose compiler is here");
+  check.add_option("kernels", check_request.kernels, "Files (.kr, .cu, .cl, .glsl) or registered kernels");
+  check.add_flag("--builtin", check_request.builtin, "Every registered kernel, or those of --dtype");
+  add_repeated(check, "--target", check_request.targets, "Only cuda, opencl or glsl");
+  add_source_options(check, check_request.source);
+
+  EmitRequest emit_request;
+  CLI::App& emit = *app.add_subcommand("emit", "Print a kernel as a target's code");
+  emit.add_option("kernel", emit_request.kernel, "A file or a registered kernel")->required();
+  emit.add_option("--target", emit_request.target, "cuda, hip, opencl, glsl, spirv or ptx")->required();
+  emit.add_option("-o,--output", emit_request.output, "A file to write");
+  emit.add_flag("--wide-index", emit_request.wide_index, "Give index_t 64 bits");
+  add_source_options(emit, emit_request.source);
+
+  CLI::App& cache = *app.add_subcommand("cache", "Look at the disk cache of compiled kernels, or empty it");
+  cache.require_subcommand(1);
+  cache.add_subcommand("info", "Show its folder and size")->add_flag("--json", json, "Print JSON");
+  const CLI::App& clear = *cache.add_subcommand("clear", "Remove its entries");
+
+  BenchRequest bench_request;
+  CLI::App& bench = *app.add_subcommand("bench", "Time operators against a copy of the same bytes");
+  add_repeated(bench, "--device", bench_request.devices, "By default, every device");
+  add_repeated(bench, "--case", bench_request.cases,
+               "all, or one of " + joined_names(bench_case_names(), ", ") + "; by default, the first five");
+  bench.add_option("--dtype", bench_request.dtype, "f32 by default");
+  bench.add_option("--shape", bench_request.shape, "ROWS,COLUMNS; by default 32768,4096 on a GPU");
+  bench.add_flag("--json", bench_request.json, "Print JSON");
+
+  if (!parse(app, std::move(arguments))) return;
+  if (app.get_subcommands().empty()) throw CLI::RequiredError("A subcommand");
+  if (devices) show_devices(json);
+  if (list) show_list(json ? ListFormat::json : markdown ? ListFormat::markdown : ListFormat::text);
+  if (run) run_named_operator(run.remaining(), run_request);
+  if (check) check_kernels(check_request);
+  if (emit) emit_kernel(emit_request);
+  if (clear) clear_cache();
+  if (cache) show_cache(json);
+  if (bench) run_bench(bench_request);
+}
+
+int report(ErrorCode code, const std::string& message) {
+  std::cout.flush();
+  std::cerr << "kernelry: " << to_string(code) << ": " << message << '\n';
+  return 1;
+}
+
+}  // namespace
+
+int run_command(std::vector<std::string> arguments) {
+  try {
+    run(std::move(arguments));
+    return std::cout.flush() ? 0 : report(ErrorCode::bad_file, "standard output cannot be written");
+  } catch (const CLI::Error& error) {
+    return report(ErrorCode::invalid_argument, text_of(error.what(), " (see --help)"));
+  } catch (const Error& error) {
+    return report(error.code(), error.what());
+  } catch (const std::filesystem::filesystem_error& error) {
+    return report(ErrorCode::bad_file, error.what());
+  } catch (const std::bad_alloc&) {
+    return report(ErrorCode::out_of_memory, "the host has no more memory");
+  } catch (const std::exception& error) {
+    return report(ErrorCode::launch_failed, error.what());
+  }
+}
+
+}  // namespace kernelry::cli

@@ -1,0 +1,194 @@
+// check and emit.
+#include <algorithm>
+#include <atomic>
+#include <fstream>
+#include <future>
+#include <iostream>
+#include <mutex>
+#include <thread>
+
+#include "subcommands.hpp"
+#include "table.hpp"
+
+namespace kernelry::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Subject {
+  std::string name;
+  KernelSource source;
+  DType dtype;
+};
+
+std::string read_text(const fs::path& path) {
+  constexpr std::uintmax_t max_size = 16 << 20;
+  std::error_code error;
+  const std::uintmax_t size = fs::file_size(path, error);
+  std::string text(error ? 0 : std::min(size, max_size), '\0');
+  if (error || size > max_size ||
+      !std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text))) {
+    throw Error(ErrorCode::bad_file, path.string() + ": cannot be read" +
+                                         (error             ? ": " + error.message()
+                                          : size > max_size ? ": it is too long"
+                                                            : ""));
+  }
+  return text;
+}
+
+/// Adds the files that the text includes, by their paths. The compiler reports any that is missing.
+void gather_headers(const fs::path& file, const std::string& text, KernelSource& source) {
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    const std::size_t open = line.find('"', line.find("include", line.find('#')));
+    if (open == std::string::npos) continue;
+    const std::string name = line.substr(open + 1, line.find('"', open + 1) - open - 1);
+    const fs::path path = (file.parent_path() / name).lexically_normal();
+    const std::string key = source.language == Language::portable ? path.string() : name;
+    std::error_code ignored;
+    if (source.headers.contains(key) || !fs::is_regular_file(path, ignored)) continue;
+    gather_headers(path, source.headers[key] = read_text(path), source);
+  }
+}
+
+Subject from_file(const std::string& path, DType dtype) {
+  const std::map<fs::path, Language> languages{{".cu", Language::cuda},
+                                               {".hip", Language::hip},
+                                               {".cl", Language::opencl},
+                                               {".glsl", Language::glsl},
+                                               {".comp", Language::glsl}};
+  const auto native = languages.find(fs::path(path).extension());
+  KernelSource source{.source = read_text(path),
+                      .language = native == languages.end() ? Language::portable : native->second,
+                      .file_name = path};
+  gather_headers(path, source.source, source);
+  return {path, source, dtype};
+}
+
+std::vector<Subject> from_registry(const KernelId& id) {
+  std::vector<Subject> subjects;
+  for (const KernelSource& source : kernel_sources(id)) subjects.push_back({to_string(id), source, id.dtype});
+  return subjects;
+}
+
+void apply_request(const SourceRequest& request, KernelSource& source) {
+  if (!request.entry_point.empty()) source.entry_point = request.entry_point;
+  if (!request.parameters.empty()) source.parameters = request.parameters;
+  for (const std::string& define : request.defines) {
+    const std::size_t equals = define.find('=');
+    source.defines[define.substr(0, equals)] = equals == std::string::npos ? "1" : define.substr(equals + 1);
+  }
+  if (request.workgroup_size.empty()) return;
+  std::vector<std::int64_t> sizes = parse_integers("--workgroup-size", request.workgroup_size);
+  if (sizes.size() > 3) throw Error(ErrorCode::invalid_argument, "--workgroup-size has three axes at most");
+  sizes.resize(3, 1);
+  source.workgroup_size = {sizes[0], sizes[1], sizes[2]};
+}
+
+/// A name with a dot or a slash is a file's. A registered kernel may have a source for each language.
+std::vector<Subject> subjects_named(const std::string& name, const SourceRequest& request) {
+  const DType dtype = request.dtype.empty() ? DType::f32 : parse_dtype(request.dtype);
+  const bool is_file = name.find_first_of("./") != std::string::npos;
+  std::vector<Subject> subjects =
+      is_file ? std::vector{from_file(name, dtype)} : from_registry(find_kernel(name));
+  for (Subject& subject : subjects) apply_request(request, subject.source);
+  return subjects;
+}
+
+/// One for each kernel of a portable file.
+std::vector<Subject> entry_points_of(const Subject& subject) {
+  if (subject.source.language != Language::portable || !subject.source.entry_point.empty()) return {subject};
+  const std::vector<std::string> names = entry_points(subject.source, subject.dtype);
+  std::vector<Subject> subjects(std::max<std::size_t>(names.size(), 1), subject);
+  for (std::size_t i = 0; i < names.size() && names.size() > 1; ++i) {
+    subjects[i].name += ": " + names[i];
+    subjects[i].source.entry_point = names[i];
+  }
+  return subjects;
+}
+
+/// Prints each result as it arrives, and each reason for skipping a target once.
+class CheckReport {
+public:
+  void add(const Subject& subject, const std::vector<CheckResult>& results) {
+    const std::lock_guard lock(mutex_);
+    std::vector<Language> passed;
+    bool failed = false;
+    for (const CheckResult& result : results) {
+      if (result.outcome == CheckResult::Outcome::passed) passed.push_back(result.target);
+      if (result.outcome == CheckResult::Outcome::skipped) skipped_.emplace(result.message, result.target);
+      if (result.outcome != CheckResult::Outcome::failed) continue;
+      std::cerr << subject.name << ": failed for " << to_string(result.target) << '\n'
+                << result.message << '\n';
+      failed = true;
+    }
+    failures_ += failed;
+    if (!failed) std::cout << subject.name << ": ok (" << joined_names(passed, ", ") << ")" << std::endl;
+  }
+
+  void conclude(std::size_t count) const {
+    for (const auto& [reason, target] : skipped_)
+      std::cout << "Skipped " << to_string(target) << ": " << reason << '\n';
+    if (failures_ > 0)
+      throw Error(ErrorCode::compile_failed, text_of(failures_, " of ", count, " kernels failed"));
+  }
+
+private:
+  std::mutex mutex_;
+  std::map<std::string, Language> skipped_;
+  int failures_ = 0;
+};
+
+}  // namespace
+
+void check_kernels(const CheckRequest& request) {
+  std::vector<std::string> names = request.kernels;
+  for (const KernelId& id : request.builtin ? list_kernels() : std::vector<KernelId>()) {
+    if (request.source.dtype.empty() || id.dtype == parse_dtype(request.source.dtype))
+      names.push_back(to_string(id));
+  }
+  if (names.empty())
+    throw Error(ErrorCode::invalid_argument, "check: name a file or a kernel, or give --builtin");
+  std::vector<Subject> subjects;
+  for (const std::string& name : names) {
+    for (const Subject& subject : subjects_named(name, request.source)) {
+      for (Subject& kernel : entry_points_of(subject)) subjects.push_back(std::move(kernel));
+    }
+  }
+  std::vector<Language> targets(request.targets.size());
+  std::transform(request.targets.begin(), request.targets.end(), targets.begin(), parse_language);
+
+  CheckReport report;
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < subjects.size(); i = next++) {
+      report.add(subjects[i], check(subjects[i].source, {.dtype = subjects[i].dtype, .targets = targets}));
+    }
+  };
+  std::vector<std::future<void>> workers(std::clamp(std::thread::hardware_concurrency(), 1U, 16U));
+  for (std::future<void>& worker : workers) worker = std::async(std::launch::async, work);
+  for (std::future<void>& worker : workers) worker.get();
+  report.conclude(subjects.size());
+}
+
+void emit_kernel(const EmitRequest& request) {
+  const Language target = parse_language(request.target);
+  const std::vector<Subject> subjects = subjects_named(request.kernel, request.source);
+  const auto in = [&](Language language) {
+    return std::find_if(subjects.begin(), subjects.end(),
+                        [&](const Subject& s) { return s.source.language == language; });
+  };
+  auto chosen = in(target) != subjects.end() ? in(target) : in(Language::portable);
+  if (chosen == subjects.end()) chosen = subjects.begin();
+  if (chosen == subjects.end()) throw Error(ErrorCode::kernel_not_found, request.kernel + " has no source");
+
+  const std::string code =
+      emit(chosen->source, target, {.dtype = chosen->dtype, .wide_index = request.wide_index});
+  if (request.output.empty()) {
+    std::cout << code;
+  } else if (!(std::ofstream(request.output, std::ios::binary) << code << std::flush)) {
+    throw Error(ErrorCode::bad_file, request.output + ": cannot be written");
+  }
+}
+
+}  // namespace kernelry::cli

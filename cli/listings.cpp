@@ -1,0 +1,157 @@
+// devices, list and cache info.
+#include <iostream>
+
+#include <nlohmann/json.hpp>
+
+#include "subcommands.hpp"
+#include "table.hpp"
+
+namespace kernelry::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+void print(const Json& value) {
+  std::cout << value.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+}
+
+std::string mebibytes(std::size_t bytes) { return with_decimals(bytes / 1048576.0, 1) + " MiB"; }
+
+Json describe(const Device& device) {
+  const DeviceProperties& p = device.properties();
+  return {{"device", to_string(device)},
+          {"name", p.name},
+          {"vendor", p.vendor},
+          {"driver", p.driver},
+          {"is_gpu", p.is_gpu},
+          {"memory", p.memory},
+          {"max_allocation", p.max_allocation},
+          {"compute_units", p.compute_units},
+          {"max_workgroup_size", p.max_workgroup_size},
+          {"shared_memory", p.shared_memory},
+          {"subgroup_size", p.subgroup_size},
+          {"has_f64", p.has_f64},
+          {"has_tensor_cores", p.has_tensor_cores},
+          {"loop_limit", p.loop_limit}};
+}
+
+Json describe(const Attribute& value) {
+  return std::visit(
+      [&]<class T>(const T& held) -> Json {
+        if constexpr (std::is_same_v<T, std::monostate>) {
+          return nullptr;
+        } else if constexpr (std::is_arithmetic_v<T>) {
+          return held;
+        } else if constexpr (std::is_same_v<T, Integers>) {
+          return std::vector(held.begin(), held.end());
+        } else {
+          return to_string(value);
+        }
+      },
+      value);
+}
+
+Json describe(const OperatorInfo& info) {
+  constexpr std::array kinds{"data", "statistic", "index", "condition"};
+  Json result{{"name", info.name},       {"aliases", info.aliases}, {"family", info.family},
+              {"help", info.help},       {"inputs", Json::array()}, {"attributes", Json::array()},
+              {"results", info.results}, {"dtypes", Json::array()}};
+  for (const InputInfo& input : info.inputs) {
+    result["inputs"].push_back({{"name", input.name},
+                                {"kind", kinds.at(static_cast<std::size_t>(input.kind))},
+                                {"optional", input.optional},
+                                {"list", input.list},
+                                {"in_place", input.in_place}});
+  }
+  for (const AttributeInfo& attribute : info.attributes) {
+    result["attributes"].push_back({{"name", attribute.name},
+                                    {"type", to_string(attribute.type)},
+                                    {"required", attribute.required},
+                                    {"default", describe(attribute.default_value)},
+                                    {"choices", attribute.choices}});
+  }
+  for (const DType dtype : info.dtypes) result["dtypes"].push_back(to_string(dtype));
+  return result;
+}
+
+std::map<std::string, std::vector<const OperatorInfo*>> families() {
+  std::map<std::string, std::vector<const OperatorInfo*>> grouped;
+  for (const Operator* op : list_operators()) grouped[op->info().family].push_back(&op->info());
+  return grouped;
+}
+
+void print_reference() {
+  for (const auto& [family, members] : families()) {
+    std::cout << "\n### " << family << "\n\n| Operator | Dtypes | Meaning |\n|-|-|-|\n";
+    for (const OperatorInfo* info : members) {
+      std::string notes = info->aliases.empty() ? "" : " Also `" + joined_names(info->aliases, "`, `") + "`.";
+      for (const AttributeInfo& attribute : info->attributes) {
+        if (attribute.choices.empty()) continue;
+        notes += " `" + attribute.name + "` is `" + joined_names(attribute.choices, "` or `") + "`.";
+      }
+      const std::string dtypes =
+          info->dtypes.size() == all_dtypes.size() ? "all" : joined_names(info->dtypes, " ");
+      std::string help;
+      for (const char c : info->help) help += c == '*' || c == '|' ? std::string{'\\', c} : std::string{c};
+      std::cout << "| `" << to_string(*info) << "` | " << dtypes << " | " << help << notes << " |\n";
+    }
+  }
+}
+
+}  // namespace
+
+void show_devices(bool json) {
+  Json backends = Json::array();
+  Table rows;
+  for (const BackendStatus& status : backend_statuses()) {
+    Json devices = Json::array();
+    for (const Device& device : status.devices) {
+      const DeviceProperties& p = device.properties();
+      devices.push_back(describe(device));
+      rows.push_back(
+          {to_string(device), text_of(p.name, p.is_gpu || device.is_cpu() ? "" : " (software)", ", ",
+                                      p.memory >> 20, " MiB", p.driver.empty() ? "" : ", ", p.driver)});
+    }
+    if (!status.problem.empty())
+      rows.push_back({text_of(to_string(status.backend)), "missing: " + status.problem});
+    backends.push_back(
+        {{"backend", to_string(status.backend)}, {"devices", devices}, {"problem", status.problem}});
+  }
+  if (json) return print({{"best", to_string(Device::best())}, {"backends", backends}});
+  print_table(rows);
+  const Device best = Device::best();
+  std::cout << "The best device is " << to_string(best) << ".\n";
+}
+
+void show_list(ListFormat format) {
+  if (format == ListFormat::markdown) return print_reference();
+  if (format == ListFormat::json) {
+    Json all{{"operators", Json::array()}, {"kernels", Json::array()}};
+    for (const Operator* op : list_operators()) all["operators"].push_back(describe(op->info()));
+    for (const KernelId& id : list_kernels()) all["kernels"].push_back(to_string(id));
+    return print(all);
+  }
+  for (const auto& [family, members] : families()) {
+    std::cout << "Operators: " << family << '\n';
+    for (const OperatorInfo* info : members)
+      std::cout << "  " << to_string(*info) << "\n      " << info->help << '\n';
+  }
+  std::cout << "Kernels\n";
+  for (const KernelId& id : list_kernels()) std::cout << "  " << to_string(id) << '\n';
+}
+
+void show_cache(bool json) {
+  const CacheInfo info = cache_info();
+  if (json) {
+    return print({{"directory", info.directory},
+                  {"entries", info.entries},
+                  {"bytes", info.bytes},
+                  {"max_bytes", info.max_bytes}});
+  }
+  print_table(
+      {{"directory", info.directory.empty() ? "none: kernels are kept in memory only" : info.directory},
+       {"entries", std::to_string(info.entries)},
+       {"size", mebibytes(info.bytes) + " of " + mebibytes(info.max_bytes)}});
+}
+
+}  // namespace kernelry::cli

@@ -1,0 +1,68 @@
+// Each prints to standard output, and throws Error.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include <kernelry/kernelry.hpp>
+
+namespace kernelry::cli {
+
+void show_devices(bool json);
+
+enum class ListFormat { text, json, markdown };
+void show_list(ListFormat format);
+
+void show_cache(bool json);
+
+struct RunRequest {
+  std::vector<std::string> inputs;
+  /// As typed.
+  std::map<std::string, std::string> attributes;
+  std::vector<std::string> outputs;
+  std::string device;
+};
+void run_operator(const Operator& op, const RunRequest& request);
+
+/// What completes a kernel file, or changes a registered kernel.
+struct SourceRequest {
+  std::string entry_point;
+  std::string dtype;
+  std::string workgroup_size;
+  std::string parameters;
+  /// Each is NAME or NAME=VALUE.
+  std::vector<std::string> defines;
+};
+
+struct CheckRequest {
+  std::vector<std::string> kernels;
+  bool builtin = false;
+  std::vector<std::string> targets;
+  SourceRequest source;
+};
+void check_kernels(const CheckRequest& request);
+
+struct EmitRequest {
+  std::string kernel;
+  std::string target;
+  std::string output;
+  bool wide_index = false;
+  SourceRequest source;
+};
+void emit_kernel(const EmitRequest& request);
+
+struct BenchRequest {
+  std::vector<std::string> devices;
+  std::vector<std::string> cases;
+  std::string dtype = "f32";
+  std::string shape;
+  bool json = false;
+};
+std::vector<std::string> bench_case_names();
+void run_bench(const BenchRequest& request);
+
+/// "2,3", or "" for none. `what` starts the error's message.
+std::vector<std::int64_t> parse_integers(const std::string& what, const std::string& text);
+
+}  // namespace kernelry::cli

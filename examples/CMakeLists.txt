@@ -1,0 +1,2 @@
+add_subdirectory(custom_kernel)
+add_subdirectory(train)
