@@ -17,10 +17,12 @@ target_compile_options(kernelry_objects PRIVATE -fno-math-errno -fno-trapping-ma
 set_target_properties(kernelry_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
-# The archive holds one object, so a linker that takes any of it keeps every built-in registration.
+# The archive holds one object, so a linker that takes any of it keeps every built-in registration. Its
+# initializers get a priority, so that they run before a user's, as a shared library's do.
 set(whole ${CMAKE_CURRENT_BINARY_DIR}/kernelry.o)
 add_custom_command(OUTPUT ${whole}
   COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -o ${whole} $<TARGET_OBJECTS:kernelry_objects>
+  COMMAND ${CMAKE_OBJCOPY} --rename-section .init_array=.init_array.00101 ${whole}
   DEPENDS kernelry_objects $<TARGET_OBJECTS:kernelry_objects>
   COMMENT "Joining the library's objects" COMMAND_EXPAND_LISTS VERBATIM)
 
