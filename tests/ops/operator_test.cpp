@@ -100,6 +100,31 @@ TEST_P(Outputs, AndInputsMustShareADevice) {
   EXPECT_ERROR(invalid_argument, "out is on cpu", relu(x, {.out = on_cpu({2})}));
 }
 
+TEST_P(Outputs, ComeFromTheCpuWhereTheDeviceLacksTheDtype) {
+  if (device().is_cpu()) GTEST_SKIP() << "the CPU has every dtype";
+  const Tensor x = tensor_of({1, 2, 3, 4}, {2, 2}, device(), DType::f64);
+  const Tensor out = column_major(x);
+  const Tensor moments = tensor_of(Values(8, 0), {2, 2, 2}, device(), DType::f64);
+  // The device stands in for one that has no f64, until the test ends.
+  bool& has_f64 = const_cast<DeviceProperties&>(device().properties()).has_f64;
+  const auto restore = [saved = has_f64](bool* flag) { *flag = saved; };
+  const std::unique_ptr<bool, decltype(restore)> guard(&has_f64, restore);
+  has_f64 = false;
+  EXPECT_ERROR(unsupported_dtype, "the device has no f64", add(x, x));
+
+  const SettingsGuard lenient([](Settings& settings) { settings.strict = false; });
+  const std::int64_t before = stats().cpu_fallbacks;
+  EXPECT_EQ(add(x, x).device(), device());
+  EXPECT_TRUE(is_close(matmul(x, x, {.out = out}), {7, 10, 15, 22}));
+  EXPECT_TRUE(is_close(out, {7, 10, 15, 22}));
+  EXPECT_TRUE(is_close(layer_norm(x, x.select(0, 0)).mean, {1.5, 3.5}));
+  EXPECT_TRUE(is_close(cast(tensor_of({5}, device()), {DType::f64}), {5}));
+  adamw_step(out, x, moments.select(0, 0), moments.select(0, 1),
+             {.step = 1, .lr = 1, .eps = 0, .weight_decay = 0});
+  EXPECT_TRUE(is_close(out, {6, 9, 14, 21}));
+  EXPECT_EQ(stats().cpu_fallbacks - before, 5);
+}
+
 TEST_P(Outputs, NeedFewKernelsForManyBatchSizes) {
   const Tensor x = sample({200, 400}, device());
   const Tensor w = sample({400, 16}, device());

@@ -40,6 +40,9 @@ private:
             plan_.walk.run_stride(k)};
   }
 
+  /// Rows a power of two apart would compete for the same few places in the cache.
+  static std::int64_t pitch_of(const HostBlock& block) { return block.columns + 16; }
+
   void run_tile(const Place& place, std::int64_t rows) {
     const int count = plan_.operands.count();
     std::array<std::byte*, Operands::capacity> starts{};
@@ -48,9 +51,9 @@ private:
       if (!plan_.operands[k]) continue;
       const HostBlock own = block(k, place, rows);
       void* start = own.is_ready() ? element_address(own.tensor, own.offset)
-                                   : scratch_[k].reserve(own.rows * own.columns);
-      if (!own.is_ready() && !is_output(k)) read_block(own, start, own.columns);
-      const std::int64_t pitch = own.is_ready() || own.rows == 1 ? own.row_stride : own.columns;
+                                   : scratch_[k].reserve(own.rows * pitch_of(own));
+      if (!own.is_ready() && !is_output(k)) read_block(own, start, pitch_of(own));
+      const std::int64_t pitch = own.is_ready() || own.rows == 1 ? own.row_stride : pitch_of(own);
       starts[k] = static_cast<std::byte*>(start);
       pitches[k] = pitch * std::int64_t(item_size(host_dtype(own.tensor.dtype())));
     }
@@ -60,7 +63,7 @@ private:
     }
     for (int k = 0; k < count; ++k) {
       const HostBlock own = block(k, place, rows);
-      if (is_output(k) && !own.is_ready()) write_block(own, starts[k], own.columns);
+      if (is_output(k) && !own.is_ready()) write_block(own, starts[k], pitch_of(own));
     }
   }
 
