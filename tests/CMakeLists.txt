@@ -8,4 +8,14 @@ target_link_libraries(kernelry_tests PRIVATE kernelry_objects GTest::gmock GTest
 target_compile_options(kernelry_tests PRIVATE -O0)
 target_precompile_headers(kernelry_tests PRIVATE <gmock/gmock.h>)
 
-add_test(NAME kernelry_tests COMMAND kernelry_tests)
+# In shards, so that ctest keeps every processor busy.
+foreach(shard RANGE 3)
+  add_test(NAME kernelry_tests_${shard} COMMAND kernelry_tests --gtest_brief=1)
+  set_tests_properties(kernelry_tests_${shard} PROPERTIES
+    ENVIRONMENT "GTEST_TOTAL_SHARDS=4;GTEST_SHARD_INDEX=${shard}")
+endforeach()
+
+if(KERNELRY_BUILD_CLI)
+  add_dependencies(kernelry_tests kernelry_cli)
+  add_subdirectory(system)
+endif()

@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# The Debian and Ubuntu packages that the other scripts need, and how they get them.
+# shellcheck disable=SC2034
+
+build_packages=(g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libxxhash-dev libhwy-dev
+  glslang-dev spirv-tools libvulkan-dev opencl-c-headers zlib1g-dev)
+demo_packages=(dataset-fashion-mnist)
+# The command and the tests.
+tool_packages=(libcli11-dev libgtest-dev libgmock-dev)
+# OpenCL and Vulkan on the CPU, so that the tests need no GPU.
+driver_packages=(ocl-icd-libopencl1 pocl-opencl-icd libvulkan1 mesa-vulkan-drivers vulkan-validationlayers)
+lint_packages=(clang-format clang-tidy shellcheck)
+
+# Installs those that are missing. Without apt it lists them all, and leaves the build to say what it lacks.
+install_packages() {
+  if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu. Install your system's equivalents of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Abbrev}' "$package" 2>/dev/null) == *[ih]i* ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "As root, run: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  echo "Installing missing packages: ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}

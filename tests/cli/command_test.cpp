@@ -1,0 +1,166 @@
+// Runs the kernelry command that lies beside this program.
+#include <sys/wait.h>
+
+#include <nlohmann/json.hpp>
+
+#include "io/files.hpp"
+#include "ops/values.hpp"
+
+namespace kernelry {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+class Command : public FileTest {
+protected:
+  void SetUp() override {
+    if (!exists(program_)) GTEST_SKIP() << program_ << " is not built";
+    save_npy(path("x.npy"), tensor_of({0, 1, 2, 3, 4, 8}, {2, 3}, Device::cpu()));
+  }
+
+  /// In the test's folder, with a cache of its own there.
+  int run(const std::string& arguments) const {
+    const std::string line = "cd '" + path("").string() +
+                             "' && KERNELRY_DEVICE=cpu KERNELRY_CACHE_DIR=\"$PWD/cache\" '" +
+                             program_.string() + "' " + arguments + " >out 2>err";
+    const int status = std::system(line.c_str());
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+
+  std::string output_of(const std::string& arguments) const {
+    EXPECT_EQ(run(arguments), 0) << arguments << ": " << contents_of(path("err"));
+    return contents_of(path("out"));
+  }
+
+  std::string error_of(const std::string& arguments) const {
+    EXPECT_EQ(run(arguments), 1) << arguments;
+    return contents_of(path("err"));
+  }
+
+  nlohmann::json json_of(const std::string& arguments) const {
+    return nlohmann::json::parse(output_of(arguments + " --json"));
+  }
+
+private:
+  std::filesystem::path program_ =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("kernelry");
+};
+
+TEST_F(Command, HasHelpEverywhere) {
+  for (const std::string name :
+       {"", "devices", "list", "run", "check", "emit", "cache", "cache info", "bench"}) {
+    EXPECT_THAT(output_of(name + " --help"), HasSubstr("Usage: kernelry " + name));
+  }
+  EXPECT_THAT(output_of("run gelu --help"), HasSubstr("--approximate none|tanh"));
+  for (const char* wrong : {"", "fly", "devices --fast", "cache", "emit x.kr", "run", "check"}) {
+    EXPECT_THAT(error_of(wrong), StartsWith("kernelry: invalid_argument: "));
+  }
+}
+
+TEST_F(Command, ListsDevicesOperatorsAndKernels) {
+  EXPECT_THAT(output_of("devices"), HasSubstr("The best device is cpu"));
+  EXPECT_EQ(json_of("devices")["backends"].back()["devices"][0]["device"], "cpu");
+  EXPECT_THAT(output_of("list"), HasSubstr("softmax(x, dim=-1) -> y"));
+  const nlohmann::json list = json_of("list");
+  EXPECT_EQ(list["operators"].size(), list_operators().size());
+  EXPECT_THAT(list["kernels"], testing::Contains("softmax_softmax_bf16"));
+}
+
+TEST_F(Command, RunsOperators) {
+  output_of("run softmax x.npy --dim -2 -o y.npy --device cpu");
+  EXPECT_TRUE(is_close(load_npy(path("y.npy")), values_of(softmax(load_npy(path("x.npy")), {.dim = 0}))));
+  EXPECT_EQ(output_of("run sum --dim 0,-1 --keepdim x.npy"), "y: f32 [1, 1] 18\n");
+  EXPECT_EQ(output_of("run matmul x.npy x.npy --transpose-b"), "y: f32 [2, 2] 5 20 20 89\n");
+  EXPECT_EQ(output_of("run full --shape '' --value -inf"), "y: f32 [] -inf\n");
+  EXPECT_EQ(output_of("run full --shape 1 --value 9007199254740993 --dtype i64"),
+            "y: i64 [1] 9007199254740993\n");
+}
+
+TEST_F(Command, RunReadsAndWritesSeveralTensors) {
+  output_of("run full --shape 3 --value 1 -o weights.safetensors:w");
+  output_of("run layer_norm x.npy weights.safetensors:w -o all.safetensors");
+  EXPECT_TRUE(is_close(load_safetensors(path("all.safetensors"), "mean"), {1, 5}));
+  output_of("run layer_norm x.npy weights.safetensors -o y.npy -o mean.npy");
+  EXPECT_TRUE(is_close(load_npy(path("mean.npy")), {1, 5}));
+  output_of("run adamw_step x.npy x.npy x.npy x.npy --step 1 -o state.safetensors");
+  EXPECT_THAT(load_safetensors(path("state.safetensors")),
+              testing::ElementsAre(testing::Key("m"), testing::Key("p"), testing::Key("v")));
+}
+
+TEST_F(Command, AFailedRunNamesTheCauseAndLeavesTheOutput) {
+  write("y.npy", "old");
+  write("cut.npy", contents_of(path("x.npy")).substr(0, 130));
+  const std::pair<std::string, std::string> failures[] = {
+      {"softmin x.npy", "kernel_not_found: "},
+      {"softmax", "invalid_argument: softmax: x is missing"},
+      {"softmax x.npy x.npy", "invalid_argument: softmax: 2 inputs"},
+      {"softmax x.npy --dim 2", "invalid_argument: softmax: "},
+      {"softmax x.npy --dim last", "invalid_argument: softmax: dim: 'last'"},
+      {"softmax x.npy --axis 0", "invalid_argument: "},
+      {"softmax x.npy -o z.npy", "invalid_argument: softmax: 2 outputs"},
+      {"softmax x.npy --device abacus", "invalid_argument: "},
+      {"softmax missing.npy", "bad_file: missing.npy"},
+      {"softmax cut.npy", "bad_file: cut.npy: is cut short"},
+      {"cast x.npy --dtype bf16", "unsupported_dtype: "},
+      {"layer_norm x.npy x.npy -o zone/a.npy", "bad_file: zone/a.npy"}};
+  for (const auto& [arguments, message] : failures) {
+    EXPECT_THAT(error_of("run " + arguments + " -o y.npy"), StartsWith("kernelry: " + message));
+    EXPECT_EQ(contents_of(path("y.npy")), "old");
+  }
+  EXPECT_EQ(file_count(), 5);
+}
+
+TEST_F(Command, ChecksAndEmitsFiles) {
+  create_directory(path("my kernels"));
+  write("my kernels/twice.kr", "real twice(real x) { return x * FACTOR; }");
+  write("my kernels/two.kr", R"(#include "twice.kr"
+kernel first(inout T x[]) { x[global_id(0)] = twice(x[global_id(0)]); }
+kernel second(out T x[]) { x[0] = 1; })");
+  EXPECT_THAT(output_of("check 'my kernels/two.kr' -D FACTOR=2 --dtype bf16 --target glsl"),
+              testing::AllOf(ContainsRegex("first: ok .*glsl"), ContainsRegex("second: ok .*glsl")));
+  EXPECT_THAT(error_of("check 'my kernels/two.kr' --target glsl"),
+              ContainsRegex("twice.kr:1:33: .*FACTOR.*kernelry: compile_failed: "));
+  EXPECT_THAT(error_of("check missing.kr"), StartsWith("kernelry: bad_file: missing.kr"));
+
+  EXPECT_THAT(output_of("emit 'my kernels/two.kr' --entry second --target cuda"), HasSubstr("__global__"));
+  output_of("emit softmax_softmax_f16 --target spirv -o softmax.spv");
+  EXPECT_THAT(contents_of(path("softmax.spv")), StartsWith("\x03\x02\x23\x07"));
+  EXPECT_THAT(error_of("emit softmax_f8 --target glsl"), StartsWith("kernelry: kernel_not_found: "));
+  EXPECT_THAT(error_of("emit softmax_softmax_f16 --target basic"),
+              StartsWith("kernelry: invalid_argument: "));
+}
+
+TEST_F(Command, BenchesEveryCase) {
+  const nlohmann::json report = json_of("bench --device cpu --case all --shape 9,33")[0];
+  EXPECT_EQ(report["cases"][4]["case"], "layer_norm");
+  const nlohmann::json& add = report["cases"][0];
+  EXPECT_NEAR(add["gb_per_s"].get<double>() * add["ms"].get<double>() * 1e6, 3 * 9 * 33 * 4, 1e-6);
+  EXPECT_THAT(output_of("bench --device cpu --case sum --shape 9,33 --dtype f16"),
+              HasSubstr("share of copy"));
+  EXPECT_THAT(error_of("bench --case fly"), HasSubstr("no case 'fly'"));
+  EXPECT_THAT(error_of("bench --device cpu --shape 9"), HasSubstr("two sizes"));
+}
+
+class CommandOnGpu : public Command, public testing::WithParamInterface<std::string> {};
+
+TEST_P(CommandOnGpu, ASecondProcessCompilesNothingUntilTheCacheIsCleared) {
+  if (run("run relu x.npy --device " + GetParam()) != 0) {
+    ASSERT_THAT(contents_of(path("err")), HasSubstr("backend_not_available"));
+    GTEST_SKIP() << contents_of(path("err"));
+  }
+  const std::string bench = "bench --case add --shape 8,64 --device " + GetParam();
+  EXPECT_GT(json_of(bench)[0]["compilations"], 0);
+  const nlohmann::json again = json_of(bench)[0];
+  EXPECT_EQ(again["compilations"], 0);
+  EXPECT_EQ(again["kernel_load"]["from"], "disk");
+  EXPECT_GT(json_of("cache info")["entries"], 0);
+  output_of("cache clear");
+  EXPECT_EQ(json_of("cache info")["entries"], 0);
+}
+
+KERNELRY_TEST_ON_EVERY_GPU(CommandOnGpu);
+
+}  // namespace
+}  // namespace kernelry

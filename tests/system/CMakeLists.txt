@@ -1,0 +1,27 @@
+# Tests that run the built programs as a user would.
+set(command $<TARGET_FILE:kernelry_cli>)
+set(scratch ${CMAKE_CURRENT_BINARY_DIR})
+
+add_test(NAME builtin_kernels COMMAND ${command} check --builtin)
+# It starts a thread for each processor.
+set_tests_properties(builtin_kernels PROPERTIES PROCESSORS 2)
+add_test(NAME operator_reference
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/reference.sh ${command} ${PROJECT_SOURCE_DIR}/docs/operators.md)
+
+add_executable(global_tensor global_tensor.cpp)
+target_link_libraries(global_tensor PRIVATE kernelry_static)
+add_test(NAME global_tensor COMMAND global_tensor)
+
+if(KERNELRY_BUILD_EXAMPLES)
+  add_test(NAME moved_examples COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/moved_examples.sh ${PROJECT_BINARY_DIR})
+  set_tests_properties(moved_examples PROPERTIES PROCESSORS 2 SKIP_RETURN_CODE 77)
+endif()
+
+include(doc_examples.cmake)
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+foreach(page IN LISTS pages)
+  add_doc_examples(${page})
+endforeach()
+
+get_directory_property(tests TESTS)
+set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT KERNELRY_CACHE_DIR=${scratch}/cache)
