@@ -109,10 +109,13 @@ double error_in_ulps(T actual, Exact exact, bool may_flush, bool zero_is_signed)
   if (exact == 0 && zero_is_signed && std::signbit(exact) != std::signbit(actual)) return INFINITY;
   if (actual == static_cast<T>(exact) && std::isinf(actual)) return 0;
   if (may_flush && actual == 0 && std::abs(exact) <= Range::min() * (1 + 4 * Range::epsilon())) return 0;
+  // Infinity is one step past the largest number.
+  const Exact reached =
+      std::isinf(actual) ? std::copysign(std::ldexp(1.L, Range::max_exponent), actual) : actual;
   const int exponent =
       std::max(exact == 0 ? Range::min_exponent - 1 : std::ilogb(exact), Range::min_exponent - 1);
   const Exact nearest = std::abs(exact) < Range::min() ? static_cast<T>(exact) : exact;
-  return static_cast<double>(std::abs(actual - nearest) /
+  return static_cast<double>(std::abs(reached - nearest) /
                              std::ldexp(Exact{Range::epsilon()}, std::min(exponent, Range::max_exponent)));
 }
 

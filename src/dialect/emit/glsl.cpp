@@ -27,7 +27,7 @@ std::string emit_glsl(const Unit& unit) {
                                  .block_address = "kr_address",
                                  .f64_suffix = "lf",
                                  .unroll = "[[unroll]] ",
-                                 .needs_precise = true};
+                                 .reorders_floats = true};
   Printer printer(unit, syntax);
   const Signature& signature = unit.linkage.signature;
   std::string globals =

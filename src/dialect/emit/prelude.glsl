@@ -36,9 +36,16 @@ layout(local_size_x = KR_GROUP_SIZE) in;
 i32 kr_remainder(i32 a, i32 b) { return a - a / b * b; }
 i64 kr_remainder(i64 a, i64 b) { return a - a / b * b; }
 
+// Only arithmetic that reaches something `precise` is done as it is written.
+#define KR_PRECISE(name, symbol)                        \
+  precise f32 name(f32 a, f32 b) { return a symbol b; } \
+  precise f64 name(f64 a, f64 b) { return a symbol b; }
+KR_PRECISE(kr_add, +)
+KR_PRECISE(kr_multiply, *)
+KR_PRECISE(kr_divide, /)
+
 #define fabs abs
 #define rint roundEven
-#define kr_rint roundEven
 #define kr_sqrt sqrt
 #define kr_rsqrt inversesqrt
 #define kr_exp2 exp2

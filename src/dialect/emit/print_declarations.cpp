@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "core/embedded.hpp"
 #include "dialect/emit/printer.hpp"
 
@@ -13,18 +11,13 @@ std::string plain(std::string_view name) {
     const char letter = c == '[' || c == ']' ? '_' : c;
     if (letter != '_' || (!text.empty() && text.back() != '_')) text += letter;
   }
-  if (text.empty() || text[0] <= '9' || text.starts_with("gl") || text.starts_with("GL")) text.insert(text.begin(), 'x');
+  if (text.empty() || text[0] <= '9' || text.starts_with("gl") || text.starts_with("GL"))
+    text.insert(text.begin(), 'x');
   if (text.back() == '_') text.pop_back();
   return text.substr(0, 64);
 }
 
 }  // namespace
-
-bool holds_floats(const Type* type) {
-  if (type->is_array()) return holds_floats(type->element);
-  return type->is_floating() || std::any_of(type->members.begin(), type->members.end(),
-                                            [](const Member& m) { return holds_floats(m.type); });
-}
 
 Printer::Printer(const Unit& unit, const Syntax& syntax) : unit_(unit), syntax_(syntax) {}
 
@@ -54,11 +47,6 @@ std::string Printer::name(const Type* type) {
     definitions_ += spell(syntax_.structure, unique_name(type, type->name), members);
   }
   return names_[type];
-}
-
-std::string Printer::declared(const Type* type, std::string_view name) {
-  return formatted("{}{} {}", syntax_.needs_precise && holds_floats(type) ? "precise " : "", this->name(type),
-                   name);
 }
 
 std::string Printer::field_name(const Variable* value, std::size_t scalar) {
@@ -118,9 +106,8 @@ std::string Printer::function(const Function& function) {
     const std::string_view pattern = parameter->access == Access::in ? "{} {}" : syntax_.reference_parameter;
     parameters.push_back(spell(pattern, name(parameter->type), name(parameter)));
   }
-  return formatted("KR_FUNCTION {}({}) {}\n\n",
-                   declared(function.result, unique_name(&function, function.name)), joined(parameters),
-                   block(function.body, 0));
+  return formatted("KR_FUNCTION {} {}({}) {}\n\n", name(function.result),
+                   unique_name(&function, function.name), joined(parameters), block(function.body, 0));
 }
 
 std::string Printer::assemble(std::string_view globals, std::string_view entry_point) {

@@ -86,18 +86,18 @@ std::string Printer::operation(const Expr& expr) {
   if (expr.op == Op::remainder && is_signed(expr.type->scalar)) {
     return formatted("kr_remainder({}, {})", expression(left), expression(right));
   }
-  if (syntax_.needs_precise && expr.type->is_floating() && (expr.op == Op::add || expr.op == Op::subtract)) {
-    const std::string_view sign = expr.op == Op::add ? "" : "-";
-    if (is_product(left)) {
-      return formatted("fma({}, {}, {}{})", expression(left->operands[0]), expression(left->operands[1]),
-                       sign, expression(right));
-    }
-    if (is_product(right)) {
-      return formatted("fma({}{}, {}, {})", sign, expression(right->operands[0]),
-                       expression(right->operands[1]), expression(left));
-    }
+  if (!syntax_.reorders_floats || !expr.type->is_floating()) {
+    return formatted("({} {} {})", expression(left), expr.op, expression(right));
   }
-  return formatted("({} {} {})", expression(left), expr.op, expression(right));
+  const bool is_sum = expr.op == Op::add || expr.op == Op::subtract;
+  const std::string_view sign = expr.op == Op::subtract ? "-" : "";
+  const auto factors = [&](const Expr* product) {
+    return formatted("{}, {}", expression(product->operands[0]), expression(product->operands[1]));
+  };
+  if (is_sum && is_product(left)) return formatted("fma({}, {}{})", factors(left), sign, expression(right));
+  if (is_sum && is_product(right)) return formatted("fma({}{}, {})", sign, factors(right), expression(left));
+  const std::string_view function = is_sum ? "add" : expr.op == Op::multiply ? "multiply" : "divide";
+  return formatted("kr_{}({}, {}{})", function, expression(left), sign, expression(right));
 }
 
 std::string Printer::call(const Function* function, std::vector<std::string> arguments) {

@@ -18,7 +18,7 @@ std::string Printer::statement(const Statement& statement, int indent) {
     case Kind::block: return block(statement.body, indent);
     case Kind::declare: {
       const Variable* variable = statement.target->variable;
-      return formatted("{} = {};", declared(variable->type, name(variable)), expression(statement.value));
+      return formatted("{} {} = {};", name(variable->type), name(variable), expression(statement.value));
     }
     case Kind::branch:
       return formatted("if ({}) {}{}", expression(statement.value), block(statement.body, indent),
@@ -35,16 +35,8 @@ std::string Printer::statement(const Statement& statement, int indent) {
     case Kind::continue_loop: return "continue;";
     case Kind::return_value:
       return statement.value ? formatted("return {};", expression(statement.value)) : "return;";
-    default: break;
+    default: return simple_statement(statement) + ";";
   }
-  const Expr* target = statement.target;
-  // Only a variable can be precise, so a computed float passes through one on its way to memory.
-  if (syntax_.needs_precise && target != nullptr && target->kind == Expr::Kind::element &&
-      holds_floats(target->type) && statement.value->kind != Expr::Kind::variable) {
-    return formatted("{{ {} = {}; {}; }}", declared(target->type, "value"), expression(statement.value),
-                     store(*target, "value"));
-  }
-  return simple_statement(statement) + ";";
 }
 
 std::string Printer::simple_statement(const Statement& statement) {

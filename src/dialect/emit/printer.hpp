@@ -29,8 +29,9 @@ struct Syntax {
   std::string_view block_address;
   std::string_view f64_suffix;
   std::string_view unroll;
-  /// The compiler may reorder float arithmetic unless it is `precise`, and then fuses only an explicit fma.
-  bool needs_precise = false;
+  /// The compiler would reorder float operators, so they print as the prelude's kr_add and its kin, or as
+  /// fma.
+  bool reorders_floats = false;
 };
 
 class Printer {
@@ -58,7 +59,6 @@ private:
   std::string unique_name(const void* object, std::string_view name);
   std::string name(const Variable* variable) { return unique_name(variable, variable->name); }
   std::string name(const Type* type);
-  std::string declared(const Type* type, std::string_view name);
   std::string field_name(const Variable* value, std::size_t scalar);
   std::string from_block(const Variable* value, const Type* type, std::size_t& scalar);
   std::string function(const Function& function);
@@ -94,7 +94,5 @@ private:
   std::string definitions_;
   std::set<std::string> accessors_;
 };
-
-bool holds_floats(const Type* type);
 
 }  // namespace kernelry::dialect
