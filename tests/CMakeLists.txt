@@ -19,3 +19,13 @@ if(KERNELRY_BUILD_CLI)
   add_dependencies(kernelry_tests kernelry_cli)
   add_subdirectory(system)
 endif()
+
+add_subdirectory(runtime/user_module)
+target_link_libraries(kernelry_tests PRIVATE user_module)
+
+find_path(KERNELRY_CUDA_INCLUDE nvrtc.h HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES include)
+if(KERNELRY_CUDA_INCLUDE)
+  target_include_directories(kernelry_tests SYSTEM PRIVATE ${KERNELRY_CUDA_INCLUDE})
+endif()
+
+add_test(NAME kernelry_tests COMMAND kernelry_tests)

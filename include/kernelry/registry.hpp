@@ -16,7 +16,7 @@ struct KernelId {
   DType dtype = DType::f32;
   std::string variant;
 
-  friend auto operator<=>(const KernelId&, const KernelId&) = default;
+  friend auto operator<=>(const KernelId&, const KernelId&) = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// As "linalg_gemm_f32" or "fft_fft2d_c64__batched".

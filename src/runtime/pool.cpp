@@ -52,7 +52,8 @@ void Pool::close(Lane& lane) {
 
 Pool::Block Pool::take(std::size_t size, const std::shared_ptr<Lane>& lane) {
   const std::size_t exact = whole_granules(size);
-  const std::size_t rounded = size_class(exact);
+  const std::size_t rounded =
+      size_class(exact) <= device_.properties.max_allocation ? size_class(exact) : exact;
   const std::lock_guard lock(mutex_);
   Block block{.memory = reuse(lane->spares, rounded, *lane->queue), .home = lane};
   if (!block.memory) block.memory = reuse(shared_, rounded, *lane->queue);

@@ -85,8 +85,11 @@ const std::vector<int>& Nvrtc::start() const {
   std::call_once(started_, [&] {
     // NVRTC opens this by name, which fails if its folder is not one that the loader searches.
     const std::string builtins = formatted("libnvrtc-builtins.so.{}.{}", major_, minor_);
-    const SharedLibrary preloaded(
-        {std::filesystem::path(library_.path()).replace_filename(builtins), builtins});
+    const std::filesystem::path beside = std::filesystem::path(library_.path()).replace_filename(builtins);
+    std::error_code ignored;
+    if (std::filesystem::exists(beside, ignored)) {
+      const SharedLibrary preloaded({beside.string()});
+    }
     int count = 0;
     check(api_.architecture_count(&count));
     capabilities_.resize(count);

@@ -99,8 +99,8 @@ T query(Function function, Arguments... arguments) {
     if (size > 0) check(function(arguments..., size, value.data(), nullptr), "a query");
     value.resize(std::char_traits<char>::length(value.c_str()));
   } else {
-    check(function(arguments..., sizeof value, &value, nullptr),
-          "a query");  // NOLINT(bugprone-sizeof-expression)
+    // NOLINTNEXTLINE(bugprone-sizeof-expression)
+    check(function(arguments..., sizeof value, &value, nullptr), "a query");
   }
   return value;
 }

@@ -39,12 +39,16 @@ std::string ClKernel::binary() const {
 }
 
 void ClKernel::check_parameters() const {
-  const auto space_of = [&](cl_uint position) {
-    return query<cl_kernel_arg_address_qualifier>(api().clGetKernelArgInfo, kernel_.get(), position,
-                                                  CL_KERNEL_ARG_ADDRESS_QUALIFIER);
-  };
-  const bool ends_with_local =
-      argument_count_ > 0 && space_of(argument_count_ - 1) == CL_KERNEL_ARG_ADDRESS_LOCAL;
+  constexpr cl_kernel_arg_address_qualifier unknown = 0;
+  std::vector<cl_kernel_arg_address_qualifier> spaces(argument_count_, unknown);
+  for (cl_uint i = 0; i < argument_count_; ++i) {
+    const cl_int status = api().clGetKernelArgInfo(kernel_.get(), i, CL_KERNEL_ARG_ADDRESS_QUALIFIER,
+                                                   sizeof spaces[i], &spaces[i], nullptr);
+    // A driver that took the program from a cache of its own may not know.
+    if (status != CL_KERNEL_ARG_INFO_NOT_AVAILABLE) check(status, "a query");
+  }
+  const bool ends_with_local = argument_count_ == signature.parameters.size() + 1 &&
+                               (spaces.back() == CL_KERNEL_ARG_ADDRESS_LOCAL || spaces.back() == unknown);
   const cl_uint count = argument_count_ - (ends_with_local ? 1 : 0);
   if (count != signature.parameters.size()) {
     fail(ErrorCode::compile_failed, "the kernel has {} parameters, and its `parameters` name {}", count,
@@ -52,12 +56,12 @@ void ClKernel::check_parameters() const {
   }
   for (cl_uint i = 0; i < count; ++i) {
     const Parameter& parameter = signature.parameters[i];
-    const cl_kernel_arg_address_qualifier space = space_of(i);
+    const cl_kernel_arg_address_qualifier space = spaces[i];
     if (space == CL_KERNEL_ARG_ADDRESS_LOCAL) {
       fail(ErrorCode::compile_failed, "'{}' is local memory, which only a last parameter may be",
            parameter.name);
     }
-    if (parameter.is_buffer() == (space == CL_KERNEL_ARG_ADDRESS_PRIVATE)) {
+    if (space != unknown && parameter.is_buffer() == (space == CL_KERNEL_ARG_ADDRESS_PRIVATE)) {
       fail(ErrorCode::compile_failed, "'{}' is a {} in its `parameters`, and not in the kernel",
            parameter.name, parameter.is_buffer() ? "buffer" : "value");
     }

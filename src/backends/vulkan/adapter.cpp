@@ -76,8 +76,6 @@ void Adapter::choose_features() {
   KERNELRY_WANT(v12, shaderBufferInt64Atomics)
   KERNELRY_WANT(v12, shaderSharedInt64Atomics)
   KERNELRY_WANT(v12, shaderSubgroupExtendedTypes)
-  KERNELRY_WANT(v12, vulkanMemoryModel)
-  KERNELRY_WANT(v12, vulkanMemoryModelDeviceScope)
   KERNELRY_WANT(size_control, subgroupSizeControl)
   KERNELRY_WANT(size_control, computeFullSubgroups)
 #undef KERNELRY_NEED

@@ -1,0 +1,107 @@
+// Holds our declarations against NVIDIA's headers, where the build found them.
+#if __has_include(<cuda.h>) && __has_include(<nvrtc.h>)
+#include <cuda.h>
+#include <nvrtc.h>
+#endif
+
+#include <gtest/gtest.h>
+
+#include "backends/cuda/api.hpp"
+#include "backends/cuda/nvrtc.hpp"
+
+namespace kernelry::cuda {
+namespace {
+
+#if CUDA_VERSION >= 12040
+
+/// Whether two types are passed alike, through any depth of pointers. Handles and structs are opaque here.
+template <class Ours, class Theirs>
+constexpr bool alike() {
+  if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
+    return alike<std::remove_pointer_t<Ours>, std::remove_pointer_t<Theirs>>();
+  } else if constexpr (std::is_scalar_v<Ours> && std::is_scalar_v<Theirs>) {
+    return sizeof(Ours) == sizeof(Theirs) && std::is_pointer_v<Ours> == std::is_pointer_v<Theirs> &&
+           std::is_floating_point_v<Ours> == std::is_floating_point_v<Theirs>;
+  } else {
+    return std::is_class_v<Ours> == std::is_class_v<Theirs> && std::is_void_v<Ours> == std::is_void_v<Theirs>;
+  }
+}
+
+template <class Ours, class... OurArguments, class Theirs, class... TheirArguments>
+constexpr bool same_call(Ours (*)(OurArguments...), Theirs (*)(TheirArguments...)) {
+  return alike<Ours, Theirs>() && (alike<OurArguments, TheirArguments>() && ...);
+}
+
+#define KERNELRY_TEXT(name) #name
+
+TEST(CudaDeclarations, MatchTheDriversFunctions) {
+  // Where the header renames a function, we must ask for the new name. The one exception is kept for old
+  // drivers.
+#define KERNELRY_COMPARE(member, symbol, parameters)                                                         \
+  EXPECT_TRUE(same_call(decltype(Api::member)(), decltype (&::symbol)())) << #symbol;                        \
+  EXPECT_TRUE(std::string(#symbol) == KERNELRY_TEXT(symbol) || std::string(#symbol) == "cuEventElapsedTime") \
+      << #symbol;
+  KERNELRY_CUDA_ENTRY_POINTS(KERNELRY_COMPARE)
+  KERNELRY_CUDA_OPTIONAL_ENTRY_POINTS(KERNELRY_COMPARE)
+#undef KERNELRY_COMPARE
+}
+
+TEST(CudaDeclarations, MatchTheCompilersFunctions) {
+#define KERNELRY_COMPARE(member, symbol, result, parameters) \
+  EXPECT_TRUE(same_call(decltype(NvrtcApi::member)(), decltype (&::symbol)())) << #symbol;
+  KERNELRY_NVRTC_ENTRY_POINTS(KERNELRY_COMPARE)
+#undef KERNELRY_COMPARE
+}
+
+#define EXPECT_SAME(ours, theirs) EXPECT_EQ(static_cast<int>(ours), static_cast<int>(theirs))
+
+TEST(CudaDeclarations, MatchTheConstants) {
+  EXPECT_SAME(result::out_of_memory, CUDA_ERROR_OUT_OF_MEMORY);
+  EXPECT_SAME(result::not_found, CUDA_ERROR_NOT_FOUND);
+  EXPECT_SAME(result::not_ready, CUDA_ERROR_NOT_READY);
+  for (const Result code : {CUDA_ERROR_ILLEGAL_ADDRESS, CUDA_ERROR_MISALIGNED_ADDRESS, CUDA_ERROR_ASSERT,
+                            CUDA_ERROR_LAUNCH_FAILED, CUDA_ERROR_ECC_UNCORRECTABLE}) {
+    EXPECT_EQ(std::count(result::sticky.begin(), result::sticky.end(), code), 1);
+  }
+  EXPECT_SAME(DeviceAttribute::max_threads_per_block, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  EXPECT_SAME(DeviceAttribute::max_grid_x, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X);
+  EXPECT_SAME(DeviceAttribute::max_grid_y, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y);
+  EXPECT_SAME(DeviceAttribute::max_grid_z, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z);
+  EXPECT_SAME(DeviceAttribute::max_shared_memory, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
+  EXPECT_SAME(DeviceAttribute::warp_size, CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+  EXPECT_SAME(DeviceAttribute::multiprocessor_count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  EXPECT_SAME(DeviceAttribute::capability_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+  EXPECT_SAME(DeviceAttribute::capability_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  EXPECT_SAME(DeviceAttribute::max_shared_memory_opt_in,
+              CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  EXPECT_SAME(FunctionAttribute::max_threads_per_block, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  EXPECT_SAME(FunctionAttribute::static_shared_memory, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+  EXPECT_SAME(FunctionAttribute::max_dynamic_shared_memory, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+  EXPECT_SAME(JitOption::error_log, CU_JIT_ERROR_LOG_BUFFER);
+  EXPECT_SAME(JitOption::error_log_size, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
+  EXPECT_SAME(stream_non_blocking, CU_STREAM_NON_BLOCKING);
+  EXPECT_SAME(event_disable_timing, CU_EVENT_DISABLE_TIMING);
+  EXPECT_SAME(ClusterAttribute{}.id, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+}
+
+TEST(CudaDeclarations, MatchTheLayouts) {
+  EXPECT_EQ(sizeof(ClusterAttribute), sizeof(CUlaunchAttribute));
+  EXPECT_EQ(offsetof(ClusterAttribute, size), offsetof(CUlaunchAttribute, value.clusterDim));
+  EXPECT_EQ(sizeof(LaunchParameters), sizeof(CUlaunchConfig));
+  EXPECT_EQ(offsetof(LaunchParameters, block), offsetof(CUlaunchConfig, blockDimX));
+  EXPECT_EQ(offsetof(LaunchParameters, shared_memory), offsetof(CUlaunchConfig, sharedMemBytes));
+  EXPECT_EQ(offsetof(LaunchParameters, stream), offsetof(CUlaunchConfig, hStream));
+  EXPECT_EQ(offsetof(LaunchParameters, attributes), offsetof(CUlaunchConfig, attrs));
+  EXPECT_EQ(offsetof(LaunchParameters, attribute_count), offsetof(CUlaunchConfig, numAttrs));
+}
+
+#else
+
+TEST(CudaDeclarations, MatchTheHeaders) {
+  GTEST_SKIP() << "the headers of CUDA 12.4 or later are not installed";
+}
+
+#endif
+
+}  // namespace
+}  // namespace kernelry::cuda

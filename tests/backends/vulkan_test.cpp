@@ -1,0 +1,44 @@
+#include "backends/vulkan/vulkan.hpp"
+
+#include "core/settings.hpp"
+#include "runtime/helpers.hpp"
+
+namespace kernelry {
+namespace {
+
+using Shader = DeviceTest;
+
+KernelSource glsl(const std::string& text) {
+  return {.source = "#version 450\n" + text, .language = Language::glsl, .parameters = "out f32 y[]"};
+}
+
+TEST_P(Shader, RunsUnderTheValidationLayers) {
+  if (!vulkan::is_validating() && environment("CI") != "true") GTEST_SKIP() << "the layers are absent or off";
+  EXPECT_TRUE(vulkan::is_validating());
+}
+
+TEST_P(Shader, StatesItsOwnWorkgroupSize) {
+  const Kernel kernel(glsl(R"(layout(local_size_x = 2, local_size_y = 3) in;
+                              layout(binding = 0) buffer Y { float y[]; };
+                              void main() { y[gl_GlobalInvocationID.x] = y.length(); })"),
+                      device());
+  EXPECT_EQ(kernel.workgroup_size(), (Dim3{2, 3}));
+  const Tensor y = filled(6, 0, device());
+  kernel.launch(Items{6}, y);
+  EXPECT_THAT(y.to_vector<float>(), testing::Each(6));
+}
+
+TEST_P(Shader, BindsOnlyStorageBuffersOfSetZero) {
+  const std::string body = "\nlayout(binding = 0) buffer Y { float y[]; }; void main() { y[0] = a; }";
+  EXPECT_ERROR(compile_failed, "set 0",
+               Kernel(glsl("layout(binding = 1) uniform U { float a; };" + body), device()));
+  EXPECT_ERROR(compile_failed, "set 0",
+               Kernel(glsl("layout(set = 1, binding = 0) buffer U { float a; };" + body), device()));
+  EXPECT_ERROR(backend_not_supported, "too large",
+               Kernel(glsl("layout(local_size_x = 8192) in; void main() {}"), device()));
+}
+
+KERNELRY_TEST_ON(Shader, test_devices(Backend::vulkan));
+
+}  // namespace
+}  // namespace kernelry

@@ -1,0 +1,58 @@
+#include "core/settings.hpp"
+
+#include <map>
+
+#include "support/device_test.hpp"
+
+namespace kernelry {
+namespace {
+
+class DefaultSettings : public testing::Test {
+protected:
+  void SetUp() override {
+    for (const char* name : {"KERNELRY_CACHE_DIR", "KERNELRY_CACHE_MAX_MB", "KERNELRY_STRICT",
+                             "KERNELRY_THREADS", "KERNELRY_LOG", "XDG_CACHE_HOME", "HOME"}) {
+      saved_[name] = environment(name);
+      unsetenv(name);
+    }
+  }
+
+  void TearDown() override {
+    for (const auto& [name, value] : saved_) {
+      unsetenv(name.c_str());
+      if (!value.empty()) setenv(name.c_str(), value.c_str(), 1);
+    }
+  }
+
+  static Settings with(const char* name, const char* value) {
+    setenv(name, value, 1);
+    return default_settings();
+  }
+
+private:
+  std::map<std::string, std::string> saved_;
+};
+
+TEST_F(DefaultSettings, PutTheCacheOnlyInTheUsersOwnFolders) {
+  EXPECT_EQ(default_settings().cache_dir, "");
+  EXPECT_EQ(with("HOME", "/home/me").cache_dir, "/home/me/.cache/kernelry");
+  EXPECT_EQ(with("XDG_CACHE_HOME", "relative").cache_dir, "/home/me/.cache/kernelry");
+  EXPECT_EQ(with("XDG_CACHE_HOME", "/fast").cache_dir, "/fast/kernelry");
+  EXPECT_EQ(with("KERNELRY_CACHE_DIR", "here").cache_dir, "here");
+}
+
+TEST_F(DefaultSettings, ReadFlagsAndNumbers) {
+  EXPECT_FALSE(with("KERNELRY_STRICT", "0").strict);
+  EXPECT_TRUE(with("KERNELRY_STRICT", "1").strict);
+  EXPECT_FALSE(default_settings().log);
+  EXPECT_TRUE(with("KERNELRY_LOG", "1").log);
+  EXPECT_EQ(with("KERNELRY_THREADS", "3").threads, 3);
+  EXPECT_EQ(with("KERNELRY_CACHE_MAX_MB", "2").cache_max_bytes, 2U << 20);
+  for (const char* wrong : {"-1", "2x", "99999999999999999"}) {
+    EXPECT_ERROR(invalid_argument, "KERNELRY_CACHE_MAX_MB", with("KERNELRY_CACHE_MAX_MB", wrong));
+  }
+  EXPECT_ERROR(invalid_argument, "threads", set_settings({.threads = -1}));
+}
+
+}  // namespace
+}  // namespace kernelry

@@ -1,0 +1,139 @@
+#include "runtime/disk_cache.hpp"
+
+#include <sys/resource.h>
+
+#include <csignal>
+#include <fstream>
+
+#include "runtime/helpers.hpp"
+#include "support/child_program.hpp"
+#include "support/temporary_directory.hpp"
+
+namespace kernelry {
+namespace {
+
+namespace fs = std::filesystem;
+using disk_cache::key_of;
+
+class DiskCache : public testing::Test {
+protected:
+  fs::path folder() const { return root_.path() / "new folder" / "kernels"; }
+  fs::path only_file() const { return fs::directory_iterator(folder())->path(); }
+
+  TemporaryDirectory root_;
+  SettingsGuard settings_{[this](Settings& settings) { settings.cache_dir = folder().parent_path(); }};
+};
+
+TEST_F(DiskCache, KeepsEachEntryInAFileOfAPrivateFolder) {
+  EXPECT_EQ(disk_cache::read(key_of("a")), std::nullopt);
+  disk_cache::write(key_of("a"), "first");
+  disk_cache::write(key_of("b"), "second");
+  EXPECT_EQ(disk_cache::read(key_of("a")), "first");
+  EXPECT_EQ(disk_cache::read(key_of("b")), "second");
+  EXPECT_EQ(fs::status(folder()).permissions(), fs::perms::owner_all);
+  EXPECT_EQ(cache_info().entries, 2U);
+  EXPECT_EQ(cache_info().directory, folder());
+}
+
+TEST_F(DiskCache, MissesOnEveryTruncationAndFlippedByte) {
+  disk_cache::write(key_of("a"), "contents");
+  const fs::path path = only_file();
+  std::string good(fs::file_size(path), '\0');
+  std::ifstream(path).read(good.data(), good.size());
+  const auto hits_with = [&](const std::string& bytes) {
+    std::ofstream(path) << bytes;
+    return disk_cache::read(key_of("a")).has_value();
+  };
+  for (std::size_t i = 0; i < good.size(); ++i) {
+    std::string flipped = good;
+    flipped[i] ^= 0x40;
+    EXPECT_FALSE(hits_with(flipped)) << i;
+    EXPECT_FALSE(hits_with(good.substr(0, i))) << i;
+  }
+  EXPECT_FALSE(hits_with(good + "x"));
+  EXPECT_TRUE(hits_with(good));
+}
+
+TEST_F(DiskCache, MissesOnAnotherKeysFile) {
+  disk_cache::write(key_of("a"), "first");
+  fs::rename(only_file(), root_.path() / "moved");
+  disk_cache::write(key_of("b"), "second");
+  fs::rename(root_.path() / "moved", only_file());
+  EXPECT_EQ(disk_cache::read(key_of("b")), std::nullopt);
+}
+
+TEST_F(DiskCache, EvictsWhatWasUsedLongestAgo) {
+  const SettingsGuard capped([](Settings& settings) { settings.cache_max_bytes = 20'000; });
+  for (int i = 0; i < 40; ++i) {
+    disk_cache::write(key_of(std::to_string(i)), std::string(1000, 'x'));
+    ASSERT_LE(cache_info().bytes, 20'000U);
+    // The clock of a file system is too coarse to order these.
+    for (const fs::path& path : fs::directory_iterator(folder())) {
+      fs::last_write_time(path, fs::last_write_time(path) - std::chrono::minutes(1));
+    }
+    ASSERT_TRUE(disk_cache::read(key_of("0")));
+  }
+  EXPECT_FALSE(disk_cache::read(key_of("1")));
+  EXPECT_TRUE(disk_cache::read(key_of("39")));
+  disk_cache::write(key_of("huge"), std::string(30'000, 'x'));
+  EXPECT_TRUE(disk_cache::read(key_of("39")));
+}
+
+TEST_F(DiskCache, SweepsWhatADeadWriterLeftAndNoOneElsesFile) {
+  fs::create_directories(folder());
+  const fs::path abandoned = folder() / (std::string(32, 'a') + ".bin.tmp123456");
+  std::ofstream(abandoned) << "half";
+  fs::last_write_time(abandoned, fs::last_write_time(abandoned) - std::chrono::hours(2));
+  std::ofstream(folder() / "notes.bin") << "mine";
+  disk_cache::write(key_of("a"), "first");
+  EXPECT_FALSE(fs::exists(abandoned));
+  clear_cache();
+  EXPECT_EQ(cache_info().entries, 0U);
+  EXPECT_EQ(only_file().filename(), "notes.bin");
+}
+
+TEST_F(DiskCache, TrustsNoFolderThatOthersCanWrite) {
+  disk_cache::write(key_of("a"), "first");
+  fs::permissions(folder(), fs::perms::all);
+  LogCapture log;
+  EXPECT_EQ(disk_cache::read(key_of("a")), std::nullopt);
+  EXPECT_EQ(log.count("other users"), 1);
+}
+
+const ChildProgram write_to_full_disk("write_to_full_disk", [](const std::string&) {
+  std::signal(SIGXFSZ, SIG_IGN);
+  const rlimit small{100, 100};
+  setrlimit(RLIMIT_FSIZE, &small);
+  disk_cache::write(key_of("a"), std::string(1000, 'x'));
+  return 0;
+});
+
+TEST_F(DiskCache, LeavesNothingWhenAWriteFails) {
+  EXPECT_EQ(write_to_full_disk.run("", {{"KERNELRY_CACHE_DIR", folder().parent_path()}}), 0);
+  EXPECT_TRUE(fs::is_empty(folder()));
+}
+
+const ChildProgram race_on_entries("race_on_entries", [](const std::string& rounds) {
+  for (int i = 0; i < std::stoi(rounds); ++i) {
+    const std::string contents(100'000, static_cast<char>('a' + i % 4));
+    disk_cache::write(key_of(contents), contents);
+    if (disk_cache::read(key_of(contents)) != contents) return 1;
+  }
+  return 0;
+});
+
+TEST_F(DiskCache, ShowsOnlyWholeEntriesToRacingAndDyingWriters) {
+  const ChildProgram::Environment shared{{"KERNELRY_CACHE_DIR", folder().parent_path()}};
+  const pid_t doomed = race_on_entries.start("1000000", shared);
+  std::vector<pid_t> writers(16);
+  for (pid_t& writer : writers) writer = race_on_entries.start("20", shared);
+  EXPECT_EQ(ChildProgram::wait_for(writers.back()), 0);
+  writers.pop_back();
+  kill(doomed, SIGKILL);
+  EXPECT_EQ(ChildProgram::wait_for(doomed), 128 + SIGKILL);
+  for (const pid_t writer : writers) EXPECT_EQ(ChildProgram::wait_for(writer), 0);
+  EXPECT_EQ(cache_info().entries, 4U);
+}
+
+}  // namespace
+}  // namespace kernelry

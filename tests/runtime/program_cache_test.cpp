@@ -1,0 +1,142 @@
+#include "runtime/program_cache.hpp"
+
+#include <fstream>
+#include <future>
+
+#include "runtime/disk_cache.hpp"
+#include "runtime/helpers.hpp"
+#include "runtime/serial.hpp"
+#include "support/child_program.hpp"
+#include "support/temporary_directory.hpp"
+
+namespace kernelry {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A source that no other test has put in the memory cache.
+KernelSource unseen_source() {
+  static int count = 0;
+  KernelSource source = add_to_source();
+  source.defines["UNSEEN"] = std::to_string(++count);
+  return source;
+}
+
+using MemoryCache = DeviceTest;
+
+TEST_P(MemoryCache, CompilesEachKeyOnce) {
+  const KernelSource source = unseen_source();
+  const Stats before = stats();
+  on_threads(4, [&](int) { Kernel(source, device()); });
+  EXPECT_EQ(stats().compilations + stats().disk_hits, before.compilations + before.disk_hits + 1);
+  EXPECT_EQ(stats().memory_hits, before.memory_hits + 3);
+}
+
+TEST_P(MemoryCache, LetsOtherWorkGoOnDuringACompilation) {
+  // The log hears of a compilation before it is over, so it can hold one open.
+  std::promise<void> started;
+  std::promise<void> released;
+  std::atomic<bool> is_first = true;
+  const SettingsGuard holding([&](Settings& settings) {
+    settings.log = [&](std::string_view) {
+      if (!is_first.exchange(false)) return;
+      started.set_value();
+      released.get_future().wait();
+    };
+  });
+  const std::jthread slow([&, source = unseen_source()] { Kernel(source, device()); });
+  started.get_future().wait();
+  const Tensor x = filled(1, 1, device());
+  Kernel(unseen_source(), device()).launch(Items{1}, x, 2, 1);
+  EXPECT_EQ(x.item<float>(), 3);
+  released.set_value();
+}
+
+KERNELRY_TEST_ON_EVERY_DEVICE(MemoryCache);
+
+/// Exits with ten times its compilations plus its disk hits, if the answer is right.
+const ChildProgram run_kernel("run_kernel", [](const std::string& device) {
+  const Tensor x = filled(3, 1, Device::open(device));
+  add_to(x, 2);
+  if (x.to_vector<float>() != std::vector<float>(3, 3)) return 98;
+  return static_cast<int>(10 * stats().compilations + stats().disk_hits);
+});
+
+constexpr int compiled = 10;
+constexpr int loaded = 1;
+
+class StoredKernels : public DeviceTest {
+protected:
+  int run_in_new_process() const {
+    return run_kernel.run(GetParam(), {{"KERNELRY_CACHE_DIR", root_.path()}});
+  }
+  fs::path only_file() const { return fs::directory_iterator(cache_info().directory)->path(); }
+
+  bool compiles(const KernelSource& source, DType dtype = DType::f32, bool wide_index = false) const {
+    const std::int64_t before = stats().compilations;
+    load_or_compile(detail::DeviceState::of(device()), {source, dtype, wide_index, "test"});
+    return stats().compilations > before;
+  }
+
+  TemporaryDirectory root_;
+  SettingsGuard settings_{[this](Settings& settings) { settings.cache_dir = root_.path(); }};
+};
+
+TEST_P(StoredKernels, SpareASecondProcessFromCompiling) {
+  EXPECT_EQ(run_in_new_process(), compiled);
+  EXPECT_EQ(run_in_new_process(), loaded);
+  fs::resize_file(only_file(), fs::file_size(only_file()) / 2);
+  EXPECT_EQ(run_in_new_process(), compiled);
+  EXPECT_FALSE(compiles(add_to_source()));
+}
+
+TEST_P(StoredKernels, AreKeyedOnAllThatShapesThem) {
+  KernelSource source = add_to_source();
+  source.source = "#include \"extra.kr\"\n" + source.source;
+  source.headers["extra.kr"] = "";
+  EXPECT_TRUE(compiles(source));
+  EXPECT_FALSE(compiles(source));
+  EXPECT_TRUE(compiles(source, DType::i32));
+  EXPECT_TRUE(compiles(source, DType::f32, true));
+  source.headers["extra.kr"] = "#define CHANGED";
+  EXPECT_TRUE(compiles(source));
+  source.defines["ANOTHER"] = "1";
+  EXPECT_TRUE(compiles(source));
+  source.options.emplace_back("-DOPTION=1");
+  EXPECT_TRUE(compiles(source));
+  source.workgroup_size = {32};
+  EXPECT_TRUE(compiles(source));
+  const backend::Device& driver = detail::DeviceState::of(device()).driver();
+  EXPECT_THAT(driver.identity(), testing::HasSubstr(driver.properties.name));
+  EXPECT_THAT(driver.identity(), testing::HasSubstr(driver.properties.driver));
+}
+
+TEST_P(StoredKernels, AreRebuiltWhenTheDriverRefusesThem) {
+  EXPECT_TRUE(compiles(add_to_source()));
+  const std::string name = only_file().stem();
+  const disk_cache::Key key{std::stoull(name.substr(0, 16), nullptr, 16),
+                            std::stoull(name.substr(16), nullptr, 16)};
+  serial::Writer foreign;
+  foreign(Signature{.entry_point = "add_to"}, std::string(64, '?'));
+  for (const std::string& contents : {foreign.bytes, std::string("short")}) {
+    disk_cache::write(key, contents);
+    LogCapture log;
+    EXPECT_TRUE(compiles(add_to_source()));
+    EXPECT_EQ(log.count("is refused"), 1);
+    EXPECT_FALSE(compiles(add_to_source()));
+  }
+}
+
+TEST_P(StoredKernels, AreNotNeeded) {
+  EXPECT_EQ(run_kernel.run(GetParam(), {{"KERNELRY_CACHE_DIR", ""}, {"XDG_CACHE_HOME", ""}, {"HOME", ""}}),
+            compiled);
+  std::ofstream(root_.path() / "kernels") << "a file, where the folder would be";
+  LogCapture log;
+  EXPECT_TRUE(compiles(add_to_source()));
+  EXPECT_EQ(log.count("cannot be written"), 1);
+}
+
+KERNELRY_TEST_ON_EVERY_GPU(StoredKernels);
+
+}  // namespace
+}  // namespace kernelry
