@@ -34,6 +34,10 @@ struct Description {
 /// The items of "a, b", without their spaces.
 std::vector<std::string> split_list(std::string_view list, char separator = ',');
 
+/// The type of an attribute that has no default.
+template <class T>
+concept RequiredField = FieldTraits<T>::required;
+
 /// An attribute, and its place in the options struct, whose initializer gives the default.
 struct OptionField {
   template <class Options, class T>
@@ -41,24 +45,22 @@ struct OptionField {
     Options defaults;
     info = {.name = std::string(name),
             .type = FieldTraits<T>::type,
-            .required = requires {FieldTraits<T>::required;
+            .required = RequiredField<T>,
+            .default_value = FieldTraits<T>::get(defaults.*member),
+            .choices = split_list(choices)};
+    offset = reinterpret_cast<std::byte*>(&(defaults.*member)) - reinterpret_cast<std::byte*>(&defaults);
+    set = &assign<T>;
   }
-  , .default_value = FieldTraits<T>::get(defaults.*member), .choices = split_list(choices)
+
+  template <class T>
+  static void assign(void* field, const Attribute& value) {
+    *static_cast<T*>(field) = T(FieldTraits<T>::make(value));
+  }
+
+  AttributeInfo info;
+  std::ptrdiff_t offset;
+  void (*set)(void* field, const Attribute& value);
 };
-offset = reinterpret_cast<std::byte*>(&(defaults.*member)) - reinterpret_cast<std::byte*>(&defaults);
-set = &assign<T>;
-}  // namespace kernelry
-
-template <class T>
-static void assign(void* field, const Attribute& value) {
-  *static_cast<T*>(field) = T(FieldTraits<T>::make(value));
-}
-
-AttributeInfo info;
-std::ptrdiff_t offset;
-void (*set)(void* field, const Attribute& value);
-}
-;
 
 /// Every Operator is one of these.
 class Declaration final : public Operator {
