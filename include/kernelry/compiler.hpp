@@ -1,6 +1,7 @@
 // Checks and prints kernels with no GPU.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,9 @@ namespace kernelry {
 
 /// The names of a portable source's kernels.
 KERNELRY_API std::vector<std::string> entry_points(const KernelSource& source, DType dtype = DType::f32);
+
+/// The position of the first parameter that is a buffer of `T`: a binding takes the dtype from that argument.
+KERNELRY_API std::optional<std::size_t> dtype_parameter(const KernelSource& source);
 
 /// The struct only ever grows at its end.
 struct EmitOptions {

@@ -6,6 +6,7 @@
 #include <kernelry/dispatch.hpp>
 #include <kernelry/dtype.hpp>
 #include <kernelry/error.hpp>
+#include <kernelry/interop.hpp>
 #include <kernelry/io.hpp>
 #include <kernelry/kernel.hpp>
 #include <kernelry/operator.hpp>

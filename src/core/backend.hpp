@@ -31,8 +31,9 @@ public:
 struct Memory : Object {
   /// As kernels see it; 0 where memory has no address.
   std::uint64_t address = 0;
-  /// The cl_mem or VkBuffer.
+  /// The cl_mem or VkBuffer, and how far into it the memory starts.
   void* handle = nullptr;
+  std::size_t handle_offset = 0;
   /// Set for staging memory and on the CPU.
   std::byte* host = nullptr;
   std::size_t size = 0;
@@ -109,6 +110,8 @@ public:
   /// These use a caller's pointer or cl_mem, and stream or command queue, which stay the caller's.
   virtual std::unique_ptr<Memory> borrow_memory(void* native, std::size_t size);
   virtual std::unique_ptr<Queue> borrow_queue(void* native);
+  /// Follows all the work that the device has been given so far, by other libraries too. Null if it is done.
+  virtual std::unique_ptr<Event> record_all_work() { return nullptr; }
 
   /// Names the device, the driver, the compiler and its options, for cache keys. Empty if its kernels
   /// cannot be stored.

@@ -34,4 +34,8 @@ Signature native_signature(const KernelSource& source, const Specialization& spe
 /// The names of a portable source's kernels.
 std::vector<std::string> entry_points(const KernelSource& source, DType dtype);
 
+/// The position of the first buffer of `T`. It reads only tokens, since a source need not check for every
+/// dtype.
+std::optional<std::size_t> dtype_parameter(const KernelSource& source);
+
 }  // namespace kernelry::dialect

@@ -12,6 +12,7 @@ const Tensor& Call::packed(const Tensor& tensor) {
 }
 
 bool Call::can_write_to(const Tensor& target, std::string_view name, Writes writes) const {
+  check(!is_read_only(target), "{} is read-only", name);
   check(!overlaps_itself(target), "{} has strides {} for shape {}, so some of its elements share memory",
         name, target.strides(), target.shape());
   for (int i = 0; i < result_count_; ++i) {

@@ -35,6 +35,7 @@ private:
 
 inline constexpr DTypeSet floats{DType::f16, DType::bf16, DType::f32, DType::f64};
 inline constexpr DTypeSet integers{DType::u8, DType::i32, DType::u32, DType::i64};
+inline constexpr DTypeSet reals = floats | integers;
 inline constexpr DTypeSet complexes{DType::c32, DType::c64};
 inline constexpr DTypeSet booleans{DType::boolean};
 inline constexpr DTypeSet any_dtype = floats | integers | complexes | booleans;

@@ -89,6 +89,9 @@ void PackedArguments::pack_buffer(const Parameter& parameter, const KernelArgume
     fail(ErrorCode::unsupported_dtype, "'{}' takes {}, and was given {}: use cast", name, parameter.dtype,
          tensor.dtype());
   }
+  if (parameter.access != Access::in && is_read_only(tensor)) {
+    fail(ErrorCode::invalid_argument, "'{}' is written, and the tensor is read-only", name);
+  }
   if (!parameter.strided && !tensor.is_contiguous()) {
     fail(ErrorCode::invalid_argument,
          "'{}' must be packed, and has shape {} and strides {}: use contiguous()", name, tensor.shape(),

@@ -88,6 +88,10 @@ std::vector<std::string> entry_points(const KernelSource& source, DType dtype) {
   return {source.entry_point.empty() ? "main" : source.entry_point};
 }
 
+std::optional<std::size_t> dtype_parameter(const KernelSource& source) {
+  return dialect::dtype_parameter(source);
+}
+
 std::string emit(const KernelSource& source, Language target, const EmitOptions& options) {
   if (source.language == target) return source.source;
   detail::validate(source);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "core/arithmetic.hpp"
 #include "core/format.hpp"
@@ -108,6 +109,11 @@ void Pool::share(Block& block, const std::shared_ptr<Lane>& lane) {
   block.guests.push_back(lane);
 }
 
+void Pool::lend(Block& block) {
+  const std::lock_guard lock(mutex_);
+  block.lent = true;
+}
+
 void Pool::give_back(Block block) noexcept {
   const std::size_t size = block.memory->size;
   counters.bytes_in_use -= static_cast<std::int64_t>(size);
@@ -122,18 +128,68 @@ void Pool::give_back(Block block) noexcept {
   }
 }
 
+void Pool::give_back_borrowed(Block block, std::function<void()> release) noexcept {
+  try {
+    const std::lock_guard lock(mutex_);
+    Spare borrowed = after_its_work(block);
+    if (!borrowed.events.empty()) {
+      debts_.push_back({std::move(borrowed), std::exchange(release, nullptr)});
+      has_debts_ = true;
+    }
+  } catch (const std::exception&) {
+    // A lost device does no more work.
+  }
+  if (release) release();
+  settle(false);
+}
+
+void Pool::settle(bool looks_at_all) noexcept {
+  if (!has_debts_) return;
+  const auto is_done = [](const auto& event) {
+    try {
+      return event->done();
+    } catch (const std::exception&) {
+      return true;
+    }
+  };
+  std::list<Debt> due;
+  {
+    const std::lock_guard lock(mutex_);
+    for (auto debt = debts_.begin(); debt != debts_.end();) {
+      const auto current = debt++;
+      const auto& events = current->borrowed.events;
+      if (std::all_of(events.begin(), events.end(), is_done)) {
+        due.splice(due.end(), debts_, current);
+      } else if (!looks_at_all) {
+        break;
+      }
+    }
+    has_debts_ = !debts_.empty();
+  }
+  // Outside the lock: a callback may drop tensors, or wait for a lock of its own.
+  for (Debt& debt : due) {
+    debt.borrowed = {};
+    if (debt.release) debt.release();
+  }
+}
+
+Pool::Spare Pool::after_its_work(Block& block) {
+  Spare spare;
+  if (block.home) block.guests.push_back(block.home);
+  for (const auto& lane : block.guests) {
+    if (lane->queue) spare.events.push_back(lane->queue->record(false));
+  }
+  if (auto event = block.lent ? device_.record_all_work() : nullptr) spare.events.push_back(std::move(event));
+  spare.memory = std::move(block.memory);
+  return spare;
+}
+
 void Pool::keep(Block& block) {
   const std::size_t size = block.memory->size;
-  if (block.guests.empty() && block.home->queue) {
+  if (block.guests.empty() && !block.lent && block.home->queue) {
     block.home->spares[size].push_back({std::move(block.memory)});
   } else {
-    Spare spare;
-    block.guests.push_back(block.home);
-    for (const auto& lane : block.guests) {
-      if (lane->queue) spare.events.push_back(lane->queue->record(false));
-    }
-    spare.memory = std::move(block.memory);
-    shared_[size].push_back(std::move(spare));
+    shared_[size].push_back(after_its_work(block));
   }
   bytes_spare_ += size;
   counters.bytes_pooled += static_cast<std::int64_t>(size);

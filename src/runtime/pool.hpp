@@ -2,7 +2,10 @@
 // while its work is still running. A block that several used carries their events.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -19,11 +22,13 @@ public:
 
   struct Block {
     std::unique_ptr<backend::Memory> memory;
-    /// The queue that it was taken for, and the others that have used it.
+    /// The queue that it was taken for, or null for a caller's memory; and the others that have used it.
     std::shared_ptr<Lane> home;
     std::vector<std::shared_ptr<Lane>> guests;
     /// Work on its former contents may still be ahead in the home queue.
     bool recycled = false;
+    /// Another library may have used it, on streams of its own.
+    bool lent = false;
   };
 
   Pool(backend::Device& device, std::string device_name) : device_(device), name_(std::move(device_name)) {}
@@ -36,7 +41,13 @@ public:
   Block take(std::size_t size, const std::shared_ptr<Lane>& lane);
   /// Must come before work on the block goes to a queue that is not its home.
   void share(Block& block, const std::shared_ptr<Lane>& lane);
+  void lend(Block& block);
   void give_back(Block block) noexcept;
+  /// Ends the use of a caller's memory. `release` is called once the block's work is done: by this call, or a
+  /// later settle().
+  void give_back_borrowed(Block block, std::function<void()> release) noexcept;
+  /// Stopping at the first block that is still in use keeps a long backlog cheap.
+  void settle(bool looks_at_all = true) noexcept;
   void trim();
 
   /// To hold the pool still across a fork.
@@ -47,11 +58,16 @@ private:
     std::unique_ptr<backend::Memory> memory;
     std::vector<std::unique_ptr<backend::Event>> events;
   };
+  struct Debt {
+    Spare borrowed;
+    std::function<void()> release;
+  };
   /// By size.
   using Spares = std::map<std::size_t, std::vector<Spare>>;
 
   std::unique_ptr<backend::Memory> reuse(Spares& spares, std::size_t size, backend::Queue& queue);
   std::unique_ptr<backend::Memory> allocate(std::size_t rounded_size, std::size_t size);
+  Spare after_its_work(Block& block);
   void keep(Block& block);
   void release(Spares& spares);
   void release_all();
@@ -63,6 +79,8 @@ private:
   std::vector<std::shared_ptr<Lane>> lanes_;
   /// Any queue may take these, after their events.
   Spares shared_;
+  std::list<Debt> debts_;
+  std::atomic<bool> has_debts_ = false;
   std::size_t bytes_held_ = 0;
   std::size_t bytes_spare_ = 0;
 };

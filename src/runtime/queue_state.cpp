@@ -52,9 +52,9 @@ Error error_of(const KernelStatus& status, const DeviceState& device) {
 
 }  // namespace
 
-QueueState::QueueState(DeviceState& device)
+QueueState::QueueState(DeviceState& device, std::unique_ptr<backend::Queue> driver)
     : device_(device),
-      driver_(device.driver().make_queue()),
+      driver_(std::move(driver)),
       lane_(device.pool().open(*driver_)),
       staging_(device.driver(), *driver_) {
   if (!is_software(device)) return;
@@ -62,13 +62,14 @@ QueueState::QueueState(DeviceState& device)
   software_queues().queues.insert(driver_.get());
 }
 
-std::shared_ptr<QueueState> QueueState::make(DeviceState& device) {
-  return {new QueueState(device), process::Release()};
+std::shared_ptr<QueueState> QueueState::make(DeviceState& device, std::unique_ptr<backend::Queue> driver) {
+  return {new QueueState(device, std::move(driver)), process::Release()};
 }
 
 QueueState::~QueueState() {
   finish(*driver_);
   device_.pool().close(*lane_);
+  device_.pool().settle();
   if (!is_software(device_)) return;
   const std::lock_guard lock(software_queues().mutex);
   software_queues().queues.erase(driver_.get());
@@ -99,11 +100,13 @@ void QueueState::read(void* values, backend::Region from) {
 
 void QueueState::download(void* values, backend::Region from) {
   read(values, from);
+  device_.pool().settle();
   raise_reported_error();
 }
 
 void QueueState::synchronize() {
   driver_->synchronize();
+  device_.pool().settle();
   raise_reported_error();
 }
 

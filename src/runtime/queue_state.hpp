@@ -16,7 +16,10 @@ namespace kernelry::detail {
 /// What a Queue stands for: a back end's queue, and the errors that its kernels found.
 class QueueState : public std::enable_shared_from_this<QueueState> {
 public:
-  static std::shared_ptr<QueueState> make(DeviceState& device);
+  static std::shared_ptr<QueueState> make(DeviceState& device, std::unique_ptr<backend::Queue> driver);
+  static std::shared_ptr<QueueState> make(DeviceState& device) {
+    return make(device, device.driver().make_queue());
+  }
   /// Waits for the work.
   ~QueueState();
 
@@ -44,7 +47,7 @@ public:
   void defer(const Error& error);
 
 private:
-  explicit QueueState(DeviceState& device);
+  QueueState(DeviceState& device, std::unique_ptr<backend::Queue> driver);
 
   void read(void* values, backend::Region from);
   void raise_reported_error();

@@ -18,11 +18,21 @@ const std::shared_ptr<Pool::Lane>& lane_for(const QueueState& queue) {
 Storage::Storage(QueueState& queue, std::size_t size)
     : device_(queue.device()), block_(device_.pool().take(size, lane_for(queue))), size_(size) {}
 
+Storage::Storage(DeviceState& device, std::unique_ptr<backend::Memory> memory, bool read_only,
+                 std::function<void()> release)
+    : device_(device),
+      block_{std::move(memory)},
+      size_(block_.memory->size),
+      read_only_(read_only),
+      release_(std::move(release)) {}
+
 Storage::~Storage() {
-  if (device_.is_cpu() || process::may_release()) {
+  if (!device_.is_cpu() && !process::may_release()) {
+    static_cast<void>(block_.memory.release());
+  } else if (block_.home) {
     device_.pool().give_back(std::move(block_));
   } else {
-    static_cast<void>(block_.memory.release());
+    device_.pool().give_back_borrowed(std::move(block_), std::move(release_));
   }
 }
 
@@ -31,8 +41,13 @@ void Storage::fail_absent() { fail(ErrorCode::invalid_argument, "the tensor is a
 Tensor Storage::view(const Tensor& base, DType dtype, const Shape& shape, const Shape& strides,
                      std::int64_t byte_offset) {
   if (!base) fail_absent();
+  return view(base.storage_, dtype, shape, strides, byte_offset);
+}
+
+Tensor Storage::view(std::shared_ptr<Storage> storage, DType dtype, const Shape& shape, const Shape& strides,
+                     std::int64_t byte_offset) {
   Tensor result;
-  result.storage_ = base.storage_;
+  result.storage_ = std::move(storage);
   result.shape_ = shape;
   result.strides_ = strides;
   result.dtype_ = dtype;

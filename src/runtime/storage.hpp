@@ -14,6 +14,9 @@ class Storage {
 public:
   /// Takes the memory for the queue.
   Storage(QueueState& queue, std::size_t size);
+  /// On a caller's memory.
+  Storage(DeviceState& device, std::unique_ptr<backend::Memory> memory, bool read_only,
+          std::function<void()> release);
   ~Storage();
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
@@ -25,7 +28,9 @@ public:
   }
   /// Of the first element.
   static std::int64_t byte_offset(const Tensor& tensor) { return tensor.byte_offset_; }
-  /// Another view of base's memory, which nothing checks.
+  /// A view of the memory, or of base's, which nothing checks.
+  static Tensor view(std::shared_ptr<Storage> storage, DType dtype, const Shape& shape, const Shape& strides,
+                     std::int64_t byte_offset);
   static Tensor view(const Tensor& base, DType dtype, const Shape& shape, const Shape& strides,
                      std::int64_t byte_offset);
   /// From the view's lowest byte to its highest.
@@ -40,6 +45,8 @@ public:
   const backend::Memory& memory() const { return *block_.memory; }
   /// As asked for; the memory may be larger.
   std::size_t size() const { return size_; }
+  bool read_only() const { return read_only_; }
+  void lend() { device_.pool().lend(block_); }
 
 private:
   [[noreturn]] static void fail_absent();
@@ -51,6 +58,8 @@ private:
   DeviceState& device_;
   Pool::Block block_;
   std::size_t size_;
+  bool read_only_ = false;
+  std::function<void()> release_;
 };
 
 }  // namespace kernelry::detail

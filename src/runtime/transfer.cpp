@@ -77,6 +77,7 @@ void Tensor::copy_from(const Tensor& source) const {
     fail(ErrorCode::invalid_argument,
          "copy: the source's shape {} does not broadcast to the destination's {}", source.shape_, shape_);
   }
+  if (is_read_only(*this)) fail(ErrorCode::invalid_argument, "copy: the destination is read-only");
   if (overlaps_itself(*this)) {
     fail(ErrorCode::invalid_argument, "copy: the destination, of shape {} and strides {}, overlaps itself",
          shape_, strides_);

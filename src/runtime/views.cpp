@@ -32,6 +32,16 @@ bool fits_memory(const Tensor& base, std::int64_t item, const Shape& shape, cons
   return start + lowest * item >= 0 && start + (highest + 1) * item <= size;
 }
 
+std::uint64_t address_of(const Tensor& tensor) {
+  return Storage::of(tensor).memory().address + Storage::byte_offset(tensor);
+}
+
+/// A caller may wrap the same memory twice, so it is the addresses that tell.
+bool in_one_address_space(const Tensor& a, const Tensor& b) {
+  return a && b && &Storage::of(a).device() == &Storage::of(b).device() &&
+         Storage::of(a).memory().handle == Storage::of(b).memory().handle;
+}
+
 }  // namespace
 
 std::int64_t checked_numel(const Shape& shape, DType dtype) {
@@ -92,8 +102,7 @@ void collapse_dims(Shape& shape, std::span<Shape> strides) {
 }
 
 std::size_t address_alignment(const Tensor& tensor) {
-  const std::uint64_t bits =
-      (Storage::of(tensor).memory().address + Storage::byte_offset(tensor)) | memory_alignment;
+  const std::uint64_t bits = address_of(tensor) | memory_alignment;
   return bits & -bits;
 }
 
@@ -120,14 +129,16 @@ Tensor reinterpret(const Tensor& base, DType dtype, const Shape& shape, const Sh
 }
 
 bool may_overlap(const Tensor& a, const Tensor& b) {
-  if (!a || !b || &Storage::of(a) != &Storage::of(b)) return false;
+  if (!in_one_address_space(a, b)) return false;
   const backend::Region x = Storage::region(a);
   const backend::Region y = Storage::region(b);
-  return std::max(x.offset, y.offset) < std::min(x.offset + x.size, y.offset + y.size);
+  const std::uint64_t x_start = x.memory->address + x.offset;
+  const std::uint64_t y_start = y.memory->address + y.offset;
+  return std::max(x_start, y_start) < std::min(x_start + x.size, y_start + y.size);
 }
 
 bool same_view(const Tensor& a, const Tensor& b) {
-  if (!a || !b || &Storage::of(a) != &Storage::of(b) || Storage::byte_offset(a) != Storage::byte_offset(b) ||
+  if (!in_one_address_space(a, b) || address_of(a) != address_of(b) ||
       item_size(a.dtype()) != item_size(b.dtype()) || a.shape() != b.shape()) {
     return false;
   }
@@ -136,6 +147,8 @@ bool same_view(const Tensor& a, const Tensor& b) {
   }
   return true;
 }
+
+bool is_read_only(const Tensor& tensor) { return Storage::of(tensor).read_only(); }
 
 bool overlaps_itself(const Tensor& tensor) {
   if (tensor.is_contiguous()) return false;

@@ -41,6 +41,9 @@ bool may_overlap(const Tensor& a, const Tensor& b);
 /// Whether each index names the same bytes in both.
 bool same_view(const Tensor& a, const Tensor& b);
 
+/// Whether it lies in memory that a caller shared for reading alone.
+bool is_read_only(const Tensor& tensor);
+
 /// False only if the view surely names no element twice. A stride of 0 is the usual way to do so.
 bool overlaps_itself(const Tensor& tensor);
 

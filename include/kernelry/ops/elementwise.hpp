@@ -13,6 +13,17 @@ KERNELRY_API Tensor pow(const Tensor& a, const Tensor& b, const OutputOptions& o
 KERNELRY_API Tensor minimum(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
 KERNELRY_API Tensor maximum(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
 
+KERNELRY_API Tensor neg(const Tensor& x, const OutputOptions& options = {});
+KERNELRY_API Tensor abs(const Tensor& x, const OutputOptions& options = {});
+
+/// These give bools.
+KERNELRY_API Tensor eq(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
+KERNELRY_API Tensor ne(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
+KERNELRY_API Tensor lt(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
+KERNELRY_API Tensor le(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
+KERNELRY_API Tensor gt(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
+KERNELRY_API Tensor ge(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
+
 struct ScalarOptions {
   Required<Scalar> value;
   Tensor out;

@@ -80,6 +80,7 @@ struct LaunchParameters {
   X(context_current, cuCtxGetCurrent, (ContextHandle*))                                                  \
   X(context_push, cuCtxPushCurrent_v2, (ContextHandle))                                                  \
   X(context_pop, cuCtxPopCurrent_v2, (ContextHandle*))                                                   \
+  X(context_synchronize, cuCtxSynchronize, ())                                                           \
   X(allocate, cuMemAlloc_v2, (Address*, std::size_t))                                                    \
   X(release, cuMemFree_v2, (Address))                                                                    \
   X(allocate_host, cuMemHostAlloc, (void**, std::size_t, unsigned))                                      \
@@ -106,10 +107,11 @@ struct LaunchParameters {
     (FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, StreamHandle, \
      void**, void**))
 
-// Null where the driver is older than 11.8 and 12.4.
-#define KERNELRY_CUDA_OPTIONAL_ENTRY_POINTS(X)                                                    \
-  X(launch_clusters, cuLaunchKernelEx, (const LaunchParameters*, FunctionHandle, void**, void**)) \
-  X(function_parameter, cuFuncGetParamInfo, (FunctionHandle, std::size_t, std::size_t*, std::size_t*))
+// Null where the driver is older than 11.8, 12.4 and 12.5.
+#define KERNELRY_CUDA_OPTIONAL_ENTRY_POINTS(X)                                                         \
+  X(launch_clusters, cuLaunchKernelEx, (const LaunchParameters*, FunctionHandle, void**, void**))      \
+  X(function_parameter, cuFuncGetParamInfo, (FunctionHandle, std::size_t, std::size_t*, std::size_t*)) \
+  X(context_record, cuCtxRecordEvent, (ContextHandle, EventHandle))
 
 struct Api {
 // NOLINTNEXTLINE(bugprone-macro-parentheses)

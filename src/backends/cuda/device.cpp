@@ -97,6 +97,8 @@ public:
     return cuda::borrow_queue(context_, static_cast<StreamHandle>(native));
   }
 
+  std::unique_ptr<backend::Event> record_all_work() override { return cuda::record_all_work(context_); }
+
   std::string missing_compiler() const override {
     try {
       compiler();

@@ -7,13 +7,11 @@ namespace {
 
 class CudaEvent final : public backend::Event {
 public:
-  CudaEvent(const Context& context, StreamHandle stream, bool timed)
-      : context_(context), handle_(nullptr, {&context}) {
+  CudaEvent(const Context& context, bool timed) : context_(context), handle_(nullptr, {&context}) {
     const Current current(context);
     EventHandle created = nullptr;
     context.check(context.api.event_create(&created, timed ? 0 : event_disable_timing), "making an event");
     handle_.reset(created);
-    context.check(context.api.event_record(created, stream), "recording an event");
   }
 
   static EventHandle handle_of(const backend::Event& event) {
@@ -71,7 +69,10 @@ public:
   }
 
   std::unique_ptr<backend::Event> record(bool timed) override {
-    return std::make_unique<CudaEvent>(context_, stream_, timed);
+    const Current current(context_);
+    auto event = std::make_unique<CudaEvent>(context_, timed);
+    context_.check(context_.api.event_record(CudaEvent::handle_of(*event), stream_), "recording an event");
+    return event;
   }
 
   void wait(const backend::Event& event) override {
@@ -103,6 +104,18 @@ std::unique_ptr<backend::Queue> make_queue(const Context& context) {
 
 std::unique_ptr<backend::Queue> borrow_queue(const Context& context, StreamHandle stream) {
   return std::make_unique<CudaQueue>(context, stream, false);
+}
+
+std::unique_ptr<backend::Event> record_all_work(const Context& context) {
+  const Current current(context);
+  if (!context.api.context_record) {
+    context.check(context.api.context_synchronize(), "the device's work");
+    return nullptr;
+  }
+  auto event = std::make_unique<CudaEvent>(context, false);
+  context.check(context.api.context_record(context.handle, CudaEvent::handle_of(*event)),
+                "recording an event");
+  return event;
 }
 
 }  // namespace kernelry::cuda

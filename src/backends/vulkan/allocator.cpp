@@ -21,7 +21,7 @@ int choose_type(const Adapter& adapter, std::uint32_t allowed, bool is_staging) 
 
 }  // namespace
 
-class Allocator::Block final : public BufferPart {
+class Allocator::Block final : public backend::Memory {
 public:
   Block(Allocator& allocator, Chunks::iterator chunk, std::size_t first, std::size_t bytes)
       : allocator_(allocator), chunk_(chunk) {
@@ -29,9 +29,9 @@ public:
     handle = chunk->buffer.get();
     host = chunk->host;
     size = bytes;
-    start = first;
+    handle_offset = first;
   }
-  ~Block() override { allocator_.give_back(chunk_, start, round_up(size, alignment)); }
+  ~Block() override { allocator_.give_back(chunk_, handle_offset, round_up(size, alignment)); }
 
 private:
   Allocator& allocator_;

@@ -8,14 +8,9 @@
 
 namespace kernelry::vulkan {
 
-/// Memory that starts part of the way into its VkBuffer.
-struct BufferPart : backend::Memory {
-  VkDeviceSize start = 0;
-};
-
 inline VkDescriptorBufferInfo locate(backend::Region region) {
-  const auto& part = static_cast<const BufferPart&>(*region.memory);
-  return {static_cast<VkBuffer>(part.handle), part.start + region.offset, region.size};
+  return {static_cast<VkBuffer>(region.memory->handle), region.memory->handle_offset + region.offset,
+          region.size};
 }
 
 /// A driver may allow only 4096 allocations, so all but large blocks are cut from shared chunks.

@@ -1,5 +1,6 @@
-// Submitting costs the host more than a small kernel costs the GPU. So commands gather in a batch, which goes
-// when the GPU is about to run dry, when it holds enough work to hide that cost, or when someone waits.
+// Submitting costs the host more than a small kernel costs the GPU, and the GPU some microseconds too. So
+// commands gather in a batch, which goes when the GPU is about to run dry, when it holds twice the work that
+// the GPU has ahead of it, or when someone waits.
 #include "backends/vulkan/queue.hpp"
 
 #include <deque>
@@ -146,15 +147,17 @@ private:
 
   void end_command(std::size_t bytes) {
     open_->bytes += bytes;
-    const bool is_full = ++open_->command_count == commands_per_batch || open_->bytes >= bytes_per_batch;
-    if (!is_full && in_flight_.size() >= batches_to_stay_busy) collect_finished();
-    if (is_full || in_flight_.size() < batches_to_stay_busy) submit();
+    if (++open_->command_count == commands_per_batch) return submit();
+    if (in_flight_.size() >= batches_to_stay_busy) collect_finished();
+    const bool is_large = open_->bytes >= std::max(bytes_per_batch, 2 * bytes_in_flight_);
+    if (is_large || in_flight_.size() < batches_to_stay_busy) submit();
   }
 
   void collect_finished() {
     if (in_flight_.empty()) return;
     const std::uint64_t unfinished = submitted_ - std::min(submitted_, timeline_->reached());
     while (in_flight_.size() > unfinished) {
+      bytes_in_flight_ -= in_flight_.front().bytes;
       idle_.push_back(std::move(in_flight_.front()));
       in_flight_.pop_front();
     }
@@ -191,6 +194,7 @@ private:
     // The batch held work that callers were told is queued, so no later result could be trusted.
     if (result != VK_SUCCESS) vk_.owner.lose("submitting work gave Vulkan error " + std::to_string(result));
     submitted_ = value;
+    bytes_in_flight_ += batch.bytes;
     in_flight_.push_back(std::move(batch));
   }
 
@@ -201,6 +205,7 @@ private:
   std::optional<Batch> open_;
   /// The last of these signals submitted_.
   std::deque<Batch> in_flight_;
+  std::size_t bytes_in_flight_ = 0;
   std::vector<Batch> idle_;
   std::uint64_t submitted_ = 0;
 };

@@ -1,5 +1,7 @@
 #include "dialect/frontend/frontend.hpp"
 
+#include <algorithm>
+
 #include "dialect/frontend/parser.hpp"
 #include "dialect/frontend/preprocessor.hpp"
 
@@ -36,6 +38,10 @@ void define_target(Preprocessor& preprocessor, const KernelSource& source, const
   define("LAUNCH_FAILED", static_cast<int>(ErrorCode::launch_failed));
 }
 
+Location file_of(const KernelSource& source) {
+  return {source.file_name.empty() ? std::string_view("<source>") : source.file_name};
+}
+
 void parse(Program& program, const KernelSource& source, const Specialization& specialization, Entry entry) {
   const Target& target = specialization.target;
   Preprocessor preprocessor(source.headers, program.texts);
@@ -53,7 +59,7 @@ void parse(Program& program, const KernelSource& source, const Specialization& s
 
   if (entry == Entry::parameters)
     return parser.select_parameters(preprocessor.run(source.parameters, {"<parameters>"}));
-  const Location file{source.file_name.empty() ? std::string_view("<source>") : source.file_name};
+  const Location file = file_of(source);
   const std::vector<Token> tokens = preprocessor.run(source.source, file);
   parser.parse_file(tokens);
   if (entry == Entry::helper) parser.select_helper(source.entry_point, file);
@@ -68,6 +74,30 @@ void parse(Program& program, const KernelSource& source, const Specialization& s
 
 int subgroup_size(const KernelSource& source, const Target& target) {
   return source.workgroup_size.product() % target.subgroup_size == 0 ? target.subgroup_size : 1;
+}
+
+std::optional<std::size_t> dtype_parameter(const KernelSource& source) {
+  const bool is_portable = source.language == Language::portable;
+  std::deque<std::string> texts;
+  std::vector<Token> tokens;
+  Preprocessor preprocessor(source.headers, texts);
+  reporting_rejections([&] {
+    if (is_portable) define_target(preprocessor, source, {});
+    for (const auto& [name, value] : source.defines) preprocessor.define(name, value);
+    tokens = is_portable ? preprocessor.run(source.source, file_of(source))
+                         : preprocessor.run(source.parameters, {"<parameters>"});
+  });
+  const auto starts_entry = [&](const Token& keyword, const Token& name) {
+    return keyword.is("kernel") && (source.entry_point.empty() || name.is(source.entry_point));
+  };
+  auto token = is_portable ? std::adjacent_find(tokens.begin(), tokens.end(), starts_entry) : tokens.begin();
+  bool is_buffer = false;
+  for (std::size_t position = 0; token != tokens.end() && !token->is("{"); ++token) {
+    if (token->is("T") && is_buffer) return position;
+    position += token->is(",");
+    is_buffer = token->is("in") || token->is("out") || token->is("inout") || (is_buffer && !token->is(","));
+  }
+  return {};
 }
 
 std::unique_ptr<Program> check(const KernelSource& source, const Specialization& specialization,

@@ -9,7 +9,8 @@ Tensor map_elements(Call& call, const Elementwise& function, List<TensorRef> inp
   return call.finish();
 }
 
-constexpr DTypeSet reals = floats | integers;
+KERNELRY_UNARY(neg, reals, "-x", "-x.")
+KERNELRY_UNARY(abs, reals, "abs(x)", "The magnitude of x.")
 
 KERNELRY_BINARY(add, "a, b", reals | complexes, "a + b", "a + b.")
 KERNELRY_BINARY(sub, "a, b", reals | complexes, "a - b", "a - b.")
