@@ -3,6 +3,7 @@ project(Kernelry VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "A GPU kernel runtime
 
 option(KERNELRY_BUILD_CLI "Build the kernelry command" ${PROJECT_IS_TOP_LEVEL})
 option(KERNELRY_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(KERNELRY_BUILD_PYTHON "Build the Python package" OFF)
 option(KERNELRY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -22,8 +23,11 @@ include(cmake/dependencies.cmake)
 include(cmake/KernelryAddKernels.cmake)
 add_subdirectory(src)
 
-if(KERNELRY_BUILD_CLI)
+if(KERNELRY_BUILD_CLI OR KERNELRY_BUILD_PYTHON)
   add_subdirectory(cli)
+endif()
+if(KERNELRY_BUILD_PYTHON)
+  add_subdirectory(python)
 endif()
 if(KERNELRY_BUILD_EXAMPLES)
   add_subdirectory(examples)

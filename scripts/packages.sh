@@ -33,3 +33,21 @@ install_packages() {
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
+
+python_packages=(numpy nanobind pytest pytest-xdist hypothesis ruff mypy)
+
+# Makes build/python, with what the Python package's build, tests and lint need. PyPI's PyTorch is several GB,
+# so conda-forge's CPU build comes first.
+install_python() {
+  local stamp="build/python/has ${python_packages[*]}"
+  [[ ! -e $stamp ]] || return 0
+  echo "Installing into build/python: PyTorch ${python_packages[*]}"
+  if command -v micromamba >/dev/null; then
+    micromamba create -q -y -p "$PWD/build/python" -c conda-forge python=3.12 pytorch-cpu "${python_packages[@]}"
+  else
+    install_packages python3-dev python3-venv
+    python3 -m venv build/python
+    build/python/bin/pip install --quiet torch "${python_packages[@]}"
+  fi
+  touch "$stamp"
+}

@@ -28,4 +28,10 @@ if(KERNELRY_CUDA_INCLUDE)
   target_include_directories(kernelry_tests SYSTEM PRIVATE ${KERNELRY_CUDA_INCLUDE})
 endif()
 
-add_test(NAME kernelry_tests COMMAND kernelry_tests)
+if(KERNELRY_BUILD_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+  add_test(NAME pytest COMMAND Python::Interpreter -m pytest -q -n ${cores} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(pytest PROPERTIES PROCESSORS ${cores} TIMEOUT 3600
+    ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;KERNELRY_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
+endif()

@@ -1,0 +1,191 @@
+"""Times Kernelry on each API beside PyTorch, in one process, and writes the results as JSON."""
+
+import argparse
+import functools
+import json
+import multiprocessing
+import os
+import re
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from cases import Case, Input, sets
+
+import kernelry as kr
+
+DTYPES = {"f32": torch.float32, "bf16": torch.bfloat16, "f16": torch.float16}
+# Against the largest value. PyTorch's result is rounded too, and by other steps.
+TOLERANCES = {"f32": 1e-3, "bf16": 3e-2, "f16": 1e-2}
+CHECKED_VALUES = 1 << 18
+
+
+def milliseconds(call: Callable[[], Any], synchronize: Callable[[], Any], calls: int = 30) -> float:
+    """After 3 calls to warm up, the median of 5 batches."""
+
+    def batch(count: int) -> float:
+        start = time.perf_counter()
+        for _ in range(count):
+            call()
+        synchronize()
+        return (time.perf_counter() - start) * 1e3 / count
+
+    batch(3)
+    return statistics.median(batch(calls) for _ in range(5))
+
+
+def as_list(results: Any) -> list[Any]:
+    return list(results) if isinstance(results, tuple | list) else [results]
+
+
+class Bench:
+    def __init__(self, devices: list[kr.Device], calls: int) -> None:
+        self.devices, self.calls = devices, calls
+        self.home = "cpu" if devices and devices[0].backend == "cpu" else "cuda"
+        self.wait = torch.cuda.synchronize if self.home == "cuda" else lambda: None
+        self.random = functools.lru_cache(maxsize=6)(self.make_input)
+        # Moving a tensor to OpenCL or Vulkan takes longer than timing it.
+        self.moved = functools.lru_cache(maxsize=4 * len(devices))(
+            lambda tensor, to: kr.asarray(tensor).to(to)
+        )
+        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+        torch.backends.cudnn.benchmark = True
+
+    def make_input(self, spec: Input, dtype: str) -> Any:
+        torch.manual_seed(spec.seed)
+        if spec.indices:
+            return torch.randint(spec.indices, spec.shape, device=self.home)
+        return torch.randn(spec.shape, dtype=spec.dtype or DTYPES[dtype], device=self.home)
+
+    def inputs(self, case: Case, dtype: str) -> list[Any]:
+        return list(case.prepare(*(self.random(spec, dtype) for spec in case.inputs)))
+
+    def copy_rate(self, shrink: int) -> float:
+        """In GB/s, counting the bytes read and the bytes written."""
+        source = self.random(Input((32768 // shrink, 4096)), "f32")
+        target = torch.empty_like(source)
+        return float(2 * source.nbytes / milliseconds(lambda: target.copy_(source), self.wait) / 1e6)
+
+    def check(self, ours: kr.Tensor, theirs: Any, dtype: str, what: str) -> None:
+        step = theirs.numel() // CHECKED_VALUES | 1
+        expected = theirs.reshape(-1)[::step].cpu()
+        actual = torch.from_dlpack(ours.reshape(-1)[::step].to("cpu"))
+        wide = torch.complex64 if expected.is_complex() else torch.float32
+        error = (actual.to(wide) - expected.to(wide)).abs().max() / expected.abs().max()
+        if ours.shape != theirs.shape or not error <= TOLERANCES[dtype]:
+            raise kr.Error(f"{what} differs from PyTorch's by {error:.2g} of the largest value")
+
+    def time_case(self, case: Case, dtype: str, compiles: bool) -> dict[str, Any]:
+        inputs = self.inputs(case, dtype)
+        expected = as_list(case.theirs(*inputs))[0]
+        times = {"eager": milliseconds(lambda: case.theirs(*inputs), self.wait, self.calls)}
+        if compiles:
+            compiled = compile_anew(case)
+            times["compiled"] = milliseconds(lambda: compiled(*inputs), self.wait, self.calls)
+        scratch = 0
+        for device in self.devices:
+            call = functools.partial(
+                getattr(kr, case.operator), *(self.moved(x, device) for x in inputs), **case.attributes
+            )
+            device.trim_memory()
+            pooled = kr.stats()["bytes_pooled"]
+            results = as_list(call())
+            scratch = max(scratch, kr.stats()["bytes_pooled"] - pooled)
+            self.check(results[0], expected, dtype, f"{case.name} on {device}")
+            times[device.backend] = milliseconds(call, device.synchronize, self.calls)
+        size = sum(x.nbytes for x in inputs) + sum(y.size * y.itemsize for y in results)
+        return {"case": case.name, "dtype": dtype, "bytes": size, "scratch_bytes": scratch, "ms": times}
+
+    def small_add(self) -> dict[str, float]:
+        """Microseconds for each call on 1,024 floats."""
+        x = torch.randn(1024, device=self.home)
+        times = {"eager": milliseconds(functools.partial(torch.add, x, x), self.wait, 10000)}
+        for device in self.devices:
+            y = kr.asarray(x.cpu(), device=device)
+            times[device.backend] = milliseconds(functools.partial(kr.add, y, y), device.synchronize, 10000)
+        return {name: each * 1e3 for name, each in times.items()}
+
+
+def compile_anew(case: Case) -> Any:
+    torch.compiler.reset()
+    return torch.compile(case.theirs, dynamic=False)
+
+
+def warm_compiler(job: tuple[str, int, str]) -> None:
+    """Fills torch.compile's disk cache, which many processes do much faster than one."""
+    name, position, dtype = job
+    case = sets(1)[name][position]
+    compile_anew(case)(*Bench([], 0).inputs(case, dtype))
+    torch.cuda.empty_cache()
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--devices", nargs="+", help="cpu, or APIs of one NVIDIA GPU; by default, all that it has"
+    )
+    parser.add_argument("--sets", nargs="+", choices=list(sets(1)), default=["memory", "compute"])
+    parser.add_argument("--dtypes", nargs="+", choices=list(DTYPES), help="by default, f32 and on a GPU bf16")
+    parser.add_argument("--only", default="", help="a regular expression that the names of the cases match")
+    parser.add_argument("--compile", nargs="*", default=["memory"], help="the sets to time torch.compile on")
+    parser.add_argument("--calls", type=int, default=30, help="in each timed batch")
+    parser.add_argument("--output", type=Path, help="the JSON file to write")
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    gpus = [each for each in kr.devices() if each.properties["is_gpu"] and each.index == 0]
+    default = gpus if gpus and torch.cuda.is_available() else [kr.device("cpu")]
+    bench = Bench([kr.device(name) for name in arguments.devices or default], arguments.calls)
+    shrink, dtypes = (16, ["f32"]) if bench.home == "cpu" else (1, ["f32", "bf16"])
+    kr.configure(strict=True, threads=torch.get_num_threads())
+    cases = sets(shrink)
+    jobs = [
+        (name, position, dtype)
+        for name in arguments.sets
+        for dtype in arguments.dtypes or dtypes
+        for position, case in enumerate(cases[name])
+        if re.search(arguments.only, case.name) and hasattr(kr, case.operator)
+        if dtype == "f32" or case.inputs[0].dtype is None
+    ]
+    if bench.home == "cuda" and (compiled := [job for job in jobs if job[0] in arguments.compile]):
+        os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+        with multiprocessing.get_context("spawn").Pool(min(os.cpu_count() or 1, len(compiled), 12)) as pool:
+            pool.map(warm_compiler, compiled, chunksize=1)
+
+    report: dict[str, Any] = {
+        "hardware": bench.devices[0].properties["name"],
+        "drivers": {each.backend: each.properties["driver"] for each in bench.devices},
+        "torch": torch.__version__,
+        "threads": torch.get_num_threads(),
+        "copy_gb_per_s": bench.copy_rate(shrink),
+        "small_add_us": bench.small_add(),
+    }
+    print(report, flush=True)
+    report["sets"] = {name: [] for name in arguments.sets}
+    failed = False
+    for name, position, dtype in jobs:
+        try:
+            row = bench.time_case(cases[name][position], dtype, name in arguments.compile)
+        except kr.Error as error:
+            print(f"{cases[name][position].name} {dtype}: {error}", file=sys.stderr, flush=True)
+            failed = True
+            continue
+        report["sets"][name].append(row)
+        times = " ".join(f"{who} {ms:.3f}" for who, ms in row["ms"].items())
+        print(
+            f"{row['case']:44} {dtype:4} floor {row['bytes'] / report['copy_gb_per_s'] / 1e6:.3f} {times}",
+            flush=True,
+        )
+    if arguments.output:
+        arguments.output.write_text(json.dumps(report, indent=1) + "\n")
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <kernelry/kernelry.hpp>
+
+namespace kernelry::python {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+template <class Work>
+auto without_gil(Work work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+void bind_devices(nb::module_& module);
+void bind_dlpack(nb::module_& module);
+void bind_kernels(nb::module_& module);
+void bind_operators(nb::module_& module);
+void bind_settings(nb::module_& module);
+void bind_tensors(nb::module_& module);
+
+/// Makes the exception that is being handled Python's current one.
+void raise_in_python();
+
+[[noreturn]] void wrong_type(std::string_view what, std::string_view expected, nb::handle found);
+
+// Each of these raises TypeError, where `what` names the argument.
+
+/// A Tensor, or any DLPack producer's array, which is not copied.
+Tensor to_tensor(nb::handle value, std::string_view what);
+Device to_device(nb::handle value, std::string_view what = "device");
+/// "f32", or NumPy's or PyTorch's dtype.
+DType to_dtype(nb::handle value, std::string_view what = "dtype");
+std::int64_t to_integer(nb::handle value, std::string_view what);
+Scalar to_scalar(nb::handle value, std::string_view what);
+/// One integer, or a sequence of them.
+std::vector<std::int64_t> to_integers(nb::handle value, std::string_view what);
+
+nb::tuple to_tuple(std::span<const std::int64_t> values);
+
+Tensor from_dlpack(nb::handle producer);
+
+}  // namespace kernelry::python

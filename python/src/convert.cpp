@@ -1,0 +1,83 @@
+// Python's values as the library's.
+#include "bindings.hpp"
+
+namespace kernelry::python {
+namespace {
+
+/// In DType's order.
+constexpr std::array<std::string_view, all_dtypes.size()> numpy_names{
+    "float16", "bfloat16", "float32", "float64", "complex64", "complex128",
+    "bool",    "uint8",    "int32",   "uint32",  "int64"};
+
+}  // namespace
+
+void wrong_type(std::string_view what, std::string_view expected, nb::handle found) {
+  const std::string message =
+      std::string(what) + " must be " + std::string(expected) + ", not " + nb::inst_name(found).c_str();
+  throw nb::type_error(message.c_str());
+}
+
+Tensor to_tensor(nb::handle value, std::string_view what) {
+  const bool is_ours = nb::isinstance<Tensor>(value);
+  if (is_ours && nb::inst_ready(value)) return *nb::inst_ptr<Tensor>(value);
+  if (is_ours || !nb::hasattr(value, "__dlpack__")) wrong_type(what, "a tensor", value);
+  return from_dlpack(value);
+}
+
+Device to_device(nb::handle value, std::string_view what) {
+  if (nb::isinstance<Device>(value)) return nb::cast<Device>(value);
+  if (value.is_none()) return without_gil(Device::best);
+  std::string name;
+  if (!nb::try_cast(value, name)) wrong_type(what, "a Device or its name", value);
+  return without_gil([&] { return Device::open(name); });
+}
+
+DType to_dtype(nb::handle value, std::string_view what) {
+  // NumPy's scalar types are classes, and PyTorch's dtypes print as "torch.float32".
+  const bool is_named = nb::isinstance<nb::str>(value) || nb::hasattr(value, "itemsize");
+  if (!is_named) wrong_type(what, "a dtype, such as 'f32'", value);
+  const nb::str text(nb::getattr(value, "__name__", value));
+  std::string_view name = text.c_str();
+  if (name.starts_with("torch.")) name.remove_prefix(6);
+  if (name == "bool_") name = "bool";
+  const auto* found = std::find(numpy_names.begin(), numpy_names.end(), name);
+  return found != numpy_names.end() ? all_dtypes[found - numpy_names.begin()] : parse_dtype(name);
+}
+
+std::int64_t to_integer(nb::handle value, std::string_view what) {
+  if (!PyIndex_Check(value.ptr())) wrong_type(what, "an integer", value);
+  int overflow = 0;
+  const std::int64_t result = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
+  if (result == -1 && PyErr_Occurred()) throw nb::python_error();
+  if (overflow != 0) throw Error(ErrorCode::invalid_argument, std::string(what) + " does not fit 64 bits");
+  return result;
+}
+
+Scalar to_scalar(nb::handle value, std::string_view what) {
+  if (PyLong_Check(value.ptr()) || (PyIndex_Check(value.ptr()) && !nb::hasattr(value, "__len__"))) {
+    const nb::int_ whole(value);
+    if (std::int64_t number = 0; nb::try_cast(whole, number)) return number;
+    if (std::uint64_t number = 0; nb::try_cast(whole, number)) return number;
+  }
+  const double number = PyFloat_AsDouble(value.ptr());
+  if (number == -1 && PyErr_Occurred()) {
+    PyErr_Clear();
+    wrong_type(what, "a number that fits a float", value);
+  }
+  return number;
+}
+
+std::vector<std::int64_t> to_integers(nb::handle value, std::string_view what) {
+  if (!PySequence_Check(value.ptr())) return {to_integer(value, what)};
+  std::vector<std::int64_t> values;
+  for (const nb::handle item : value) values.push_back(to_integer(item, what));
+  return values;
+}
+
+nb::tuple to_tuple(std::span<const std::int64_t> values) {
+  nb::list items;
+  for (const std::int64_t value : values) items.append(value);
+  return nb::tuple(items);
+}
+
+}  // namespace kernelry::python

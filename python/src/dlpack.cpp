@@ -1,0 +1,175 @@
+#include <memory>
+
+#include <nanobind/stl/pair.h>
+
+#include "bindings.hpp"
+#include "dlpack_abi.hpp"
+
+namespace kernelry::python {
+namespace {
+
+using namespace dlpack;
+
+Kind kind_of(DType dtype) {
+  if (dtype == DType::bf16) return Kind::bfloat;
+  if (dtype == DType::boolean) return Kind::boolean;
+  if (is_integer(dtype))
+    return dtype == DType::u8 || dtype == DType::u32 ? Kind::unsigned_integer : Kind::signed_integer;
+  return is_complex(dtype) ? Kind::complex : Kind::floating;
+}
+
+DType dtype_of(const Array& array) {
+  for (const DType dtype : all_dtypes) {
+    if (kind_of(dtype) == array.kind && 8 * item_size(dtype) == array.bits && array.lanes == 1) return dtype;
+  }
+  throw Error(ErrorCode::unsupported_dtype,
+              "from_dlpack: no dtype has type code " + std::to_string(static_cast<int>(array.kind)) +
+                  " and " + std::to_string(array.bits) + " bits: convert the array first");
+}
+
+Device device_of(std::int64_t type, std::int64_t index) {
+  if (type == cpu || type == cuda_host) return Device::cpu();
+  if (type == cuda || type == cuda_managed)
+    return without_gil([&] { return Device::open("cuda:" + std::to_string(index)); });
+  throw Error(ErrorCode::backend_not_supported,
+              "from_dlpack: arrays are shared on the CPU and on CUDA, and this one's device type is " +
+                  std::to_string(type));
+}
+
+/// Elements that are not aligned to their size cannot be used where they are.
+Tensor aligned_copy(const NativeMemory& memory, Shape shape, DType dtype, Device device,
+                    WrapOptions options) {
+  Tensor copy = Tensor::empty(shape, dtype, device);
+  const auto item = static_cast<std::int64_t>(item_size(dtype));
+  shape.push_back(item);
+  if (options.strides) {
+    for (std::int64_t& stride : *options.strides) stride *= item;
+    options.strides->push_back(1);
+  }
+  wrap(native_memory(copy), shape, DType::u8, device)
+      .copy_from(wrap(memory, shape, DType::u8, device, options));
+  return copy;
+}
+
+template <class Managed>
+Tensor consume(nb::handle capsule) {
+  auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), Managed::name));
+  PyCapsule_SetName(capsule.ptr(), Managed::used_name);
+  // A producer's deleter may need the interpreter, so after its end the array is left alone.
+  std::shared_ptr<Managed> owner(managed, [](Managed* array) {
+    if (array->deleter != nullptr && nb::is_alive()) array->deleter(array);
+  });
+  bool read_only = false;
+  if constexpr (std::is_same_v<Managed, Versioned>) {
+    if (managed->major != 1) {
+      throw Error(ErrorCode::invalid_argument,
+                  "from_dlpack: the array is of DLPack " + std::to_string(managed->major) + ", not 1");
+    }
+    read_only = (managed->flags & read_only_flag) != 0;
+  }
+  const Array& array = managed->array;
+  const auto list = [&](const std::int64_t* values) {
+    return Shape(std::span(values, std::max(array.rank, 0)));
+  };
+  const NativeMemory memory{array.data, static_cast<std::int64_t>(array.byte_offset), read_only};
+  const Shape shape = list(array.shape);
+  const DType dtype = dtype_of(array);
+  const Device device = device_of(array.device_type, array.device_index);
+  const WrapOptions options{array.strides != nullptr ? std::optional(list(array.strides)) : std::nullopt,
+                            [owner] {}};
+  const bool is_aligned =
+      (reinterpret_cast<std::uintptr_t>(array.data) + array.byte_offset) % item_size(dtype) == 0;
+  return without_gil([&] {
+    return is_aligned ? wrap(memory, shape, dtype, device, options)
+                      : aligned_copy(memory, shape, dtype, device, options);
+  });
+}
+
+template <class Managed>
+nb::object produce(const Tensor& tensor, const NativeMemory& memory, std::uint64_t flags) {
+  struct Export {
+    Tensor tensor;
+    Managed managed{};
+  };
+  auto held = std::make_unique<Export>(Export{tensor});
+  Managed& managed = held->managed;
+  managed.array = {.data = static_cast<std::byte*>(memory.handle) + memory.byte_offset,
+                   .device_type = tensor.device().is_cpu() ? cpu : cuda,
+                   .device_index = tensor.device().index(),
+                   .rank = tensor.rank(),
+                   .kind = kind_of(tensor.dtype()),
+                   .bits = static_cast<std::uint8_t>(8 * item_size(tensor.dtype())),
+                   .lanes = 1,
+                   .shape = held->tensor.shape().begin(),
+                   .strides = held->tensor.strides().begin()};
+  if constexpr (std::is_same_v<Managed, Versioned>) managed.flags = flags;
+  managed.deleter = [](Managed* self) { delete static_cast<Export*>(self->context); };
+  PyObject* capsule = PyCapsule_New(&managed, Managed::name, [](PyObject* self) {
+    if (!PyCapsule_IsValid(self, Managed::name)) return;
+    auto* unused = static_cast<Managed*>(PyCapsule_GetPointer(self, Managed::name));
+    unused->deleter(unused);
+  });
+  if (capsule == nullptr) throw nb::python_error();
+  managed.context = held.release();
+  return nb::steal(capsule);
+}
+
+/// The tensor is on the CPU or on CUDA. A CUDA `stream` is made to wait for it.
+nb::object to_capsule(const Tensor& tensor, std::optional<std::uintptr_t> stream, bool versioned,
+                      bool copied) {
+  const NativeMemory memory = without_gil([&] {
+    if (tensor.device().is_cpu()) tensor.device().synchronize();
+    return lend(tensor, stream ? std::optional(reinterpret_cast<void*>(*stream)) : std::nullopt);
+  });
+  if (!versioned) return produce<Legacy>(tensor, memory, 0);
+  return produce<Versioned>(tensor, memory,
+                            (memory.read_only ? read_only_flag : 0) | (copied ? copied_flag : 0));
+}
+
+nb::object request_capsule(nb::handle producer) {
+  const nb::object place = producer.attr("__dlpack_device__")();
+  const Device device =
+      device_of(to_integer(place[0], "a device type"), to_integer(place[1], "a device index"));
+  nb::dict options;
+  if (!device.is_cpu()) {
+    // The protocol's name for the legacy default stream is 1.
+    const void* stream = without_gil([&] { return device.queue().native_handle(); });
+    options["stream"] = std::max<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(stream), 1);
+  }
+  try {
+    return producer.attr("__dlpack__")("max_version"_a = nb::make_tuple(1, 0), **options);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_TypeError)) throw;
+  }
+  return producer.attr("__dlpack__")(**options);
+}
+
+}  // namespace
+
+Tensor from_dlpack(nb::handle producer) {
+  nb::object capsule = nb::borrow(producer);
+  try {
+    if (!PyCapsule_CheckExact(producer.ptr())) capsule = request_capsule(producer);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    throw Error(ErrorCode::invalid_argument,
+                std::string("from_dlpack: ") + nb::inst_name(producer).c_str() +
+                    " did not share its memory: " + nb::str(error.value()).c_str());
+  }
+  if (PyCapsule_IsValid(capsule.ptr(), Versioned::name)) return consume<Versioned>(capsule);
+  if (PyCapsule_IsValid(capsule.ptr(), Legacy::name)) return consume<Legacy>(capsule);
+  wrong_type("from_dlpack: the array", "a DLPack capsule that has not been used", capsule);
+}
+
+void bind_dlpack(nb::module_& module) {
+  module.def("to_capsule", to_capsule, "tensor"_a, "stream"_a.none(), "versioned"_a, "copied"_a);
+  module.def(
+      "from_dlpack",
+      [](nb::handle array) {
+        return PyCapsule_CheckExact(array.ptr()) ? from_dlpack(array)
+                                                 : to_tensor(array, "from_dlpack: the array");
+      },
+      "array"_a, "A tensor that shares the memory of another library's array, on the CPU or on CUDA.");
+}
+
+}  // namespace kernelry::python

@@ -1,0 +1,53 @@
+#include "bindings.hpp"
+
+namespace kernelry::python {
+namespace {
+
+void set_error(const Error& error) {
+  // A message may quote a damaged file.
+  const std::string_view text = error.what();
+  const nb::object message =
+      nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+  const nb::object type = nb::module_::import_("kernelry._error").attr("Error");
+  PyErr_SetObject(type.ptr(), type(message, to_string(error.code())).ptr());
+}
+
+}  // namespace
+
+void raise_in_python() {
+  try {
+    try {
+      throw;
+    } catch (const Error& error) {
+      set_error(error);
+    } catch (const std::bad_alloc&) {
+      set_error({ErrorCode::out_of_memory, "the host is out of memory"});
+    }
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_TypeError, error.what());
+  }
+}
+
+}  // namespace kernelry::python
+
+NB_MODULE(_core, module) {
+  using namespace kernelry::python;
+  // A tensor may outlive the interpreter.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const kernelry::Error&) {
+      raise_in_python();
+    }
+  });
+  module.attr("version") = KERNELRY_VERSION;
+  bind_devices(module);
+  bind_tensors(module);
+  bind_dlpack(module);
+  bind_kernels(module);
+  bind_operators(module);
+  bind_settings(module);
+}

@@ -1,0 +1,197 @@
+// A Python function for each declared operator. They are plain built-ins, for the least cost per call.
+#include <deque>
+
+#include "bindings.hpp"
+
+namespace kernelry::python {
+namespace {
+
+Attribute to_attribute(const AttributeInfo& info, nb::handle value) {
+  if (value.is_none()) return {};
+  switch (info.type) {
+    case AttributeType::boolean: return to_integer(value, info.name) != 0;
+    case AttributeType::integer: return to_integer(value, info.name);
+    case AttributeType::integers: return Integers(to_integers(value, info.name));
+    case AttributeType::dtype: return to_dtype(value, info.name);
+    case AttributeType::device: return to_device(value, info.name);
+    case AttributeType::number: {
+      const Scalar number = to_scalar(value, info.name);
+      if (const auto* whole = std::get_if<std::int64_t>(&number.value)) return *whole;
+      return std::visit([](auto each) { return static_cast<double>(each); }, number.value);
+    }
+    default: break;
+  }
+  std::string choice;
+  if (!nb::try_cast(value, choice)) wrong_type(info.name, "a str", value);
+  return choice;
+}
+
+nb::object to_python(const Attribute& value) {
+  return std::visit(
+      []<class T>(const T& held) -> nb::object {
+        if constexpr (std::is_same_v<T, std::monostate>) {
+          return nb::none();
+        } else if constexpr (std::is_same_v<T, Integers>) {
+          return held.size() == 1 ? nb::cast(held[0]) : to_tuple(held);
+        } else if constexpr (std::is_same_v<T, DType>) {
+          return nb::cast(to_string(held));
+        } else {
+          return nb::cast(held);
+        }
+      },
+      value);
+}
+
+std::vector<Tensor> to_inputs(const OperatorInfo& info, std::span<PyObject* const> values) {
+  const auto required = std::count_if(info.inputs.begin(), info.inputs.end(),
+                                      [](const InputInfo& each) { return !each.optional; });
+  if (values.size() > info.inputs.size() || std::ssize(values) < required) {
+    throw nb::type_error(
+        ("it takes tensors by position and attributes by keyword, as " + to_string(info)).c_str());
+  }
+  std::vector<Tensor> inputs;
+  inputs.reserve(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const InputInfo& input = info.inputs[i];
+    const nb::handle value = values[i];
+    if (!input.list) {
+      inputs.push_back(input.optional && value.is_none() ? Tensor() : to_tensor(value, input.name));
+      continue;
+    }
+    if (!PyList_Check(values[i]) && !PyTuple_Check(values[i]))
+      wrong_type(input.name, "a list of tensors", value);
+    for (const nb::handle item : value) inputs.push_back(to_tensor(item, input.name));
+  }
+  return inputs;
+}
+
+nb::object call(const Operator& op, std::span<PyObject* const> positional, nb::handle names) {
+  const OperatorInfo& info = op.info();
+  const std::vector<Tensor> inputs = to_inputs(info, positional);
+  std::vector<Attribute> attributes(info.attributes.size());
+  std::vector<Tensor> results(info.results.size());
+  nb::handle out = nb::none();
+  for (std::size_t i = 0; names && i < nb::len(names); ++i) {
+    const auto name =
+        nb::cast<std::string_view>(nb::handle(PyTuple_GetItem(names.ptr(), static_cast<Py_ssize_t>(i))));
+    const nb::handle value = positional.data()[positional.size() + i];
+    const auto found = std::find_if(info.attributes.begin(), info.attributes.end(),
+                                    [&](const auto& each) { return each.name == name; });
+    if (found != info.attributes.end()) {
+      attributes[found - info.attributes.begin()] = to_attribute(*found, value);
+    } else if (name == "out" && !info.in_place) {
+      out = value;
+    } else {
+      throw nb::type_error(
+          ("it has no keyword '" + std::string(name) + "': it is " + to_string(info)).c_str());
+    }
+  }
+
+  const auto output = [&](std::size_t i) {
+    return results.size() == 1 || out.is_none() ? nb::borrow(out) : nb::object(out[i]);
+  };
+  if (results.size() > 1 && !out.is_none() &&
+      (!(PyTuple_Check(out.ptr()) || PyList_Check(out.ptr())) || nb::len(out) != results.size())) {
+    wrong_type("out", "a tuple with a tensor or None for each result", out);
+  }
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (!output(i).is_none()) results[i] = to_tensor(output(i), "out");
+  }
+  without_gil([&] { op.call(inputs, attributes, results); });
+
+  // The caller's own object comes back where it can.
+  const auto result = [&](std::size_t i) {
+    nb::object given = info.in_place ? nb::borrow(positional[0]) : output(i);
+    return nb::isinstance<Tensor>(given) ? given : nb::cast(std::move(results[i]));
+  };
+  if (results.size() == 1) return result(0);
+  nb::list all;
+  for (std::size_t i = 0; i < results.size(); ++i) all.append(result(i));
+  return nb::tuple(all);
+}
+
+PyObject* enter(PyObject* self, PyObject* const* values, Py_ssize_t count, PyObject* names) {
+  const auto& op = *static_cast<const Operator*>(PyCapsule_GetPointer(self, nullptr));
+  try {
+    return call(op, std::span(values, count), names).release().ptr();
+  } catch (const nb::builtin_exception& error) {
+    PyErr_Format(PyExc_TypeError, "%s: %s", op.info().name.c_str(), error.what());
+  } catch (...) {
+    raise_in_python();
+  }
+  return nullptr;
+}
+
+/// Its first line is in the form that `inspect.signature` reads.
+std::string docstring(const std::string& name, const OperatorInfo& info) {
+  std::string parameters;
+  for (const InputInfo& input : info.inputs) parameters += input.name + (input.optional ? "=None, " : ", ");
+  if (!info.inputs.empty()) parameters += "/, ";
+  if (!info.attributes.empty() || !info.in_place) parameters += "*, ";
+  for (const AttributeInfo& attribute : info.attributes) {
+    parameters +=
+        attribute.name +
+        (attribute.required ? "" : std::string("=") + nb::repr(to_python(attribute.default_value)).c_str()) +
+        ", ";
+  }
+  if (!info.in_place) parameters += "out=None, ";
+  parameters.resize(parameters.size() - 2);
+  std::string dtypes;
+  for (const DType dtype : info.dtypes) dtypes.append(" ").append(to_string(dtype));
+  return name + "(" + parameters + ")\n--\n\n" + info.help + "\n\n" + to_string(info) + "\nDtypes:" + dtypes;
+}
+
+nb::object make_function(const std::string& name, const Operator& op) {
+  struct Definition {
+    std::string doc;
+    PyMethodDef method;
+  };
+  // A function only points to its definition, and may outlive static destructors.
+  static auto& definitions = *new std::deque<Definition>;
+  Definition& definition = definitions.emplace_back(Definition{docstring(name, op.info())});
+  definition.method = {name.c_str(), reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(enter)),
+                       METH_FASTCALL | METH_KEYWORDS, definition.doc.c_str()};
+  const nb::object self = nb::steal(PyCapsule_New(const_cast<Operator*>(&op), nullptr, nullptr));
+  return nb::steal(PyCFunction_NewEx(&definition.method, self.ptr(), nb::str("kernelry").ptr()));
+}
+
+nb::object describe(const OperatorInfo& info) {
+  const nb::handle dict(reinterpret_cast<PyObject*>(&PyDict_Type));
+  nb::list inputs;
+  nb::list attributes;
+  nb::list dtypes;
+  for (const InputInfo& each : info.inputs) {
+    inputs.append(dict("name"_a = each.name, "optional"_a = each.optional, "list"_a = each.list,
+                       "in_place"_a = each.in_place));
+  }
+  for (const AttributeInfo& each : info.attributes) {
+    attributes.append(dict("name"_a = each.name, "type"_a = to_string(each.type),
+                           "required"_a = each.required, "default"_a = to_python(each.default_value),
+                           "choices"_a = each.choices));
+  }
+  for (const DType dtype : info.dtypes) dtypes.append(to_string(dtype));
+  return dict("name"_a = info.name, "aliases"_a = info.aliases, "family"_a = info.family,
+              "help"_a = info.help, "inputs"_a = inputs, "attributes"_a = attributes,
+              "results"_a = info.results, "dtypes"_a = dtypes, "in_place"_a = info.in_place);
+}
+
+}  // namespace
+
+void bind_operators(nb::module_& module) {
+  nb::dict functions;
+  for (const Operator* op : list_operators()) {
+    functions[op->info().name.c_str()] = make_function(op->info().name, *op);
+    for (const std::string& alias : op->info().aliases) functions[alias.c_str()] = make_function(alias, *op);
+  }
+  module.attr("functions") = functions;
+  module.def(
+      "operators",
+      [] {
+        nb::list all;
+        for (const Operator* op : list_operators()) all.append(describe(op->info()));
+        return all;
+      },
+      "Every operator's declaration, as a dict.");
+}
+
+}  // namespace kernelry::python

@@ -1,0 +1,41 @@
+import torch
+
+TORCH = {
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "f32": torch.float32,
+    "f64": torch.float64,
+    "c32": torch.complex64,
+    "c64": torch.complex128,
+    "bool": torch.bool,
+    "u8": torch.uint8,
+    "i32": torch.int32,
+    "u32": torch.uint32,
+    "i64": torch.int64,
+}
+
+# (relative, absolute): those of torch.testing.assert_close, except that f64's are tighter.
+TOLERANCES = {
+    "f16": (1e-3, 1e-5),
+    "bf16": (1.6e-2, 1e-5),
+    "f32": (1.3e-6, 1e-5),
+    "f64": (1e-11, 1e-11),
+}
+PART = {"c32": "f32", "c64": "f64"}
+
+
+def widened(dtype):
+    return "f32" if dtype in ("f16", "bf16") else dtype
+
+
+def is_inexact(dtype):
+    return dtype in TOLERANCES or dtype in PART
+
+
+def exact(tensor):
+    """The tensor as an oracle takes it."""
+    if tensor.dtype == torch.bool:
+        return tensor
+    if tensor.is_complex():
+        return tensor.to(torch.complex128)
+    return tensor.to(torch.float64 if tensor.is_floating_point() else torch.int64)

@@ -1,0 +1,125 @@
+import math
+from dataclasses import replace
+
+import torch
+import torch.nn.functional as F
+
+from conformance.dtypes import TORCH, is_inexact
+from conformance.table import Data, Given, Row, Sample, backward
+
+SHAPES = [(3, 5, 7), (0, 3), (), (1,), (37, 1024), (70001,)]
+PAIRS = [
+    ((4, 1, 8), (5, 1)),
+    ((33, 64), (64,)),
+    ((2, 3), ()),
+    ((2, 1, 2, 1, 2, 1, 2, 3), (2, 1, 2, 1, 2, 1, 1)),
+]
+
+
+def drawn_shape(n):
+    return tuple(n(1, 9) for _ in range(n(0, 4)))
+
+
+def unary(name, oracle, variants=({},), span=None, **options):
+    """`variants` are sets of attributes. The first runs on every shape."""
+
+    def data(shape):
+        return Data(shape, scale=3, span=span)
+
+    samples = [Sample(data(shape), **variants[0]) for shape in SHAPES]
+    samples += [Sample(data(SHAPES[0]), **attributes) for attributes in variants[1:]]
+    return Row(name, oracle, samples, lambda n: Sample(data(drawn_shape(n)), **variants[0]), **options)
+
+
+def binary(name, oracle, attributes=None, **options):
+    def draw(n):
+        shape = drawn_shape(n)
+        other = tuple(size if n(0, 1) else 1 for size in shape[n(0, len(shape)) :])
+        return Sample(shape, other, **(attributes or {}))
+
+    pairs = [(shape, shape) for shape in SHAPES] + PAIRS
+    return Row(name, oracle, [Sample(*pair, **(attributes or {})) for pair in pairs], draw, **options)
+
+
+def comparison(name):
+    row = binary(name, getattr(torch, name))
+    return replace(row, samples=[*row.samples, Sample(Given([0, 1, 1, 0]), Given([0, 1, 0, 1]))])
+
+
+def with_scalar(name, oracle, values=(3,), **options):
+    return unary(name, oracle, [{"value": value} for value in values], **options)
+
+
+def cast(x, dtype):
+    if x.is_complex() and dtype[0] != "c":
+        return x != 0 if dtype == "bool" else cast(x.real, dtype)
+    if is_inexact(dtype) or dtype == "bool":
+        return x.to(TORCH[dtype])
+    limits = torch.iinfo(TORCH[dtype])
+    if not x.is_floating_point():
+        return x.long().clamp(limits.min, limits.max)
+    inside = x.nan_to_num(0).clamp(limits.min, math.nextafter(limits.max + 1, 0))
+    return torch.where(x >= limits.max, limits.max, inside.long())
+
+
+def full(shape, value, dtype):
+    return torch.full(shape, value, dtype=torch.float64).to(TORCH[dtype])
+
+
+def adamw(p, g, m, v, step, lr=1e-3, beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=1e-2):
+    p, m, v = p.clone(), m.clone(), v.clone()
+    p.grad = g.clone()
+    optimizer = torch.optim.AdamW([p], lr, (beta1, beta2), eps, weight_decay)
+    optimizer.state[p] = {"step": torch.tensor(step - 1.0), "exp_avg": m, "exp_avg_sq": v}
+    optimizer.step()
+    return p, m, v
+
+
+def adamw_sample(shape, **attributes):
+    moments = Data(shape, statistic=True, tame=True), Data(shape, span=(0.1, 2), statistic=True, tame=True)
+    return Sample(shape, shape, *moments, **attributes)
+
+
+RELU = unary("relu", F.relu)
+GELU = unary("gelu", F.gelu, [{}, {"approximate": "tanh"}])
+
+ROWS = [
+    binary("add", torch.add, tells_nan_from_infinity=False),
+    binary("sub", torch.sub, tells_nan_from_infinity=False),
+    binary("mul", torch.mul, tells_nan_from_infinity=False),
+    binary("div", torch.div),
+    binary("pow", torch.pow),
+    binary("minimum", torch.minimum, error="exact"),
+    binary("maximum", torch.maximum, error="exact"),
+    unary("neg", torch.neg, error="exact"),
+    unary("abs", torch.abs, error="exact"),
+    *(comparison(name) for name in ("eq", "ne", "lt", "le", "gt", "ge")),
+    with_scalar("add_scalar", lambda x, value: x + value),
+    with_scalar("sub_scalar", lambda x, value: x - value),
+    with_scalar("rsub_scalar", lambda x, value: value - x),
+    with_scalar("mul_scalar", lambda x, value: x * value),
+    with_scalar("div_scalar", lambda x, value: x / value, [0.3, 0]),
+    with_scalar("pow_scalar", lambda x, value: x**value, [3, 2, 0.5, -0.5, 0, -1.75]),
+    RELU,
+    backward("relu_backward", RELU, error="each"),
+    GELU,
+    backward("gelu_backward", GELU, error="each"),
+    unary(
+        "cast", cast, [{"dtype": dtype} for dtype in ["i32", *TORCH]], result_dtypes=lambda _, a: a["dtype"]
+    ),
+    Row(
+        "full",
+        full,
+        [Sample(shape=shape, value=1) for shape in SHAPES],
+        lambda n: Sample(shape=drawn_shape(n), value=n(0, 1)),
+        error="exact",
+        result_dtypes=lambda dtype, _: dtype,
+    ),
+    Row(
+        "adamw_step",
+        adamw,
+        [adamw_sample(shape, step=3) for shape in SHAPES]
+        + [adamw_sample((9,), step=1, lr=0.1, beta1=0.5, beta2=0.75, eps=0.01, weight_decay=0.3)],
+        lambda n: adamw_sample(drawn_shape(n), step=n(1, 1000)),
+    ),
+]

@@ -1,0 +1,61 @@
+"""The oracle draws from its own Philox, by the rules that docs/operators.md gives."""
+
+import math
+
+import numpy as np
+import torch
+
+from conformance.rows.elementwise import SHAPES, drawn_shape
+from conformance.table import Row, Sample
+
+WORD = np.uint64(0xFFFFFFFF)
+HALF = np.uint64(32)
+
+
+def philox(seed, offset, blocks):
+    block = np.arange(blocks, dtype=np.uint64)
+    c = [
+        block & WORD,
+        block >> HALF,
+        *(np.full(blocks, offset >> s & 0xFFFFFFFF, np.uint64) for s in (0, 32)),
+    ]
+    for step in range(10):
+        key0 = np.uint64((seed + step * 0x9E3779B9) & 0xFFFFFFFF)
+        key1 = np.uint64(((seed >> 32) + step * 0xBB67AE85) & 0xFFFFFFFF)
+        first, second = c[0] * np.uint64(0xD2511F53), c[2] * np.uint64(0xCD9E8D57)
+        c = [second >> HALF ^ c[1] ^ key0, second & WORD, first >> HALF ^ c[3] ^ key1, first & WORD]
+    return np.stack(c, axis=1).reshape(-1)
+
+
+# The generator's published answer for a zero key and counter.
+assert philox(0, 0, 1).tolist() == [0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8]
+
+
+def unit_draws(count, seed, offset, dtype):
+    """At least `count` of them, and an even number."""
+    words = philox(seed, offset, count // 2 + 1)
+    if dtype == "f64":
+        return torch.from_numpy(((words[1::2] << HALF | words[::2]) >> np.uint64(11)) / 2.0**53)
+    return torch.from_numpy((words >> np.uint64(8)) / 2.0**24)
+
+
+def shaped(values, shape):
+    return values.reshape(-1)[: math.prod(shape)].reshape(shape)
+
+
+def normal(shape, seed, dtype, offset=0):
+    draws = unit_draws(math.prod(shape), seed, offset, dtype)
+    radius, angle = (-2 * (1 - draws[::2]).log()).sqrt(), 2 * math.pi * draws[1::2]
+    return shaped(torch.stack([radius * angle.cos(), radius * angle.sin()], dim=1), shape)
+
+
+def generator(name, oracle):
+    samples = [Sample(shape=shape, seed=7) for shape in SHAPES] + [
+        Sample(shape=(9,), seed=-(2**40), offset=2**33 + 1)
+    ]
+    return Row(
+        name, oracle, samples, lambda n: Sample(shape=drawn_shape(n), seed=n(0, 2**62), offset=n(0, 99))
+    )
+
+
+ROWS = [generator("normal", normal)]

@@ -1,0 +1,80 @@
+"""Every operator against PyTorch in float64. Without --all, a GPU back end runs a sample of the cases."""
+
+import importlib
+import pkgutil
+import random
+
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from conformance import rows
+from conformance.inputs import SPECIALS
+from conformance.layouts import LAYOUTS
+from conformance.runner import Case, check
+from conformance.table import DECLARED
+
+ROWS = {
+    row.name: row
+    for module in pkgutil.iter_modules(rows.__path__)
+    for row in importlib.import_module(f"{rows.__name__}.{module.name}").ROWS
+}
+
+
+def cases_of(row):
+    first = row.samples[0]
+    return [
+        Case(first, gives_out=False),
+        *(Case(sample) for sample in row.samples),
+        *(Case(first, layout) for layout in LAYOUTS[1:]),
+        *(Case(first, special=special) for special in SPECIALS),
+    ]
+
+
+def sampled(row, dtypes):
+    """The first sample in the first dtype that is not narrow, and one more case that the name picks."""
+    cases, choice = cases_of(row), random.Random(row.name)
+    main = next(dtype for dtype in ("f32", "c32", *dtypes) if dtype in dtypes)
+    plain = [case for case in cases if case.sample is row.samples[0] and case.layout == "packed"]
+    return [(case, main) for case in plain] + [(choice.choice(cases), choice.choice(dtypes))]
+
+
+def run(row, calls, device):
+    failures = []
+    for case, dtype in calls:
+        try:
+            if device.supports(dtype):
+                check(row, case, dtype, device)
+        except Exception as error:
+            failures.append(f"{dtype} {case}: {type(error).__name__}: {error}")
+    if failures:
+        pytest.fail(f"{len(failures)} of {len(calls)} cases fail:\n" + "\n".join(failures[:8]), pytrace=False)
+
+
+def test_every_operator_has_a_row():
+    assert sorted(ROWS) == sorted(DECLARED)
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_samples(name, device, pytestconfig):
+    row, dtypes = ROWS[name], DECLARED[name]["dtypes"]
+    if pytestconfig.getoption("all") or device.backend == "cpu":
+        run(row, [(case, dtype) for dtype in dtypes for case in cases_of(row)], device)
+    else:
+        run(row, sampled(row, dtypes), device)
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_drawn_shapes(name, device, pytestconfig):
+    if device.backend != "cpu" and not pytestconfig.getoption("all"):
+        pytest.skip("each shape may be another kernel: use --all")
+
+    examples = 25 if device.backend == "cpu" else 4
+
+    @settings(max_examples=examples, derandomize=True, database=None, deadline=None, phases=[Phase.generate])
+    @given(st.data(), st.sampled_from(LAYOUTS), st.sampled_from(DECLARED[name]["dtypes"]))
+    def check_drawn(data, layout, dtype):
+        sample = ROWS[name].draw(lambda low, high: data.draw(st.integers(low, high)))
+        run(ROWS[name], [(Case(sample, layout), dtype)], device)
+
+    check_drawn()

@@ -1,0 +1,105 @@
+"""Each test keeps a stream busy first, so that work which did not wait would read stale memory."""
+
+import numpy as np
+import pytest
+import torch
+
+import kernelry as kr
+
+COUNT = 1 << 20
+SLOW_FILL = """
+kernel slow_fill(out f32 y[], f32 value, u32 rounds) {
+  u32 state = 1;
+  for (u32 i = 0; i < rounds && global_id(0) < 32; ++i) state = state * state + i | 1;
+  y[global_id(0)] = state == 0 ? 0 : value;
+}
+"""
+
+
+def hold_up_the_stream():
+    torch.cuda._sleep(100_000_000)
+
+
+@pytest.fixture
+def slow_fill(cuda):
+    kernel = kr.Kernel(SLOW_FILL)
+    x = kr.empty(COUNT, device=cuda)
+    # Compiling, or loading a module, would hide a missing wait.
+    kernel(x, 0.0, 1, items=COUNT)
+    torch.from_dlpack(x * 2).clone().add_(1).fill_(0)
+    torch.cuda.synchronize()
+    return lambda y, value: kernel(y, value, 10_000_000, items=COUNT)
+
+
+def test_a_torch_producer_and_consumer_on_a_side_stream(cuda, slow_fill):
+    with torch.cuda.stream(torch.cuda.Stream()):
+        for value in (1.0, 2.0, 3.0):
+            source = torch.zeros(COUNT, device="cuda")
+            hold_up_the_stream()
+            source.fill_(value)
+            doubled = kr.asarray(source) * 2
+            filled = kr.empty(COUNT, device=cuda)
+            slow_fill(filled, value)
+            results = [torch.from_dlpack(each) + 1 for each in (doubled, filled)]
+            assert [each.unique().tolist() for each in results] == [[2 * value + 1], [value + 1]]
+
+
+def test_an_import_is_held_until_its_work_ends(cuda, slow_fill):
+    source = torch.ones(COUNT, device="cuda")
+    x = kr.asarray(source)
+    slow_fill(kr.empty(COUNT, device=cuda), 0.0)
+    doubled = x * 2
+    del source, x
+    torch.zeros(COUNT, device="cuda")
+    assert np.unique(doubled.numpy()).tolist() == [2]
+
+
+def test_an_export_is_not_reused_under_its_consumer(cuda, slow_fill):
+    kr.full(shape=COUNT, value=0, device=cuda)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        shared = torch.from_dlpack(kr.full(shape=COUNT, value=1, device=cuda))
+        hold_up_the_stream()
+        copied = shared.clone()
+        del shared
+        overwritten = [kr.full(shape=COUNT, value=7, device=cuda) for _ in range(4)]
+        assert copied.unique().tolist() == [1]
+    assert overwritten[0][0].item() == 7
+
+
+def test_work_goes_to_the_callers_stream(cuda, slow_fill):
+    stream = torch.cuda.Stream()
+    with torch.cuda.stream(stream), kr.Queue(cuda, stream=stream) as queue:
+        assert queue.native_handle == stream.cuda_stream
+        y = torch.zeros(COUNT, device="cuda")
+        slow_fill(y, 5.0)
+        assert y.unique().tolist() == [5]
+
+
+def test_strides_are_shared(cuda):
+    source = torch.arange(48.0, device="cuda").reshape(6, 8).T[1::2]
+    back = torch.from_dlpack(kr.asarray(source))
+    assert (back.data_ptr(), back.stride()) == (source.data_ptr(), source.stride())
+
+
+def test_cupy(cuda, slow_fill):
+    cupy = pytest.importorskip("cupy")
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        source = cupy.zeros(COUNT, "f4")
+        source.fill(0)
+        with torch.cuda.stream(torch.cuda.ExternalStream(stream.ptr)):
+            hold_up_the_stream()
+        source.fill(3)
+        doubled = kr.asarray(source) * 2
+        slow_fill(filled := kr.empty(COUNT, device=cuda), 4.0)
+        assert cupy.from_dlpack(kr.asarray(source)).data.ptr == source.data.ptr
+        assert [np.unique(cupy.from_dlpack(x).get()).tolist() for x in (filled, doubled)] == [[4], [6]]
+
+
+def test_jax(cuda, slow_fill, monkeypatch):
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    jnp = pytest.importorskip("jax.numpy")
+    for value in (1.0, 2.0):
+        square = jnp.full((4096, 4096), value)
+        assert np.unique((kr.asarray(square @ square) * 2).numpy()).tolist() == [8192 * value * value]
+        slow_fill(filled := kr.empty(COUNT, device=cuda), value)
+        assert np.unique(np.asarray(jnp.from_dlpack(filled) + 1)).tolist() == [value + 1]
