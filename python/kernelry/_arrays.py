@@ -5,7 +5,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from . import _core, ops
+from . import _core
 from ._core import Device, Tensor
 from ._error import Error
 
@@ -112,7 +112,7 @@ class _HostView:
 def to_numpy(tensor: Tensor) -> npt.NDArray[Any]:
     tensor = tensor.to("cpu")
     if tensor.dtype == "bf16":
-        tensor = ops.cast(tensor, dtype="f32")
+        tensor = _core.functions["cast"](tensor, dtype="f32")
     tensor.device.synchronize()
     return (
         np.asarray(_HostView(tensor)) if tensor.size else np.empty(tensor.shape, NUMPY_DTYPES[tensor.dtype])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from . import _core, _indexing, ops
+from . import _core, _indexing
 from ._arrays import DTypeLike, asarray, to_numpy
 from ._core import Tensor
 from ._error import Error, SharingError
@@ -27,7 +27,9 @@ def _beside(tensor: Tensor, value: Any) -> Tensor:
     if hasattr(value, "__dlpack__"):
         return asarray(value)
     if isinstance(value, numbers.Real):
-        filled: Tensor = ops.full(shape=(), value=value, dtype=tensor.dtype, device=tensor.device)
+        filled: Tensor = _core.functions["full"](
+            shape=(), value=value, dtype=tensor.dtype, device=tensor.device
+        )
         return filled
     return asarray(value, tensor.dtype, tensor.device)
 
@@ -87,11 +89,11 @@ class TensorMethods:
     __array_priority__ = 100
 
     def __neg__(self: Any) -> Tensor:
-        result: Tensor = ops.neg(self)
+        result: Tensor = _core.functions["neg"](self)
         return result
 
     def __abs__(self: Any) -> Tensor:
-        result: Tensor = ops.abs(self)
+        result: Tensor = _core.functions["abs"](self)
         return result
 
     def __getitem__(self: Any, key: Any) -> Tensor:
@@ -133,7 +135,9 @@ class TensorMethods:
 
     def astype(self: Any, dtype: DTypeLike) -> Tensor:
         """This tensor if it has the dtype, else its cast."""
-        result: Tensor = self if _core.dtype_name(dtype) == self.dtype else ops.cast(self, dtype=dtype)
+        result: Tensor = (
+            self if _core.dtype_name(dtype) == self.dtype else _core.functions["cast"](self, dtype=dtype)
+        )
         return result
 
     def numpy(self: Any) -> npt.NDArray[Any]:

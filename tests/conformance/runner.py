@@ -44,14 +44,15 @@ def result_dtypes(row, expected, dtype, attributes):
     return [usual_dtype(*pair, dtype) for pair in zip(DECLARED[row.name]["results"], expected, strict=True)]
 
 
-def backward_call(row, inputs, attributes, dtype, make):
+def backward_call(row, inputs, attributes, dtype, make, special):
     """The backward's inputs and attributes, and its oracle as a function of what to do to their values."""
     declared, forward = DECLARED[row.name], DECLARED[row.forward.name]
     results = as_tuple(row.forward.oracle(*each(exact, inputs), **attributes))
     dtypes = result_dtypes(row.forward, results, dtype, attributes)
     known = dict(zip([each["name"] for each in forward["inputs"]], inputs, strict=False))
     known |= {name: r.to(TORCH[d]) for name, r, d in zip(forward["results"], results, dtypes, strict=True)}
-    g = known["g"] = make(Data(tuple(results[0].shape)))
+    # A huge g would only scale up the rounding of a slope, which the oracle has too.
+    g = known["g"] = make(Data(tuple(results[0].shape), tame=special == "huge"))
     shape = tuple(inputs[row.positions[0]].shape)
     offered = {"input_shape": shape, "weight_shape": shape, "grid_shape": shape, **attributes}
     if shape:
@@ -126,7 +127,7 @@ def check(row, case, dtype, device):
         return as_tuple(row.oracle(*each(prepare, inputs), **attributes))
 
     if row.forward:
-        inputs, attributes, oracle = backward_call(row, inputs, attributes, dtype, make)
+        inputs, attributes, oracle = backward_call(row, inputs, attributes, dtype, make, case.special)
     expected = oracle(exact)
     terms = oracle(magnitudes) if row.error == "terms" else [None] * len(expected)
 
