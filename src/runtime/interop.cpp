@@ -51,8 +51,8 @@ Tensor wrap(const NativeMemory& memory, const Shape& shape, DType dtype, Device 
   }
   if (!memory.handle) fail(ErrorCode::invalid_argument, "wrap: the memory is null, for the shape {}", shape);
 
-  // A cl_mem is used from its start, and a pointer from the view's lowest byte.
-  const bool is_pointer = device.backend() != Backend::opencl;
+  // A buffer is used from its start, and a pointer from the view's lowest byte.
+  const bool is_pointer = device.backend() != Backend::opencl && device.backend() != Backend::vulkan;
   const std::uintptr_t first =
       (is_pointer ? reinterpret_cast<std::uintptr_t>(memory.handle) : 0) + memory.byte_offset;
   if (first % item_size(dtype) != 0) {
