@@ -1,2 +1,3 @@
 add_subdirectory(custom_kernel)
+add_subdirectory(from_c)
 add_subdirectory(train)

@@ -3,6 +3,7 @@
 # A ```c block that has a kernel is checked for every target. It is saved as KERNEL.kr, after its first kernel,
 # in the folder where the page's other blocks run. Any other block is compiled and run: as it is if it has a
 # `main`, else as the body of one, after the library's header, common standard headers and `namespace kr`.
+# C is compiled as strict C99.
 function(add_doc_examples page)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
   cmake_path(GET page STEM stem)
@@ -40,7 +41,8 @@ function(add_doc_examples page)
     # The shared library links at once, and shows that what the docs use is exported.
     target_link_libraries(${name} PRIVATE kernelry_shared)
     target_compile_options(${name} PRIVATE -O0 -Wno-unused)
-    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})
+    target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:C>:-pedantic-errors>)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder} C_STANDARD 99 C_EXTENSIONS OFF)
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${folder})
   endwhile()
 endfunction()
