@@ -172,7 +172,7 @@ Json bench_device(const BenchRequest& request, const std::vector<Case>& cases, D
   return report;
 }
 
-void print(const Json& report) {
+void print_report(const Json& report) {
   const auto text = [&](const char* key) { return report[key].get<std::string>(); };
   std::cout << text("device") << " (" << text("name") << "), " << text("dtype") << ' ' << report["shape"]
             << '\n';
@@ -228,7 +228,7 @@ void run_bench(const BenchRequest& request) {
   Json reports = Json::array();
   for (const Device device : devices) {
     reports.push_back(bench_device(request, cases, device));
-    if (!request.json) print(reports.back());
+    if (!request.json) print_report(reports.back());
   }
   if (request.json) std::cout << reports.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
 }

@@ -116,9 +116,10 @@ void print(const std::string& name, const Tensor& tensor) {
 std::vector<std::int64_t> parse_integers(const std::string& what, const std::string& text) {
   std::vector<std::int64_t> values;
   std::istringstream items(text);
+  const std::string refusal = what + ": '" + text + "' is not a list of integers";
   for (std::string item; std::getline(items >> std::ws, item, ',');) {
     const auto value = parse_number<std::int64_t>(item);
-    if (!value) throw Error(ErrorCode::invalid_argument, what + ": '" + text + "' is not a list of integers");
+    if (!value) throw Error(ErrorCode::invalid_argument, refusal);
     values.push_back(*value);
   }
   return values;

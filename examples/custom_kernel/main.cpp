@@ -6,7 +6,7 @@
 
 namespace kr = kernelry;
 
-int main() try {
+int main() try {  // NOLINT(bugprone-exception-escape): dtype_of throws only while compiling
   const kr::Device device = kr::Device::best();
   const kr::Tensor x = kr::Tensor::from(std::vector<float>{1, 2, 3, 4}, device);
   const kr::Tensor y = kr::Tensor::from(std::vector<float>{10, 20, 30, 40}, device);
@@ -19,5 +19,8 @@ int main() try {
   std::cout << '\n';
 } catch (const kr::Error& error) {
   std::cerr << "custom_kernel: " << to_string(error.code()) << ": " << error.what() << '\n';
+  return 1;
+} catch (const std::exception& error) {
+  std::cerr << "custom_kernel: " << error.what() << '\n';
   return 1;
 }

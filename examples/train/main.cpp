@@ -133,6 +133,7 @@ void train(const Options& options) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-exception-escape): dtype_of throws only while compiling
 int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   if (std::count(arguments.begin(), arguments.end(), "--help") > 0) {

@@ -16,7 +16,7 @@ namespace {
 using Json = nlohmann::json;
 using Event = Json::parse_event_t;
 
-constexpr std::uint64_t max_header_size = 100'000'000;
+constexpr std::uint64_t max_json_size = 100'000'000;
 constexpr std::string_view metadata_key = "__metadata__";
 
 struct Entry {
@@ -85,7 +85,7 @@ std::vector<Entry> parse_header(const io::InputFile& file, const std::string& te
 /// In the order of their bytes, which are sure to fill the rest of the file.
 std::vector<Entry> read_entries(io::InputFile& file) {
   const std::uint64_t size = file.read_little_endian(8, "the header's length");
-  if (size > max_header_size) file.refuse("is not a safetensors file: it claims a header of {} bytes", size);
+  if (size > max_json_size) file.refuse("is not a safetensors file: it claims a header of {} bytes", size);
   const std::string text = file.read_text(size, "the header");
   if (!text.starts_with('{')) file.refuse("is not a safetensors file: its header is not a JSON object");
 

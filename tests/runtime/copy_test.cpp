@@ -145,8 +145,8 @@ TEST_P(Copy, MovesMoreThanTheStagingBuffersHold) {
 }
 
 TEST_P(Copy, KeepsManySmallUploadsApart) {
-  std::vector<Tensor> tensors;
-  for (int i = 0; i < 100; ++i) tensors.push_back(Tensor::from(std::vector<int>(30'000, i), device()));
+  std::vector<Tensor> tensors(100);
+  for (int i = 0; i < 100; ++i) tensors[i] = Tensor::from(std::vector<int>(30'000, i), device());
   for (int i = 0; i < 100; ++i) ASSERT_TRUE(tensors[i].to_vector<int>() == std::vector<int>(30'000, i)) << i;
 }
 

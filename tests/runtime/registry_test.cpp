@@ -140,7 +140,7 @@ TEST_P(Registry, PassesOverSourcesThatDoNotFit) {
 }
 
 TEST_P(Registry, NeverHidesASourceThatDoesNotCompile) {
-  register_kernel(id("broken"), {.source = "kernel broken("});
+  register_kernel(id("broken"), KernelSource{.source = "kernel broken("});
   EXPECT_ERROR(compile_failed, to_string(id("broken")), run(id("broken")));
   if (device().is_cpu()) return;
   register_kernel(id("broken_native"), set_value);

@@ -2,8 +2,6 @@
 
 namespace kernelry::dialect {
 
-using Kind = Statement::Kind;
-
 std::string Printer::block(const Block& statements, int indent) {
   std::string text = "{\n";
   for (const Statement& each : statements) {
@@ -15,25 +13,25 @@ std::string Printer::block(const Block& statements, int indent) {
 std::string Printer::statement(const Statement& statement, int indent) {
   const std::string_view unroll = statement.unroll ? syntax_.unroll : "";
   switch (statement.kind) {
-    case Kind::block: return block(statement.body, indent);
-    case Kind::declare: {
+    case Statement::Kind::block: return block(statement.body, indent);
+    case Statement::Kind::declare: {
       const Variable* variable = statement.target->variable;
       return formatted("{} {} = {};", name(variable->type), name(variable), expression(statement.value));
     }
-    case Kind::branch:
+    case Statement::Kind::branch:
       return formatted("if ({}) {}{}", expression(statement.value), block(statement.body, indent),
                        statement.other.empty() ? "" : " else " + block(statement.other, indent));
-    case Kind::loop:
+    case Statement::Kind::loop:
       return formatted(
           "{}for (; {}; {}) {}", unroll, expression(statement.value),
           joined(statement.other, ", ", [&](const Statement& step) { return simple_statement(step); }),
           block(statement.body, indent));
-    case Kind::do_loop:
+    case Statement::Kind::do_loop:
       return formatted("{}do {} while ({});", unroll, block(statement.body, indent),
                        expression(statement.value));
-    case Kind::break_loop: return "break;";
-    case Kind::continue_loop: return "continue;";
-    case Kind::return_value:
+    case Statement::Kind::break_loop: return "break;";
+    case Statement::Kind::continue_loop: return "continue;";
+    case Statement::Kind::return_value:
       return statement.value ? formatted("return {};", expression(statement.value)) : "return;";
     default: return simple_statement(statement) + ";";
   }
@@ -41,7 +39,7 @@ std::string Printer::statement(const Statement& statement, int indent) {
 
 std::string Printer::simple_statement(const Statement& statement) {
   std::string value = expression(statement.value);
-  if (statement.kind == Kind::evaluate) return value;
+  if (statement.kind == Statement::Kind::evaluate) return value;
   if (statement.target->kind == Expr::Kind::element) return store(*statement.target, value);
   return formatted("{} = {}", expression(statement.target), value);
 }

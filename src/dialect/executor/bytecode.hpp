@@ -22,6 +22,7 @@ struct Preset {
   /// The constant's bits, the offset in the block, or the axis.
   Bits detail = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): the 0 is in code that the compiler writes
   friend auto operator<=>(const Preset&, const Preset&) = default;
 };
 

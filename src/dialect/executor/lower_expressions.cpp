@@ -6,7 +6,6 @@ namespace kernelry::dialect {
 namespace {
 
 using Kind = Expr::Kind;
-constexpr ScalarType flag = ScalarType::boolean;
 constexpr ScalarType wide = ScalarType::i64;
 
 bool divides_integers(const Expr& expr) {

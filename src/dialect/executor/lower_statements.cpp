@@ -7,14 +7,13 @@
 namespace kernelry::dialect {
 namespace {
 
-using Kind = Statement::Kind;
-constexpr ScalarType flag = ScalarType::boolean;
 constexpr std::size_t max_register_bytes = std::size_t{1} << 30;
 
 bool has_continue(const Block& block) {
   return std::any_of(block.begin(), block.end(), [](const Statement& statement) {
-    const bool is_inside = statement.kind == Kind::block || statement.kind == Kind::branch;
-    return statement.kind == Kind::continue_loop ||
+    const bool is_inside =
+        statement.kind == Statement::Kind::block || statement.kind == Statement::Kind::branch;
+    return statement.kind == Statement::Kind::continue_loop ||
            (is_inside && (has_continue(statement.body) || has_continue(statement.other)));
   });
 }
@@ -135,28 +134,28 @@ void Lowering::lower(const Block& block) {
 
 void Lowering::lower(const Statement& statement) {
   const Value declared =
-      statement.kind == Kind::declare ? allocate(statement.target->type->scalars) : Value{};
+      statement.kind == Statement::Kind::declare ? allocate(statement.target->type->scalars) : Value{};
   const Register first_temporary = next_register_;
   switch (statement.kind) {
-    case Kind::block: lower(statement.body); break;
-    case Kind::declare:
+    case Statement::Kind::block: lower(statement.body); break;
+    case Statement::Kind::declare:
       move(declared, evaluate(statement.value), statement.value->type, false, first_temporary);
       variables_[statement.target->variable] = {declared, mask()};
       break;
-    case Kind::assign: assign(statement.target, statement.value); break;
-    case Kind::evaluate: evaluate(statement.value); break;
-    case Kind::branch: {
+    case Statement::Kind::assign: assign(statement.target, statement.value); break;
+    case Statement::Kind::evaluate: evaluate(statement.value); break;
+    case Statement::Kind::branch: {
       const Register taken = compute(Op::bit_and, flag, mask(), evaluate(statement.value)[0]);
       const Register rest = statement.other.empty() ? taken : compute(Op::bit_xor, flag, mask(), taken);
       under_mask(taken, [&] { lower(statement.body); });
       if (!statement.other.empty()) under_mask(rest, [&] { lower(statement.other); });
       break;
     }
-    case Kind::loop:
-    case Kind::do_loop: lower_loop(statement); break;
-    case Kind::break_loop: leave(exits_.loop); break;
-    case Kind::continue_loop: leave(exits_.iteration); break;
-    case Kind::return_value:
+    case Statement::Kind::loop:
+    case Statement::Kind::do_loop: lower_loop(statement); break;
+    case Statement::Kind::break_loop: leave(exits_.loop); break;
+    case Statement::Kind::continue_loop: leave(exits_.iteration); break;
+    case Statement::Kind::return_value:
       if (statement.value != nullptr) {
         const Value value = evaluate(statement.value);
         move(exits_.result, value, statement.value->type, exits_.returns_early, first_temporary);
@@ -178,7 +177,7 @@ void Lowering::lower_loop(const Statement& loop) {
   straight_from_ = code_->instructions.size();
   const auto start = static_cast<std::int32_t>(straight_from_);
   masks_.push_back(running);
-  if (loop.kind == Kind::loop) test();
+  if (loop.kind == Statement::Kind::loop) test();
   masks_.pop_back();
   under_mask(running, [&] {
     exits_.iteration = masks_.size();
@@ -186,7 +185,7 @@ void Lowering::lower_loop(const Statement& loop) {
     lower(loop.body);
     masks_.resize(exits_.iteration);
     lower(loop.other);
-    if (loop.kind == Kind::do_loop) test();
+    if (loop.kind == Statement::Kind::do_loop) test();
     emit({.code = Code::jump, .operand = start});
   });
   exits_ = outer;

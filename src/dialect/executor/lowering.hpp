@@ -7,6 +7,8 @@
 
 namespace kernelry::dialect {
 
+inline constexpr ScalarType flag = ScalarType::boolean;
+
 /// A register for each scalar.
 using Value = std::vector<Register>;
 

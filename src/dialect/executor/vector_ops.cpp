@@ -85,15 +85,36 @@ VectorOp select(ScalarType type) {
   X(fmax, a > b || std::isnan(b) ? a : b)
 
 // The rest of f64's math is the C library's. f32's is the dialect's own, which vectorizes.
-#define KERNELRY_LIBRARY_PRIMITIVES(X)                                                                      \
-  X(cbrt, std::cbrt(static_cast<long double>(a)))                                                           \
-  X(exp, std::exp(a)) X(exp2, std::exp2(a)) X(exp10, std::pow(T{10}, a)) X(expm1, std::expm1(a))            \
-      X(log, std::log(a)) X(log2, std::log2(a)) X(log10, std::log10(a)) X(log1p, std::log1p(a))             \
-          X(pow, std::pow(a, b)) X(sin, std::sin(a)) X(cos, std::cos(a)) X(tan, std::tan(a))                \
-              X(asin, std::asin(a)) X(acos, std::acos(a)) X(atan, std::atan(a)) X(atan2, std::atan2(a, b))  \
-                  X(sinh, std::sinh(a)) X(cosh, std::cosh(a)) X(tanh, std::tanh(a)) X(asinh, std::asinh(a)) \
-                      X(acosh, std::acosh(a)) X(atanh, std::atanh(a)) X(erf, std::erf(a))                   \
-                          X(erfc, std::erfc(a)) X(hypot, std::hypot(a, b)) X(fmod, std::fmod(a, b))
+// clang-format off
+#define KERNELRY_LIBRARY_PRIMITIVES(X)            \
+  X(cbrt, std::cbrt(static_cast<long double>(a))) \
+  X(exp, std::exp(a))                             \
+  X(exp2, std::exp2(a))                           \
+  X(exp10, std::pow(T{10}, a))                    \
+  X(expm1, std::expm1(a))                         \
+  X(log, std::log(a))                             \
+  X(log2, std::log2(a))                           \
+  X(log10, std::log10(a))                         \
+  X(log1p, std::log1p(a))                         \
+  X(pow, std::pow(a, b))                          \
+  X(sin, std::sin(a))                             \
+  X(cos, std::cos(a))                             \
+  X(tan, std::tan(a))                             \
+  X(asin, std::asin(a))                           \
+  X(acos, std::acos(a))                           \
+  X(atan, std::atan(a))                           \
+  X(atan2, std::atan2(a, b))                      \
+  X(sinh, std::sinh(a))                           \
+  X(cosh, std::cosh(a))                           \
+  X(tanh, std::tanh(a))                           \
+  X(asinh, std::asinh(a))                         \
+  X(acosh, std::acosh(a))                         \
+  X(atanh, std::atanh(a))                         \
+  X(erf, std::erf(a))                             \
+  X(erfc, std::erfc(a))                           \
+  X(hypot, std::hypot(a, b))                      \
+  X(fmod, std::fmod(a, b))
+// clang-format on
 
 #define KERNELRY_DEFINE(name, value)                                        \
   template <class T>                                                        \

@@ -3,8 +3,6 @@
 
 namespace kernelry::dialect {
 
-using Kind = Statement::Kind;
-
 void Parser::parse_block(Block& block) {
   cursor().expect("{");
   while (!cursor().accept("}")) parse_statement(block);
@@ -25,7 +23,7 @@ Block Parser::parse_nested() {
 void Parser::parse_statement(Block& block) {
   const Token& token = cursor().peek();
   const Nesting nesting(depth_, token.where);
-  if (token.is("{")) return block.push_back({.kind = Kind::block, .body = parse_nested()});
+  if (token.is("{")) return block.push_back({.kind = Statement::Kind::block, .body = parse_nested()});
   if (cursor().accept("if")) return parse_if(block);
   if (token.is(unroll_marker) || token.is("for") || token.is("while") || token.is("do"))
     return parse_loop(block);
@@ -35,7 +33,7 @@ void Parser::parse_statement(Block& block) {
     parse_return(block);
   } else if (cursor().accept("break") || cursor().accept("continue")) {
     if (state_.loops == 0) reject(token.where, "this {} is outside any loop", token);
-    block.push_back({token.is("break") ? Kind::break_loop : Kind::continue_loop});
+    block.push_back({token.is("break") ? Statement::Kind::break_loop : Statement::Kind::continue_loop});
   } else if (at_declaration()) {
     parse_declaration(block);
   } else if (!token.is(";")) {
@@ -70,7 +68,7 @@ const Expr* Parser::parse_condition() {
 
 void Parser::parse_if(Block& block) {
   if (!cursor().accept("constexpr")) {
-    Statement branch{.kind = Kind::branch, .value = parse_condition(), .body = parse_nested()};
+    Statement branch{.kind = Statement::Kind::branch, .value = parse_condition(), .body = parse_nested()};
     if (cursor().accept("else")) branch.other = parse_nested();
     return block.push_back(std::move(branch));
   }
@@ -90,7 +88,7 @@ void Parser::parse_if(Block& block) {
 void Parser::parse_loop(Block& block) {
   const InnerScope scope(state_);
   Block outer;
-  Statement loop{.kind = Kind::loop, .unroll = cursor().accept(unroll_marker)};
+  Statement loop{.kind = Statement::Kind::loop, .unroll = cursor().accept(unroll_marker)};
   if (cursor().accept("for")) {
     cursor().expect("(");
     if (at_declaration()) {
@@ -107,20 +105,20 @@ void Parser::parse_loop(Block& block) {
   } else if (cursor().accept("while")) {
     loop.value = parse_condition();
   } else if (cursor().accept("do")) {
-    loop.kind = Kind::do_loop;
+    loop.kind = Statement::Kind::do_loop;
   } else {
     reject(cursor().here(), "expected a loop after '#pragma unroll', but found {}", cursor().peek());
   }
   ++state_.loops;
   loop.body = parse_nested();
   --state_.loops;
-  if (loop.kind == Kind::do_loop) {
+  if (loop.kind == Statement::Kind::do_loop) {
     cursor().expect("while");
     loop.value = parse_condition();
     cursor().expect(";");
   }
   outer.push_back(std::move(loop));
-  block.push_back({.kind = Kind::block, .body = std::move(outer)});
+  block.push_back({.kind = Statement::Kind::block, .body = std::move(outer)});
 }
 
 void Parser::parse_return(Block& block) {
@@ -138,7 +136,7 @@ void Parser::parse_return(Block& block) {
     value = parse_initializer(result);
   }
   ++state_.returns;
-  block.push_back({.kind = Kind::return_value, .value = value});
+  block.push_back({.kind = Statement::Kind::return_value, .value = value});
 }
 
 void Parser::parse_simple_statements(Block& block) {
@@ -168,7 +166,7 @@ Statement Parser::parse_simple_statement() {
         target->kind != Expr::Kind::atomic) {
       reject(symbol.where, "expected an assignment or a call, but found {}", symbol);
     }
-    return {.kind = Kind::evaluate, .value = target};
+    return {.kind = Statement::Kind::evaluate, .value = target};
   }
   if (!is_increment(first)) cursor().next();
   if (target->has_effects)
@@ -196,7 +194,7 @@ Statement Parser::parse_pack() {
 
 Statement Parser::assign(const Expr* target, const Expr* value) {
   mark_written(target);
-  return {Kind::assign, target, build_.convert(value, target->type)};
+  return {Statement::Kind::assign, target, build_.convert(value, target->type)};
 }
 
 void Parser::mark_written(const Expr* target) {

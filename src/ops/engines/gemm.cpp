@@ -22,7 +22,7 @@ constexpr Tiling small{32, 4};
 /// The steps of k that a workgroup stages at once.
 constexpr int tile_k = 16;
 /// About as many as a large GPU runs at once.
-constexpr std::int64_t wanted_groups = 256;
+constexpr std::int64_t wanted_tile_groups = 256;
 
 Tiling choose_tiling(const Call& call, const GemmSize& size) {
   const DeviceProperties& device = call.device().properties();
@@ -38,8 +38,8 @@ Tiling choose_tiling(const Call& call, const GemmSize& size) {
 /// The steps of k in each part of a split product.
 std::int64_t span_of_k(const DeviceProperties& device, std::int64_t groups, std::int64_t k) {
   std::int64_t span = k;
-  if (device.is_gpu && 2 * groups < wanted_groups)
-    span = std::max<std::int64_t>(k / (wanted_groups / groups), 256);
+  if (device.is_gpu && 2 * groups < wanted_tile_groups)
+    span = std::max<std::int64_t>(k / (wanted_tile_groups / groups), 256);
   if (device.loop_limit > 0) span = std::min(span, device.loop_limit / 64);
   return round_up(std::max<std::int64_t>(span, 1), tile_k);
 }

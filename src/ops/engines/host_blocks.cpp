@@ -15,6 +15,7 @@ void with_types(DType dtype, Function function) {
   switch (dtype) {
     case DType::f16: return function(Float16(), float());
     case DType::bf16: return function(BFloat16(), float());
+    // NOLINTNEXTLINE(bugprone-branch-clone): the types differ
     case DType::f32: return function(float(), float());
     case DType::f64: return function(double(), double());
     case DType::boolean: return function(bool(), std::int64_t());

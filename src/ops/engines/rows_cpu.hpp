@@ -41,6 +41,8 @@ void run_rows_on_cpu(const Call& call, const RowPlan& plan, RowForm form);
 
 }  // namespace kernelry
 
+// NOLINTBEGIN(bugprone-macro-parentheses): a template's name takes none
 /// The best target's form of a function template over float and double.
 #define KERNELRY_ROW_FORM(function, dtype) \
   ((dtype) == DType::f64 ? KERNELRY_BEST_TARGET(function<double>) : KERNELRY_BEST_TARGET(function<float>))
+// NOLINTEND(bugprone-macro-parentheses)

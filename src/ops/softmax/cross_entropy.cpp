@@ -26,22 +26,22 @@ const RowFunction loss_rows({.module = "softmax",
                              .numbers = "i64 ignore_index",
                              .on_cpu = cross_entropy_on_cpu});
 
-const Operator& backward_op = declare(cross_entropy_backward,
-                                      {.name = "cross_entropy_backward",
-                                       .family = "softmax",
-                                       .inputs = "g, logits, index target",
-                                       .results = "dx",
-                                       .help = "The gradient of cross_entropy for the logits."},
-                                      {{"ignore_index", &CrossEntropyOptions::ignore_index}});
+const Operator& cross_entropy_backward_op = declare(cross_entropy_backward,
+                                                    {.name = "cross_entropy_backward",
+                                                     .family = "softmax",
+                                                     .inputs = "g, logits, index target",
+                                                     .results = "dx",
+                                                     .help = "The gradient of cross_entropy for the logits."},
+                                                    {{"ignore_index", &CrossEntropyOptions::ignore_index}});
 
-const RowFunction backward_rows({.module = "softmax",
-                                 .name = "cross_entropy_backward",
-                                 .file = "ops/softmax/cross_entropy.kr",
-                                 .inputs = "logits",
-                                 .outputs = "dx",
-                                 .row_inputs = "g, auto target",
-                                 .numbers = "i64 ignore_index",
-                                 .on_cpu = cross_entropy_backward_on_cpu});
+const RowFunction cross_entropy_backward_rows({.module = "softmax",
+                                               .name = "cross_entropy_backward",
+                                               .file = "ops/softmax/cross_entropy.kr",
+                                               .inputs = "logits",
+                                               .outputs = "dx",
+                                               .row_inputs = "g, auto target",
+                                               .numbers = "i64 ignore_index",
+                                               .on_cpu = cross_entropy_backward_on_cpu});
 
 void check_shapes(const Call& call, const Tensor& logits, const Tensor& target) {
   call.check(logits.rank() == 2, "logits has shape {}, and must have two dims", logits.shape());
@@ -62,11 +62,11 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& target, const CrossEntr
 
 Tensor cross_entropy_backward(const Tensor& g, const Tensor& logits, const Tensor& target,
                               const CrossEntropyOptions& options) {
-  Call call(backward_op, {g, logits, target});
+  Call call(cross_entropy_backward_op, {g, logits, target});
   check_shapes(call, logits, target);
   call.check_shape(g, target.shape());
   const Tensor& dx = call.output(options.out, logits.shape(), logits.dtype());
-  backward_rows.run(
+  cross_entropy_backward_rows.run(
       call, 1,
       {.inputs = {logits}, .outputs = {dx}, .row_inputs = {g, target}, .numbers = {options.ignore_index}});
   return call.finish();

@@ -15,20 +15,20 @@ const Operator& softmax_op =
 const RowFunction softmax_rows(
     {.module = "softmax", .name = "softmax", .file = "ops/softmax/softmax.kr", .on_cpu = softmax_on_cpu});
 
-const Operator& backward_op = declare(softmax_backward,
-                                      {.name = "softmax_backward",
-                                       .family = "softmax",
-                                       .inputs = "g, y",
-                                       .results = "dx",
-                                       .help = "The gradient of softmax, from its result."},
-                                      {{"dim", &SoftmaxOptions::dim}});
+const Operator& softmax_backward_op = declare(softmax_backward,
+                                              {.name = "softmax_backward",
+                                               .family = "softmax",
+                                               .inputs = "g, y",
+                                               .results = "dx",
+                                               .help = "The gradient of softmax, from its result."},
+                                              {{"dim", &SoftmaxOptions::dim}});
 
-const RowFunction backward_rows({.module = "softmax",
-                                 .name = "softmax_backward",
-                                 .file = "ops/softmax/softmax.kr",
-                                 .inputs = "g, y",
-                                 .outputs = "dx",
-                                 .on_cpu = softmax_backward_on_cpu});
+const RowFunction softmax_backward_rows({.module = "softmax",
+                                         .name = "softmax_backward",
+                                         .file = "ops/softmax/softmax.kr",
+                                         .inputs = "g, y",
+                                         .outputs = "dx",
+                                         .on_cpu = softmax_backward_on_cpu});
 
 }  // namespace
 
@@ -41,11 +41,11 @@ Tensor softmax(const Tensor& x, const SoftmaxOptions& options) {
 }
 
 Tensor softmax_backward(const Tensor& g, const Tensor& y, const SoftmaxOptions& options) {
-  Call call(backward_op, {g, y});
+  Call call(softmax_backward_op, {g, y});
   call.check_shape(g, y.shape());
   const int dim = call.dim(options.dim, y.rank());
   const Tensor& dx = call.output(options.out, y.shape(), y.dtype());
-  backward_rows.run(call, dim, {.inputs = {g, y}, .outputs = {dx}});
+  softmax_backward_rows.run(call, dim, {.inputs = {g, y}, .outputs = {dx}});
   return call.finish();
 }
 

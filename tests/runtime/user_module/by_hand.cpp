@@ -2,7 +2,7 @@
 
 namespace {
 
-const kernelry::Registration by_hand{{"user_module", "by_hand"},
-                                     {.source = "kernel one(out f32 y[]) { y[0] = 1; }"}};
+const kernelry::Registration by_hand{
+    {"user_module", "by_hand"}, kernelry::KernelSource{.source = "kernel one(out f32 y[]) { y[0] = 1; }"}};
 
 }  // namespace
