@@ -35,6 +35,7 @@ install_packages() {
 }
 
 python_packages=(numpy nanobind pytest pytest-xdist hypothesis ruff mypy)
+python_options=(-DKERNELRY_BUILD_PYTHON=ON -DPython_EXECUTABLE="$PWD/build/python/bin/python")
 
 # Makes build/python, with what the Python package's build, tests and lint need. PyPI's PyTorch is several GB,
 # so conda-forge's CPU build comes first.

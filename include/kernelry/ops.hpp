@@ -2,6 +2,7 @@
 #pragma once
 
 #include <kernelry/ops/elementwise.hpp>
+#include <kernelry/ops/fft.hpp>
 #include <kernelry/ops/indexing.hpp>
 #include <kernelry/ops/matrix.hpp>
 #include <kernelry/ops/normalization.hpp>

@@ -22,6 +22,12 @@
   ::kernelry::best_target(&HWY_STATIC_DISPATCH(function), HWY_CHOOSE_AVX2(function), \
                           HWY_CHOOSE_AVX3(function))
 
+// NOLINTBEGIN(bugprone-macro-parentheses): a template's name takes none
+/// The same for a function template over float and double.
+#define KERNELRY_FLOAT_FORM(function, dtype) \
+  ((dtype) == DType::f64 ? KERNELRY_BEST_TARGET(function<double>) : KERNELRY_BEST_TARGET(function<float>))
+// NOLINTEND(bugprone-macro-parentheses)
+
 namespace kernelry {
 
 enum class VectorLevel { baseline, avx2, avx512 };

@@ -27,7 +27,8 @@ TEST_P(OpenClSource, IncludesGuardedHeadersOnce) {
 TEST_P(OpenClSource, MustMatchItsParameters) {
   const char* text = "kernel void k(global float* y, int n) { y[0] = n; }";
   EXPECT_ERROR(compile_failed, "'y' is a value", Kernel(opencl(text, "i64 y, i32 n"), device()));
-  EXPECT_ERROR(compile_failed, "no kernel named 'k'", Kernel(opencl("kernel void other() {}", ""), device()));
+  EXPECT_ERROR(compile_failed, "no kernel named 'k'",
+               Kernel(opencl("kernel void other(global int* y) { *y = 0; }", ""), device()));
   const Tensor y = filled(2, 0, device());
   EXPECT_ERROR(invalid_argument, "'n'",
                Kernel(opencl(text, "out f32 y[], i64 n"), device()).launch(Items{1}, y, 1));

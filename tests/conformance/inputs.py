@@ -21,7 +21,8 @@ def special_values(kind, dtype, elementwise):
     largest = torch.finfo(TORCH[PART.get(dtype, dtype)]).max
     if elementwise and dtype not in PART:
         return [largest, -largest, min(largest, 1e20), -min(largest, 1e20), 100.0, -100.0, 20.0, -20.0, 1e-8]
-    return [100.0, -100.0] if dtype == "f16" else [1e9, -1e9]
+    # Equal ones could cancel, and leave a result that is all rounding error.
+    return [100.0, -30.0] if dtype == "f16" else [1e9, -3e8]
 
 
 def random_data(data, dtype, generator):

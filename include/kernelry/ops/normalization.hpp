@@ -36,4 +36,36 @@ KERNELRY_API NormGradients layer_norm_backward(const Tensor& g, const Tensor& x,
                                                const Tensor& mean, const Tensor& var,
                                                const NormBackwardOptions& options = {});
 
+/// Over all dims but 1, with this batch's statistics, which have a value for each channel.
+KERNELRY_API Normalized batch_norm(const Tensor& x, const Tensor& w, const Tensor& b,
+                                   const NormOptions& options = {});
+KERNELRY_API NormGradients batch_norm_backward(const Tensor& g, const Tensor& x, const Tensor& w,
+                                               const Tensor& mean, const Tensor& var,
+                                               const NormBackwardOptions& options = {});
+
+struct EpsOptions {
+  double eps = 1e-5;
+  Tensor out;
+};
+
+KERNELRY_API Tensor batch_norm_inference(const Tensor& x, const Tensor& w, const Tensor& b,
+                                         const Tensor& mean, const Tensor& var,
+                                         const EpsOptions& options = {});
+
+/// Over the trailing dims that w spans.
+KERNELRY_API Tensor rms_norm(const Tensor& x, const Tensor& w, const EpsOptions& options = {});
+
+struct RmsNormGradients {
+  Tensor dx;
+  Tensor dw;
+};
+
+struct RmsNormBackwardOptions {
+  double eps = 1e-5;
+  RmsNormGradients out;
+};
+
+KERNELRY_API RmsNormGradients rms_norm_backward(const Tensor& g, const Tensor& x, const Tensor& w,
+                                                const RmsNormBackwardOptions& options = {});
+
 }  // namespace kernelry

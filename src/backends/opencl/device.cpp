@@ -136,8 +136,8 @@ public:
                      properties.name, properties.driver, options(true));
   }
 
-  std::unique_ptr<backend::Kernel> compile(const KernelSource& source, DType dtype,
-                                           bool wide_index) override {
+  std::unique_ptr<backend::Kernel> compile(const KernelSource& source, DType dtype, bool wide_index) override
+      try {
     const backend::Lowered lowered = backend::lower(source, dtype, wide_index, *this);
     const std::string text = lowered.portable ? lowered.source.source : flatten(source);
     const char* characters = text.c_str();
@@ -148,6 +148,10 @@ public:
                                              lowered.signature, lowered.portable);
     if (!lowered.portable) kernel->check_parameters();
     return kernel;
+  } catch (const Error& error) {
+    // NVIDIA's compiler leaves out the name that #line gives.
+    if (source.file_name.empty() || !std::string_view(error.what()).starts_with("<kernel>")) throw;
+    fail(error.code(), "in {}: {}", source.file_name, error.what());
   }
 
   std::unique_ptr<backend::Kernel> load(const Signature& signature, bool portable,

@@ -105,6 +105,21 @@ HostReducer host_reducer() {
           }};
 }
 
+/// For a fold_row of vector code.
+template <class Form>
+void add_total(void* total, const typename Form::Total& part) {
+  auto* sum = static_cast<typename Form::Total*>(total);
+  *sum = Form::combine(*sum, part);
+}
+
+/// Of a form for floats alone, with such a fold_row.
+template <template <class> class Form>
+HostReducer float_reducer_of(DType dtype, void (*fold_row)(void*, const HostStretch&)) {
+  HostReducer reducer = dtype == DType::f64 ? host_reducer<Form, double>() : host_reducer<Form, float>();
+  reducer.fold_row = fold_row;
+  return reducer;
+}
+
 template <template <class> class Form>
 HostReducer host_reducer_of(DType dtype) {
   if (dtype == DType::i64) return host_reducer<Form, std::int64_t>();

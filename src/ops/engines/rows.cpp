@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include <kernelry/ops/elementwise.hpp>
+#include <kernelry/ops/reduction.hpp>
+
 #include "core/arithmetic.hpp"
 #include "ops/engines/host_blocks.hpp"
 
@@ -45,7 +48,7 @@ public:
         budget_(budget_of(device_)),
         length_(plan.walk.run_length()),
         item_(static_cast<int>(item_size(call.dtype()))),
-        registers_(plan.input_count * std::max(item_ / 4, 1)) {}
+        registers_((plan.input_count + plan.element_count - plan.first_sum) * std::max(item_ / 4, 1)) {}
 
   Layout choose() const {
     // Small work takes about as long as its launch, so all of its shapes share two kernels.
@@ -61,7 +64,7 @@ public:
 
 private:
   Layout side_by_side() const {
-    int pack = Packing::widest(plan_.operands, plan_.walk, plan_.element_count);
+    int pack = Packing::widest(plan_.operands, plan_.walk, plan_.first_sum);
     // A row must hold a whole pack wherever it starts.
     if (length_ < 2 * pack || packing(pack).access_of(0) != Packing::packed) pack = 1;
     const std::int64_t packs = packing(pack).slots;
@@ -98,6 +101,25 @@ private:
   int registers_;
 };
 
+/// Into how many parts the rows are dealt, each with sums of its own. A part's rows are a multiple of 8
+/// apart, so that their packs start alike.
+std::int64_t count_parts(Device device, const Shape& matrix) {
+  const DeviceProperties& properties = device.properties();
+  const std::int64_t rows = matrix[0];
+  if (device.is_cpu()) return std::min<std::int64_t>(ceil_div(rows, 16), 64);
+  const std::int64_t filling = properties.compute_units * std::max<std::int64_t>(16384 / (matrix[1] + 1), 2);
+  const std::int64_t most_turns =
+      properties.loop_limit > 0 ? std::max<std::int64_t>(16 / (matrix[1] / 4096 + 1), 1) : 1024;
+  return std::min(rows, round_up(std::max(filling, ceil_div(rows, most_turns)), 8));
+}
+
+std::vector<BuiltinKernel::Constant> constants_of(const RowFunction::Description& function) {
+  std::vector<BuiltinKernel::Constant> all{
+      {"LANES", 64}, {"SLOTS", 2}, {"STREAMED", 0}, {"INTERLEAVE", 1}, {"RAGGED", 1}};
+  all.insert(all.end(), function.constants.begin(), function.constants.end());
+  return all;
+}
+
 }  // namespace
 
 RowFunction::RowFunction(const Description& description)
@@ -106,10 +128,11 @@ RowFunction::RowFunction(const Description& description)
                .file = std::string(description.file),
                .entry_point = std::string(description.name),
                .dtypes = floats.list(),
-               .constants = {{"LANES", 64}, {"SLOTS", 2}, {"STREAMED", 0}, {"INTERLEAVE", 1}, {"RAGGED", 1}}},
+               .constants = constants_of(description)},
               {{"INPUTS", description.inputs},
                {"WEIGHTS", description.weights},
                {"OUTPUTS", description.outputs},
+               {"SUMS", description.sums},
                {"ROW_INPUTS", description.row_inputs},
                {"ROW_OUTPUTS", description.row_outputs}},
               description.numbers),
@@ -119,12 +142,19 @@ void RowFunction::run(Call& call, int dim, const Arguments& arguments) const {
   const Shape& shape = arguments.inputs[0]->shape();
   const DimSet along = 1U << dim;
   Operands operands(call, shape);
-  RowPlan plan{operands, arguments.numbers};
+  RowPlan plan{operands, arguments.numbers, arguments.constants};
   operands.add(arguments.inputs);
   plan.input_count = operands.count();
   operands.add(arguments.weights);
   plan.first_output = operands.count();
   operands.add(arguments.outputs);
+  plan.first_sum = operands.count();
+  std::array<Tensor, 2> partial_sums;
+  for (std::size_t i = 0; i < arguments.sums.size(); ++i) {
+    plan.parts = count_parts(call.device(), shape);
+    partial_sums.at(i) = Tensor::empty({plan.parts, shape[1]}, widened(call.dtype()), call.device());
+    operands.add({partial_sums[i]});
+  }
   plan.element_count = operands.count();
   operands.add_reduced(arguments.row_inputs, along);
   plan.first_row_output = operands.count();
@@ -132,23 +162,36 @@ void RowFunction::run(Call& call, int dim, const Arguments& arguments) const {
   plan.walk = Walk(operands);
   plan.rows = plan.walk.nest(operands, all_dims(shape.size()) & ~along, 0);
   plan.walk.nest(operands, along, 0);
+  if (arguments.sums.empty()) plan.parts = plan.rows.count;
 
-  const std::int64_t length = plan.walk.run_length();
-  if (plan.rows.count == 0 || (length == 0 && arguments.row_outputs.empty())) return;
-  if (call.device().is_cpu()) return run_rows_on_cpu(call, plan, on_cpu_(host_dtype(call.dtype())));
+  if (plan.rows.count > 0 && (plan.walk.run_length() > 0 || !arguments.row_outputs.empty())) {
+    call.device().is_cpu() ? run_rows_on_cpu(call, plan, on_cpu_(host_dtype(call.dtype())))
+                           : launch(call, plan);
+  }
+  for (std::size_t i = 0; i < arguments.sums.size(); ++i) {
+    const Tensor& total = *arguments.sums[i];
+    const bool is_wide = total.dtype() == partial_sums[i].dtype();
+    const Tensor wide = sum(partial_sums[i], {.dim = 0, .out = is_wide ? total : Tensor()});
+    if (!is_wide) cast(wide, {.dtype = total.dtype(), .out = total});
+  }
+}
 
+void RowFunction::launch(const Call& call, const RowPlan& plan) const {
   const Layout layout = Planner(call, plan).choose();
-  const Packing packing(operands, plan.walk, plan.element_count, layout.pack);
-  const bool ragged = packing.lead >= 0 || length % layout.pack != 0;
+  const Packing packing(plan.operands, plan.walk, plan.element_count, layout.pack);
+  const bool ragged = packing.lead >= 0 || plan.walk.run_length() % layout.pack != 0;
   const int threads = std::max<int>(layout.lanes * layout.interleave, group_size(call.device()));
-  kernel_.launch(call, {.operands = operands,
+  std::array<std::int64_t, 8> constants{layout.lanes, layout.slots, layout.streamed, layout.interleave,
+                                        ragged};
+  const auto constants_end = std::copy(plan.constants.begin(), plan.constants.end(), constants.begin() + 5);
+  kernel_.launch(call, {.operands = plan.operands,
                         .walk = plan.walk,
                         .packing = packing,
-                        .numbers = arguments.numbers,
-                        .constants = {layout.lanes, layout.slots, layout.streamed, layout.interleave, ragged},
-                        .arguments = {plan.rows.count},
+                        .numbers = plan.numbers,
+                        .constants = {constants.begin(), constants_end},
+                        .arguments = {plan.rows.count, plan.parts},
                         .group_size = threads,
-                        .size = Groups{ceil_div(plan.rows.count, threads / layout.lanes)}});
+                        .size = Groups{ceil_div(plan.parts, threads / layout.lanes)}});
 }
 
 }  // namespace kernelry

@@ -25,19 +25,24 @@ public:
     /// One value for each row.
     std::string_view row_inputs;
     std::string_view row_outputs;
+    /// Each is `real`, and has a row's shape: the sum over the rows of what the kernel adds to it.
+    std::string_view sums;
     std::string_view numbers;
+    std::vector<BuiltinKernel::Constant> constants;
     RowForm (*on_cpu)(DType dtype);
   };
 
   /// Inputs, weights and outputs broadcast to the first input's shape. The others have that shape reduced
-  /// over the dim, with or without keepdim.
+  /// over the dim, with or without keepdim. With sums, that shape is a matrix's, and the dim is 1.
   struct Arguments {
     List<TensorRef> inputs;
     List<TensorRef> weights;
     List<TensorRef> outputs;
     List<TensorRef> row_inputs;
     List<TensorRef> row_outputs;
+    List<TensorRef> sums;
     List<Scalar> numbers;
+    List<std::int64_t> constants;
   };
 
   explicit RowFunction(const Description& description);
@@ -45,6 +50,8 @@ public:
   void run(Call& call, int dim, const Arguments& arguments) const;
 
 private:
+  void launch(const Call& call, const RowPlan& plan) const;
+
   OperandKernel kernel_;
   RowForm (*on_cpu_)(DType dtype);
 };

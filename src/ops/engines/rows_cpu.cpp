@@ -1,6 +1,7 @@
 #include "ops/engines/rows_cpu.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"
@@ -13,7 +14,15 @@ namespace {
 class RowTiles {
 public:
   RowTiles(const Call& call, const RowPlan& plan, RowForm form)
-      : plan_(plan), form_(form), row_{call, plan.numbers, plan.walk.run_length()} {}
+      : plan_(plan), form_(form), row_{call, plan.numbers, plan.constants, plan.walk.run_length()} {}
+
+  /// Later rows add to this row of the partial sums.
+  void start_part(std::int64_t part) {
+    for (int k = plan_.first_sum; k < plan_.element_count; ++k) {
+      row_.operands[k] = element_address(plan_.operands[k], part * row_.length);
+      std::memset(row_.operands[k], 0, row_.length * item_size(plan_.operands[k].dtype()));
+    }
+  }
 
   void run(std::int64_t begin, std::int64_t end) {
     const std::int64_t neighbours = plan_.walk.size(plan_.rows.last - 1);
@@ -26,8 +35,9 @@ public:
   }
 
 private:
+  bool is_sum(int k) const { return k >= plan_.first_sum && k < plan_.element_count; }
   bool is_output(int k) const {
-    return k >= plan_.first_row_output || (k >= plan_.first_output && k < plan_.element_count);
+    return k >= plan_.first_row_output || (k >= plan_.first_output && k < plan_.first_sum);
   }
 
   HostBlock block(int k, const Place& place, std::int64_t rows) const {
@@ -48,7 +58,7 @@ private:
     std::array<std::byte*, Operands::capacity> starts{};
     std::array<std::int64_t, Operands::capacity> pitches{};
     for (int k = 0; k < count; ++k) {
-      if (!plan_.operands[k]) continue;
+      if (!plan_.operands[k] || is_sum(k)) continue;
       const HostBlock own = block(k, place, rows);
       void* start = own.is_ready() ? element_address(own.tensor, own.offset)
                                    : scratch_[k].reserve(own.rows * pitch_of(own));
@@ -58,7 +68,9 @@ private:
       pitches[k] = pitch * std::int64_t(item_size(host_dtype(own.tensor.dtype())));
     }
     for (std::int64_t r = 0; r < rows; ++r) {
-      for (int k = 0; k < count; ++k) row_.operands[k] = starts[k] + r * pitches[k];
+      for (int k = 0; k < count; ++k) {
+        if (!is_sum(k)) row_.operands[k] = starts[k] + r * pitches[k];
+      }
       form_(row_);
     }
     for (int k = 0; k < count; ++k) {
@@ -77,10 +89,15 @@ private:
 
 void run_rows_on_cpu(const Call& call, const RowPlan& plan, RowForm form) {
   const auto run_rows = [&](std::int64_t begin, std::int64_t end) {
-    RowTiles(call, plan, form).run(begin, end);
+    RowTiles tiles(call, plan, form);
+    if (plan.first_sum == plan.element_count) return tiles.run(begin, end);
+    for (std::int64_t part = begin; part < end; ++part) {
+      tiles.start_part(part);
+      tiles.run(part * plan.rows.count / plan.parts, (part + 1) * plan.rows.count / plan.parts);
+    }
   };
-  const std::int64_t grain = ceil_div(elements_per_task, plan.walk.run_length() + 16);
-  cpu::parallel_for(plan.rows.count, grain, std::cref(run_rows));
+  const std::int64_t part_size = plan.rows.count / plan.parts * (plan.walk.run_length() + 16);
+  cpu::parallel_for(plan.parts, ceil_div(elements_per_task, part_size), std::cref(run_rows));
 }
 
 }  // namespace kernelry

@@ -5,16 +5,20 @@
 namespace kernelry {
 
 struct RowPlan {
-  /// Inputs, weights, outputs, row inputs and row outputs, as the counts below divide them.
+  /// Inputs, weights, outputs, partial sums, row inputs and row outputs, as the counts below divide them.
   const Operands& operands;
   List<Scalar> numbers;
+  List<std::int64_t> constants;
   int input_count = 0;
   int first_output = 0;
+  int first_sum = 0;
   int element_count = 0;
   int first_row_output = 0;
   /// The rows' dims, and then the run along a row.
   Walk walk{operands};
   Loop rows{};
+  /// The rows of each partial sum.
+  std::int64_t parts = 0;
 };
 
 /// What a row function's CPU form is given. Each operand is a packed array of its host dtype, of one value
@@ -31,6 +35,7 @@ struct HostRow {
 
   const Call& call;
   List<Scalar> numbers;
+  List<std::int64_t> constants;
   std::int64_t length;
   std::array<void*, Operands::capacity> operands{};
 };
@@ -40,9 +45,3 @@ using RowForm = void (*)(const HostRow& row);
 void run_rows_on_cpu(const Call& call, const RowPlan& plan, RowForm form);
 
 }  // namespace kernelry
-
-// NOLINTBEGIN(bugprone-macro-parentheses): a template's name takes none
-/// The best target's form of a function template over float and double.
-#define KERNELRY_ROW_FORM(function, dtype) \
-  ((dtype) == DType::f64 ? KERNELRY_BEST_TARGET(function<double>) : KERNELRY_BEST_TARGET(function<float>))
-// NOLINTEND(bugprone-macro-parentheses)

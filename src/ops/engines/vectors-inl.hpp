@@ -95,6 +95,12 @@ HWY_INLINE double sum_of(std::int64_t count, const Real* x) {
       count, [](auto value) HWY_ATTR { return value; }, x);
 }
 
+template <class Real>
+HWY_INLINE double dot_of(std::int64_t count, const Real* a, const Real* b) {
+  const auto product = [](auto x, auto y) HWY_ATTR { return x * y; };
+  return sum_of(count, product, a, b);
+}
+
 /// The greatest value. Where there is a NaN, any of the values.
 template <class Real>
 HWY_INLINE Real max_of(std::int64_t count, const Real* x) {

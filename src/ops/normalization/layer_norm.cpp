@@ -1,7 +1,7 @@
+// The normalizations over trailing dims.
 #include <kernelry/ops/normalization.hpp>
 
 #include "ops/declaration.hpp"
-#include "ops/engines/reduction.hpp"
 #include "ops/engines/rows.hpp"
 #include "ops/normalization/normalization_cpu.hpp"
 
@@ -40,17 +40,42 @@ const RowFunction backward_rows({.module = "normalization",
                                  .weights = "w",
                                  .outputs = "dx",
                                  .row_inputs = "real mean, real var",
+                                 .sums = "real dw, real db",
                                  .numbers = "eps",
                                  .on_cpu = layer_norm_backward_on_cpu});
 
-const Reduction affine_gradients({.module = "normalization",
-                                  .name = "affine_gradients",
-                                  .file = "ops/normalization/affine_gradients.kr",
-                                  .inputs = "g, x, real mean, real var",
-                                  .numbers = "eps",
-                                  .state = "real weighted, real plain",
-                                  .outputs = "dw, db",
-                                  .on_cpu = affine_gradients_on_cpu});
+const Operator& rms_norm_op =
+    declare(rms_norm,
+            {.name = "rms_norm",
+             .family = "normalization",
+             .inputs = "x, w",
+             .help = "x / sqrt(mean(x^2) + eps) * w, over the trailing dims that w spans."},
+            {{"eps", &EpsOptions::eps}});
+
+const RowFunction rms_norm_rows({.module = "normalization",
+                                 .name = "rms_norm",
+                                 .file = "ops/normalization/layer_norm.kr",
+                                 .weights = "w",
+                                 .numbers = "eps",
+                                 .on_cpu = rms_norm_on_cpu});
+
+const Operator& rms_backward_op = declare(rms_norm_backward,
+                                          {.name = "rms_norm_backward",
+                                           .family = "normalization",
+                                           .inputs = "g, x, w",
+                                           .results = "dx, dw",
+                                           .help = "The gradients of rms_norm."},
+                                          {{"eps", &RmsNormBackwardOptions::eps}});
+
+const RowFunction rms_backward_rows({.module = "normalization",
+                                     .name = "rms_norm_backward",
+                                     .file = "ops/normalization/layer_norm.kr",
+                                     .inputs = "g, x",
+                                     .weights = "w",
+                                     .outputs = "dx",
+                                     .sums = "real dw",
+                                     .numbers = "eps",
+                                     .on_cpu = rms_norm_backward_on_cpu});
 
 /// x as a matrix, whose rows are what w spans.
 class Rows {
@@ -109,16 +134,44 @@ NormGradients layer_norm_backward(const Tensor& g, const Tensor& x, const Tensor
   const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::packed);
   const Tensor& dw = call.output(options.out.dw, w.shape(), x.dtype(), Writes::packed);
   const Tensor& db = call.output(options.out.db, w.shape(), x.dtype(), Writes::packed);
-  const std::array<Tensor, 4> flat{rows.matrix(g), rows.matrix(x), rows.column(mean), rows.column(var)};
   backward_rows.run(call, 1,
-                    {.inputs = {flat[0], flat[1]},
+                    {.inputs = {rows.matrix(g), rows.matrix(x)},
                      .weights = {rows.row(w)},
                      .outputs = {rows.matrix(dx)},
-                     .row_inputs = {flat[2], flat[3]},
+                     .row_inputs = {rows.column(mean), rows.column(var)},
+                     .sums = {rows.row(dw), rows.row(db)},
                      .numbers = {options.eps}});
-  affine_gradients.run(call, 1U << 0, {flat[0], flat[1], flat[2], flat[3]}, {rows.row(dw), rows.row(db)},
-                       {options.eps});
   return call.finish<NormGradients>();
+}
+
+Tensor rms_norm(const Tensor& x, const Tensor& w, const EpsOptions& options) {
+  Call call(rms_norm_op, {x, w});
+  const Rows rows(call, x, w);
+  call.check_not_negative("eps", options.eps);
+  const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::packed);
+  rms_norm_rows.run(call, 1,
+                    {.inputs = {rows.matrix(x)},
+                     .weights = {rows.row(w)},
+                     .outputs = {rows.matrix(y)},
+                     .numbers = {options.eps}});
+  return call.finish();
+}
+
+RmsNormGradients rms_norm_backward(const Tensor& g, const Tensor& x, const Tensor& w,
+                                   const RmsNormBackwardOptions& options) {
+  Call call(rms_backward_op, {g, x, w});
+  const Rows rows(call, x, w);
+  call.check_shape(g, x.shape());
+  call.check_not_negative("eps", options.eps);
+  const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::packed);
+  const Tensor& dw = call.output(options.out.dw, w.shape(), x.dtype(), Writes::packed);
+  rms_backward_rows.run(call, 1,
+                        {.inputs = {rows.matrix(g), rows.matrix(x)},
+                         .weights = {rows.row(w)},
+                         .outputs = {rows.matrix(dx)},
+                         .sums = {rows.row(dw)},
+                         .numbers = {options.eps}});
+  return call.finish<RmsNormGradients>();
 }
 
 }  // namespace kernelry

@@ -32,8 +32,10 @@ void layer_norm_backward_row(const HostRow& row) {
   const Real* g = row.operand<Real>(0);
   const Real* x = row.operand<Real>(1);
   const Real* w = row.operand<Real>(2);
-  const auto mean = splat(*row.operand<Real>(4));
-  const double variance = *row.operand<Real>(5) + row.number<double>(0);
+  Real* dw = row.operand<Real>(4);
+  Real* db = row.operand<Real>(5);
+  const auto mean = splat(*row.operand<Real>(6));
+  const double variance = *row.operand<Real>(7) + row.number<double>(0);
   const auto plain = [](auto g, auto w) HWY_ATTR { return g * w; };
   const auto weighted = [&](auto g, auto x, auto w) HWY_ATTR { return g * w * (x - mean); };
   const auto shift = splat<Real>(sum_of(row.length, plain, g, w) / row.length);
@@ -42,6 +44,39 @@ void layer_norm_backward_row(const HostRow& row) {
   const auto gradient = [&](auto g, auto x, auto w)
                             HWY_ATTR { return (g * w - shift - (x - mean) * slope) * scale; };
   map(row.length, row.operand<Real>(3), gradient, g, x, w);
+  const auto add_weighted = [&](auto sum, auto g, auto x) HWY_ATTR { return sum + g * scale * (x - mean); };
+  map(row.length, dw, add_weighted, dw, g, x);
+  map(
+      row.length, db, [](auto sum, auto g) HWY_ATTR { return sum + g; }, db, g);
+}
+
+template <class Real>
+double rms_scale(const HostRow& row, const Real* x) {
+  return 1 / std::sqrt(dot_of(row.length, x, x) / row.length + row.number<double>(0));
+}
+
+template <class Real>
+void rms_norm_row(const HostRow& row) {
+  const Real* x = row.operand<Real>(0);
+  const auto scale = splat<Real>(rms_scale(row, x));
+  const auto scaled = [&](auto x, auto w) HWY_ATTR { return x * scale * w; };
+  map(row.length, row.operand<Real>(2), scaled, x, row.operand<Real>(1));
+}
+
+template <class Real>
+void rms_norm_backward_row(const HostRow& row) {
+  const Real* g = row.operand<Real>(0);
+  const Real* x = row.operand<Real>(1);
+  const Real* w = row.operand<Real>(2);
+  Real* dw = row.operand<Real>(4);
+  const double factor = rms_scale(row, x);
+  const auto weighted = [](auto g, auto x, auto w) HWY_ATTR { return g * w * x; };
+  const auto slope = splat<Real>(sum_of(row.length, weighted, g, x, w) / row.length * factor * factor);
+  const auto scale = splat<Real>(factor);
+  const auto gradient = [&](auto g, auto x, auto w) HWY_ATTR { return (g * w - x * slope) * scale; };
+  map(row.length, row.operand<Real>(3), gradient, g, x, w);
+  const auto add_weighted = [&](auto sum, auto g, auto x) HWY_ATTR { return sum + g * scale * x; };
+  map(row.length, dw, add_weighted, dw, g, x);
 }
 
 }  // namespace kernelry::HWY_NAMESPACE
@@ -49,30 +84,13 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace kernelry {
-namespace {
 
-template <class Value>
-struct AffineGradients {
-  struct Total {
-    double weighted = 0;
-    double plain = 0;
-  };
-
-  static Total lift(InputValues<Value> inputs) {
-    const auto [g, x, mean, var] = std::array{inputs[0], inputs[1], inputs[2], inputs[3]};
-    return {double(g * (x - mean) / std::sqrt(var + inputs.number(0))), double(g)};
-  }
-  static Total combine(Total a, Total b) { return {a.weighted + b.weighted, a.plain + b.plain}; }
-  static std::array<Scalar, 2> finish(Total total, std::int64_t, const HostNumbers&) {
-    return {total.weighted, total.plain};
-  }
-};
-
-}  // namespace
-
-RowForm layer_norm_on_cpu(DType dtype) { return KERNELRY_ROW_FORM(layer_norm_row, dtype); }
-RowForm layer_norm_backward_on_cpu(DType dtype) { return KERNELRY_ROW_FORM(layer_norm_backward_row, dtype); }
-HostReducer affine_gradients_on_cpu(DType dtype) { return host_reducer_of<AffineGradients>(dtype); }
+RowForm layer_norm_on_cpu(DType dtype) { return KERNELRY_FLOAT_FORM(layer_norm_row, dtype); }
+RowForm layer_norm_backward_on_cpu(DType dtype) {
+  return KERNELRY_FLOAT_FORM(layer_norm_backward_row, dtype);
+}
+RowForm rms_norm_on_cpu(DType dtype) { return KERNELRY_FLOAT_FORM(rms_norm_row, dtype); }
+RowForm rms_norm_backward_on_cpu(DType dtype) { return KERNELRY_FLOAT_FORM(rms_norm_backward_row, dtype); }
 
 }  // namespace kernelry
 #endif

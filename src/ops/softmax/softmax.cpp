@@ -7,46 +7,206 @@
 namespace kernelry {
 namespace {
 
-const Operator& softmax_op =
-    declare(softmax,
-            {.name = "softmax", .family = "softmax", .inputs = "x", .help = "exp(x) over its sum along dim."},
-            {{"dim", &SoftmaxOptions::dim}});
+/// One operator of the family: its declaration and its kernel.
+class Member {
+public:
+  template <class Function>
+  Member(Function function, const RowFunction::Description& rows, std::string_view help,
+         std::initializer_list<OptionField> fields = {{"dim", &SoftmaxOptions::dim}})
+      : op_(declare(function,
+                    {.name = rows.name,
+                     .family = "softmax",
+                     .inputs = rows.inputs,
+                     .results = rows.outputs,
+                     .help = help},
+                    fields)),
+        rows_(in_family(rows)) {}
 
-const RowFunction softmax_rows(
-    {.module = "softmax", .name = "softmax", .file = "ops/softmax/softmax.kr", .on_cpu = softmax_on_cpu});
+  const Operator& op() const { return op_; }
 
-const Operator& softmax_backward_op = declare(softmax_backward,
-                                              {.name = "softmax_backward",
-                                               .family = "softmax",
-                                               .inputs = "g, y",
-                                               .results = "dx",
-                                               .help = "The gradient of softmax, from its result."},
-                                              {{"dim", &SoftmaxOptions::dim}});
+  /// The inputs and the results all have one shape.
+  template <class Results = Tensor>
+  Results run(Call& call, List<TensorRef> inputs, List<TensorRef> outs, std::int64_t dim,
+              List<Scalar> numbers = {}, List<std::int64_t> constants = {}) const {
+    const Shape& shape = inputs.back()->shape();
+    call.check_shape(*inputs.front(), shape);
+    const int along = call.dim(dim, shape.size());
+    const Tensor& first = call.output(*outs[0], shape, call.dtype());
+    const std::array<TensorRef, 2> outputs{
+        first, outs.size() > 1 ? call.output(*outs[1], shape, call.dtype()) : first};
+    rows_.run(call, along,
+              {.inputs = inputs,
+               .outputs = {outputs.data(), outs.size()},
+               .numbers = numbers,
+               .constants = constants});
+    return call.finish<Results>();
+  }
 
-const RowFunction softmax_backward_rows({.module = "softmax",
-                                         .name = "softmax_backward",
-                                         .file = "ops/softmax/softmax.kr",
-                                         .inputs = "g, y",
-                                         .outputs = "dx",
-                                         .on_cpu = softmax_backward_on_cpu});
+  Tensor operator()(List<TensorRef> inputs, const SoftmaxOptions& options) const {
+    Call call(op_, inputs);
+    return run(call, inputs, {options.out}, options.dim);
+  }
+
+private:
+  static RowFunction::Description in_family(RowFunction::Description rows) {
+    rows.module = "softmax";
+    return rows;
+  }
+
+  const Operator& op_;
+  RowFunction rows_;
+};
+
+constexpr std::string_view softmax_file = "ops/softmax/softmax.kr";
+constexpr std::string_view sparsemax_file = "ops/softmax/sparsemax.kr";
+constexpr std::string_view spherical_file = "ops/softmax/spherical.kr";
+constexpr std::string_view taylor_file = "ops/softmax/taylor.kr";
+
+const Member plain(softmax, {.name = "softmax", .file = softmax_file, .on_cpu = softmax_on_cpu},
+                   "exp(x) over its sum along dim.");
+const Member plain_backward(softmax_backward,
+                            {.name = "softmax_backward",
+                             .file = softmax_file,
+                             .inputs = "g, y",
+                             .outputs = "dx",
+                             .on_cpu = softmax_backward_on_cpu},
+                            "The gradient of softmax, from its result.");
+
+const Member logarithmic(log_softmax,
+                         {.name = "log_softmax", .file = softmax_file, .on_cpu = log_softmax_on_cpu},
+                         "The logarithm of softmax.");
+const Member logarithmic_backward(log_softmax_backward,
+                                  {.name = "log_softmax_backward",
+                                   .file = softmax_file,
+                                   .inputs = "g, y",
+                                   .outputs = "dx",
+                                   .on_cpu = log_softmax_backward_on_cpu},
+                                  "The gradient of log_softmax, from its result.");
+
+const Member sparse(sparsemax, {.name = "sparsemax", .file = sparsemax_file, .on_cpu = sparsemax_on_cpu},
+                    "max(x - t, 0), with the t that makes the sum along dim 1.");
+const Member sparse_backward(sparsemax_backward,
+                             {.name = "sparsemax_backward",
+                              .file = sparsemax_file,
+                              .inputs = "g, y",
+                              .outputs = "dx",
+                              .on_cpu = sparsemax_backward_on_cpu},
+                             "Where y > 0, g less its mean over those places; elsewhere 0.");
+
+const Member spherical(spherical_softmax,
+                       {.name = "spherical_softmax",
+                        .file = spherical_file,
+                        .on_cpu = spherical_softmax_on_cpu},
+                       "The softmax of x / max(its Euclidean norm along dim, 1e-10).");
+const Member spherical_backward(spherical_softmax_backward,
+                                {.name = "spherical_softmax_backward",
+                                 .file = spherical_file,
+                                 .inputs = "g, x",
+                                 .outputs = "dx",
+                                 .on_cpu = spherical_softmax_backward_on_cpu},
+                                "The gradient of spherical_softmax.");
+
+const std::vector<BuiltinKernel::Constant> taylor_constants{{"ORDER", 2}, {"SUBTRACT_MAX", 1}};
+const std::initializer_list<OptionField> taylor_fields{{"dim", &TaylorSoftmaxOptions::dim},
+                                                       {"order", &TaylorSoftmaxOptions::order},
+                                                       {"subtract_max", &TaylorSoftmaxOptions::subtract_max}};
+const Member taylor(
+    taylor_softmax,
+    {.name = "taylor_softmax",
+     .file = taylor_file,
+     .constants = taylor_constants,
+     .on_cpu = taylor_softmax_on_cpu},
+    "t over its sum along dim, where t is exp's Taylor polynomial at x or x - max(x), and 1e-10 at least.",
+    taylor_fields);
+const Member taylor_backward(taylor_softmax_backward,
+                             {.name = "taylor_softmax_backward",
+                              .file = taylor_file,
+                              .inputs = "g, x",
+                              .outputs = "dx",
+                              .constants = taylor_constants,
+                              .on_cpu = taylor_softmax_backward_on_cpu},
+                             "The gradient of taylor_softmax. Equal maxima share that of max(x).",
+                             taylor_fields);
+
+const Member gumbel(
+    gumbel_softmax,
+    {.name = "gumbel_softmax",
+     .file = softmax_file,
+     .inputs = "x, noise",
+     .outputs = "y, soft",
+     .numbers = "sharpness",
+     .constants = {{"HARD", 1}},
+     .on_cpu = gumbel_softmax_on_cpu},
+    "soft is softmax((x + noise) / tau). y is the same or, if hard, one-hot at its first maximum.",
+    {{"dim", &GumbelSoftmaxOptions::dim},
+     {"tau", &GumbelSoftmaxOptions::tau},
+     {"hard", &GumbelSoftmaxOptions::hard}});
+const Member gumbel_backward(gumbel_softmax_backward,
+                             {.name = "gumbel_softmax_backward",
+                              .file = softmax_file,
+                              .inputs = "g, soft",
+                              .outputs = "dx",
+                              .numbers = "sharpness",
+                              .on_cpu = gumbel_softmax_backward_on_cpu},
+                             "The gradient of gumbel_softmax's soft result, whether or not it is hard.",
+                             {{"dim", &GumbelSoftmaxBackwardOptions::dim},
+                              {"tau", &GumbelSoftmaxBackwardOptions::tau},
+                              {"hard", &GumbelSoftmaxBackwardOptions::hard}});
+
+Tensor run_taylor(const Member& member, List<TensorRef> inputs, const TaylorSoftmaxOptions& options) {
+  Call call(member.op(), inputs);
+  call.check(options.order >= 0 && options.order <= 32, "order is {}, and must be from 0 to 32",
+             options.order);
+  return member.run(call, inputs, {options.out}, options.dim, {}, {options.order, options.subtract_max});
+}
+
+double sharpness(const Call& call, double tau) {
+  call.check(tau > 0, "tau is {}, and must be more than 0", tau);
+  return 1 / tau;
+}
 
 }  // namespace
 
-Tensor softmax(const Tensor& x, const SoftmaxOptions& options) {
-  Call call(softmax_op, {x});
-  const int dim = call.dim(options.dim, x.rank());
-  const Tensor& y = call.output(options.out, x.shape(), x.dtype());
-  softmax_rows.run(call, dim, {.inputs = {x}, .outputs = {y}});
-  return call.finish();
-}
+Tensor softmax(const Tensor& x, const SoftmaxOptions& options) { return plain({x}, options); }
+Tensor log_softmax(const Tensor& x, const SoftmaxOptions& options) { return logarithmic({x}, options); }
+Tensor sparsemax(const Tensor& x, const SoftmaxOptions& options) { return sparse({x}, options); }
+Tensor spherical_softmax(const Tensor& x, const SoftmaxOptions& options) { return spherical({x}, options); }
 
 Tensor softmax_backward(const Tensor& g, const Tensor& y, const SoftmaxOptions& options) {
-  Call call(softmax_backward_op, {g, y});
-  call.check_shape(g, y.shape());
-  const int dim = call.dim(options.dim, y.rank());
-  const Tensor& dx = call.output(options.out, y.shape(), y.dtype());
-  softmax_backward_rows.run(call, dim, {.inputs = {g, y}, .outputs = {dx}});
-  return call.finish();
+  return plain_backward({g, y}, options);
+}
+
+Tensor log_softmax_backward(const Tensor& g, const Tensor& y, const SoftmaxOptions& options) {
+  return logarithmic_backward({g, y}, options);
+}
+
+Tensor sparsemax_backward(const Tensor& g, const Tensor& y, const SoftmaxOptions& options) {
+  return sparse_backward({g, y}, options);
+}
+
+Tensor spherical_softmax_backward(const Tensor& g, const Tensor& x, const SoftmaxOptions& options) {
+  return spherical_backward({g, x}, options);
+}
+
+Tensor taylor_softmax(const Tensor& x, const TaylorSoftmaxOptions& options) {
+  return run_taylor(taylor, {x}, options);
+}
+
+Tensor taylor_softmax_backward(const Tensor& g, const Tensor& x, const TaylorSoftmaxOptions& options) {
+  return run_taylor(taylor_backward, {g, x}, options);
+}
+
+GumbelSample gumbel_softmax(const Tensor& x, const Tensor& noise, const GumbelSoftmaxOptions& options) {
+  Call call(gumbel.op(), {x, noise});
+  call.check_shape(noise, x.shape());
+  return gumbel.run<GumbelSample>(call, {x, noise}, {options.out.y, options.out.soft}, options.dim,
+                                  {sharpness(call, options.tau)}, {options.hard});
+}
+
+Tensor gumbel_softmax_backward(const Tensor& g, const Tensor& soft,
+                               const GumbelSoftmaxBackwardOptions& options) {
+  Call call(gumbel_backward.op(), {g, soft});
+  return gumbel_backward.run(call, {g, soft}, {options.out}, options.dim, {sharpness(call, options.tau)});
 }
 
 }  // namespace kernelry

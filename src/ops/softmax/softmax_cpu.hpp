@@ -2,11 +2,17 @@
 
 #include "ops/engines/rows_cpu.hpp"
 
+#define KERNELRY_SOFTMAX_FORMS(X)                                                                  \
+  X(softmax)                                                                                       \
+  X(softmax_backward)                                                                              \
+  X(log_softmax) X(log_softmax_backward) X(gumbel_softmax) X(gumbel_softmax_backward) X(sparsemax) \
+      X(sparsemax_backward) X(spherical_softmax) X(spherical_softmax_backward) X(taylor_softmax)   \
+          X(taylor_softmax_backward) X(cross_entropy) X(cross_entropy_backward)
+
 namespace kernelry {
 
-RowForm softmax_on_cpu(DType dtype);
-RowForm softmax_backward_on_cpu(DType dtype);
-RowForm cross_entropy_on_cpu(DType dtype);
-RowForm cross_entropy_backward_on_cpu(DType dtype);
+#define KERNELRY_DECLARE(name) RowForm name##_on_cpu(DType dtype);
+KERNELRY_SOFTMAX_FORMS(KERNELRY_DECLARE)
+#undef KERNELRY_DECLARE
 
 }  // namespace kernelry

@@ -1,6 +1,6 @@
 import torch.nn.functional as F
 
-from conformance.table import Row, Sample, backward
+from conformance.table import Data, Row, Sample, backward
 
 
 def layer_norm(x, w, b=None, eps=1e-5):
@@ -15,6 +15,22 @@ def trailing(shape, dims=1, **attributes):
     return Sample(shape, shape[-dims:], shape[-dims:], **attributes)
 
 
+def without_bias(sample):
+    return Sample(*sample.inputs[:2], **sample.attributes)
+
+
+def batch_norm_inference(x, w, b, mean, var, eps=1e-5):
+    return ((x.movedim(1, -1) - mean) * (var + eps).rsqrt() * w + b).movedim(-1, 1)
+
+
+def batch_norm(x, w, b, eps=1e-5):
+    """Written out, since F.batch_norm refuses one value for each channel."""
+    values = x.movedim(1, -1).flatten(0, -2)
+    mean = values.mean(0)
+    var = (values - mean).square().mean(0)
+    return batch_norm_inference(x, w, b, mean, var, eps), mean, var
+
+
 def drawn_trailing(n):
     return trailing((n(1, 9), n(1, 9), n(4, 90)), n(1, 2))
 
@@ -26,10 +42,38 @@ TRAILING = [
     trailing((3, 5, 7), 2, eps=0.1),
     trailing((301, 1024)),
     trailing((2, 50257)),
+    trailing((2503, 101)),
+    trailing((19, 20001)),
 ]
 LAYER_NORM = Row("layer_norm", layer_norm, TRAILING, drawn_trailing, "largest", tells_nan_from_infinity=False)
 
+RMS_NORM = Row(
+    "rms_norm",
+    lambda x, w, eps=1e-5: F.rms_norm(x, w.shape, w, eps),
+    [without_bias(sample) for sample in TRAILING],
+    lambda n: without_bias(drawn_trailing(n)),
+    tells_nan_from_infinity=False,
+)
+CHANNELS = [(3, 5, 7, 3), (0, 3), (1, 1), (37, 12), (5, 3, 56, 56), (2, 3, 4, 5, 6), (4001, 2, 9)]
+
+
+def over_channels(name, oracle, statistics=0):
+    def sample(shape, **attributes):
+        given = [Data(shape[1:2], span=(0.5, 2), statistic=True)] * statistics
+        return Sample(shape, shape[1:2], shape[1:2], *given, **attributes)
+
+    samples = [sample(shape) for shape in CHANNELS] + [sample((4, 3, 5), eps=0.1)]
+    return Row(name, oracle, samples, lambda n: sample((n(2, 9), n(1, 9), n(2, 40))), "largest", False)
+
+
+BATCH_NORM = over_channels("batch_norm", batch_norm)
+
 ROWS = [
+    RMS_NORM,
+    backward("rms_norm_backward", RMS_NORM, (0, 1)),
+    BATCH_NORM,
+    backward("batch_norm_backward", BATCH_NORM, (0, 1, 2)),
+    over_channels("batch_norm_inference", batch_norm_inference, statistics=2),
     Row("layer_norm", layer_norm, [*TRAILING, Sample((4, 6), (6,))], drawn_trailing, "largest", False),
     backward("layer_norm_backward", LAYER_NORM, (0, 1, 2)),
 ]

@@ -1,3 +1,5 @@
+import math
+
 import torch
 import torch.nn.functional as F
 
@@ -14,14 +16,47 @@ ROWS_AND_DIMS = [
 ]
 
 
-def along_dim(name, oracle, **options):
+def along_dim(name, oracle, variants=(), inputs=1, **options):
+    """`variants` are further sets of attributes."""
+
+    def sample(shape, dim, **attributes):
+        return Sample(*[Data(shape, scale=3)] * inputs, dim=dim, **attributes)
+
     def draw(n):
         shape = tuple(n(1, 50) for _ in range(n(1, 3)))
-        return Sample(Data(shape, scale=3), dim=n(0, len(shape) - 1))
+        return sample(shape, n(0, len(shape) - 1))
 
-    return Row(
-        name, oracle, [Sample(Data(shape, scale=3), dim=dim) for shape, dim in ROWS_AND_DIMS], draw, **options
-    )
+    samples = [sample(*pair) for pair in ROWS_AND_DIMS] + [sample((9, 37), -1, **each) for each in variants]
+    return Row(name, oracle, samples, draw, **options)
+
+
+def gumbel_softmax(x, noise, dim, tau=1, hard=False):
+    soft = ((x + noise) / tau).softmax(dim)
+    if not hard:
+        return soft, soft
+    return torch.zeros_like(soft).scatter(dim, soft.argmax(dim, True), 1) + (soft - soft.detach()), soft
+
+
+def taylor_softmax(x, dim, order=2, subtract_max=False):
+    z = x - x.amax(dim, True) if subtract_max else x
+    terms = sum(z**i / math.factorial(i) for i in range(order + 1)).clamp(min=1e-10)
+    return terms / terms.sum(dim, True)
+
+
+def sparsemax(x, dim):
+    if not x.numel():
+        return x
+    z = (x - x.amax(dim, True).detach()).movedim(dim, -1)
+    totals = z.sort(descending=True).values.cumsum(-1)
+    y = (z - ((totals - 1) / torch.arange(1, z.shape[-1] + 1)).amax(-1, True)).relu().detach()
+    # The same again from its support alone, so that a value on the threshold takes no gradient.
+    support = y > 0
+    threshold = (z.where(support, 0).sum(-1, True) - 1) / support.sum(-1, True)
+    return (z - threshold).where(support, y).movedim(-1, dim)
+
+
+def spherical_softmax(x, dim):
+    return F.normalize(x, dim=dim, eps=1e-10).softmax(dim)
 
 
 def classes(rows, count, dtype="i64"):
@@ -29,6 +64,12 @@ def classes(rows, count, dtype="i64"):
 
 
 SOFTMAX = along_dim("softmax", torch.softmax)
+LOG = along_dim("log_softmax", torch.log_softmax)
+GUMBEL = along_dim("gumbel_softmax", gumbel_softmax, [{"tau": 0.5}, {"tau": 2, "hard": True}], inputs=2)
+ORDERS = [{"order": 0}, {"order": 4}, {"subtract_max": True}, {"order": 4, "subtract_max": True}]
+TAYLOR = along_dim("taylor_softmax", taylor_softmax, ORDERS, tells_nan_from_infinity=False)
+SPARSE = along_dim("sparsemax", sparsemax)
+SPHERICAL = along_dim("spherical_softmax", spherical_softmax)
 CROSS_ENTROPY = Row(
     "cross_entropy",
     lambda logits, target, **options: F.cross_entropy(logits, target, reduction="none", **options),
@@ -48,6 +89,16 @@ CROSS_ENTROPY = Row(
 ROWS = [
     SOFTMAX,
     backward("softmax_backward", SOFTMAX, tells_nan_from_infinity=False),
+    LOG,
+    backward("log_softmax_backward", LOG, tells_nan_from_infinity=False),
+    GUMBEL,
+    backward("gumbel_softmax_backward", GUMBEL, tells_nan_from_infinity=False),
+    TAYLOR,
+    backward("taylor_softmax_backward", TAYLOR),
+    SPARSE,
+    backward("sparsemax_backward", SPARSE, tells_nan_from_infinity=False),
+    SPHERICAL,
+    backward("spherical_softmax_backward", SPHERICAL, tells_nan_from_infinity=False),
     CROSS_ENTROPY,
     backward("cross_entropy_backward", CROSS_ENTROPY),
 ]

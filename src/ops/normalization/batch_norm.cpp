@@ -1,0 +1,126 @@
+#include <kernelry/ops/normalization.hpp>
+
+#include "ops/declaration.hpp"
+#include "ops/engines/elementwise.hpp"
+#include "ops/engines/reduction.hpp"
+#include "ops/normalization/batch_norm_cpu.hpp"
+
+namespace kernelry {
+namespace {
+
+const Operator& batch_norm_op = declare(
+    batch_norm,
+    {.name = "batch_norm",
+     .family = "normalization",
+     .inputs = "x, w, b",
+     .results = "y, mean, var",
+     .help = "(x - mean) / sqrt(var + eps) * w + b, with this batch's statistics over all dims but 1."},
+    {{"eps", &NormOptions::eps}});
+
+const Operator& inference_op = declare(batch_norm_inference,
+                                       {.name = "batch_norm_inference",
+                                        .family = "normalization",
+                                        .inputs = "x, w, b, statistic mean, statistic var",
+                                        .help = "batch_norm with the statistics given."},
+                                       {{"eps", &EpsOptions::eps}});
+
+const Operator& batch_backward_op = declare(batch_norm_backward,
+                                            {.name = "batch_norm_backward",
+                                             .family = "normalization",
+                                             .inputs = "g, x, w, statistic mean, statistic var",
+                                             .results = "dx, dw, db",
+                                             .help = "The gradients of batch_norm, from its statistics."},
+                                            {{"eps", &NormBackwardOptions::eps}});
+
+const Reduction moments({.module = "normalization",
+                         .name = "moments",
+                         .file = "ops/normalization/moments.kr",
+                         .state = "real count, real centre, real squares",
+                         .outputs = "real mean, real var",
+                         .on_cpu = moments_on_cpu});
+
+const Elementwise normalize({.module = "normalization",
+                             .name = "batch_norm",
+                             .inputs = "x, w, b, real mean, real var",
+                             .numbers = "eps",
+                             .body = "y = (x - mean) * (rsqrt(var + eps) * w) + b"});
+
+const Reduction affine_gradients({.module = "normalization",
+                                  .name = "affine_gradients",
+                                  .file = "ops/normalization/affine_gradients.kr",
+                                  .inputs = "g, x, real mean, real var",
+                                  .numbers = "eps",
+                                  .state = "real weighted, real plain",
+                                  .outputs = "dw, db, real slope, real shift",
+                                  .on_cpu = affine_gradients_on_cpu});
+
+const Elementwise input_gradient({.module = "normalization",
+                                  .name = "batch_norm_backward",
+                                  .inputs = "g, x, w, real mean, real var, real slope, real shift",
+                                  .numbers = "eps",
+                                  .outputs = "dx",
+                                  .body = "const real scale = rsqrt(var + eps); dx = (g - shift - (x - mean) "
+                                          "* (scale * slope)) * (scale * w)"});
+
+/// Dim 1 of x.
+class Channels {
+public:
+  Channels(const Call& call, const Tensor& x, List<TensorRef> each_channel, double eps) {
+    call.check(x.rank() >= 2, "x has shape {}, and must have a batch dim and a channel dim", x.shape());
+    call.check_not_negative("eps", eps);
+    shape = {x.shape()[1]};
+    others = all_dims(x.rank()) & ~2U;
+    kept_ = reduced_shape(x.shape(), others, true);
+    for (const TensorRef tensor : each_channel) call.check_shape(*tensor, shape);
+  }
+
+  /// A value for each channel, as a view that broadcasts over x.
+  Tensor operator()(const Tensor& tensor) const { return tensor.reshape(kept_); }
+
+  Shape shape;
+  DimSet others;
+
+private:
+  Shape kept_;
+};
+
+}  // namespace
+
+Normalized batch_norm(const Tensor& x, const Tensor& w, const Tensor& b, const NormOptions& options) {
+  Call call(batch_norm_op, {x, w, b});
+  const Channels channels(call, x, {w, b}, options.eps);
+  const Tensor& y = call.output(options.out.y, x.shape(), x.dtype(), Writes::elementwise);
+  const Tensor& mean = call.output(options.out.mean, channels.shape, widened(x.dtype()));
+  const Tensor& var = call.output(options.out.var, channels.shape, widened(x.dtype()));
+  moments.run(call, channels.others, {x}, {mean, var});
+  normalize.run(call, {x, channels(w), channels(b), channels(mean), channels(var)}, {y}, {options.eps});
+  return call.finish<Normalized>();
+}
+
+Tensor batch_norm_inference(const Tensor& x, const Tensor& w, const Tensor& b, const Tensor& mean,
+                            const Tensor& var, const EpsOptions& options) {
+  Call call(inference_op, {x, w, b, mean, var});
+  const Channels channels(call, x, {w, b, mean, var}, options.eps);
+  const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::elementwise);
+  normalize.run(call, {x, channels(w), channels(b), channels(mean), channels(var)}, {y}, {options.eps});
+  return call.finish();
+}
+
+NormGradients batch_norm_backward(const Tensor& g, const Tensor& x, const Tensor& w, const Tensor& mean,
+                                  const Tensor& var, const NormBackwardOptions& options) {
+  Call call(batch_backward_op, {g, x, w, mean, var});
+  const Channels channels(call, x, {w, mean, var}, options.eps);
+  call.check_shape(g, x.shape());
+  const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::elementwise);
+  const Tensor& dw = call.output(options.out.dw, channels.shape, x.dtype());
+  const Tensor& db = call.output(options.out.db, channels.shape, x.dtype());
+  const Tensor slope = channels(Tensor::empty(channels.shape, mean.dtype(), call.device()));
+  const Tensor shift = channels(Tensor::empty(channels.shape, mean.dtype(), call.device()));
+  affine_gradients.run(call, channels.others, {g, x, channels(mean), channels(var)}, {dw, db, slope, shift},
+                       {options.eps});
+  input_gradient.run(call, {g, x, channels(w), channels(mean), channels(var), slope, shift}, {dx},
+                     {options.eps});
+  return call.finish<NormGradients>();
+}
+
+}  // namespace kernelry

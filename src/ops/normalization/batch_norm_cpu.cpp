@@ -1,0 +1,48 @@
+#include "ops/normalization/batch_norm_cpu.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/normalization/batch_norm_cpu.cpp"
+#include "core/simd.hpp"
+
+#include <hwy/foreach_target.h>
+
+#include "ops/engines/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace kernelry::HWY_NAMESPACE {
+
+template <class Real>
+void fold_moments(void* total, const HostStretch& stretch) {
+  const auto* x = static_cast<const Real*>(stretch.inputs[0]);
+  const auto count = static_cast<double>(stretch.length);
+  const double centre = sum_of(stretch.length, x) / count;
+  const auto square = [at = splat<Real>(centre)](auto x) HWY_ATTR { return (x - at) * (x - at); };
+  add_total<Moments<Real>>(total, {count, centre, sum_of(stretch.length, square, x)});
+}
+
+/// A stretch is of one channel.
+template <class Real>
+void fold_affine_gradients(void* total, const HostStretch& stretch) {
+  const auto input = [&](int k) { return static_cast<const Real*>(stretch.inputs[k]); };
+  const auto centred = [mean = splat(*input(2))](auto g, auto x) HWY_ATTR { return g * (x - mean); };
+  const double weighted =
+      sum_of(stretch.length, centred, input(0), input(1)) / std::sqrt(*input(3) + stretch.numbers[0]);
+  add_total<AffineGradients<Real>>(total, {weighted, sum_of(stretch.length, input(0))});
+}
+
+}  // namespace kernelry::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace kernelry {
+
+HostReducer moments_on_cpu(DType dtype) {
+  return float_reducer_of<Moments>(dtype, KERNELRY_FLOAT_FORM(fold_moments, dtype));
+}
+
+HostReducer affine_gradients_on_cpu(DType dtype) {
+  return float_reducer_of<AffineGradients>(dtype, KERNELRY_FLOAT_FORM(fold_affine_gradients, dtype));
+}
+
+}  // namespace kernelry
+#endif

@@ -1,0 +1,49 @@
+// The CPU's forms of moments.kr and affine_gradients.kr.
+#pragma once
+
+#include <cmath>
+
+#include "ops/engines/reduction_cpu.hpp"
+
+namespace kernelry {
+
+template <class Value>
+struct Moments {
+  struct Total {
+    double count = 0;
+    double centre = 0;
+    double squares = 0;
+  };
+
+  static Total lift(InputValues<Value> inputs) { return {1, double(inputs[0]), 0}; }
+  static Total combine(Total a, Total b) {
+    const double count = a.count + b.count;
+    const double step = (b.centre - a.centre) * (b.count / std::max(count, 1.0));
+    return {count, a.centre + step, a.squares + b.squares + step * ((b.centre - a.centre) * a.count)};
+  }
+  static std::array<Scalar, 2> finish(Total total, std::int64_t count, const HostNumbers&) {
+    return {count > 0 ? total.centre : NAN, total.squares / total.count};
+  }
+};
+
+template <class Value>
+struct AffineGradients {
+  struct Total {
+    double weighted = 0;
+    double plain = 0;
+  };
+
+  static Total lift(InputValues<Value> inputs) {
+    const auto [g, x, mean, var] = std::array{inputs[0], inputs[1], inputs[2], inputs[3]};
+    return {double(g * (x - mean) / std::sqrt(var + inputs.number(0))), double(g)};
+  }
+  static Total combine(Total a, Total b) { return {a.weighted + b.weighted, a.plain + b.plain}; }
+  static std::array<Scalar, 4> finish(Total total, std::int64_t count, const HostNumbers&) {
+    return {total.weighted, total.plain, total.weighted / count, total.plain / count};
+  }
+};
+
+HostReducer moments_on_cpu(DType dtype);
+HostReducer affine_gradients_on_cpu(DType dtype);
+
+}  // namespace kernelry
