@@ -5,6 +5,7 @@
 #include <kernelry/ops/fft.hpp>
 #include <kernelry/ops/indexing.hpp>
 #include <kernelry/ops/matrix.hpp>
+#include <kernelry/ops/neural_fields.hpp>
 #include <kernelry/ops/normalization.hpp>
 #include <kernelry/ops/optimizer.hpp>
 #include <kernelry/ops/random.hpp>

@@ -124,7 +124,8 @@ def check(row, case, dtype, device):
         attributes["dtype"] = dtype
 
     def oracle(prepare, inputs=inputs, attributes=attributes):
-        return as_tuple(row.oracle(*each(prepare, inputs), **attributes))
+        told = {"dtype": dtype} if row.oracle_takes_dtype else {}
+        return as_tuple(row.oracle(*each(prepare, inputs), **attributes, **told))
 
     if row.forward:
         inputs, attributes, oracle = backward_call(row, inputs, attributes, dtype, make, case.special)

@@ -76,6 +76,8 @@ class Row:
     tells_nan_from_infinity: bool = True
     # Gives the results' dtypes from the call's dtype and attributes, where the usual rule does not.
     result_dtypes: Callable | None = None
+    # Whether the oracle is told the call's `dtype`, which its widened inputs no longer show.
+    oracle_takes_dtype: bool = False
     # Of a backward operator: its forward's row, and the positions of the inputs that it differentiates.
     forward: "Row | None" = None
     positions: tuple = ()

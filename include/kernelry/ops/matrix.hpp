@@ -1,4 +1,4 @@
-// Matrix products.
+// Matrix products, and work on rows and columns. Those are the last two dims, and any others are a batch.
 #pragma once
 
 #include <kernelry/attributes.hpp>
@@ -18,5 +18,51 @@ struct MatmulOptions {
 KERNELRY_API Tensor matmul(const Tensor& a, const Tensor& b, const Tensor& bias,
                            const MatmulOptions& options = {});
 KERNELRY_API Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options = {});
+
+/// a[B, M, K] times b[B, K, N].
+KERNELRY_API Tensor bmm(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
+/// a[M, K] times v[K].
+KERNELRY_API Tensor mv(const Tensor& a, const Tensor& v, const OutputOptions& options = {});
+KERNELRY_API Tensor outer(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
+
+struct TransposeOptions {
+  std::int64_t dim0 = -2;
+  std::int64_t dim1 = -1;
+  Tensor out;
+};
+
+/// A copy. Tensor::permute gives a view.
+KERNELRY_API Tensor transpose(const Tensor& x, const TransposeOptions& options = {});
+
+struct TrilOptions {
+  std::int64_t diagonal = 0;
+  Tensor out;
+};
+
+/// a with zeros where column - row > diagonal.
+KERNELRY_API Tensor tril(const Tensor& a, const TrilOptions& options = {});
+
+struct SwapOptions {
+  Required<std::int64_t> i;
+  Required<std::int64_t> j;
+};
+
+/// These work in place, and return a.
+KERNELRY_API Tensor swap_rows(const Tensor& a, const SwapOptions& options);
+KERNELRY_API Tensor swap_columns(const Tensor& a, const SwapOptions& options);
+
+struct GetColumnOptions {
+  Required<std::int64_t> j;
+  Tensor out;
+};
+
+KERNELRY_API Tensor get_column(const Tensor& a, const GetColumnOptions& options);
+
+struct SetColumnOptions {
+  Required<std::int64_t> j;
+};
+
+/// Works in place, and returns a.
+KERNELRY_API Tensor set_column(const Tensor& a, const Tensor& v, const SetColumnOptions& options);
 
 }  // namespace kernelry

@@ -18,5 +18,20 @@ struct RandomOptions {
 
 /// Mean 0 and variance 1.
 KERNELRY_API Tensor normal(const RandomOptions& options);
+/// In [0, 1).
+KERNELRY_API Tensor uniform(const RandomOptions& options);
+/// -log(-log(u)) for u in (0, 1), so always finite.
+KERNELRY_API Tensor gumbel_noise(const RandomOptions& options);
+
+struct DropoutOptions {
+  Required<double> p;
+  Required<std::int64_t> seed;
+  Varying<std::int64_t> offset = 0;
+  Tensor out;
+};
+
+/// Drops each element with probability p, and scales the rest by 1 / (1 - p). With the same options, it is
+/// its own backward.
+KERNELRY_API Tensor dropout(const Tensor& x, const DropoutOptions& options);
 
 }  // namespace kernelry

@@ -4,8 +4,25 @@ namespace kernelry {
 
 KERNELRY_UNARY(relu, floats, "max(x, 0)", "max(x, 0).")
 KERNELRY_BINARY(relu_backward, "g, x", floats, "x <= 0 ? 0 : g", "The gradient of relu.")
+KERNELRY_UNARY(sigmoid, floats, "logistic(x)", "1 / (1 + exp(-x)).")
+KERNELRY_BINARY(sigmoid_backward, "g, y", floats, "g * ((1 - y) * y)",
+                "The gradient of sigmoid, from its result.")
+KERNELRY_UNARY(tanh, floats, "tanh(x)", "The hyperbolic tangent.")
+KERNELRY_BINARY(tanh_backward, "g, y", floats, "g * (1 - y * y)", "The gradient of tanh, from its result.")
+KERNELRY_UNARY(mish, floats, "mish(x)", "x * tanh(log(1 + exp(x))).")
+KERNELRY_BINARY(mish_backward, "g, x", floats, "g * mish_slope(x)", "The gradient of mish.")
+KERNELRY_BINARY(silu_backward, "g, x", floats, "g * silu_slope(x)", "The gradient of silu.")
+
+KERNELRY_ELEMENTWISE(elu, "x", "alpha", floats, "x > 0 ? x : alpha * expm1(x)",
+                     "x above zero, else alpha * (exp(x) - 1).", {OptionField("alpha", &EluOptions::alpha)});
+KERNELRY_ELEMENTWISE(elu_backward, "g, x", "alpha", floats, "x > 0 ? g : g * (alpha * exp(x))",
+                     "The gradient of elu.", {OptionField("alpha", &EluOptions::alpha)});
 
 namespace {
+
+const Operator& silu_op = declare(
+    silu,
+    {.name = "silu", .aliases = "swish", .family = "elementwise", .inputs = "x", .help = "x * sigmoid(x)."});
 
 const OptionField approximate("approximate", &GeluOptions::approximate, "none, tanh");
 
@@ -24,6 +41,7 @@ Elementwise activation(std::string_view name, std::string_view inputs, std::stri
   return Elementwise({.name = name, .inputs = inputs, .body = body, .helpers = elementwise_helpers});
 }
 
+const Elementwise silu_elements = activation("silu", "x", "y = x / (1 + exp(-x))");
 const Elementwise gelu_forms[] = {activation("gelu", "x", "y = x * normal_below(x)"),
                                   activation("gelu_tanh", "x", "y = x * nearly_normal_below(x)")};
 const Elementwise gelu_backward_forms[] = {
@@ -31,6 +49,22 @@ const Elementwise gelu_backward_forms[] = {
     activation("gelu_tanh_backward", "g, x", "y = g * gelu_tanh_slope(x)")};
 
 }  // namespace
+
+Tensor silu(const Tensor& x, const OutputOptions& options) {
+  Call call(silu_op, {x});
+  return map_elements(call, silu_elements, {x}, options.out);
+}
+
+Tensor elu(const Tensor& x, const EluOptions& options) {
+  Call call(elu_op, {x});
+  return map_elements(call, elu_elements, {x}, options.out, {call.number("alpha", options.alpha)});
+}
+
+Tensor elu_backward(const Tensor& g, const Tensor& x, const EluOptions& options) {
+  Call call(elu_backward_op, {g, x});
+  return map_elements(call, elu_backward_elements, {g, x}, options.out,
+                      {call.number("alpha", options.alpha)});
+}
 
 Tensor gelu(const Tensor& x, const GeluOptions& options) {
   Call call(gelu_op, {x});

@@ -29,7 +29,8 @@ inline constexpr std::string_view elementwise_helpers = "ops/elementwise/functio
                                          .dtypes = (dtype_set),                                             \
                                          .inputs = (input_names),                                           \
                                          .numbers = (number_names),                                         \
-                                         .body = "y = " expression,                                         \
+                                         .outputs = "result",                                               \
+                                         .body = "result = " expression,                                    \
                                          .helpers = elementwise_helpers})
 
 #define KERNELRY_UNARY(function, dtypes, expression, help)               \

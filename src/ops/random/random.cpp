@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include <kernelry/ops/random.hpp>
 
 #include "core/arithmetic.hpp"
@@ -8,7 +10,32 @@
 namespace kernelry {
 namespace {
 
-/// An operator that fills a tensor, and the kernel of its name in random.kr.
+/// The kernel of its name in random.kr.
+class RandomKernel {
+public:
+  explicit RandomKernel(const char* name)
+      : kernel_({.module = "random",
+                 .operation = name,
+                 .file = "ops/random/random.kr",
+                 .entry_point = name,
+                 .dtypes = floats.list(),
+                 .constants = {{"ALIGNED", 1}}}) {}
+
+  /// Fills y from the stream that the options name. `alignment` is the least of the kernel's buffers.
+  void fill(const Tensor& y, std::size_t alignment, const auto& options, const auto&... arguments) const {
+    const std::int64_t count = y.numel();
+    if (count == 0) return;
+    const std::array<std::int64_t, 2> stream{*options.seed, options.offset.value()};
+    const int draws = y.dtype() == DType::f64 ? 2 : 4;
+    kernel_.get(y.device(), y.dtype(), {group_size(y.device())}, {alignment >= 16})
+        .launch(Items{ceil_div(count, draws)}, y, count, stream, arguments...);
+  }
+
+private:
+  BuiltinKernel kernel_;
+};
+
+/// An operator that only fills a tensor.
 class Distribution {
 public:
   Distribution(Tensor (*function)(const RandomOptions&), const char* name, const char* help)
@@ -18,35 +45,52 @@ public:
                      {"offset", &RandomOptions::offset},
                      {"dtype", &RandomOptions::dtype},
                      {"device", &RandomOptions::device}})),
-        kernel_({.module = "random",
-                 .operation = name,
-                 .file = "ops/random/random.kr",
-                 .entry_point = name,
-                 .dtypes = floats.list(),
-                 .constants = {{"ALIGNED", 1}}}) {}
+        kernel_(name) {}
 
   Tensor draw(const RandomOptions& options) const {
     Call call(op_, options.dtype, options.device, options.out);
     const Tensor& y =
         call.output(options.out, call.shape("shape", *options.shape), options.dtype, Writes::packed);
-    const std::int64_t count = y.numel();
-    const int draws = options.dtype == DType::f64 ? 2 : 4;
-    if (count > 0) {
-      kernel_.get(call.device(), options.dtype, {group_size(call.device())}, {address_alignment(y) >= 16})
-          .launch(Items{ceil_div(count, draws)}, y, count, *options.seed, options.offset.value());
-    }
+    kernel_.fill(y, address_alignment(y), options);
     return call.finish();
   }
 
 private:
   const Operator& op_;
-  BuiltinKernel kernel_;
+  RandomKernel kernel_;
 };
 
 const Distribution normal_distribution(normal, "normal", "Random numbers with mean 0 and variance 1.");
+const Distribution uniform_distribution(uniform, "uniform", "Random numbers in [0, 1).");
+const Distribution gumbel_distribution(gumbel_noise, "gumbel_noise", "-log(-log(u)) for random u in (0, 1).");
+
+const Operator& dropout_op = declare(
+    dropout,
+    {.name = "dropout",
+     .family = "random",
+     .inputs = "x",
+     .help = "x times 0 with probability p, else over 1 - p. It is its own backward."},
+    {{"p", &DropoutOptions::p}, {"seed", &DropoutOptions::seed}, {"offset", &DropoutOptions::offset}});
+const RandomKernel dropout_kernel("dropout");
 
 }  // namespace
 
 Tensor normal(const RandomOptions& options) { return normal_distribution.draw(options); }
+Tensor uniform(const RandomOptions& options) { return uniform_distribution.draw(options); }
+Tensor gumbel_noise(const RandomOptions& options) { return gumbel_distribution.draw(options); }
+
+Tensor dropout(const Tensor& x, const DropoutOptions& options) {
+  Call call(dropout_op, {x});
+  const double p = *options.p;
+  call.check(p >= 0 && p <= 1, "p is {}, and must be in [0, 1]", p);
+  const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::packed);
+  const Tensor& values = call.packed(x);
+  // The first draw that is p or more, which the kernel's float holds exactly.
+  const double draw_count = x.dtype() == DType::f64 ? 0x1p53 : 0x1p24;
+  const double least_kept = std::ceil(p * draw_count) / draw_count;
+  dropout_kernel.fill(y, std::min(address_alignment(y), address_alignment(values)), options, values,
+                      least_kept, p < 1 ? 1 / (1 - p) : 0);
+  return call.finish();
+}
 
 }  // namespace kernelry

@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 
 from conformance.dtypes import TORCH, is_inexact
-from conformance.table import Data, Given, Row, Sample, backward
+from conformance.table import Condition, Data, Given, Row, Sample, backward
 
 SHAPES = [(3, 5, 7), (0, 3), (), (1,), (37, 1024), (70001,)]
 PAIRS = [
@@ -80,6 +80,46 @@ def adamw_sample(shape, **attributes):
     return Sample(shape, shape, *moments, **attributes)
 
 
+def arange(stop, dtype, start=0, step=1):
+    return torch.arange(start, stop, step, dtype=torch.float64).to(TORCH[dtype])
+
+
+def where_sample(condition, a, b):
+    return Sample(Condition(condition), a, b)
+
+
+def by_magnitude(name, keeps_a):
+    row = binary(name, lambda a, b: torch.where(keeps_a(a.abs(), b.abs()), a, b), error="exact")
+    return replace(row, samples=[*row.samples, Sample(Given([2, -2]), Given([-2, 2]))])
+
+
+EXACT = ["sign", "round", "floor", "ceil", "trunc", "frac", "real", "imag"]
+WHOLE_LINE = [
+    "reciprocal",
+    "sin",
+    "cos",
+    "tan",
+    "sinh",
+    "cosh",
+    "atan",
+    "asinh",
+    "erf",
+    "exp",
+    "exp2",
+    "expm1",
+]
+# Each is mostly inside the function's domain.
+SPANS = {
+    **dict.fromkeys(["sqrt", "rsqrt", "log", "log2", "log1p", "acosh"], (-2, 30)),
+    **dict.fromkeys(["asin", "acos", "atanh"], (-1.1, 1.1)),
+}
+ACTIVATIONS = [
+    unary("sigmoid", torch.sigmoid),
+    unary("tanh", torch.tanh),
+    unary("mish", F.mish),
+    unary("silu", F.silu),
+    unary("elu", F.elu, [{}, {"alpha": 0.3}]),
+]
 RELU = unary("relu", F.relu)
 GELU = unary("gelu", F.gelu, [{}, {"approximate": "tanh"}])
 
@@ -92,7 +132,44 @@ ROWS = [
     binary("minimum", torch.minimum, error="exact"),
     binary("maximum", torch.maximum, error="exact"),
     unary("neg", torch.neg, error="exact"),
-    unary("abs", torch.abs, error="exact"),
+    unary("abs", torch.abs),
+    by_magnitude("min_magnitude", torch.le),
+    by_magnitude("max_magnitude", torch.ge),
+    *(unary(name, getattr(torch, name), error="exact") for name in EXACT),
+    *(unary(name, getattr(torch, name)) for name in WHOLE_LINE),
+    *(unary(name, getattr(torch, name), span=span) for name, span in SPANS.items()),
+    unary("exp10", lambda x: 10**x),
+    unary("conj", torch.conj_physical, error="exact"),
+    binary("complex", torch.complex, error="exact"),
+    unary(
+        "clamp",
+        torch.clamp,
+        [{"min": 1, "max": 3}, {"min": 2}, {"max": 2}, {"min": 3, "max": 1}],
+        error="exact",
+    ),
+    binary("lerp", torch.lerp, {"weight": 0.75}),
+    Row(
+        "where",
+        torch.where,
+        [where_sample(shape, shape, shape) for shape in SHAPES] + [where_sample((5, 1), (8,), ())],
+        lambda n: where_sample(*[drawn_shape(n)] * 2, ()),
+        error="exact",
+    ),
+    Row(
+        "arange",
+        arange,
+        [
+            Sample(start=3, stop=200, step=2),
+            Sample(stop=0),
+            Sample(stop=1),
+            Sample(start=255, stop=-1, step=-1),
+        ],
+        lambda n: Sample(start=n(0, 9), stop=n(9, 255), step=n(1, 7)),
+        error="exact",
+        result_dtypes=lambda dtype, _: dtype,
+    ),
+    *ACTIVATIONS,
+    *(backward(f"{row.name}_backward", row, error="each") for row in ACTIVATIONS),
     *(comparison(name) for name in ("eq", "ne", "lt", "le", "gt", "ge")),
     with_scalar("add_scalar", lambda x, value: x + value),
     with_scalar("sub_scalar", lambda x, value: x - value),

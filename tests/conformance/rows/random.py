@@ -5,11 +5,13 @@ import math
 import numpy as np
 import torch
 
+from conformance.dtypes import widened
 from conformance.rows.elementwise import SHAPES, drawn_shape
 from conformance.table import Row, Sample
 
 WORD = np.uint64(0xFFFFFFFF)
 HALF = np.uint64(32)
+DIGITS = {"f16": 11, "bf16": 8, "f32": 24, "f64": 53}
 
 
 def philox(seed, offset, blocks):
@@ -49,13 +51,49 @@ def normal(shape, seed, dtype, offset=0):
     return shaped(torch.stack([radius * angle.cos(), radius * angle.sin()], dim=1), shape)
 
 
-def generator(name, oracle):
+def truncated(draws, digits):
+    return (draws * 2.0**digits).floor() / 2.0**digits
+
+
+def uniform(shape, seed, dtype, offset=0):
+    draws = unit_draws(math.prod(shape), seed, offset, dtype)
+    return shaped(truncated(draws, DIGITS[dtype]), shape)
+
+
+def gumbel_noise(shape, seed, dtype, offset=0):
+    digits = DIGITS[widened(dtype)]
+    inside = truncated(unit_draws(math.prod(shape), seed, offset, dtype), digits - 1) + 2.0**-digits
+    return shaped(-(-inside.log()).log(), shape)
+
+
+def dropout(x, p, seed, dtype, offset=0):
+    kept = shaped(unit_draws(x.numel(), seed, offset, dtype), x.shape) >= p
+    return x * kept * (1 / (1 - p) if p < 1 else 0)
+
+
+def generator(name, oracle, **options):
     samples = [Sample(shape=shape, seed=7) for shape in SHAPES] + [
         Sample(shape=(9,), seed=-(2**40), offset=2**33 + 1)
     ]
     return Row(
-        name, oracle, samples, lambda n: Sample(shape=drawn_shape(n), seed=n(0, 2**62), offset=n(0, 99))
+        name,
+        oracle,
+        samples,
+        lambda n: Sample(shape=drawn_shape(n), seed=n(0, 2**62), offset=n(0, 99)),
+        **options,
     )
 
 
-ROWS = [generator("normal", normal)]
+ROWS = [
+    generator("normal", normal),
+    generator("uniform", uniform, error="exact"),
+    generator("gumbel_noise", gumbel_noise),
+    Row(
+        "dropout",
+        dropout,
+        [Sample(shape, p=0.3, seed=7) for shape in SHAPES]
+        + [Sample((9,), p=p, seed=1, offset=5) for p in (0, 0.9, 1)],
+        lambda n: Sample(drawn_shape(n), p=n(0, 10) / 10, seed=n(0, 2**62), offset=n(0, 99)),
+        oracle_takes_dtype=True,
+    ),
+]
