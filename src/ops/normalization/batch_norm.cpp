@@ -4,6 +4,7 @@
 #include "ops/engines/elementwise.hpp"
 #include "ops/engines/reduction.hpp"
 #include "ops/normalization/batch_norm_cpu.hpp"
+#include "ops/reduction/sums_cpu.hpp"
 
 namespace kernelry {
 namespace {

@@ -11,15 +11,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace kernelry::HWY_NAMESPACE {
 
-template <class Real>
-void fold_moments(void* total, const HostStretch& stretch) {
-  const auto* x = static_cast<const Real*>(stretch.inputs[0]);
-  const auto count = static_cast<double>(stretch.length);
-  const double centre = sum_of(stretch.length, x) / count;
-  const auto square = [at = splat<Real>(centre)](auto x) HWY_ATTR { return (x - at) * (x - at); };
-  add_total<Moments<Real>>(total, {count, centre, sum_of(stretch.length, square, x)});
-}
-
 /// A stretch is of one channel.
 template <class Real>
 void fold_affine_gradients(void* total, const HostStretch& stretch) {
@@ -35,10 +26,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace kernelry {
-
-HostReducer moments_on_cpu(DType dtype) {
-  return float_reducer_of<Moments>(dtype, KERNELRY_FLOAT_FORM(fold_moments, dtype));
-}
 
 HostReducer affine_gradients_on_cpu(DType dtype) {
   return float_reducer_of<AffineGradients>(dtype, KERNELRY_FLOAT_FORM(fold_affine_gradients, dtype));

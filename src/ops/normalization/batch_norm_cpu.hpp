@@ -1,4 +1,4 @@
-// The CPU's forms of moments.kr and affine_gradients.kr.
+// The CPU's form of affine_gradients.kr.
 #pragma once
 
 #include <cmath>
@@ -6,25 +6,6 @@
 #include "ops/engines/reduction_cpu.hpp"
 
 namespace kernelry {
-
-template <class Value>
-struct Moments {
-  struct Total {
-    double count = 0;
-    double centre = 0;
-    double squares = 0;
-  };
-
-  static Total lift(InputValues<Value> inputs) { return {1, double(inputs[0]), 0}; }
-  static Total combine(Total a, Total b) {
-    const double count = a.count + b.count;
-    const double step = (b.centre - a.centre) * (b.count / std::max(count, 1.0));
-    return {count, a.centre + step, a.squares + b.squares + step * ((b.centre - a.centre) * a.count)};
-  }
-  static std::array<Scalar, 2> finish(Total total, std::int64_t count, const HostNumbers&) {
-    return {count > 0 ? total.centre : NAN, total.squares / total.count};
-  }
-};
 
 template <class Value>
 struct AffineGradients {
@@ -43,7 +24,6 @@ struct AffineGradients {
   }
 };
 
-HostReducer moments_on_cpu(DType dtype);
 HostReducer affine_gradients_on_cpu(DType dtype);
 
 }  // namespace kernelry

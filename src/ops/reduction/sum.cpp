@@ -1,10 +1,24 @@
 #include <kernelry/ops/reduction.hpp>
 
 #include "ops/declaration.hpp"
-#include "ops/engines/reduction.hpp"
 #include "ops/reduction/reduced_dims.hpp"
+#include "ops/reduction/sums.hpp"
+#include "ops/reduction/sums_cpu.hpp"
 
 namespace kernelry {
+
+const Reduction float_sum(
+    {.name = "sum", .file = "ops/reduction/sum.kr", .state = "real sum", .on_cpu = float_sum_on_cpu});
+const Reduction product_sum({.name = "dot",
+                             .file = "ops/reduction/dot.kr",
+                             .inputs = "a, b",
+                             .state = "real sum",
+                             .on_cpu = product_sum_on_cpu});
+const Reduction square_sum({.name = "sum_of_squares",
+                            .file = "ops/reduction/sum_of_squares.kr",
+                            .state = "real sum",
+                            .on_cpu = square_sum_on_cpu});
+
 namespace {
 
 const Operator& sum_op = declare(sum,
@@ -14,25 +28,47 @@ const Operator& sum_op = declare(sum,
                                   .dtypes = floats | integers | booleans,
                                   .help = "The sum over dim, or over every dim. Integers and bool give i64."},
                                  {{"dim", &ReduceOptions::dim}, {"keepdim", &ReduceOptions::keepdim}});
+const Operator& mean_op = declare(
+    mean,
+    {.name = "mean", .family = "reduction", .inputs = "x", .help = "The mean over dim, or over every dim."},
+    {{"dim", &ReduceOptions::dim}, {"keepdim", &ReduceOptions::keepdim}});
+const Operator& var_op = declare(
+    var,
+    {.name = "var",
+     .family = "reduction",
+     .inputs = "x",
+     .help = "The sum of the squares about the mean, over the count less correction."},
+    {{"dim", &VarOptions::dim}, {"keepdim", &VarOptions::keepdim}, {"correction", &VarOptions::correction}});
+const Operator& dot_op =
+    declare(dot, {.name = "dot", .family = "reduction", .inputs = "a, b", .help = "The sum of a[N] * b[N]."});
+const Operator& sum_of_squares_op = declare(sum_of_squares, {.name = "sum_of_squares",
+                                                             .family = "reduction",
+                                                             .inputs = "x",
+                                                             .help = "The sum of x * x over every dim."});
 
 template <class Value>
-struct Sum {
+struct IntegerSum {
   // Unsigned, so that it wraps.
-  using Total = std::conditional_t<std::is_integral_v<Value>, std::uint64_t, double>;
+  using Total = std::uint64_t;
 
   static Total lift(InputValues<Value> inputs) { return inputs[0]; }
   static Total combine(Total a, Total b) { return a + b; }
   static std::array<Scalar, 1> finish(Total total, std::int64_t, const HostNumbers&) { return {total}; }
 };
 
-const Reduction float_sum(
-    {.name = "sum", .file = "ops/reduction/sum.kr", .state = "real sum", .on_cpu = host_reducer_of<Sum>});
 const Reduction integer_sum({.name = "sum",
                              .dtypes = integers | booleans,
                              .file = "ops/reduction/sum.kr",
                              .state = "i64 sum",
                              .outputs = "i64 y",
-                             .on_cpu = host_reducer_of<Sum>});
+                             .on_cpu = [](DType) { return host_reducer<IntegerSum, std::int64_t>(); }});
+const Reduction mean_value(
+    {.name = "mean", .file = "ops/reduction/mean.kr", .state = "real sum", .on_cpu = mean_on_cpu});
+const Reduction variance({.name = "var",
+                          .file = "ops/reduction/var.kr",
+                          .numbers = "divisor",
+                          .state = "real count, real centre, real squares",
+                          .on_cpu = var_on_cpu});
 
 }  // namespace
 
@@ -43,6 +79,37 @@ Tensor sum(const Tensor& x, const ReduceOptions& options) {
   const Tensor& y = call.output(options.out, reduced_shape(x.shape(), dims, options.keepdim),
                                 is_float ? x.dtype() : DType::i64);
   (is_float ? float_sum : integer_sum).run(call, dims, {x}, {y});
+  return call.finish();
+}
+
+Tensor mean(const Tensor& x, const ReduceOptions& options) {
+  Call call(mean_op, {x});
+  const DimSet dims = reduced_dims(call, options.dim, x.rank());
+  const Tensor& y = call.output(options.out, reduced_shape(x.shape(), dims, options.keepdim), x.dtype());
+  mean_value.run(call, dims, {x}, {y});
+  return call.finish();
+}
+
+Tensor var(const Tensor& x, const VarOptions& options) {
+  Call call(var_op, {x});
+  const DimSet dims = reduced_dims(call, options.dim, x.rank());
+  const Tensor& y = call.output(options.out, reduced_shape(x.shape(), dims, options.keepdim), x.dtype());
+  const std::int64_t count = x.numel() / std::max<std::int64_t>(y.numel(), 1);
+  variance.run(call, dims, {x}, {y}, {call.number("correction", std::max(count - options.correction, 0.0))});
+  return call.finish();
+}
+
+Tensor dot(const Tensor& a, const Tensor& b, const OutputOptions& options) {
+  Call call(dot_op, {a, b});
+  call.check(a.rank() == 1, "a has shape {}, and must have one dim", a.shape());
+  call.check_shape(b, a.shape());
+  product_sum.run(call, all_dims(1), {a, b}, {call.output(options.out, {}, a.dtype())});
+  return call.finish();
+}
+
+Tensor sum_of_squares(const Tensor& x, const OutputOptions& options) {
+  Call call(sum_of_squares_op, {x});
+  square_sum.run(call, all_dims(x.rank()), {x}, {call.output(options.out, {}, x.dtype())});
   return call.finish();
 }
 

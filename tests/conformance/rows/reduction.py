@@ -1,7 +1,8 @@
 import torch
+import torch.nn.functional as F
 
 from conformance.dtypes import is_inexact
-from conformance.table import Row, Sample
+from conformance.table import Data, Given, Row, Sample
 
 ONE_DIM = [
     Sample((3, 5, 7), dim=1),
@@ -22,8 +23,8 @@ MANY_DIMS = [
 
 
 def drawn_reduction(n):
-    shape = tuple(n(1, 40) for _ in range(n(1, 3)))
-    return Sample(shape, dim=n(-len(shape), len(shape) - 1), keepdim=bool(n(0, 1)))
+    shape, dim = drawn_line(n)
+    return Sample(shape, dim=dim, keepdim=bool(n(0, 1)))
 
 
 def whole_or_along(function):
@@ -38,6 +39,42 @@ def indices(*_):
     return "i64"
 
 
+def topk(x, k, dim=-1):
+    if x.ndim == 0:
+        return x, torch.tensor(0)
+    return tuple(each.narrow(dim, 0, k) for each in x.sort(dim=dim, descending=True, stable=True))
+
+
+def drawn_line(n):
+    shape = tuple(n(1, 40) for _ in range(n(1, 3)))
+    return shape, n(-len(shape), len(shape) - 1)
+
+
+def drawn_scan(n):
+    shape, dim = drawn_line(n)
+    return Sample(shape, dim=dim)
+
+
+def drawn_topk(n):
+    shape, dim = drawn_line(n)
+    return Sample(shape, dim=dim, k=n(0, shape[dim]))
+
+
+def partial_sum(x, block=256):
+    return F.pad(x.flatten(), (0, -x.numel() % block)).reshape(-1, block).sum(1)
+
+
+def partial(name, oracle, inputs=1):
+    cases = [((3, 5, 7), 8), ((0, 3), 4), ((), 256), ((70001,), 256), ((4, 16), 32), ((9,), 1)]
+    return Row(
+        name,
+        oracle,
+        [Sample(*[shape] * inputs, block=block) for shape, block in cases],
+        lambda n: Sample(*[(n(0, 40), n(1, 40))] * inputs, block=n(1, 300)),
+        error="terms",
+    )
+
+
 ROWS = [
     Row(
         "sum",
@@ -48,4 +85,72 @@ ROWS = [
         result_dtypes=counted,
     ),
     Row("argmax", whole_or_along(torch.argmax), ONE_DIM, drawn_reduction, result_dtypes=indices),
+    Row("argmin", whole_or_along(torch.argmin), ONE_DIM, drawn_reduction, result_dtypes=indices),
+    Row("amax", whole_or_along(torch.amax), MANY_DIMS, drawn_reduction, error="exact"),
+    Row("amin", whole_or_along(torch.amin), MANY_DIMS, drawn_reduction, error="exact"),
+    Row(
+        "mean",
+        whole_or_along(torch.mean),
+        [*MANY_DIMS, Sample((0, 3), dim=0)],
+        drawn_reduction,
+        error="terms",
+    ),
+    Row(
+        "var",
+        whole_or_along(torch.var),
+        [*MANY_DIMS, Sample((0, 3), dim=0), *(Sample((3, 5), dim=1, correction=c) for c in (0, 0.5, 7))],
+        drawn_reduction,
+    ),
+    Row(
+        "cumsum",
+        lambda x, dim=-1: x.cumsum(dim),
+        [
+            Sample((3, 5, 37)),
+            Sample((0, 3)),
+            Sample(()),
+            Sample((37, 1024)),
+            Sample((2, 100003)),
+            Sample((3, 301, 7), dim=1),
+            Sample((130, 2051), dim=0),
+        ],
+        drawn_scan,
+        error="terms",
+        result_dtypes=counted,
+    ),
+    Row(
+        "topk",
+        topk,
+        [
+            Sample((3, 5, 37), k=6),
+            Sample((0, 3), k=2),
+            Sample((4, 3), k=0),
+            Sample((), k=1),
+            Sample((3, 5, 7), dim=1, k=5),
+            Sample((3, 1024), k=1000),
+            Sample((2, 70001), k=50),
+            Sample((9001, 2), dim=0, k=2500),
+            Sample((2, 1500), k=1500),
+            Sample(Data((5000,), scale=0), k=300),
+            Sample(Given([1, 2, 0] * 2000), k=2001),
+        ],
+        drawn_topk,
+        error="exact",
+    ),
+    Row(
+        "dot",
+        torch.dot,
+        [Sample((count,), (count,)) for count in (37, 0, 1, 200003)],
+        lambda n: Sample(*[(n(0, 3000),)] * 2),
+        error="terms",
+    ),
+    Row(
+        "sum_of_squares",
+        lambda x: (x * x).sum(),
+        [Sample(shape) for shape in [(3, 5, 7), (0, 3), (), (200003,)]],
+        lambda n: Sample(drawn_line(n)[0]),
+        error="terms",
+    ),
+    partial("partial_sum", partial_sum),
+    partial("partial_dot", lambda a, b, block: partial_sum(a * b, block), inputs=2),
+    partial("partial_sum_of_squares", lambda x, block: partial_sum(x * x, block)),
 ]

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <kernelry/shape.hpp>
+
+namespace kernelry {
+
+/// A packed tensor as three dims: those before one dim, that dim, and those after it.
+struct AroundDim {
+  AroundDim(const Shape& shape, int dim) {
+    for (int d = 0; d < shape.size(); ++d) (d < dim ? outer : d == dim ? length : inner) *= shape[d];
+  }
+
+  std::int64_t outer = 1;
+  std::int64_t length = 1;
+  std::int64_t inner = 1;
+};
+
+/// The shape with another size for one dim. A scalar stays one.
+inline Shape with_size(Shape shape, int dim, std::int64_t size) {
+  if (!shape.empty()) shape[dim] = size;
+  return shape;
+}
+
+}  // namespace kernelry

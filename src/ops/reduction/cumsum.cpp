@@ -1,0 +1,89 @@
+#include <bit>
+
+#include <kernelry/ops/reduction.hpp>
+
+#include "core/arithmetic.hpp"
+#include "ops/declaration.hpp"
+#include "ops/engines/operand_kernel.hpp"
+#include "ops/reduction/cumsum_cpu.hpp"
+#include "runtime/views.hpp"
+
+namespace kernelry {
+namespace {
+
+const Operator& cumsum_op = declare(cumsum,
+                                    {.name = "cumsum",
+                                     .family = "reduction",
+                                     .inputs = "x",
+                                     .dtypes = reals | booleans,
+                                     .help = "The running sum along dim. Integers and bool give i64."},
+                                    {{"dim", &CumsumOptions::dim}});
+
+/// As ITEMS in cumsum.kr.
+constexpr std::int64_t scan_items = 16;
+
+struct ScanKernels {
+  ScanKernels(DTypeSet dtypes, const Defines& types)
+      : total_parts(describe("totals", "total_parts", dtypes, types)),
+        scan_parts(describe("", "scan_parts", dtypes, types)) {}
+
+  static BuiltinKernel::Description describe(const char* variant, const char* entry_point, DTypeSet dtypes,
+                                             const Defines& types) {
+    return {.module = "reduction",
+            .operation = "cumsum",
+            .variant = variant,
+            .file = "ops/reduction/cumsum.kr",
+            .entry_point = entry_point,
+            .dtypes = dtypes.list(),
+            .defines = types,
+            .constants = {{"LANES", 64}, {"PACK", 2}}};
+  }
+
+  BuiltinKernel total_parts;
+  BuiltinKernel scan_parts;
+};
+
+const ScanKernels float_scan(floats, {{"Sum", "real"}, {"Result", "T"}});
+const ScanKernels integer_scan(integers | booleans, {{"Sum", "i64"}, {"Result", "i64"}});
+
+void cumsum_on_gpu(const AroundDim& lines, const Tensor& x, const Tensor& y) {
+  const Device device = x.device();
+  const int threads = group_size(device);
+  // Where lines interleave, neighbouring threads take neighbouring lines.
+  const std::int64_t lanes =
+      lines.inner > 1
+          ? 1
+          : std::min<std::int64_t>(threads, std::bit_ceil<std::uint64_t>(ceil_div(lines.length, scan_items)));
+  const std::int64_t parts = ceil_div(lines.length, lanes * scan_items);
+  const std::int64_t widest = 16 / item_size(x.dtype());
+  const bool can_pack = lines.inner == 1 && lines.length % widest == 0 &&
+                        std::min(address_alignment(x), address_alignment(y)) >= 16;
+
+  const ScanKernels& kernels = is_floating(x.dtype()) ? float_scan : integer_scan;
+  const auto launch = [&](const BuiltinKernel& kernel, const auto&... buffers) {
+    kernel.get(device, x.dtype(), {threads}, {lanes, can_pack ? widest : 1})
+        .launch(Items{lines.outer * parts * lines.inner * lanes}, x, buffers...,
+                std::array{lines.outer, lines.length, lines.inner, parts});
+  };
+  const Shape shape = parts > 1 ? Shape{lines.outer, parts, lines.inner} : Shape{1};
+  const Tensor scanned_totals = Tensor::empty(shape, widened(y.dtype()), device);
+  if (parts > 1) {
+    const Tensor totals = Tensor::empty(shape, scanned_totals.dtype(), device);
+    launch(kernels.total_parts, totals);
+    cumsum_on_gpu({shape, 1}, totals, scanned_totals);
+  }
+  launch(kernels.scan_parts, y, scanned_totals);
+}
+
+}  // namespace
+
+Tensor cumsum(const Tensor& x, const CumsumOptions& options) {
+  Call call(cumsum_op, {x});
+  const AroundDim lines(x.shape(), call.dim(options.dim, x.rank()));
+  const Tensor& y =
+      call.output(options.out, x.shape(), is_floating(x.dtype()) ? x.dtype() : DType::i64, Writes::packed);
+  if (y.numel() > 0) (call.device().is_cpu() ? cumsum_on_cpu : cumsum_on_gpu)(lines, call.packed(x), y);
+  return call.finish();
+}
+
+}  // namespace kernelry

@@ -1,0 +1,139 @@
+#include <cmath>
+#include <functional>
+#include <limits>
+
+#include <kernelry/ops/reduction.hpp>
+
+#include "ops/declaration.hpp"
+#include "ops/engines/reduction.hpp"
+#include "ops/reduction/reduced_dims.hpp"
+
+namespace kernelry {
+namespace {
+
+template <class Options>
+const Operator& declare_extreme(Tensor (*function)(const Tensor&, const Options&), const char* name,
+                                const char* help) {
+  return declare(function,
+                 {.name = name, .family = "reduction", .inputs = "x", .dtypes = reals, .help = help},
+                 {{"dim", &Options::dim}, {"keepdim", &Options::keepdim}});
+}
+
+const Operator& amax_op =
+    declare_extreme(amax, "amax", "The greatest value over dim, or over every dim. A NaN is the greatest.");
+const Operator& amin_op =
+    declare_extreme(amin, "amin", "The least value over dim, or over every dim. A NaN is the least.");
+const Operator& argmax_op = declare_extreme(
+    argmax, "argmax", "The i64 index of the first greatest value along dim, or in the flat input.");
+const Operator& argmin_op = declare_extreme(
+    argmin, "argmin", "The i64 index of the first least value along dim, or in the flat input.");
+
+/// The CPU forms, for the values that no other `Beats`.
+template <class Beats>
+struct Extreme {
+  template <class Value>
+  static constexpr Value worst() {
+    using Limits = std::numeric_limits<Value>;
+    const Value least = Limits::has_infinity ? -Limits::infinity() : Limits::min();
+    const Value greatest = Limits::has_infinity ? Limits::infinity() : Limits::max();
+    return Beats()(least, greatest) ? greatest : least;
+  }
+
+  template <class Value>
+  struct Itself {
+    struct Total {
+      Value value = worst<Value>();
+    };
+
+    static Total lift(InputValues<Value> inputs) { return {inputs[0]}; }
+    static Total combine(Total a, Total b) {
+      return {Beats()(a.value, b.value) || std::isnan(a.value) ? a.value : b.value};
+    }
+    static std::array<Scalar, 1> finish(Total total, std::int64_t, const HostNumbers&) {
+      return {total.value};
+    }
+  };
+
+  template <class Value>
+  struct FirstPlace {
+    struct Total {
+      Value value = worst<Value>();
+      std::int64_t index = INT64_MAX;
+    };
+
+    static Total lift(InputValues<Value> inputs) { return {inputs[0], inputs.position}; }
+    static bool beats(Value a, Value b) { return Beats()(a, b) || (std::isnan(a) && !std::isnan(b)); }
+    static Total combine(Total a, Total b) {
+      if (beats(a.value, b.value)) return a;
+      return beats(b.value, a.value) || b.index < a.index ? b : a;
+    }
+    static std::array<Scalar, 1> finish(Total total, std::int64_t, const HostNumbers&) {
+      return {total.index};
+    }
+  };
+};
+
+using Greatest = Extreme<std::greater<>>;
+using Least = Extreme<std::less<>>;
+
+const Reduction greatest_value({.name = "amax",
+                                .dtypes = reals,
+                                .file = "ops/reduction/amax.kr",
+                                .state = "real value",
+                                .on_cpu = host_reducer_of<Greatest::Itself>});
+const Reduction least_value({.name = "amin",
+                             .dtypes = reals,
+                             .file = "ops/reduction/amin.kr",
+                             .state = "real value",
+                             .on_cpu = host_reducer_of<Least::Itself>});
+const Reduction first_greatest({.name = "argmax",
+                                .dtypes = reals,
+                                .file = "ops/reduction/argmax.kr",
+                                .state = "real value, i64 index",
+                                .outputs = "i64 y",
+                                .uses_position = true,
+                                .on_cpu = host_reducer_of<Greatest::FirstPlace>});
+const Reduction first_least({.name = "argmin",
+                             .dtypes = reals,
+                             .file = "ops/reduction/argmin.kr",
+                             .state = "real value, i64 index",
+                             .outputs = "i64 y",
+                             .uses_position = true,
+                             .on_cpu = host_reducer_of<Least::FirstPlace>});
+
+Tensor find_extreme(const Operator& op, const Reduction& reduction, std::string_view which, const Tensor& x,
+                    const ReduceOptions& options, DType dtype) {
+  Call call(op, {x});
+  const DimSet dims = reduced_dims(call, options.dim, x.rank());
+  for (int d = 0; d < x.rank(); ++d) {
+    call.check(!contains(dims, d) || x.shape()[d] > 0, "x has shape {}, so dim {} has no {} value", x.shape(),
+               d, which);
+  }
+  reduction.run(call, dims, {x},
+                {call.output(options.out, reduced_shape(x.shape(), dims, options.keepdim), dtype)});
+  return call.finish();
+}
+
+ReduceOptions as_reduce_options(const ArgOptions& options) {
+  return {options.dim ? Integers(*options.dim) : Integers(), options.keepdim, options.out};
+}
+
+}  // namespace
+
+Tensor amax(const Tensor& x, const ReduceOptions& options) {
+  return find_extreme(amax_op, greatest_value, "greatest", x, options, x.dtype());
+}
+
+Tensor amin(const Tensor& x, const ReduceOptions& options) {
+  return find_extreme(amin_op, least_value, "least", x, options, x.dtype());
+}
+
+Tensor argmax(const Tensor& x, const ArgOptions& options) {
+  return find_extreme(argmax_op, first_greatest, "greatest", x, as_reduce_options(options), DType::i64);
+}
+
+Tensor argmin(const Tensor& x, const ArgOptions& options) {
+  return find_extreme(argmin_op, first_least, "least", x, as_reduce_options(options), DType::i64);
+}
+
+}  // namespace kernelry

@@ -1,0 +1,72 @@
+#include <kernelry/ops/reduction.hpp>
+
+#include "core/arithmetic.hpp"
+#include "ops/declaration.hpp"
+#include "ops/reduction/sums.hpp"
+#include "runtime/views.hpp"
+
+namespace kernelry {
+namespace {
+
+const OptionField block_field("block", &PartialOptions::block);
+
+const Operator& partial_sum_op =
+    declare(partial_sum,
+            {.name = "partial_sum",
+             .family = "reduction",
+             .inputs = "x",
+             .help = "The sum of each run of block elements of the flat x. The last run may be short."},
+            {block_field});
+const Operator& partial_dot_op = declare(partial_dot,
+                                         {.name = "partial_dot",
+                                          .family = "reduction",
+                                          .inputs = "a, b",
+                                          .help = "partial_sum of a * b, which have one shape."},
+                                         {block_field});
+const Operator& partial_sum_of_squares_op = declare(
+    partial_sum_of_squares,
+    {.name = "partial_sum_of_squares", .family = "reduction", .inputs = "x", .help = "partial_sum of x * x."},
+    {block_field});
+
+/// `b` is absent unless the reduction takes two inputs.
+Tensor reduce_blocks(Call& call, const Reduction& reduction, const Tensor& a, const Tensor& b,
+                     const PartialOptions& options) {
+  const std::int64_t block = options.block;
+  call.check(block > 0, "block is {}, and must be 1 or more", block);
+  const std::int64_t count = a.numel();
+  const Tensor& y = call.output(options.out, {ceil_div(count, block)}, a.dtype());
+  const Tensor& packed_a = call.packed(a);
+  const Tensor& packed_b = b ? call.packed(b) : packed_a;
+
+  const auto reduce = [&](std::int64_t first, std::int64_t blocks, std::int64_t length) {
+    if (blocks == 0 || length == 0) return;
+    const Tensor rows_a = as_strided(packed_a, {blocks, length}, {length, 1}, first * block);
+    const Tensor rows_b = as_strided(packed_b, {blocks, length}, {length, 1}, first * block);
+    const std::array<TensorRef, 2> inputs{rows_a, rows_b};
+    reduction.run(call, 1U << 1, List<TensorRef>(inputs.data(), b ? 2 : 1),
+                  {y.slice(0, first, first + blocks)});
+  };
+  reduce(0, count / block, block);
+  reduce(count / block, 1, count % block);
+  return call.finish();
+}
+
+}  // namespace
+
+Tensor partial_sum(const Tensor& x, const PartialOptions& options) {
+  Call call(partial_sum_op, {x});
+  return reduce_blocks(call, float_sum, x, {}, options);
+}
+
+Tensor partial_dot(const Tensor& a, const Tensor& b, const PartialOptions& options) {
+  Call call(partial_dot_op, {a, b});
+  call.check_shape(b, a.shape());
+  return reduce_blocks(call, product_sum, a, b, options);
+}
+
+Tensor partial_sum_of_squares(const Tensor& x, const PartialOptions& options) {
+  Call call(partial_sum_of_squares_op, {x});
+  return reduce_blocks(call, square_sum, x, {}, options);
+}
+
+}  // namespace kernelry

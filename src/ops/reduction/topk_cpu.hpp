@@ -1,0 +1,12 @@
+#pragma once
+
+#include <kernelry/ops/reduction.hpp>
+
+#include "ops/around_dim.hpp"
+
+namespace kernelry {
+
+/// The tensors are packed, and not empty.
+void topk_on_cpu(const AroundDim& lines, std::int64_t k, const Tensor& x, const TopkResult& results);
+
+}  // namespace kernelry
