@@ -1,3 +1,5 @@
+import torch
+
 from conformance.table import Row, Sample
 
 
@@ -11,7 +13,62 @@ def drawn_product(n):
     return Sample((*batch, m, k), (width, k), (width,) if n(0, 1) else None, transpose_b=True)
 
 
+def swapped(dim):
+    def oracle(a, i, j):
+        order = torch.arange(a.shape[dim])
+        order[i], order[j] = j, i
+        return a.index_select(dim, order)
+
+    return oracle
+
+
+def set_column(a, v, j):
+    return a.select_scatter(v, -1, j)
+
+
+def rearranging(name, oracle, sample):
+    """`sample` takes a shape, and two numbers that are below both of its last sizes."""
+    cases = [((3, 5, 7), 1, 4), ((0, 2, 3), 0, 1), ((1, 1), 0, 0), ((260, 136), 135, 8), ((4, 4), 2, 2)]
+
+    def draw(n):
+        shape = (*[n(1, 3)] * n(0, 1), n(1, 40), n(1, 40))
+        return sample(shape, n(0, min(shape[-2:]) - 1), n(0, min(shape[-2:]) - 1))
+
+    return Row(name, oracle, [sample(*case) for case in cases], draw, error="exact")
+
+
+def product(name, oracle, shapes, sizes, error="terms"):
+    """`shapes` gives the operands' from the sizes."""
+    samples = [Sample(*shapes(*each)) for each in sizes]
+    return Row(name, oracle, samples, lambda n: Sample(*shapes(*(n(1, 40) for _ in sizes[0]))), error=error)
+
+
 ROWS = [
+    product(
+        "bmm",
+        torch.bmm,
+        lambda b, m, k, n: ((b, m, k), (b, k, n)),
+        [(3, 13, 7, 19), (0, 2, 3, 4), (2, 2, 0, 3), (1, 1, 1, 1), (3, 130, 72, 136)],
+    ),
+    product(
+        "mv",
+        torch.mv,
+        lambda m, k: ((m, k), (k,)),
+        [(13, 37), (0, 3), (3, 0), (1, 1), (1100, 264), (2, 70001)],
+    ),
+    product(
+        "outer", torch.outer, lambda m, n: ((m,), (n,)), [(13, 7), (0, 3), (1, 1), (260, 136)], error="each"
+    ),
+    rearranging(
+        "transpose",
+        lambda x, dim0=-2, dim1=-1: x.transpose(dim0, dim1),
+        lambda shape, i, j: Sample(shape, **({} if i else {"dim0": j % 2, "dim1": 0})),
+    ),
+    rearranging("tril", torch.tril, lambda shape, i, j: Sample(shape, diagonal=j - i)),
+    rearranging("swap_rows", swapped(-2), lambda shape, i, j: Sample(shape, i=i, j=j)),
+    rearranging("swap_columns", swapped(-1), lambda shape, i, j: Sample(shape, i=i, j=j)),
+    rearranging("get_column", lambda a, j: a[..., j], lambda shape, _, j: Sample(shape, j=j)),
+    rearranging("set_column", set_column, lambda shape, _, j: Sample(shape, shape[:-1], j=j)),
     Row(
         "matmul",
         matmul,

@@ -1,0 +1,139 @@
+// The operators that take one index for each element.
+#include "ops/indexing/elements.hpp"
+
+#include <kernelry/ops/indexing.hpp>
+
+#include "core/arithmetic.hpp"
+#include "ops/accumulator.hpp"
+#include "ops/declaration.hpp"
+#include "ops/engines/operand_kernel.hpp"
+#include "ops/indexing/indices.hpp"
+#include "ops/words.hpp"
+
+namespace kernelry {
+namespace {
+
+const OptionField gather_dim("dim", &GatherOptions::dim);
+
+const Operator& gather_op = declare(gather,
+                                    {.name = "gather",
+                                     .family = "indexing",
+                                     .inputs = "x, index index",
+                                     .dtypes = any_dtype,
+                                     .help = "The elements of x that the index names along dim."},
+                                    {gather_dim});
+const Operator& scatter_op = declare(scatter,
+                                     {.name = "scatter",
+                                      .family = "indexing",
+                                      .inputs = "x, index index, src",
+                                      .dtypes = any_dtype,
+                                      .help = "x with the elements of src put where the index names along "
+                                              "dim. Among duplicates, any one is kept."},
+                                     {gather_dim});
+const Operator& scatter_add_op =
+    declare(scatter_add,
+            {.name = "scatter_add",
+             .family = "indexing",
+             .inputs = "x, index index, src",
+             .help = "x with the elements of src added where the index names along dim. On a GPU, duplicates "
+                     "add in an order that varies from run to run."},
+            {gather_dim});
+
+const BuiltinKernel element_mover({.module = "indexing",
+                                   .operation = "move_elements",
+                                   .file = "ops/indexing/elements.kr",
+                                   .dtypes = word_dtypes.list(),
+                                   .constants = {
+                                       {"RANK", 2}, {"WIDE_INDICES", 1}, {"PACK", 2}, {"INTO_TABLE", 0}}});
+const BuiltinKernel element_adder({.module = "indexing",
+                                   .operation = "scatter_add",
+                                   .file = "ops/indexing/elements.kr",
+                                   .dtypes = floats.list(),
+                                   .constants = {{"RANK", 2}, {"WIDE_INDICES", 1}}});
+/// As ITEMS in elements.kr.
+constexpr std::int64_t elements_per_thread = 8;
+
+void move_elements_on_gpu(const Call& call, const ElementMove& move) {
+  Shape sizes = move.index.shape();
+  Shape strides = with_size(packed_strides(move.table.shape()), move.dim, 0);
+  collapse_dims(sizes, std::span(&strides, 1));
+  const int rank = sizes.size();
+  std::array<std::int64_t, 3 + 2 * max_rank> numbers{move.index.numel(), move.size(),
+                                                     AroundDim(move.table.shape(), move.dim).inner};
+  std::copy(strides.begin(), strides.end(), std::copy(sizes.begin(), sizes.end(), numbers.begin() + 3));
+  KernelArgument layout(0);
+  layout.value = std::as_bytes(std::span(numbers).first(3 + 2 * rank));
+
+  const int threads = group_size(call.device());
+  const Groups groups{ceil_div(move.index.numel(), threads * elements_per_thread)};
+  const bool is_wide = move.index.dtype() == DType::i64;
+  if (move.kind == ElementMove::Kind::add) {
+    return element_adder.get(call.device(), call.dtype(), {threads}, {rank, is_wide})
+        .launch(groups, move.list, move.index, move.table, layout);
+  }
+  const bool into_table = move.kind == ElementMove::Kind::scatter;
+  const Words words(item_size(call.dtype()), {});
+  element_mover.get(call.device(), words.dtype, {threads}, {rank, is_wide, words.pack, into_table})
+      .launch(groups, words.of(into_table ? move.list : move.table), move.index,
+              words.of(into_table ? move.table : move.list), layout);
+}
+
+void move_elements(const Call& call, const ElementMove& move) {
+  if (move.index.numel() == 0) return;
+  (call.device().is_cpu() ? move_elements_on_cpu : move_elements_on_gpu)(call, move);
+}
+
+/// The index may be longer than the tensor only along `free_dim`.
+void check_index_fits(const Call& call, const Tensor& index, std::string_view name, const Tensor& tensor,
+                      int free_dim) {
+  call.check(index.rank() == tensor.rank(),
+             "index has shape {} and {} has {}, and they must have as many dims", index.shape(), name,
+             tensor.shape());
+  for (int d = 0; d < index.rank(); ++d) {
+    call.check(d == free_dim || index.size(d) <= tensor.size(d),
+               "index has shape {}, which passes {}'s shape {} along dim {}", index.shape(), name,
+               tensor.shape(), d);
+  }
+}
+
+/// The part of src that the index spans, packed.
+Tensor scattered_part(Call& call, const Tensor& index, const Tensor& src) {
+  check_index_fits(call, index, "src", src, -1);
+  const Tensor& here = call.input(src);
+  return as_strided(here, index.shape(), here.strides()).contiguous();
+}
+
+}  // namespace
+
+Tensor gather(const Tensor& x, const Tensor& index, const GatherOptions& options) {
+  Call call(gather_op, {x, index});
+  const int dim = call.dim(*options.dim, x.rank());
+  check_index_fits(call, index, "x", x, dim);
+  const Tensor& y = call.output(options.out, index.shape(), x.dtype(), Writes::packed);
+  move_elements(call, {ElementMove::Kind::gather, call.packed(x), call.packed(index), y, dim});
+  return call.finish();
+}
+
+Tensor scatter(const Tensor& x, const Tensor& index, const Tensor& src, const GatherOptions& options) {
+  Call call(scatter_op, {x, index, src});
+  const int dim = call.dim(*options.dim, x.rank());
+  check_index_fits(call, index, "x", x, dim);
+  const Tensor list = scattered_part(call, index, src);
+  const Tensor& y = output_like(call, x, options.out, {index, src});
+  y.copy_from(x);
+  move_elements(call, {ElementMove::Kind::scatter, y, call.packed(index), list, dim});
+  return call.finish();
+}
+
+Tensor scatter_add(const Tensor& x, const Tensor& index, const Tensor& src, const GatherOptions& options) {
+  Call call(scatter_add_op, {x, index, src});
+  const int dim = call.dim(*options.dim, x.rank());
+  check_index_fits(call, index, "x", x, dim);
+  const Tensor list = scattered_part(call, index, src);
+  const Accumulator y(output_like(call, x, options.out, {index, src}), call.input(x));
+  move_elements(call, {ElementMove::Kind::add, y.sums(), call.packed(index), list, dim});
+  y.round_to_result();
+  return call.finish();
+}
+
+}  // namespace kernelry

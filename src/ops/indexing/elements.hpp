@@ -1,0 +1,24 @@
+#pragma once
+
+#include "ops/call.hpp"
+
+namespace kernelry {
+
+/// Each element of the list, which has the index's shape, pairs with the table's element that the index names
+/// along dim. All is packed, and the index is not empty.
+struct ElementMove {
+  enum class Kind { gather, scatter, add };
+
+  Kind kind;
+  /// To add, it has the list's widened dtype.
+  const Tensor& table;
+  const Tensor& index;
+  const Tensor& list;
+  int dim;
+
+  std::int64_t size() const { return table.rank() > 0 ? table.size(dim) : 1; }
+};
+
+void move_elements_on_cpu(const Call& call, const ElementMove& move);
+
+}  // namespace kernelry

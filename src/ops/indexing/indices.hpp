@@ -1,0 +1,21 @@
+// What the indexing operators share.
+#pragma once
+
+#include <vector>
+
+#include "ops/around_dim.hpp"
+#include "ops/call.hpp"
+
+namespace kernelry {
+
+/// The packed result of an operator that changes some of x. If `out` is x, it is x itself, so that copying x
+/// to it costs nothing.
+const Tensor& output_like(Call& call, const Tensor& x, const Tensor& out, List<TensorRef> other_inputs);
+
+/// Checks that the index is a list of x's slices along dim, and gives x's shape with that many.
+Shape shape_of_slices(const Call& call, const Tensor& x, const Tensor& index, int dim);
+
+/// The values of a packed CPU tensor, each checked to be below `size`.
+std::vector<std::int64_t> checked_indices(const Call& call, const Tensor& index, std::int64_t size);
+
+}  // namespace kernelry

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "ops/around_dim.hpp"
+#include "ops/call.hpp"
+
+namespace kernelry {
+
+/// y is x, or zeros if that is absent, plus each slice of src at the row that the index names. All is packed,
+/// and x may be y.
+struct SliceSum {
+  const Tensor& x;
+  const Tensor& index;
+  const Tensor& src;
+  const Tensor& y;
+  /// Of y.
+  AroundDim rows;
+};
+
+void sum_slices_on_cpu(const Call& call, const SliceSum& sum);
+
+}  // namespace kernelry

@@ -1,0 +1,146 @@
+// The operators that move whole slices, one for each index.
+#include <cstring>
+
+#include <kernelry/ops/indexing.hpp>
+
+#include "backends/cpu/parallel.hpp"
+#include "core/arithmetic.hpp"
+#include "ops/declaration.hpp"
+#include "ops/engines/host_blocks.hpp"
+#include "ops/engines/operand_kernel.hpp"
+#include "ops/indexing/indices.hpp"
+#include "ops/words.hpp"
+
+namespace kernelry {
+namespace {
+
+const Operator& index_select_op = declare(index_select,
+                                          {.name = "index_select",
+                                           .family = "indexing",
+                                           .inputs = "x, index index",
+                                           .dtypes = any_dtype,
+                                           .help = "The slices of x along dim that index[N] names."},
+                                          {{"dim", &IndexOptions::dim}});
+const Operator& index_copy_op = declare(index_copy,
+                                        {.name = "index_copy",
+                                         .family = "indexing",
+                                         .inputs = "x, index index, src",
+                                         .dtypes = any_dtype,
+                                         .help = "x with the slices of src put where index[N] names along "
+                                                 "dim. Among duplicates, each element is from any one."},
+                                        {{"dim", &IndexOptions::dim}});
+const Operator& embedding_op =
+    declare(embedding, {.name = "embedding",
+                        .family = "indexing",
+                        .inputs = "w, index index",
+                        .dtypes = any_dtype,
+                        .help = "The rows of w[V, D] that an index of any shape names."});
+
+const BuiltinKernel slices_kernel({.module = "indexing",
+                                   .operation = "move_slices",
+                                   .file = "ops/indexing/slices.kr",
+                                   .dtypes = word_dtypes.list(),
+                                   .constants = {{"PACK", 4}, {"WIDE_INDICES", 1}, {"INTO_TABLE", 0}}});
+/// As ITEMS in slices.kr.
+constexpr std::int64_t units_per_thread = 4;
+
+/// Between a table of `size` slices and a list of one for each index, `outer` times over. All is packed.
+struct SliceMove {
+  const Tensor& from;
+  const Tensor& index;
+  const Tensor& to;
+  AroundDim table;
+  bool into_table;
+
+  std::int64_t slice_bytes() const { return table.inner * static_cast<std::int64_t>(item_size(to.dtype())); }
+};
+
+void move_slices_on_cpu(const Call& call, const SliceMove& move) {
+  const std::vector<std::int64_t> chosen = checked_indices(call, move.index, move.table.length);
+  const std::int64_t count = std::ssize(chosen);
+  // Only the last of the duplicates is written, so no two threads share a slice.
+  std::vector<bool> is_overwritten(count);
+  if (move.into_table) {
+    std::vector<bool> is_taken(move.table.length);
+    for (std::int64_t i = count - 1; i >= 0; --i) {
+      is_overwritten[i] = is_taken[chosen[i]];
+      is_taken[chosen[i]] = true;
+    }
+  }
+  const auto* from = static_cast<const std::byte*>(move.from.host_data());
+  auto* to = static_cast<std::byte*>(move.to.host_data());
+  const std::int64_t bytes = move.slice_bytes();
+  const auto body = [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t listed = begin; listed < end; ++listed) {
+      if (is_overwritten[listed % count]) continue;
+      const std::int64_t tabled = listed / count * move.table.length + chosen[listed % count];
+      std::memcpy(to + (move.into_table ? tabled : listed) * bytes,
+                  from + (move.into_table ? listed : tabled) * bytes, bytes);
+    }
+  };
+  cpu::parallel_for(move.table.outer * count, ceil_div(8 * elements_per_task, bytes + 32), std::cref(body));
+}
+
+/// Where slices are read more than once, all are taken a band at a time, so that the table's band stays in a
+/// large GPU's cache. A band is whole bursts of memory.
+std::int64_t band_bytes(const SliceMove& move) {
+  constexpr std::int64_t cached_bytes = 16 << 20;
+  constexpr std::int64_t burst = 256;
+  const std::int64_t fitting = cached_bytes / std::max<std::int64_t>(move.table.length, 1) / burst * burst;
+  const bool repeats = !move.into_table && move.index.numel() > move.table.length;
+  return repeats && fitting > 0 ? std::min(fitting, move.slice_bytes()) : move.slice_bytes();
+}
+
+void move_slices_on_gpu(const Call& call, const SliceMove& move) {
+  const Words words(move.slice_bytes(), {move.from, move.to});
+  const std::int64_t units = move.slice_bytes() / words.unit;
+  const std::int64_t band = band_bytes(move) / words.unit;
+  const std::int64_t count = move.index.numel();
+  const std::int64_t listed = move.table.outer * count;
+  const int threads = group_size(call.device());
+  slices_kernel
+      .get(call.device(), words.dtype, {threads},
+           {words.pack, move.index.dtype() == DType::i64, move.into_table})
+      .launch(Groups{ceil_div(listed * band, threads * units_per_thread), ceil_div(units, band)},
+              words.of(move.from), move.index, words.of(move.to),
+              std::array{move.table.length, count, units, band, listed});
+}
+
+void move_slices(const Call& call, const SliceMove& move) {
+  if ((move.into_table ? move.from : move.to).numel() == 0) return;
+  (call.device().is_cpu() ? move_slices_on_cpu : move_slices_on_gpu)(call, move);
+}
+
+}  // namespace
+
+Tensor index_select(const Tensor& x, const Tensor& index, const IndexOptions& options) {
+  Call call(index_select_op, {x, index});
+  const int dim = call.dim(options.dim, x.rank());
+  const Tensor& y = call.output(options.out, shape_of_slices(call, x, index, dim), x.dtype(), Writes::packed);
+  move_slices(call, {call.packed(x), call.packed(index), y, {x.shape(), dim}, false});
+  return call.finish();
+}
+
+Tensor index_copy(const Tensor& x, const Tensor& index, const Tensor& src, const IndexOptions& options) {
+  Call call(index_copy_op, {x, index, src});
+  const int dim = call.dim(options.dim, x.rank());
+  call.check_shape(src, shape_of_slices(call, x, index, dim));
+  const Tensor& y = output_like(call, x, options.out, {index, src});
+  y.copy_from(x);
+  move_slices(call, {call.packed(src), call.packed(index), y, {x.shape(), dim}, true});
+  return call.finish();
+}
+
+Tensor embedding(const Tensor& w, const Tensor& index, const OutputOptions& options) {
+  Call call(embedding_op, {w, index});
+  call.check(w.rank() == 2, "w has shape {}, and must have two dims", w.shape());
+  call.check(index.rank() < max_rank, "index has shape {}, so the result would pass {} dims", index.shape(),
+             max_rank);
+  Shape shape = index.shape();
+  shape.push_back(w.size(1));
+  const Tensor& y = call.output(options.out, shape, w.dtype(), Writes::packed);
+  move_slices(call, {call.packed(w), call.packed(index), y, {w.shape(), 0}, false});
+  return call.finish();
+}
+
+}  // namespace kernelry

@@ -1,0 +1,67 @@
+#include <cstring>
+
+#include <kernelry/ops/matrix.hpp>
+
+#include "backends/cpu/parallel.hpp"
+#include "core/arithmetic.hpp"
+#include "ops/declaration.hpp"
+#include "ops/engines/host_blocks.hpp"
+#include "ops/engines/operand_kernel.hpp"
+#include "ops/words.hpp"
+
+namespace kernelry {
+namespace {
+
+const Operator& tril_op = declare(tril,
+                                  {.name = "tril",
+                                   .family = "matrix",
+                                   .inputs = "a",
+                                   .dtypes = any_dtype,
+                                   .help = "Each matrix with zeros where column - row > diagonal."},
+                                  {{"diagonal", &TrilOptions::diagonal}});
+
+const BuiltinKernel tril_kernel({.module = "matrix",
+                                 .operation = "tril",
+                                 .file = "ops/matrix/tril.kr",
+                                 .dtypes = word_dtypes.list(),
+                                 .constants = {{"PACK", 4}}});
+
+void tril_on_cpu(const Tensor& a, const Tensor& y, std::int64_t diagonal) {
+  const std::int64_t rows = a.size(-2);
+  const std::int64_t columns = a.size(-1);
+  const std::size_t item = item_size(a.dtype());
+  const auto body = [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      const std::int64_t kept = std::clamp<std::int64_t>(row % rows + diagonal + 1, 0, columns);
+      std::memcpy(element_address(y, row * columns), element_address(a, row * columns), kept * item);
+      std::memset(element_address(y, row * columns + kept), 0, (columns - kept) * item);
+    }
+  };
+  cpu::parallel_for(a.numel() / columns, ceil_div(elements_per_task, columns), std::cref(body));
+}
+
+void tril_on_gpu(const Tensor& a, const Tensor& y, std::int64_t diagonal) {
+  const auto item = static_cast<std::int64_t>(item_size(a.dtype()));
+  const Words words(a.size(-1) * item, {a, y});
+  // An element must be whole words.
+  const DType word = item < 4 ? DType::u8 : DType::u32;
+  const auto word_size = static_cast<std::int64_t>(item_size(word));
+  const std::int64_t total = a.numel() * item / word_size;
+  const std::int64_t pack = words.unit / word_size;
+  tril_kernel.get(a.device(), word, {group_size(a.device())}, {pack})
+      .launch(Items{total / pack}, reinterpret(a, word, {total}, {1}), reinterpret(y, word, {total}, {1}),
+              total, a.size(-2), a.size(-1) * item / word_size, item / word_size, diagonal);
+}
+
+}  // namespace
+
+Tensor tril(const Tensor& a, const TrilOptions& options) {
+  Call call(tril_op, {a});
+  call.check(a.rank() >= 2, "a has shape {}, and must have two dims or more", a.shape());
+  const Tensor& y = call.output(options.out, a.shape(), a.dtype(), Writes::packed);
+  const std::int64_t diagonal = std::clamp(options.diagonal, -a.size(-2), a.size(-1));
+  if (y.numel() > 0) (call.device().is_cpu() ? tril_on_cpu : tril_on_gpu)(call.packed(a), y, diagonal);
+  return call.finish();
+}
+
+}  // namespace kernelry

@@ -1,0 +1,79 @@
+#include <kernelry/ops/neural_fields.hpp>
+
+#include "ops/accumulator.hpp"
+#include "ops/declaration.hpp"
+#include "ops/engines/operand_kernel.hpp"
+#include "ops/words.hpp"
+
+namespace kernelry {
+namespace {
+
+const Operator& trilinear_op = declare(trilinear_interpolate,
+                                       {.name = "trilinear_interpolate",
+                                        .family = "neural_fields",
+                                        .inputs = "grid, pos",
+                                        .help = "The values [P, C] of grid[D, H, W, C] at pos[P, 3], which "
+                                                "is (z, y, x) and is clamped to the grid."},
+                                       {{"normalized", &TrilinearOptions::normalized}});
+const Operator& trilinear_backward_op =
+    declare(trilinear_interpolate_backward,
+            {.name = "trilinear_interpolate_backward",
+             .family = "neural_fields",
+             .inputs = "g, pos",
+             .results = "dgrid",
+             .help = "The gradient of trilinear_interpolate for the grid. Points add in an order that varies "
+                     "from run to run."},
+            {{"normalized", &TrilinearBackwardOptions::normalized},
+             {"grid_shape", &TrilinearBackwardOptions::grid_shape}});
+
+BuiltinKernel::Description trilinear_kernel(const char* name) {
+  return {.module = "neural_fields",
+          .operation = name,
+          .file = "ops/neural_fields/trilinear.kr",
+          .entry_point = name,
+          .dtypes = floats.list(),
+          .constants = {{"PACK", 1}}};
+}
+
+const BuiltinKernel interpolate(trilinear_kernel("trilinear_interpolate"));
+const BuiltinKernel spread(trilinear_kernel("trilinear_interpolate_backward"));
+
+/// As the kernel's Sizes.
+std::array<std::int64_t, 5> checked_sizes(const Call& call, const Shape& grid, const Tensor& pos) {
+  call.check(grid.size() == 4, "the grid has shape {}, and must have four dims", grid);
+  call.check(pos.rank() == 2 && pos.size(1) == 3, "pos has shape {}, and must be [P, 3]", pos.shape());
+  call.check(grid[0] > 0 && grid[1] > 0 && grid[2] > 0, "the grid has shape {}, and so no voxels", grid);
+  return {grid[0], grid[1], grid[2], grid[3], pos.size(0)};
+}
+
+}  // namespace
+
+Tensor trilinear_interpolate(const Tensor& grid, const Tensor& pos, const TrilinearOptions& options) {
+  Call call(trilinear_op, {grid, pos});
+  const auto sizes = checked_sizes(call, grid.shape(), pos);
+  const Tensor& y = call.output(options.out, {pos.size(0), grid.size(3)}, grid.dtype(), Writes::packed);
+  if (y.numel() == 0) return call.finish();
+  const Tensor& voxels = call.packed(grid);
+  const auto item = static_cast<std::int64_t>(item_size(grid.dtype()));
+  const std::int64_t pack = Words(grid.size(3) * item, {voxels, y}).unit / item;
+  interpolate.get(call.device(), grid.dtype(), {group_size(call.device())}, {pack})
+      .launch(Items{y.numel() / pack}, voxels, call.packed(pos), y, sizes, options.normalized);
+  return call.finish();
+}
+
+Tensor trilinear_interpolate_backward(const Tensor& g, const Tensor& pos,
+                                      const TrilinearBackwardOptions& options) {
+  Call call(trilinear_backward_op, {g, pos});
+  const Shape grid = call.shape("grid_shape", *options.grid_shape);
+  const auto sizes = checked_sizes(call, grid, pos);
+  call.check_shape(g, {pos.size(0), grid[3]});
+  const Accumulator dgrid(call.output(options.out, grid, g.dtype(), Writes::packed), {});
+  if (g.numel() > 0) {
+    spread.get(call.device(), g.dtype(), {group_size(call.device())})
+        .launch(Items{g.numel()}, call.packed(g), call.packed(pos), dgrid.sums(), sizes, options.normalized);
+  }
+  dgrid.round_to_result();
+  return call.finish();
+}
+
+}  // namespace kernelry
