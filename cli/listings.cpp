@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "reference.hpp"
 #include "subcommands.hpp"
 #include "table.hpp"
 
@@ -72,30 +73,6 @@ Json describe(const OperatorInfo& info) {
   }
   for (const DType dtype : info.dtypes) result["dtypes"].push_back(to_string(dtype));
   return result;
-}
-
-std::map<std::string, std::vector<const OperatorInfo*>> families() {
-  std::map<std::string, std::vector<const OperatorInfo*>> grouped;
-  for (const Operator* op : list_operators()) grouped[op->info().family].push_back(&op->info());
-  return grouped;
-}
-
-void print_reference() {
-  for (const auto& [family, members] : families()) {
-    std::cout << "\n### " << family << "\n\n| Operator | Dtypes | Meaning |\n|-|-|-|\n";
-    for (const OperatorInfo* info : members) {
-      std::string notes = info->aliases.empty() ? "" : " Also `" + joined_names(info->aliases, "`, `") + "`.";
-      for (const AttributeInfo& attribute : info->attributes) {
-        if (attribute.choices.empty()) continue;
-        notes += " `" + attribute.name + "` is `" + joined_names(attribute.choices, "` or `") + "`.";
-      }
-      const std::string dtypes =
-          info->dtypes.size() == all_dtypes.size() ? "all" : joined_names(info->dtypes, " ");
-      std::string help;
-      for (const char c : info->help) help += c == '*' || c == '|' ? std::string{'\\', c} : std::string{c};
-      std::cout << "| `" << to_string(*info) << "` | " << dtypes << " | " << help << notes << " |\n";
-    }
-  }
 }
 
 }  // namespace
