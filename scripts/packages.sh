@@ -34,7 +34,7 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-python_packages=(numpy nanobind pytest pytest-xdist hypothesis ruff mypy)
+python_packages=(numpy nanobind pytest pytest-xdist hypothesis transformers ruff mypy)
 python_options=(-DKERNELRY_BUILD_PYTHON=ON -DPython_EXECUTABLE="$PWD/build/python/bin/python")
 
 # Makes build/python, with what the Python package's build, tests and lint need. PyPI's PyTorch is several GB,

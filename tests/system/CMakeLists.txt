@@ -7,6 +7,9 @@ add_test(NAME builtin_kernels COMMAND ${command} check --builtin)
 set_tests_properties(builtin_kernels PROPERTIES PROCESSORS 2)
 add_test(NAME operator_reference
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/reference.sh ${command} ${PROJECT_SOURCE_DIR}/docs/operators.md)
+add_test(NAME support_matrix COMMAND ${command} list --markdown)
+set_tests_properties(support_matrix PROPERTIES
+  PASS_REGULAR_EXPRESSION "## Support.* matmul[^|]*\\|all\\|" FAIL_REGULAR_EXPRESSION "missing on")
 
 add_executable(global_tensor global_tensor.cpp)
 target_link_libraries(global_tensor PRIVATE kernelry_static)
@@ -15,6 +18,8 @@ add_test(NAME global_tensor COMMAND global_tensor)
 if(KERNELRY_BUILD_EXAMPLES)
   add_test(NAME moved_examples COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/moved_examples.sh ${PROJECT_BINARY_DIR})
   set_tests_properties(moved_examples PROPERTIES PROCESSORS 2 SKIP_RETURN_CODE 77)
+  add_test(NAME compare_score
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compare_score.sh ${command} $<TARGET_FILE:compare_score>)
   add_test(NAME from_c COMMAND from_c)
   set_tests_properties(from_c PROPERTIES PASS_REGULAR_EXPRESSION "sum to 72 and 180\n$")
 endif()

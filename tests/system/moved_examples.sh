@@ -2,6 +2,7 @@
 # moved_examples.sh BUILD_FOLDER
 # Runs copies of the examples away from the build, where no GPU library can be loaded.
 set -euo pipefail
+source "$(dirname "$0")/expect.sh"
 away=$(mktemp -d)
 trap 'rm -rf "$away"' EXIT
 mkdir "$away"/{bin,lib,broken,data}
@@ -12,16 +13,6 @@ cd "$away"
 touch broken/lib{cuda,OpenCL,vulkan}.so{,.1} broken/libamdhip64.so{,.6,.7}
 export LD_LIBRARY_PATH=$away/broken
 unset KERNELRY_DEVICE
-
-# expect STATUS PATTERN COMMAND...
-expect() {
-  local status=0 output
-  output=$("${@:3}" 2>&1) || status=$?
-  tail -n 12 <<<"$output"
-  [[ $status == "$1" && $output =~ $2 ]] && return
-  echo "FAILED: '${*:3}' gave status $status, where $1 and '$2' were expected"
-  exit 1
-}
 
 expect 0 'cuda +missing.*vulkan +missing.*opencl +missing.*best device is cpu' bin/kernelry devices
 expect 0 'on cpu: 12 24 36 48$' bin/custom_kernel
