@@ -1,6 +1,7 @@
 // Every operator. docs/operators.md has the conventions that they share.
 #pragma once
 
+#include <kernelry/ops/convolution.hpp>
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/fft.hpp>
 #include <kernelry/ops/indexing.hpp>
@@ -8,6 +9,8 @@
 #include <kernelry/ops/neural_fields.hpp>
 #include <kernelry/ops/normalization.hpp>
 #include <kernelry/ops/optimizer.hpp>
+#include <kernelry/ops/pooling.hpp>
 #include <kernelry/ops/random.hpp>
 #include <kernelry/ops/reduction.hpp>
+#include <kernelry/ops/resampling.hpp>
 #include <kernelry/ops/softmax.hpp>
