@@ -1,0 +1,116 @@
+#include "ops/convolution/implicit_gemm.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/arithmetic.hpp"
+#include "ops/engines/gemm.hpp"
+#include "runtime/views.hpp"
+
+namespace kernelry {
+namespace {
+
+Gemm::Description patch_gemm(std::string_view name, std::string_view file) {
+  return {.module = "convolution",
+          .name = name,
+          .file = file,
+          .constants = {{"IS_VOLUME", 1},
+                        {"Z_TAPS", 2},
+                        {"Y_TAPS", 3},
+                        {"X_TAPS", 3},
+                        {"Y_STRIDE", 1},
+                        {"X_STRIDE", 1},
+                        {"Y_DILATION", 1},
+                        {"X_DILATION", 1},
+                        {"W_PACKED", 1},
+                        {"Y_PACKED", 1}}};
+}
+
+const Gemm forward_gemm(patch_gemm("correlate", "ops/convolution/correlate.kr"));
+const Gemm weight_gemm(patch_gemm("backward_weight", "ops/convolution/backward_weight.kr"));
+
+/// As in patches.kr.
+struct PatchProblem {
+  PatchProblem(const Convolution& conv, const Tensor& y)
+      : window(conv.window),
+        runs{window.axes[0].output, window.axes[1].output, ceil_div(window.axes[2].output, 4)},
+        groups(conv.groups),
+        channels(conv.channels),
+        filters(conv.filters) {
+    std::copy(y.strides().begin(), y.strides().end(), y_strides.begin());
+  }
+
+  /// Each row of outputs is rounded up to whole runs of four.
+  std::int64_t columns_per_image() const { return runs[0].value * runs[1].value * runs[2].value * 4; }
+
+  Window window;
+  VolumeSizes runs;
+  std::array<std::int64_t, 5> y_strides{};
+  std::int64_t groups;
+  std::int64_t channels;
+  std::int64_t filters;
+  std::int64_t group = 0;
+};
+
+bool holds_packs(const Tensor& tensor, std::int64_t row) {
+  return row % 4 == 0 &&
+         address_alignment(tensor) >= std::min<std::size_t>(4 * item_size(tensor.dtype()), 16);
+}
+
+/// The arguments lack their problem and constants. w and y stand for their gradients too.
+void launch_patches(const Call& call, const Gemm& gemm, const Convolution& conv, const PatchProblem& problem,
+                    const Tensor& w, const Tensor& y, Gemm::Arguments arguments) {
+  const auto& [depth, down, across] = conv.window.axes;
+  const auto numbers = std::bit_cast<std::array<std::int64_t, sizeof problem / 8>>(problem);
+  const std::array<std::int64_t, 10> constants{
+      depth.input > 1 || depth.output > 1 || depth.padding != 0 || depth.taps > 1,
+      depth.taps,
+      down.taps,
+      across.taps,
+      down.stride,
+      across.stride,
+      down.dilation,
+      across.dilation,
+      holds_packs(w, conv.features()),
+      y.is_contiguous() && holds_packs(y, across.output)};
+  arguments.problem = numbers;
+  arguments.constants = {constants.data(), constants.size()};
+  gemm.launch(call, arguments);
+}
+
+}  // namespace
+
+void correlate(const Call& call, const Convolution& conv, const Tensor& x, const Tensor& w,
+               const Tensor& bias, const Tensor& y) {
+  if (call.device().is_cpu()) return correlate_on_cpu(conv, x, w, bias, y);
+  const PatchProblem problem(conv, y);
+  launch_patches(
+      call, forward_gemm, conv, problem, w, y,
+      {.size = {conv.groups, conv.filters, conv.images * problem.columns_per_image(), conv.features()},
+       .a = w,
+       .b = x,
+       .bias = bias,
+       .c = y,
+       .a_along_k = true,
+       .b_along_k = false});
+}
+
+void correlate_with_gradient(const Call& call, const Convolution& conv, const Tensor& g, const Tensor& x,
+                             const Tensor& dw) {
+  if (call.device().is_cpu()) return correlate_with_gradient_on_cpu(conv, g, x, dw);
+  const auto& [depth, down, across] = conv.window.axes;
+  const Tensor y =
+      g.reshape({conv.images, conv.groups * conv.filters, depth.output, down.output, across.output});
+  const PatchProblem problem(conv, y);
+  launch_patches(
+      call, weight_gemm, conv, problem, dw, y,
+      {.size = {conv.groups, conv.filters, conv.features(), conv.images * problem.columns_per_image()},
+       .a = y,
+       .b = x,
+       .bias = {},
+       .c = dw,
+       .a_along_k = true,
+       .b_along_k = true});
+}
+
+}  // namespace kernelry

@@ -1,0 +1,109 @@
+#include "ops/convolution/layer.hpp"
+
+#include "runtime/views.hpp"
+
+namespace kernelry {
+namespace {
+
+struct Layer {
+  /// For a transposed layer, the convolution whose input gradient it is.
+  Convolution conv;
+  Shape y;
+};
+
+void count_transposed_outputs(const Call& call, Window& window, const Integers& output_padding) {
+  const auto extra = per_axis(call, "output_padding", output_padding, 2, 0);
+  for (int a = 1; a < 3; ++a) {
+    WindowAxis& axis = window.axes[a];
+    call.check(extra[a] < std::max(axis.stride, axis.dilation),
+               "output_padding is {}, and must be less than the stride or the dilation", output_padding);
+    call.check(axis.input < (std::int64_t{1} << 62) / axis.stride, "the result is too large");
+    axis.output = axis.input;
+    axis.input = axis.read_by(axis.output - 1, axis.taps - 1) + 1 - axis.padding + extra[a];
+    call.check(axis.input > 0, "padding is {}, which leaves no result", axis.padding);
+  }
+}
+
+Layer plan_layer(const Call& call, const Shape& x, const Shape& w, const LayerSettings& settings) {
+  const LayerKind kind = settings.kind;
+  const int rank = kind == LayerKind::volume ? 3 : 2;
+  const int w_rank = kind == LayerKind::local ? 6 : rank + 2;
+  call.check(x.size() == rank + 2, "x has shape {}, and must have {} dims", x, rank + 2);
+  call.check(w.size() == w_rank, "w has shape {}, and must have {} dims", w, w_rank);
+  checked_numel(x, call.dtype());
+  checked_numel(w, call.dtype());
+
+  Convolution conv{.images = x[0],
+                   .groups = kind == LayerKind::depthwise ? w[0] : settings.groups,
+                   .window = make_window(call, rank, x, w, settings.window),
+                   .is_local = kind == LayerKind::local,
+                   .allows_tf32 = settings.precision && call.choice("precision", *settings.precision) == 1};
+  if (kind == LayerKind::depthwise) {
+    conv.channels = 1;
+    conv.filters = w[1];
+  } else {
+    const std::int64_t filters = w[w_rank - rank - 2];
+    call.check(conv.groups > 0 && filters % conv.groups == 0,
+               "groups is {}, and must be a positive divisor of the first size of w, whose shape is {}",
+               conv.groups, w);
+    conv.channels = w[w_rank - rank - 1];
+    conv.filters = filters / conv.groups;
+  }
+  const bool is_transposed = kind == LayerKind::transposed;
+  const std::int64_t taken = conv.groups * (is_transposed ? conv.filters : conv.channels);
+  call.check(x[1] == taken, "x has shape {}, and w of shape {} in {} groups takes {} channels", x, w,
+             conv.groups, taken);
+
+  const auto& [depth, down, across] = conv.window.axes;
+  if (is_transposed) {
+    count_transposed_outputs(call, conv.window, settings.output_padding);
+    return {conv, {x[0], conv.groups * conv.channels, down.input, across.input}};
+  }
+  count_outputs(call, conv.window);
+  call.check(!conv.is_local || (w[0] == down.output && w[1] == across.output),
+             "w has shape {}, and must start with the result's height and width, {} and {}", w, down.output,
+             across.output);
+  Shape y = conv.window.with_outputs(x, rank);
+  y[1] = conv.groups * conv.filters;
+  return {conv, y};
+}
+
+}  // namespace
+
+Tensor layer_forward(const Operator& op, const Tensor& x, const Tensor& w, const Tensor& b,
+                     const LayerSettings& settings) {
+  Call call(op, {x, w, b});
+  const Layer layer = plan_layer(call, x.shape(), w.shape(), settings);
+  call.check_shape(b, {layer.y[1]});
+  const Tensor& y = call.output(settings.out, layer.y, x.dtype(), Writes::packed);
+  const auto pass = settings.kind == LayerKind::transposed ? find_input_gradient : convolve;
+  pass(call, layer.conv, call.packed(x), call.packed(w), call.packed(b), y);
+  return call.finish();
+}
+
+Tensor layer_backward_input(const Operator& op, const Tensor& g, const Tensor& w,
+                            const LayerSettings& settings) {
+  Call call(op, {g, w});
+  const Shape shape = call.shape("input_shape", settings.gradient_shape);
+  const Layer layer = plan_layer(call, shape, w.shape(), settings);
+  call.check_shape(g, layer.y);
+  const Tensor& dx = call.output(settings.out, shape, g.dtype(), Writes::packed);
+  const auto pass = settings.kind == LayerKind::transposed ? convolve : find_input_gradient;
+  pass(call, layer.conv, call.packed(g), call.packed(w), Tensor(), dx);
+  return call.finish();
+}
+
+Tensor layer_backward_weight(const Operator& op, const Tensor& g, const Tensor& x,
+                             const LayerSettings& settings) {
+  Call call(op, {g, x});
+  const Shape shape = call.shape("weight_shape", settings.gradient_shape);
+  const Layer layer = plan_layer(call, x.shape(), shape, settings);
+  call.check_shape(g, layer.y);
+  const Tensor& dw = call.output(settings.out, shape, g.dtype(), Writes::packed);
+  const bool is_transposed = settings.kind == LayerKind::transposed;
+  find_weight_gradient(call, layer.conv, call.packed(is_transposed ? x : g),
+                       call.packed(is_transposed ? g : x), dw);
+  return call.finish();
+}
+
+}  // namespace kernelry

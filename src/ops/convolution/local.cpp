@@ -1,0 +1,189 @@
+#include "ops/convolution/local.hpp"
+
+#include <bit>
+#include <cstring>
+
+#include "ops/engines/gemm.hpp"
+#include "ops/engines/host_blocks.hpp"
+
+namespace kernelry {
+namespace {
+
+const Gemm local_gemm({.module = "convolution",
+                       .name = "locally_connected",
+                       .file = "ops/convolution/local.kr",
+                       .constants = {
+                           {"PASS", 1}, {"Y_TAPS", 3}, {"X_TAPS", 3}, {"Y_STRIDE", 2}, {"X_STRIDE", 2}}});
+
+/// As in local.kr.
+struct LocalProblem {
+  Window window;
+  std::int64_t channels;
+  std::int64_t filters;
+  std::int64_t y = 0;
+  std::int64_t x = 0;
+
+  const WindowAxis& down() const { return window.axes[1]; }
+  const WindowAxis& across() const { return window.axes[2]; }
+
+  std::int64_t x_at(std::int64_t image, std::int64_t channel, std::int64_t row, std::int64_t column) const {
+    return (image * channels + channel) * window.inputs() + row * across().input + column;
+  }
+  std::int64_t patch_at(std::int64_t image, std::int64_t feature) const {
+    const std::int64_t tap = feature % window.taps();
+    return x_at(image, feature / window.taps(), down().read_by(y, tap / across().taps),
+                across().read_by(x, tap % across().taps));
+  }
+  std::int64_t y_at(std::int64_t image, std::int64_t filter) const {
+    return (image * filters + filter) * window.outputs() + y * across().output + x;
+  }
+  std::int64_t w_at(std::int64_t filter, std::int64_t feature) const {
+    return ((y * across().output + x) * filters + filter) * channels * window.taps() + feature;
+  }
+
+  /// The output whose tap reads this input.
+  std::optional<LocalProblem> reader(std::int64_t tap) const {
+    LocalProblem at = *this;
+    at.y = (y - tap / across().taps) / down().stride;
+    at.x = (x - tap % across().taps) / across().stride;
+    const bool is_inside = at.y >= 0 && at.y < down().output && at.x >= 0 && at.x < across().output;
+    const bool reads =
+        down().read_by(at.y, tap / across().taps) == y && across().read_by(at.x, tap % across().taps) == x;
+    return is_inside && reads ? std::optional(at) : std::nullopt;
+  }
+};
+
+class LocalOperands final : public HostGemmOperands {
+public:
+  LocalOperands(const LocalProblem& problem, LocalPass pass, const Tensor& a, const Tensor& b,
+                const Tensor& bias, const Tensor& c)
+      : problem_(problem),
+        pass_(pass),
+        a_(a),
+        b_(b),
+        bias_(bias),
+        c_(c),
+        taps_(problem.window.taps()),
+        outputs_(problem.window.outputs()),
+        x_image_(problem.channels * problem.window.inputs()),
+        y_image_(problem.filters * outputs_),
+        value_size_(item_size(host_dtype(c.dtype()))) {}
+
+  void pack_a(const Panel& panel, void* values, std::int64_t pitch) const override {
+    const LocalProblem at = for_batch(panel.batch);
+    if (pass_ == LocalPass::forward) {
+      read_block({a_, at.w_at(panel.first, panel.k), panel.depth, panel.count, 1, at.channels * taps_},
+                 values, pitch);
+    } else if (pass_ == LocalPass::weight_gradient) {
+      read_block({a_, at.y_at(panel.k, panel.first), panel.depth, panel.count, y_image_, outputs_}, values,
+                 pitch);
+    } else {
+      pack_readers(a_, panel, taps_, values, pitch, [&](const LocalProblem& reader, std::int64_t k) {
+        return reader.w_at(k / taps_, panel.first * taps_ + k % taps_);
+      });
+    }
+  }
+
+  void pack_b(const Panel& panel, void* values, std::int64_t pitch) const override {
+    const LocalProblem at = for_batch(panel.batch);
+    if (pass_ == LocalPass::forward) {
+      for (std::int64_t s = 0; s < panel.depth; ++s) {
+        read_block({b_, at.patch_at(panel.first, panel.k + s), 1, panel.count, 0, x_image_},
+                   advanced(values, s * pitch), 0);
+      }
+    } else if (pass_ == LocalPass::weight_gradient) {
+      for (std::int64_t i = 0; i < panel.count; ++i) {
+        read_block({b_, at.patch_at(panel.k, panel.first + i), panel.depth, 1, x_image_, 1},
+                   advanced(values, i), pitch);
+      }
+    } else {
+      pack_readers(b_, panel, y_image_, values, pitch, [&](const LocalProblem& reader, std::int64_t k) {
+        return reader.y_at(panel.first, k / taps_);
+      });
+    }
+  }
+
+  void read_bias(const Tile& tile, void* values, std::int64_t pitch) const override {
+    if (bias_) read_block({bias_, tile.row, tile.rows, tile.columns, 1, 0}, values, pitch);
+  }
+
+  void store(const Tile& tile, const void* values, std::int64_t pitch) const override {
+    const LocalProblem at = for_batch(tile.batch);
+    const auto write = [&](std::int64_t offset, std::int64_t row_stride, std::int64_t column_stride) {
+      write_block({c_, offset, tile.rows, tile.columns, row_stride, column_stride}, values, pitch);
+    };
+    if (pass_ == LocalPass::forward) return write(at.y_at(tile.column, tile.row), outputs_, y_image_);
+    if (pass_ == LocalPass::weight_gradient)
+      return write(at.w_at(tile.row, tile.column), at.channels * taps_, 1);
+    write(at.x_at(tile.column, tile.row, at.y, at.x), at.window.inputs(), x_image_);
+  }
+
+private:
+  LocalProblem for_batch(std::int64_t batch) const {
+    LocalProblem at = problem_;
+    const std::int64_t width = pass_ == LocalPass::input_gradient ? at.across().input : at.across().output;
+    at.y = batch / width;
+    at.x = batch % width;
+    return at;
+  }
+
+  void* advanced(void* values, std::int64_t count) const {
+    return static_cast<std::byte*>(values) + count * value_size_;
+  }
+
+  /// A step whose tap has no reader is zeros.
+  void pack_readers(const Tensor& tensor, const Panel& panel, std::int64_t line_stride, void* values,
+                    std::int64_t pitch, const auto& offset_of) const {
+    std::memset(values, 0, panel.depth * pitch * value_size_);
+    const LocalProblem at = for_batch(panel.batch);
+    for (std::int64_t s = 0; s < panel.depth; ++s) {
+      if (const auto reader = at.reader((panel.k + s) % taps_)) {
+        read_block({tensor, offset_of(*reader, panel.k + s), 1, panel.count, 0, line_stride},
+                   advanced(values, s * pitch), 0);
+      }
+    }
+  }
+
+  LocalProblem problem_;
+  LocalPass pass_;
+  const Tensor& a_;
+  const Tensor& b_;
+  const Tensor& bias_;
+  const Tensor& c_;
+  std::int64_t taps_;
+  std::int64_t outputs_;
+  std::int64_t x_image_;
+  std::int64_t y_image_;
+  std::int64_t value_size_;
+};
+
+GemmSize local_size(const Convolution& conv, LocalPass pass) {
+  const Window& window = conv.window;
+  if (pass == LocalPass::forward) return {window.outputs(), conv.filters, conv.images, conv.features()};
+  if (pass == LocalPass::weight_gradient)
+    return {window.outputs(), conv.filters, conv.features(), conv.images};
+  return {window.inputs(), conv.channels, conv.images, conv.filters * window.taps()};
+}
+
+}  // namespace
+
+void multiply_locally(const Call& call, const Convolution& conv, LocalPass pass, const Tensor& a,
+                      const Tensor& b, const Tensor& bias, const Tensor& c) {
+  const LocalProblem problem{conv.window, conv.channels, conv.filters};
+  const GemmSize size = local_size(conv, pass);
+  if (call.device().is_cpu())
+    return gemm_on_cpu(call.dtype(), size, LocalOperands(problem, pass, a, b, bias, c));
+  const auto numbers = std::bit_cast<std::array<std::int64_t, sizeof problem / 8>>(problem);
+  local_gemm.launch(call, {.size = size,
+                           .a = a,
+                           .b = b,
+                           .bias = bias,
+                           .c = c,
+                           .a_along_k = true,
+                           .b_along_k = true,
+                           .problem = numbers,
+                           .constants = {static_cast<int>(pass), problem.down().taps, problem.across().taps,
+                                         problem.down().stride, problem.across().stride}});
+}
+
+}  // namespace kernelry

@@ -1,0 +1,116 @@
+#include "ops/convolution/passes.hpp"
+
+#include <numeric>
+
+#include <kernelry/ops/elementwise.hpp>
+
+#include "core/arithmetic.hpp"
+#include "ops/convolution/depthwise.hpp"
+#include "ops/convolution/implicit_gemm.hpp"
+#include "ops/convolution/local.hpp"
+#include "runtime/views.hpp"
+
+namespace kernelry {
+namespace {
+
+/// The inputs along an axis that are a whole number of strides apart. The same taps reach them all, so their
+/// gradient is a correlation of g with those taps, last one first, and with a stride of 1.
+struct Phase {
+  std::int64_t first_input;
+  std::int64_t last_tap;
+  std::int64_t tap_step;
+  WindowAxis correlation;
+};
+
+/// Those that have both inputs and taps.
+std::vector<Phase> phases_of(const WindowAxis& axis) {
+  const std::int64_t common = std::gcd(axis.stride, axis.dilation);
+  const std::int64_t tap_step = axis.stride / common;
+  std::vector<Phase> phases;
+  for (std::int64_t last_tap = axis.taps - 1; last_tap >= std::max<std::int64_t>(axis.taps - tap_step, 0);
+       --last_tap) {
+    const std::int64_t read = axis.read_by(0, last_tap);
+    const std::int64_t first_input = (read % axis.stride + axis.stride) % axis.stride;
+    if (first_input >= axis.input) continue;
+    phases.push_back({first_input,
+                      last_tap,
+                      tap_step,
+                      {.input = axis.output,
+                       .output = ceil_div(axis.input - first_input, axis.stride),
+                       .taps = last_tap / tap_step + 1,
+                       .padding = (read - first_input) / axis.stride,
+                       .dilation = axis.dilation / common}});
+  }
+  return phases;
+}
+
+/// [images, groups * planes, depth, height, width].
+Tensor as_volumes(const Tensor& tensor, const Convolution& conv, std::int64_t planes,
+                  std::int64_t WindowAxis::*size) {
+  const auto& [z, y, x] = conv.window.axes;
+  return tensor.reshape({conv.images, conv.groups * planes, z.*size, y.*size, x.*size});
+}
+
+void correlate_phase(const Call& call, const Convolution& conv, const std::array<Phase, 3>& phases,
+                     const Tensor& g, const Tensor& w, const Tensor& bias, Tensor dx) {
+  Convolution part = conv;
+  std::swap(part.channels, part.filters);
+  const auto& [z, y, x] = conv.window.axes;
+  const Tensor all = w.reshape({conv.groups, conv.filters, conv.channels, z.taps, y.taps, x.taps})
+                         .permute({0, 2, 1, 3, 4, 5});
+  Shape shape = all.shape();
+  Shape strides = all.strides();
+  std::int64_t offset = 0;
+  for (int a = 0; a < 3; ++a) {
+    const Phase& phase = phases[a];
+    part.window.axes[a] = phase.correlation;
+    shape[3 + a] = phase.correlation.taps;
+    offset += phase.last_tap * strides[3 + a];
+    strides[3 + a] *= -phase.tap_step;
+    dx = dx.slice(2 + a, phase.first_input, dx.size(2 + a), conv.window.axes[a].stride);
+  }
+  correlate(call, part, g, as_strided(all, shape, strides, offset).contiguous(), bias, dx);
+}
+
+}  // namespace
+
+void convolve(const Call& call, const Convolution& conv, const Tensor& x, const Tensor& w, const Tensor& bias,
+              const Tensor& y) {
+  if (y.numel() == 0) return;
+  if (conv.is_local) return multiply_locally(call, conv, LocalPass::forward, w, x, bias, y);
+  if (is_depthwise(conv)) return slide(call, depthwise(conv, false, x, w, bias, y));
+  correlate(call, conv, x, w, bias, as_volumes(y, conv, conv.filters, &WindowAxis::output));
+}
+
+void find_input_gradient(const Call& call, const Convolution& conv, const Tensor& g, const Tensor& w,
+                         const Tensor& bias, const Tensor& dx) {
+  if (dx.numel() == 0) return;
+  if (conv.is_local) return multiply_locally(call, conv, LocalPass::input_gradient, w, g, bias, dx);
+  if (is_depthwise(conv)) return slide(call, depthwise(conv, true, g, w, bias, dx));
+
+  const Tensor volumes = as_volumes(dx, conv, conv.channels, &WindowAxis::input);
+  std::array<std::vector<Phase>, 3> phases;
+  bool reaches_all = true;
+  for (int a = 0; a < 3; ++a) {
+    const WindowAxis& axis = conv.window.axes[a];
+    phases[a] = phases_of(axis);
+    reaches_all &= std::ssize(phases[a]) == std::min(axis.stride, axis.input);
+  }
+  if (!reaches_all && bias) volumes.copy_from(bias.reshape({-1, 1, 1, 1}));
+  if (!reaches_all && !bias) full({.shape = dx.shape(), .value = 0, .dtype = dx.dtype(), .out = dx});
+  for (const Phase& z : phases[0]) {
+    for (const Phase& y : phases[1]) {
+      for (const Phase& x : phases[2]) correlate_phase(call, conv, {z, y, x}, g, w, bias, volumes);
+    }
+  }
+}
+
+void find_weight_gradient(const Call& call, const Convolution& conv, const Tensor& g, const Tensor& x,
+                          const Tensor& dw) {
+  if (dw.numel() == 0) return;
+  if (conv.is_local) return multiply_locally(call, conv, LocalPass::weight_gradient, g, x, {}, dw);
+  if (is_depthwise(conv) && try_depthwise_weight_gradient(call, conv, g, x, dw)) return;
+  correlate_with_gradient(call, conv, g, x, dw);
+}
+
+}  // namespace kernelry

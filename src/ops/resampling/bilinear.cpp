@@ -1,0 +1,105 @@
+#include "ops/resampling/bilinear.hpp"
+
+#include <numeric>
+
+#include <kernelry/ops/resampling.hpp>
+
+#include "core/arithmetic.hpp"
+#include "ops/declaration.hpp"
+#include "ops/engines/operand_kernel.hpp"
+#include "ops/engines/window_geometry.hpp"
+#include "ops/resampling/planes.hpp"
+#include "runtime/views.hpp"
+
+namespace kernelry {
+namespace {
+
+const Operator& bilinear_op =
+    declare(upsample_bilinear2d,
+            {.name = "upsample_bilinear2d",
+             .family = "resampling",
+             .inputs = "x",
+             .help = "Resizes the last two dims to size, up or down, by bilinear interpolation."},
+            {{"size", &BilinearOptions::size}, {"align_corners", &BilinearOptions::align_corners}});
+const Operator& bilinear_backward_op = declare(upsample_bilinear2d_backward,
+                                               {.name = "upsample_bilinear2d_backward",
+                                                .family = "resampling",
+                                                .inputs = "g",
+                                                .results = "dx",
+                                                .help = "The gradient of upsample_bilinear2d."},
+                                               {{"size", &BilinearBackwardOptions::size},
+                                                {"align_corners", &BilinearBackwardOptions::align_corners},
+                                                {"input_shape", &BilinearBackwardOptions::input_shape}});
+
+constexpr std::int64_t band_rows = 16;
+
+const BuiltinKernel resize_kernel({.module = "resampling",
+                                   .operation = "upsample_bilinear2d",
+                                   .file = "ops/resampling/bilinear.kr",
+                                   .dtypes = floats.list(),
+                                   .defines = {{"ROWS", std::to_string(band_rows)}},
+                                   .constants = {{"PACK", 2}}});
+const BuiltinKernel resize_backward_kernel({.module = "resampling",
+                                            .operation = "upsample_bilinear2d_backward",
+                                            .file = "ops/resampling/bilinear.kr",
+                                            .dtypes = floats.list(),
+                                            .constants = {{"SIDE", 4}}});
+
+Resize plan_resize(const Call& call, const Shape& input, const Integers& size, bool align_corners) {
+  check_rank(call, "the input", input, 2);
+  const auto output = per_axis(call, "size", size, 2, 1);
+  const auto axis = [&](int a) {
+    const std::int64_t pixels = input[input.size() - 3 + a];
+    call.check(pixels > 0 && pixels < std::int64_t{1} << 32,
+               "the input has shape {}, whose height and width must be from 1 to 2^32 - 1", input);
+    return ResizeAxis(pixels, output[a], align_corners);
+  };
+  return {axis(1), axis(2)};
+}
+
+void resize_on_gpu(const Resize& resize, const Tensor& x, const Tensor& y) {
+  const std::int64_t pack = std::gcd<std::int64_t, std::int64_t>(
+      resize.across.output, std::min<std::size_t>(address_alignment(y), 16) / item_size(y.dtype()));
+  const Divisor bands = ceil_div(resize.down.output, band_rows);
+  const std::int64_t count = y.numel() / resize.down.output / pack * bands.value;
+  resize_kernel.get(y.device(), y.dtype(), {group_size(y.device(), 128)}, {pack})
+      .launch(Items{count}, x, y, resize.down, resize.across, bands, Divisor(resize.across.output / pack),
+              count);
+}
+
+void resize_backward_on_gpu(const Resize& resize, const Tensor& g, const Tensor& dx) {
+  const int threads = group_size(g.device());
+  const std::int64_t readers =
+      ceil_div(resize.down.output, resize.down.input) * ceil_div(resize.across.output, resize.across.input);
+  std::int64_t side = readers <= 16 ? 1 : readers <= 1024 ? 4 : 16;
+  while (side * side > threads) side /= 2;
+  resize_backward_kernel.get(g.device(), g.dtype(), {threads}, {side})
+      .launch(Items{dx.numel() * side * side}, g, dx, resize.down, resize.across, Divisor(resize.down.input),
+              Divisor(resize.across.input), dx.numel());
+}
+
+}  // namespace
+
+Tensor upsample_bilinear2d(const Tensor& x, const BilinearOptions& options) {
+  Call call(bilinear_op, {x});
+  const Resize resize = plan_resize(call, x.shape(), *options.size, options.align_corners);
+  const Tensor& y = call.output(options.out, with_plane(x.shape(), resize.down.output, resize.across.output),
+                                x.dtype(), Writes::packed);
+  if (y.numel() > 0) (call.device().is_cpu() ? resize_on_cpu : resize_on_gpu)(resize, call.packed(x), y);
+  return call.finish();
+}
+
+Tensor upsample_bilinear2d_backward(const Tensor& g, const BilinearBackwardOptions& options) {
+  Call call(bilinear_backward_op, {g});
+  check_rank(call, "g", g.shape(), 2);
+  const Shape shape = call.shape("input_shape", *options.input_shape);
+  const Integers size = options.size.is_set() ? options.size : Integers{g.size(-2), g.size(-1)};
+  const Resize resize = plan_resize(call, shape, size, options.align_corners);
+  call.check_shape(g, with_plane(shape, resize.down.output, resize.across.output));
+  const Tensor& dx = call.output(options.out, shape, g.dtype(), Writes::packed);
+  if (dx.numel() > 0)
+    (call.device().is_cpu() ? resize_backward_on_cpu : resize_backward_on_gpu)(resize, call.packed(g), dx);
+  return call.finish();
+}
+
+}  // namespace kernelry

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+
+#include "ops/call.hpp"
+#include "ops/engines/divisor.hpp"
+
+namespace kernelry {
+
+/// Where each output lies among the inputs, as an exact fraction, so that both directions and every device
+/// agree on the pixels. As in bilinear.kr.
+struct ResizeAxis {
+  ResizeAxis(std::int64_t input, std::int64_t output, bool align_corners)
+      : input(input),
+        output(output),
+        step(align_corners ? input - 1 : 2 * input),
+        start(align_corners ? 0 : input - output),
+        unit(align_corners ? output - 1 : 2 * output),
+        extent((input + 1) * unit.value + step) {}
+
+  /// `unit` is one pixel. Past the last pixel, both of an output's pixels are that one.
+  std::int64_t place(std::int64_t position) const {
+    return std::max<std::int64_t>(start + position * step, 0);
+  }
+  /// The first output whose place is this pixel or a later one.
+  std::int64_t first_output(std::int64_t pixel) const {
+    if (pixel <= 0) return 0;
+    return pixel >= input ? output : std::min((pixel * unit.value - start + step - 1) / step, output);
+  }
+
+  std::int64_t input;
+  std::int64_t output;
+  std::int64_t step;
+  std::int64_t start;
+  Divisor unit;
+  /// Past every number that the map makes, so that index_t is wide enough for them.
+  std::int64_t extent;
+};
+
+struct Resize {
+  ResizeAxis down;
+  ResizeAxis across;
+};
+
+/// The tensors are packed, and not empty.
+void resize_on_cpu(const Resize& resize, const Tensor& x, const Tensor& y);
+void resize_backward_on_cpu(const Resize& resize, const Tensor& g, const Tensor& dx);
+
+}  // namespace kernelry

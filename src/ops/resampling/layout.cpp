@@ -1,0 +1,163 @@
+// The operators that only move elements.
+#include <kernelry/ops/elementwise.hpp>
+#include <kernelry/ops/resampling.hpp>
+
+#include "ops/declaration.hpp"
+#include "ops/resampling/planes.hpp"
+#include "ops/resampling/rearrange.hpp"
+
+namespace kernelry {
+namespace {
+
+const Operator& shuffle_op =
+    declare(pixel_shuffle,
+            {.name = "pixel_shuffle",
+             .family = "resampling",
+             .inputs = "x",
+             .dtypes = any_dtype,
+             .help = "x[..., C * factor * factor, H, W] as [..., C, H * factor, W * factor]."},
+            {{"factor", &PixelShuffleOptions::factor}});
+const Operator& shuffle_backward_op =
+    declare(pixel_shuffle_backward,
+            {.name = "pixel_shuffle_backward",
+             .family = "resampling",
+             .inputs = "g",
+             .results = "dx",
+             .dtypes = any_dtype,
+             .help = "The gradient of pixel_shuffle, which is its inverse."},
+            {{"factor", &PixelShuffleOptions::factor}});
+const Operator& crop_op = declare(crop,
+                                  {.name = "crop",
+                                   .family = "resampling",
+                                   .inputs = "x",
+                                   .dtypes = any_dtype,
+                                   .help = "A copy of a box that lies inside the last two dims."},
+                                  {{"top", &CropOptions::top},
+                                   {"left", &CropOptions::left},
+                                   {"height", &CropOptions::height},
+                                   {"width", &CropOptions::width}});
+const Operator& pad_op = declare(
+    pad,
+    {.name = "pad",
+     .family = "resampling",
+     .inputs = "x",
+     .dtypes = any_dtype,
+     .help =
+         "x with value before and after each dim, the last dim first. A negative amount removes elements."},
+    {{"pad", &PadOptions::pad}, {"value", &PadOptions::value}});
+const Operator& cat_op = declare(cat,
+                                 {.name = "cat",
+                                  .aliases = "concat",
+                                  .family = "resampling",
+                                  .inputs = "tensors...",
+                                  .dtypes = any_dtype,
+                                  .help = "The tensors, joined along dim."},
+                                 {{"dim", &CatOptions::dim}});
+
+std::int64_t checked_factor(const Call& call, const PixelShuffleOptions& options) {
+  call.check(*options.factor > 0, "factor is {}, and must be 1 or more", *options.factor);
+  return *options.factor;
+}
+
+}  // namespace
+
+Tensor pixel_shuffle(const Tensor& x, const PixelShuffleOptions& options) {
+  Call call(shuffle_op, {x});
+  check_rank(call, "x", x.shape(), 3);
+  const std::int64_t factor = checked_factor(call, options);
+  const std::int64_t area = scaled_size(call, factor, factor);
+  call.check(x.size(-3) % area == 0, "x has {} channels, which is no multiple of factor squared, {}",
+             x.size(-3), area);
+  Shape shape =
+      with_plane(x.shape(), scaled_size(call, x.size(-2), factor), scaled_size(call, x.size(-1), factor));
+  shape[x.rank() - 3] /= area;
+  const Tensor& y = call.output(options.out, shape, x.dtype(), Writes::packed);
+  if (y.numel() > 0) {
+    const Tensor cells = call.packed(x).reshape({-1, factor, factor, x.size(-2), x.size(-1)});
+    rearrange(call, {cells.select(2, 0).permute({0, 2, 1, 3}), factor, x.size(-2) * x.size(-1)}, y);
+  }
+  return call.finish();
+}
+
+Tensor pixel_shuffle_backward(const Tensor& g, const PixelShuffleOptions& options) {
+  Call call(shuffle_backward_op, {g});
+  check_rank(call, "g", g.shape(), 3);
+  const std::int64_t factor = checked_factor(call, options);
+  call.check(g.size(-2) % factor == 0 && g.size(-1) % factor == 0,
+             "g has shape {}, whose height and width must be multiples of factor, {}", g.shape(), factor);
+  Shape shape = with_plane(g.shape(), g.size(-2) / factor, g.size(-1) / factor);
+  shape[g.rank() - 3] = scaled_size(call, g.size(-3), scaled_size(call, factor, factor));
+  const Tensor& dx = call.output(options.out, shape, g.dtype(), Writes::packed);
+  if (dx.numel() > 0) {
+    const Tensor cells = call.input(g).reshape({-1, dx.size(-2), factor, dx.size(-1), factor});
+    rearrange(call, {cells.permute({0, 2, 4, 1, 3})}, dx);
+  }
+  return call.finish();
+}
+
+Tensor crop(const Tensor& x, const CropOptions& options) {
+  Call call(crop_op, {x});
+  check_rank(call, "x", x.shape(), 2);
+  const auto cut = [&](const Tensor& whole, int dim, const char* names, std::int64_t start,
+                       std::int64_t length) {
+    call.check(start >= 0 && length >= 0 && length <= whole.size(dim) - start,
+               "{} are {} and {}, which do not lie inside x of shape {}", names, start, length, x.shape());
+    return whole.slice(dim, start, start + length);
+  };
+  const Tensor rows = cut(call.input(x), -2, "top and height", *options.top, *options.height);
+  const Tensor box = cut(rows, -1, "left and width", *options.left, *options.width);
+  rearrange(call, {box}, call.output(options.out, box.shape(), x.dtype(), Writes::packed));
+  return call.finish();
+}
+
+Tensor pad(const Tensor& x, const PadOptions& options) {
+  Call call(pad_op, {x});
+  const Integers& amounts = *options.pad;
+  call.check(amounts.size() % 2 == 0 && amounts.size() <= 2 * x.rank(),
+             "pad is {}, and must be pairs, for no more than the {} dims of x", amounts, x.rank());
+  const Scalar value = call.number("value", options.value);
+  Rearrangement padded{
+      .source = call.input(x),
+      .fill = full({.shape = 1, .value = value, .dtype = x.dtype(), .device = Device::cpu()})};
+  Shape shape = x.shape();
+  for (int d = 0; d < x.rank(); ++d) {
+    const int pair = 2 * (x.rank() - 1 - d);
+    const std::int64_t before = pair < amounts.size() ? amounts[pair] : 0;
+    const std::int64_t after = pair < amounts.size() ? amounts[pair + 1] : 0;
+    call.check(std::max(before, after) < std::int64_t{1} << 60, "pad is {}, which is too large", amounts);
+    call.check(std::min(before, after) >= -shape[d] && before + after >= -shape[d],
+               "pad is {}, which removes more than x of shape {} has", amounts, x.shape());
+    padded.before.push_back(std::max<std::int64_t>(before, 0));
+    padded.after.push_back(std::max<std::int64_t>(after, 0));
+    padded.source = padded.source.slice(d, padded.before[d] - before, shape[d] + after - padded.after[d]);
+    shape[d] += before + after;
+  }
+  rearrange(call, padded, call.output(options.out, shape, x.dtype(), Writes::packed));
+  return call.finish();
+}
+
+Tensor cat(const std::vector<Tensor>& tensors, const CatOptions& options) {
+  const std::vector<TensorRef> inputs(tensors.begin(), tensors.end());
+  Call call(cat_op, {inputs.data(), inputs.size()});
+  Shape shape = tensors[0].shape();
+  call.check(!shape.empty(), "scalars cannot be joined");
+  const int dim = call.dim(options.dim, shape.size());
+  std::int64_t total = 0;
+  for (const Tensor& part : tensors) {
+    if (part.rank() == shape.size()) shape[dim] = part.size(dim);
+    call.check(part.shape() == shape, "tensors have shapes {} and {}, which may differ only along dim {}",
+               tensors[0].shape(), part.shape(), dim);
+    call.check(!__builtin_add_overflow(total, shape[dim], &total), "the result is too large");
+  }
+  shape[dim] = total;
+
+  const Tensor& y = call.output(options.out, shape, call.dtype());
+  std::int64_t start = 0;
+  for (const Tensor& part : tensors) {
+    y.slice(dim, start, start + part.size(dim)).copy_from(part);
+    start += part.size(dim);
+  }
+  return call.finish();
+}
+
+}  // namespace kernelry

@@ -1,0 +1,58 @@
+#include <kernelry/ops/resampling.hpp>
+
+#include "ops/declaration.hpp"
+#include "ops/engines/window.hpp"
+#include "ops/resampling/planes.hpp"
+#include "ops/resampling/rearrange.hpp"
+
+namespace kernelry {
+namespace {
+
+const Operator& nearest_op = declare(upsample_nearest2d,
+                                     {.name = "upsample_nearest2d",
+                                      .family = "resampling",
+                                      .inputs = "x",
+                                      .dtypes = any_dtype,
+                                      .help = "Repeats each pixel scale times along the last two dims."},
+                                     {{"scale", &NearestOptions::scale}});
+const Operator& nearest_backward_op = declare(upsample_nearest2d_backward,
+                                              {.name = "upsample_nearest2d_backward",
+                                               .family = "resampling",
+                                               .inputs = "g",
+                                               .results = "dx",
+                                               .help = "The gradient of upsample_nearest2d."},
+                                              {{"scale", &NearestOptions::scale}});
+
+}  // namespace
+
+Tensor upsample_nearest2d(const Tensor& x, const NearestOptions& options) {
+  Call call(nearest_op, {x});
+  check_rank(call, "x", x.shape(), 2);
+  const auto scale = per_axis(call, "scale", *options.scale, 2, 1);
+  const Shape shape =
+      with_plane(x.shape(), scaled_size(call, x.size(-2), scale[1]), scaled_size(call, x.size(-1), scale[2]));
+  const Tensor& y = call.output(options.out, shape, x.dtype(), Writes::packed);
+  if (y.numel() > 0) {
+    const Tensor rows = call.input(x).reshape({-1, 1, x.size(-1)});
+    rearrange(call, {rows.expand({rows.size(0), scale[1], x.size(-1)}), scale[2]}, y);
+  }
+  return call.finish();
+}
+
+Tensor upsample_nearest2d_backward(const Tensor& g, const NearestOptions& options) {
+  Call call(nearest_backward_op, {g});
+  check_rank(call, "g", g.shape(), 2);
+  const auto scale = per_axis(call, "scale", *options.scale, 2, 1);
+  Window window;
+  for (int a = 1; a < 3; ++a) {
+    const std::int64_t size = g.size(a - 3);
+    call.check(size % scale[a] == 0, "g has shape {}, whose height and width must be multiples of scale, {}",
+               g.shape(), *options.scale);
+    window.axes[a] = {.input = size, .output = size / scale[a], .taps = scale[a], .stride = scale[a]};
+  }
+  const Tensor& dx = call.output(options.out, window.with_outputs(g.shape(), 2), g.dtype(), Writes::packed);
+  slide(call, {.rule = WindowRule::sum, .window = window, .source = call.packed(g), .target = dx});
+  return call.finish();
+}
+
+}  // namespace kernelry

@@ -1,0 +1,84 @@
+"""Convolution, at the inputs that other libraries got wrong."""
+
+import math
+
+import numpy as np
+import pytest
+
+import kernelry as kr
+
+
+def ones(*shape, device="cpu", dtype="f32"):
+    return kr.full(shape=shape, value=1, dtype=dtype, device=device)
+
+
+def test_narrow_products_are_summed_wide(device):
+    x = ones(1, 3000, 1, 1, device=device, dtype="f16")
+    assert kr.conv2d(x, x).item() == 3000
+    batch = x.reshape(3000, 1, 1, 1)
+    assert kr.depthwise_conv2d_backward_weight(batch, batch, weight_shape=(1, 1, 1, 1)).item() == 3000
+    assert kr.conv_backward_bias(batch).item() == 3000
+
+
+def test_inputs_that_no_window_reads_are_written(device):
+    out = kr.full(shape=(1, 2, 1, 4), value=math.nan, device=device)
+    g, w = ones(1, 1, 1, 2, device=device), ones(1, 2, 1, 1, device=device)
+    kr.conv2d_backward_input(g, w, stride=3, input_shape=out.shape, out=out)
+    assert out.tolist() == [[[[1, 0, 0, 1]]] * 2]
+
+
+def test_no_channels_leave_the_bias(device):
+    y = kr.conv2d(ones(1, 0, 1, 2, device=device), ones(2, 0, 1, 1, device=device), ones(2, device=device))
+    assert y.tolist() == [[[[1, 1]]] * 2]
+
+
+def test_an_unread_pixel_does_not_reach_the_weight_gradient(device):
+    x = kr.asarray([[[[1, 2, 3, math.nan]]] * 2], device=device)
+    g = ones(1, 2, 1, 1, device=device)
+    dw = kr.conv2d_backward_weight(g, x, stride=2, weight_shape=(2, 2, 1, 3))
+    assert dw.tolist() == [[[[1, 2, 3]]] * 2] * 2
+    dw = kr.depthwise_conv2d_backward_weight(g, x, stride=2, weight_shape=(2, 1, 1, 3))
+    assert dw.tolist() == [[[[1, 2, 3]]]] * 2
+
+
+def test_the_output_may_be_the_input(device):
+    x = ones(1, 2, 1, 1, device=device)
+    assert kr.conv2d(x, ones(2, 2, 1, 1, device=device), out=x).numpy().ravel().tolist() == [2, 2]
+
+
+def test_batch_sizes_share_kernels(device):
+    x, w = ones(70000, 2, 1, 1, device=device), ones(2, 2, 1, 1, device=device)
+    before = kr.stats()["compilations"]
+    for count in range(1, 201):
+        kr.conv2d(x[:count], w)
+    assert kr.stats()["compilations"] - before <= 4
+    assert (kr.conv2d(x, w).numpy() == 2).all()
+    np.testing.assert_array_equal(kr.conv2d_backward_weight(x, x, weight_shape=w.shape).numpy(), 70000)
+
+
+@pytest.mark.parametrize(
+    ("call", "match"),
+    [
+        (lambda x, w: kr.conv2d(x[0], w), "x has shape .* must have 4 dims"),
+        (lambda x, w: kr.conv3d(x[None], w), "w has shape .* must have 5 dims"),
+        (lambda x, w: kr.conv2d(x, w[:, :1]), "takes 1 channels"),
+        (lambda x, w: kr.conv2d(x, w, groups=0), "groups is 0"),
+        (lambda x, w: kr.conv2d(x, w, groups=3), "groups is 3"),
+        (lambda x, w: kr.conv2d(x, w, ones(3)), r"b has shape \[3\], and must have \[2\]"),
+        (lambda x, w: kr.conv2d(x, w, stride=0), "stride is"),
+        (lambda x, w: kr.conv2d(x, w, padding=-1), "padding is"),
+        (lambda x, w: kr.conv2d(x, w, dilation=2), "spans 5"),
+        (lambda x, w: kr.conv2d(x, w[..., :0]), "width is 0"),
+        (lambda x, w: kr.conv2d(x, w, precision="fast"), "full, tf32"),
+        (lambda x, w: kr.conv2d_backward_input(x, w, input_shape=x.shape), r"must have \[1, 2, 2, 2\]"),
+        (lambda x, w: kr.conv2d_backward_weight(x, x, weight_shape=(2**40,) * 4), "too large"),
+        (lambda x, w: kr.conv_transpose2d(x, w, output_padding=1), "less than the stride"),
+        (lambda x, w: kr.conv_transpose2d(x, w, padding=3), "leaves no result"),
+        (lambda x, w: kr.depthwise_conv2d(x, w[:1]), "takes 1 channels"),
+        (lambda x, w: kr.locally_connected2d(x, w[None, None]), "height and width, 2 and 2"),
+        (lambda x, w: kr.conv_backward_bias(ones(3)), "2 dims or more"),
+    ],
+)
+def test_bad_arguments(call, match):
+    with pytest.raises(kr.Error, match=match):
+        call(ones(1, 2, 4, 4), ones(2, 2, 3, 3))

@@ -1,0 +1,105 @@
+"""Pooling, at the inputs that other libraries got wrong."""
+
+import math
+
+import numpy as np
+import pytest
+
+import kernelry as kr
+
+PAIRS = {"kernel_size": (1, 2), "stride": (1, 2)}
+# A stride that is too long for the kernel of small windows.
+WINDOWS = [{"kernel_size": (1, 3)}, {"kernel_size": (1, 3), "stride": 9}]
+
+
+def row(values, device, dtype="f32"):
+    return kr.asarray([values], dtype=dtype, device=device)
+
+
+@pytest.mark.parametrize("window", WINDOWS)
+def test_a_maximum_keeps_nan_and_starts_at_minus_infinity(window, device):
+    x = kr.asarray([[[1, math.nan, 3]], [[-math.inf] * 3], [[2, 5, 5]]], device=device)
+    y, indices = kr.max_pool2d_with_indices(x, **window)
+    for values in (y, kr.max_pool2d(x, **window)):
+        np.testing.assert_array_equal(values.numpy().ravel(), [math.nan, -math.inf, 5])
+    assert indices.numpy().ravel().tolist() == [1, 0, 1]
+
+
+def test_lanes_that_share_a_window_agree_on_the_first_maximum(device):
+    x = np.zeros((3, 9, 9), "f4")
+    x[1], x[2, 4:] = -math.inf, 1
+    _, indices = kr.max_pool2d_with_indices(kr.asarray(x, device=device), kernel_size=9)
+    assert indices.numpy().ravel().tolist() == [0, 0, 36]
+
+
+def test_padding_never_wins_a_maximum(device):
+    y, indices = kr.max_pool2d_with_indices(row([-1, -2], device), **PAIRS, padding=(0, 1))
+    assert (y.tolist(), indices.tolist()) == ([[-1, -2]], [[0, 1]])
+    _, indices = kr.max_pool2d_with_indices(row([-math.inf] * 2, device), **PAIRS, padding=(0, 1))
+    assert indices.tolist() == [[0, 1]]
+
+
+def test_ceil_mode(device):
+    x = row([1, 2, 3, 4, 5], device)
+    assert kr.avg_pool2d(x, **PAIRS, ceil_mode=True).tolist() == [[1.5, 3.5, 5]]
+    assert kr.max_pool2d(x, **PAIRS, padding=(0, 1), ceil_mode=True).tolist() == [[1, 3, 5]]
+
+
+def test_a_narrow_mean_is_summed_wide(device):
+    assert kr.avg_pool2d(row([40000] * 3000, device, "f16"), kernel_size=(1, 3000)).item() == 40000
+
+
+def test_a_whole_large_plane_is_one_window(device):
+    ones = kr.full(shape=(512, 512), value=1, device=device)
+    y = kr.avg_pool2d(ones, kernel_size=512)
+    assert y.item() == 1
+    assert (kr.avg_pool2d_backward(y, kernel_size=512, input_shape=ones.shape).numpy() == 2**-18).all()
+
+
+def test_windows_that_share_a_maximum_add(device):
+    indices = row([1, 1], device, "i32")
+    dx = kr.max_pool2d_backward(
+        row([1, 2], device), indices, kernel_size=(1, 2), stride=1, input_shape=(1, 3)
+    )
+    assert dx.tolist() == [[0, 3, 0]]
+
+
+@pytest.mark.parametrize("window", WINDOWS)
+@pytest.mark.parametrize("index", [3, -1, 2**32 + 1])
+def test_an_index_out_of_range(index, window, device):
+    def gradient(index):
+        return kr.max_pool2d_backward(
+            row([7], device), row([index], device, "i64"), **window, input_shape=(1, 3)
+        )
+
+    with pytest.raises(kr.Error, match=f"{index}") as raised:
+        gradient(index).tolist()
+    assert raised.value.code == "index_out_of_range"
+    assert gradient(1).tolist() == [[0, 7, 0]]
+
+
+def test_batch_sizes_share_kernels(device):
+    x = kr.full(shape=(70000, 2, 2), value=3, device=device)
+    before = kr.stats()["compilations"]
+    for count in [*range(1, 200), len(x)]:
+        y = kr.max_pool2d(x[:count], kernel_size=2)
+    assert (y.numpy() == 3).all() and kr.stats()["compilations"] - before <= 4
+
+
+@pytest.mark.parametrize(
+    ("call", "match"),
+    [
+        (lambda x: kr.max_pool2d(x, kernel_size=0), "kernel_size is .0., and must be from 1"),
+        (lambda x: kr.max_pool2d(x, kernel_size=(1, 2, 3)), "one integer or 2"),
+        (lambda x: kr.max_pool2d(x, kernel_size=2, stride=2**40), "stride is"),
+        (lambda x: kr.max_pool2d(x, kernel_size=5), "spans 5, and the input's height"),
+        (lambda x: kr.max_pool2d(x, kernel_size=2, padding=1, dilation=5), "only padding"),
+        (lambda x: kr.avg_pool2d(x, kernel_size=3, padding=2), "at most half"),
+        (lambda x: kr.avg_pool2d(x[:0], kernel_size=2, padding=1), "height is 0"),
+        (lambda x: kr.avg_pool3d(x, kernel_size=1), "3 dims or more"),
+        (lambda x: kr.avg_pool2d_backward(x, kernel_size=2, input_shape=(4, 4)), r"must have \[2, 2\]"),
+    ],
+)
+def test_bad_arguments(call, match):
+    with pytest.raises(kr.Error, match=match):
+        call(kr.asarray(np.ones((4, 4), "f4"), device="cpu"))
