@@ -1,4 +1,5 @@
 add_subdirectory(compare_score)
 add_subdirectory(custom_kernel)
 add_subdirectory(from_c)
+add_subdirectory(resnet)
 add_subdirectory(train)

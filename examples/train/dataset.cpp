@@ -67,5 +67,6 @@ Dataset load_dataset(const std::filesystem::path& folder, const std::string& par
   const kr::Tensor images = kr::cast(pixels.to(device), {.dtype = kr::DType::f32});
   kr::sub_scalar(images, {.value = 72.9, .out = images});
   kr::div_scalar(images, {.value = 90.0, .out = images});
-  return {images, kr::cast(labels.to(device), {.dtype = kr::DType::i64})};
+  return {images.reshape({-1, 1, images.size(1), images.size(2)}),
+          kr::cast(labels.to(device), {.dtype = kr::DType::i64})};
 }

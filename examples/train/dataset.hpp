@@ -10,7 +10,7 @@ namespace kr = kernelry;
 inline constexpr std::int64_t class_count = 10;
 
 struct Dataset {
-  /// f32 [count, height, width], with a mean near 0 and a variance near 1.
+  /// f32 [count, 1, height, width], with a mean near 0 and a variance near 1.
   kr::Tensor images;
   /// i64 [count].
   kr::Tensor labels;

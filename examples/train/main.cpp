@@ -1,10 +1,12 @@
-// Trains a two-layer network on Fashion-MNIST.
+// Trains a classifier on Fashion-MNIST.
 #include <algorithm>
 #include <charconv>
 #include <chrono>
 #include <cstdio>
+#include <map>
 #include <numeric>
 #include <random>
+#include <utility>
 
 #include "dataset.hpp"
 #include "model.hpp"
@@ -13,22 +15,27 @@
 namespace {
 
 constexpr std::int64_t batch_size = 256;
-constexpr std::int64_t hidden_size = 256;
 constexpr double peak_learning_rate = 2e-3;
 
-constexpr const char* usage = R"(Trains a two-layer network on Fashion-MNIST.
+constexpr const char* usage = R"(Trains a classifier on Fashion-MNIST.
 
-Usage: train [--device DEVICE] [--data FOLDER] [--epochs N]
+Usage: train [OPTION VALUE]...
 
   --device DEVICE  cuda, vulkan:1, cpu...; by default, the best device
   --data FOLDER    the four IDX files, gzipped or not; by default, /usr/share/datasets/fashion-mnist
-  --epochs N       passes over the training images; by default, 8
+  --model MODEL    dense, the default, has two layers; conv has convolutions, batch norm and pooling
+  --epochs N       passes over the training images; by default, 8 for dense, 5 for conv, and none after --load
+  --load FILE      starts from weights that --save wrote for the same model
+  --save FILE      writes the final weights as safetensors
 )";
 
 struct Options {
   std::string device;
   std::string data = "/usr/share/datasets/fashion-mnist";
-  int epochs = 8;
+  std::string model = "dense";
+  std::string load;
+  std::string save;
+  int epochs = 0;
 };
 
 Options parse_options(const std::vector<std::string>& arguments) {
@@ -36,27 +43,51 @@ Options parse_options(const std::vector<std::string>& arguments) {
     throw kr::Error(kr::ErrorCode::invalid_argument, cause);
   };
   Options options;
+  const std::map<std::string, std::string*> texts{{"--device", &options.device},
+                                                  {"--data", &options.data},
+                                                  {"--model", &options.model},
+                                                  {"--load", &options.load},
+                                                  {"--save", &options.save}};
   for (std::size_t i = 0; i < arguments.size(); i += 2) {
     const std::string& name = arguments[i];
-    if (name != "--device" && name != "--data" && name != "--epochs")
-      refuse(name + " is not an option: see --help");
+    if (name != "--epochs" && !texts.contains(name)) refuse(name + " is not an option: see --help");
     if (i + 1 == arguments.size()) refuse(name + " needs a value");
     const std::string_view value = arguments[i + 1];
-    if (name == "--device") options.device = value;
-    if (name == "--data") options.data = value;
-    if (name != "--epochs") continue;
+    if (name != "--epochs") {
+      *texts.at(name) = value;
+      continue;
+    }
     const auto [end, error] = std::from_chars(value.begin(), value.end(), options.epochs);
     if (error != std::errc() || end != value.end() || options.epochs < 1)
       refuse("--epochs takes a count from 1");
   }
+  if (options.model != "dense" && options.model != "conv") refuse("--model is dense or conv");
+  if (options.epochs == 0 && options.load.empty()) options.epochs = options.model == "conv" ? 5 : 8;
   return options;
 }
 
-Network two_layer_network(std::int64_t pixels, kr::Device device) {
+Network dense_network(std::int64_t height, std::int64_t width, kr::Device device) {
   Network network;
-  network.add<Linear>(pixels, hidden_size, 1, device);
+  network.add<Linear>(height * width, 256, 1, device);
   network.add<Relu>();
-  network.add<Linear>(hidden_size, class_count, 2, device);
+  network.add<Linear>(256, class_count, 2, device);
+  return network;
+}
+
+Network conv_network(std::int64_t height, std::int64_t width, kr::Device device) {
+  Network network;
+  std::int64_t channels = 1;
+  for (const std::int64_t filters : {16, 32}) {
+    network.add<Conv>(std::exchange(channels, filters), filters, /*seed=*/filters, device);
+    network.add<BatchNorm>(filters, device);
+    network.add<MaxPool>();
+    network.add<Relu>();
+    height = (height + 1) / 2;
+    width = (width + 1) / 2;
+  }
+  network.add<Linear>(channels * height * width, 128, 1, device);
+  network.add<Relu>();
+  network.add<Linear>(128, class_count, 2, device);
   return network;
 }
 
@@ -101,7 +132,7 @@ private:
 double percent_right(Network& network, const Dataset& data) {
   const kr::Tensor guesses = kr::Tensor::empty({data.size()}, kr::DType::i64, data.images.device());
   for (std::int64_t first = 0; first < data.size(); first += batch_size) {
-    const kr::Tensor logits = network.forward(data.images.slice(0, first, first + batch_size));
+    const kr::Tensor logits = network.infer(data.images.slice(0, first, first + batch_size));
     kr::argmax(logits, {.dim = 1, .out = guesses.slice(0, first, first + batch_size)});
   }
   const std::vector<std::int64_t> errors = kr::sub(guesses, data.labels).to_vector<std::int64_t>();
@@ -112,13 +143,16 @@ void train(const Options& options) {
   const kr::Device device = options.device.empty() ? kr::Device::best() : kr::Device::open(options.device);
   const Dataset training = load_dataset(options.data, "train", device);
   const Dataset test = load_dataset(options.data, "t10k", device);
-  std::printf("Training on %s (%s) with %s images\n", to_string(device).c_str(),
-              device.properties().name.c_str(), std::to_string(training.size()).c_str());
+  std::printf("%s on %s (%s) with %s images\n", options.epochs > 0 ? "Training" : "Testing",
+              to_string(device).c_str(), device.properties().name.c_str(),
+              std::to_string((options.epochs > 0 ? training : test).size()).c_str());
 
-  Network network = two_layer_network(training.images.numel() / training.size(), device);
+  const auto make_network = options.model == "conv" ? conv_network : dense_network;
+  Network network = make_network(training.images.size(2), training.images.size(3), device);
+  if (!options.load.empty()) network.load(options.load);
   Trainer trainer(network, training, options.epochs);
   const auto start = std::chrono::steady_clock::now();
-  double accuracy = 0;
+  double accuracy = options.epochs == 0 ? percent_right(network, test) : 0;
   for (int epoch = 1; epoch <= options.epochs; ++epoch) {
     ProgressBar progress("Epoch " + std::to_string(epoch) + "/" + std::to_string(options.epochs));
     const double loss = trainer.run_epoch(progress);
@@ -129,6 +163,7 @@ void train(const Options& options) {
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   std::printf("Test accuracy: %.2f%% after %.1f s, with %d fallbacks to the CPU\n", accuracy, time.count(),
               static_cast<int>(kr::stats().cpu_fallbacks));
+  if (!options.save.empty()) network.save(options.save);
 }
 
 }  // namespace

@@ -1,80 +1,9 @@
-// A network is a list of layers. Each remembers what its backward pass needs from its last forward pass.
 #pragma once
 
-#include <cmath>
 #include <memory>
-#include <vector>
+#include <string>
 
-#include <kernelry/kernelry.hpp>
-
-namespace kr = kernelry;
-
-struct Parameter {
-  explicit Parameter(kr::Tensor initial) : value(std::move(initial)), m(zeros()), v(zeros()) {}
-
-  kr::Tensor zeros() const {
-    return kr::full({.shape = value.shape(), .value = 0, .device = value.device()});
-  }
-
-  kr::Tensor value;
-  kr::Tensor gradient;
-  /// AdamW's moments.
-  kr::Tensor m;
-  kr::Tensor v;
-};
-
-class Layer {
-public:
-  virtual ~Layer() = default;
-
-  virtual kr::Tensor forward(const kr::Tensor& x) = 0;
-  /// The input's gradient, from the output's.
-  virtual kr::Tensor backward(const kr::Tensor& g) = 0;
-  virtual void find_parameter_gradients(const kr::Tensor& /*g*/) {}
-
-  std::vector<Parameter> parameters;
-};
-
-/// x w + b, over all of x's dims but the first.
-class Linear : public Layer {
-public:
-  Linear(std::int64_t inputs, std::int64_t outputs, std::int64_t seed, kr::Device device) {
-    const kr::Tensor noise = kr::normal({.shape = {inputs, outputs}, .seed = seed, .device = device});
-    parameters.emplace_back(kr::div_scalar(noise, {.value = std::sqrt(inputs)}));
-    parameters.emplace_back(kr::full({.shape = outputs, .value = 0, .device = device}));
-  }
-
-  kr::Tensor forward(const kr::Tensor& x) override {
-    input_shape_ = x.shape();
-    x_ = x.reshape({x.size(0), -1});
-    return kr::matmul(x_, weight().value, bias().value);
-  }
-
-  kr::Tensor backward(const kr::Tensor& g) override {
-    return kr::matmul(g, weight().value, {.transpose_b = true}).reshape(input_shape_);
-  }
-
-  void find_parameter_gradients(const kr::Tensor& g) override {
-    weight().gradient = kr::matmul(x_, g, {.transpose_a = true});
-    bias().gradient = kr::sum(g, {.dim = 0});
-  }
-
-private:
-  Parameter& weight() { return parameters[0]; }
-  Parameter& bias() { return parameters[1]; }
-
-  kr::Shape input_shape_;
-  kr::Tensor x_;
-};
-
-class Relu : public Layer {
-public:
-  kr::Tensor forward(const kr::Tensor& x) override { return kr::relu(x_ = x); }
-  kr::Tensor backward(const kr::Tensor& g) override { return kr::relu_backward(g, x_); }
-
-private:
-  kr::Tensor x_;
-};
+#include "layers.hpp"
 
 class Network {
 public:
@@ -88,6 +17,11 @@ public:
     return x;
   }
 
+  kr::Tensor infer(kr::Tensor x) {
+    for (const auto& layer : layers_) x = layer->infer(x);
+    return x;
+  }
+
   /// One step of AdamW, from the gradient of the last forward pass's output.
   void learn(kr::Tensor g, const kr::AdamwOptions& options) {
     for (std::size_t i = layers_.size(); i-- > 0;) {
@@ -98,6 +32,36 @@ public:
     }
   }
 
+  void save(const std::string& path) const { kr::save_safetensors(path, state()); }
+
+  void load(const std::string& path) {
+    const kr::NamedTensors saved = kr::load_safetensors(path);
+    for (const auto& [name, tensor] : state()) {
+      const auto found = saved.find(name);
+      if (found == saved.end() || found->second.shape() != tensor.shape()) {
+        const std::string wanted = name + " of shape " + to_string(tensor.shape());
+        throw kr::Error(kr::ErrorCode::bad_file,
+                        (path + ": is of another --model, for it lacks ").append(wanted));
+      }
+      tensor.copy_from(found->second);
+    }
+  }
+
 private:
+  /// Named as "0.weight", by the layer's place.
+  kr::NamedTensors state() const {
+    kr::NamedTensors tensors;
+    for (std::size_t i = 0; i < layers_.size(); ++i) {
+      const Layer& layer = *layers_[i];
+      for (std::size_t p = 0; p < layer.parameters.size(); ++p) {
+        tensors[std::to_string(i) + (p == 0 ? ".weight" : ".bias")] = layer.parameters[p].value;
+      }
+      for (std::size_t s = 0; s < layer.statistics.size(); ++s) {
+        tensors[std::to_string(i) + (s == 0 ? ".mean" : ".var")] = layer.statistics[s];
+      }
+    }
+    return tensors;
+  }
+
   std::vector<std::unique_ptr<Layer>> layers_;
 };
