@@ -14,6 +14,8 @@ from tokenizers import Tokenizer
 
 import kernelry as kr
 
+WINDOW_STEP = 32
+
 
 def model_file(model: str, name: str) -> Path:
     """`model` is a folder, or a name on the Hugging Face Hub."""
@@ -36,7 +38,7 @@ class Gpt2:
                 weight = kr.transpose(weight)
             self.weights[name.removeprefix("transformer.")] = weight
         shape = (config["n_layer"], 2, self.heads, config["n_positions"], config["n_embd"] // self.heads)
-        self.cache = kr.empty(shape, self.weights["wte.weight"].dtype, device)
+        self.cache = kr.full(shape=shape, value=0, dtype=self.weights["wte.weight"].dtype, device=device)
         self.length = 0
 
     def linear(self, name: str, x: kr.Tensor) -> kr.Tensor:
@@ -47,12 +49,12 @@ class Gpt2:
         return kr.layer_norm(x, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"], eps=self.eps)[0]
 
     def attention(self, layer: int, x: kr.Tensor, is_visible: kr.Tensor) -> kr.Tensor:
-        count, end = is_visible.shape
+        count, window = is_visible.shape
         qkv = (
             self.linear(f"h.{layer}.attn.c_attn", x).reshape((count, 3, self.heads, -1)).permute((1, 2, 0, 3))
         )
-        self.cache[layer, :, :, end - count : end] = qkv[1:]
-        keys, values = self.cache[layer, :, :, :end]
+        self.cache[layer, :, :, self.length : self.length + count] = qkv[1:]
+        keys, values = self.cache[layer, :, :, :window]
         scores = kr.matmul(qkv[0], keys, transpose_b=True) * keys.shape[-1] ** -0.5
         hidden = kr.full(shape=(), value=float("-inf"), dtype=x.dtype, device=self.device)
         mixed = kr.bmm(kr.softmax(kr.where(is_visible, scores, hidden)), values)
@@ -67,8 +69,10 @@ class Gpt2:
         start, end = self.length, self.length + len(tokens)
         if not start < end <= self.cache.shape[3]:
             raise ValueError(f"the text has {end} tokens, and must have from 1 to {self.cache.shape[3]}")
-        places = kr.arange(stop=end, dtype="i32", device=self.device)
-        is_visible = kr.le(places, places[start:, None])
+        # Attention's window grows in steps, so that it needs few kernels.
+        window = min(end + -end % WINDOW_STEP, self.cache.shape[3])
+        places = kr.arange(stop=window, dtype="i32", device=self.device)
+        is_visible = kr.le(places, places[start:end, None])
         x = kr.embedding(self.weights["wte.weight"], tokens) + self.weights["wpe.weight"][start:end]
         for layer in range(len(self.cache)):
             x += self.attention(layer, self.norm(f"h.{layer}.ln_1", x), is_visible)
