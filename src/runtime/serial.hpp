@@ -34,8 +34,8 @@ void members(Struct& value, Visit& visit) {
         value;
     visit(name, entry, parameters, workgroup, shared, f64, block, spilled, status, tag, first, count);
   } else if constexpr (std::is_same_v<T, Target>) {
-    auto& [language, subgroup, block, loop_limit, nvidia, atomic_add, special_values] = value;
-    visit(language, subgroup, block, loop_limit, nvidia, atomic_add, special_values);
+    auto& [language, subgroup, block, loop_limit, nvidia, ampere, atomic_add, special_values] = value;
+    visit(language, subgroup, block, loop_limit, nvidia, ampere, atomic_add, special_values);
   } else {
     static_assert(std::is_same_v<T, KernelSource>);
     auto& [text, language, entry, workgroup, shared, cores, parameters, defines, options, headers, file] =

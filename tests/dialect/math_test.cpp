@@ -161,6 +161,25 @@ TEST_P(Math, F64IsWithinItsBounds) {
   expect_accuracy<double>(device());
 }
 
+TEST_P(Math, FastFormsAreWithinTheirBounds) {
+  constexpr int count = 1 << 13;
+  std::vector<float> x(count);
+  for (int i = 0; i < count; ++i) x[i] = static_cast<float>(i - 0.5 * count + 0.3) / 50;
+  const auto results = results_of<float>(device(), {.source = R"(
+    kernel fast(out f32 results[], in f32 x[]) {
+      const index_t i = global_id(0);
+      results[3 * i] = fast_exp2(x[i]), results[3 * i + 1] = fast_exp(x[i]);
+      results[3 * i + 2] = fast_divide(x[0], x[i]);
+    })"},
+                                         3 * x.size(), Groups{count / 256}, Tensor::from(x, device()));
+  auto result = results.begin();
+  for (const Exact value : x) {
+    ASSERT_LE(error_in_ulps(*result++, std::exp2(value), true, true), 3) << value;
+    ASSERT_LE(error_in_ulps(*result++, std::exp(value), true, true), 3 + 2 * std::abs(value)) << value;
+    ASSERT_LE(error_in_ulps(*result++, x[0] / value, true, true), 3) << value;
+  }
+}
+
 KERNELRY_TEST_ON_EVERY_DEVICE(Math);
 
 }  // namespace

@@ -12,6 +12,8 @@ namespace kernelry::opencl {
 namespace {
 
 constexpr cl_uint nvidia_vendor = 0x10de;
+/// CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV.
+constexpr cl_device_info nvidia_generation = 0x4000;
 constexpr cl_int no_platform = -1001;
 
 struct Buffer : backend::Memory {
@@ -71,7 +73,8 @@ public:
     target = {.language = Language::opencl,
               .subgroup_size = properties.subgroup_size,
               .max_block_size = static_cast<std::uint32_t>(block_size),
-              .is_nvidia = is_nvidia};
+              .is_nvidia = is_nvidia,
+              .is_ampere_or_later = is_nvidia && info<cl_uint>(nvidia_generation) >= 8};
     // OpenCL states no limit on groups. These are the hardware's, and keep a thread's id within a size_t.
     const bool has_wide_sizes = info<cl_uint>(CL_DEVICE_ADDRESS_BITS) == 64;
     limits = {

@@ -2,13 +2,42 @@
 
 KR_FUNCTION u64 kr_join(u32 low, u32 high) { return KR_CAST(u64, high) << 32 | KR_CAST(u64, low); }
 
-#ifndef KR_HAS_PACK_BF16
+#if KR_AMPERE
+KR_FUNCTION u32 kr_pack_bf16(f32 low, f32 high) {
+  u32 bits;
+  asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(bits) : "f"(low), "f"(high));
+  return bits;
+}
+#else
 KR_FUNCTION u32 kr_round_bf16(f32 value) {
   u32 bits = kr_f32_to_bits(value);
-  return (bits & 0x7fffffffu) > 0x7f800000u ? 0x7fffffffu : bits + 0x7fffu + (bits >> 16 & 1u);
+  return isnan(value) ? 0x7fffffffu : bits + 0x7fffu + (bits >> 16 & 1u);
 }
 
 KR_FUNCTION u32 kr_pack_bf16(f32 low, f32 high) {
   return kr_round_bf16(low) >> 16 | (kr_round_bf16(high) & 0xffff0000u);
+}
+#endif
+
+#if KR_NVIDIA && !defined(VULKAN)
+KR_FUNCTION f32 kr_fast_exp2(f32 x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+KR_FUNCTION f32 kr_fast_reciprocal(f32 x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+#endif
+
+#ifndef VULKAN
+KR_FUNCTION f32 kr_max_or_nan(f32 a, f32 b) {
+#if KR_AMPERE
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return a > b || isnan(a) ? a : b;
+#endif
 }
 #endif

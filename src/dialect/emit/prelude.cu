@@ -98,12 +98,8 @@ KR_FUNCTION u32 kr_pack_f16(f32 low, f32 high) {
 }
 
 #if __CUDA_ARCH__ >= 800
-#define KR_HAS_PACK_BF16
-KR_FUNCTION u32 kr_pack_bf16(f32 low, f32 high) {
-  u32 bits;
-  asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(bits) : "f"(low), "f"(high));
-  return bits;
-}
+#undef KR_AMPERE
+#define KR_AMPERE 1
 #endif
 
 #endif

@@ -48,7 +48,8 @@ KR_PRECISE(kr_divide, /)
 #define rint roundEven
 #define kr_sqrt sqrt
 #define kr_rsqrt inversesqrt
-#define kr_exp2 exp2
+#define kr_fast_exp2 exp2
+#define kr_fast_reciprocal(x) (1.0 / (x))
 // NMin and NMax, which skip a NaN as C does.
 spirv_instruction(set = "GLSL.std.450", id = 79) f32 fmin(f32 a, f32 b);
 spirv_instruction(set = "GLSL.std.450", id = 79) f64 fmin(f64 a, f64 b);

@@ -114,10 +114,11 @@ std::string Printer::assemble(std::string_view globals, std::string_view entry_p
   std::string functions;
   for (const Function* reached : unit_.linkage.functions) functions += function(*reached);
   return formatted(
-      "#define KR_GROUP_SIZE {}\n#define KR_SUBGROUP_SIZE {}\n#define KR_NVIDIA {:d}\n{}\n{}\n{}{}\n{}{}",
+      "#define KR_GROUP_SIZE {}\n#define KR_SUBGROUP_SIZE {}\n#define KR_NVIDIA {:d}\n#define KR_AMPERE "
+      "{:d}\n{}\n{}\n{}{}\n{}{}",
       unit_.linkage.signature.workgroup_size.x, unit_.subgroup_size, unit_.target.is_nvidia,
-      find_embedded(syntax_.prelude)->text, find_embedded("dialect/emit/common.inc")->text, definitions_,
-      globals, functions, entry_point);
+      unit_.target.is_ampere_or_later, find_embedded(syntax_.prelude)->text,
+      find_embedded("dialect/emit/common.inc")->text, definitions_, globals, functions, entry_point);
 }
 
 }  // namespace kernelry::dialect
