@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <concepts>
 #include <functional>
 #include <optional>
 #include <string>
@@ -45,17 +46,28 @@ private:
 
 using HostForm = std::function<void(const HostCall&)>;
 
+namespace detail {
+KERNELRY_API void register_function(const KernelId& id, HostForm function, bool keeps_fault);
+}
+
 /// Adds a source to the id, which holds one for each language. A second, different one is invalid_argument.
 /// Registering compiles nothing and starts no driver.
 KERNELRY_API void register_kernel(const KernelId& id, KernelSource source);
 /// Gives the id a C++ function, which `cpu` runs in place of a portable source.
-KERNELRY_API void register_kernel(const KernelId& id, HostForm function);
+template <std::invocable<const HostCall&> Function>
+void register_kernel(const KernelId& id, Function function) {
+  // It is a template because Clang 15 fails on trying a source in braces as a std::function.
+  detail::register_function(id, std::move(function), false);
+}
 
 /// Registers at start-up: `const kr::Registration saxpy{{"mylib", "saxpy"}, {.source = text}};`
 /// Nothing can catch an error there, so get_kernel raises it.
 struct KERNELRY_API Registration {
   Registration(const KernelId& id, KernelSource source);
-  Registration(const KernelId& id, HostForm function);
+  template <std::invocable<const HostCall&> Function>
+  Registration(const KernelId& id, Function function) {
+    detail::register_function(id, std::move(function), true);
+  }
 };
 
 KERNELRY_API bool has_kernel(const KernelId& id);

@@ -185,7 +185,8 @@ void register_kernel(const KernelId& id, KernelSource source) {
   amend(id, [&](Forms& forms) { forms.add(id, std::move(source)); });
 }
 
-void register_kernel(const KernelId& id, HostForm function) {
+void detail::register_function(const KernelId& id, HostForm function, bool keeps_fault) {
+  if (keeps_fault) return register_or_keep_fault(id, std::move(function));
   if (!function) fail(ErrorCode::invalid_argument, "{}: the function is empty", id);
   amend(id, [&](Forms& forms) {
     if (forms.function) fail(ErrorCode::invalid_argument, "{} is already registered with a function", id);
@@ -195,10 +196,6 @@ void register_kernel(const KernelId& id, HostForm function) {
 
 Registration::Registration(const KernelId& id, KernelSource source) {
   register_or_keep_fault(id, std::move(source));
-}
-
-Registration::Registration(const KernelId& id, HostForm function) {
-  register_or_keep_fault(id, std::move(function));
 }
 
 bool has_kernel(const KernelId& id) { return !forms_of(id).empty(); }
