@@ -115,12 +115,20 @@ def compile_anew(case: Case) -> Any:
     return torch.compile(case.theirs, dynamic=False)
 
 
-def warm_compiler(job: tuple[str, int, str]) -> None:
-    """Fills torch.compile's disk cache, which many processes do much faster than one."""
+def warm_compilers(devices: list[str], compiled_sets: list[str], job: tuple[str, int, str]) -> None:
+    """Fills the compilers' disk caches, which many processes do much faster than one."""
     name, position, dtype = job
     case = sets(1)[name][position]
-    compile_anew(case)(*Bench([], 0).inputs(case, dtype))
+    inputs = Bench([], 0).inputs(case, dtype)
+    if name in compiled_sets:
+        compile_anew(case)(*inputs)
+    layouts = [(x.shape, x.dtype) for x in inputs]
+    del inputs
     torch.cuda.empty_cache()
+    for device in map(kr.device, devices):
+        zeros = (kr.full(shape=shape, value=0, dtype=held, device=device) for shape, held in layouts)
+        getattr(kr, case.operator)(*zeros, **case.attributes)
+        device.trim_memory()
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -150,13 +158,14 @@ def main() -> int:
         for name in arguments.sets
         for dtype in arguments.dtypes or dtypes
         for position, case in enumerate(cases[name])
-        if re.search(arguments.only, case.name) and hasattr(kr, case.operator)
+        if re.search(arguments.only, case.name)
         if dtype == "f32" or case.inputs[0].dtype is None
     ]
-    if bench.home == "cuda" and (compiled := [job for job in jobs if job[0] in arguments.compile]):
+    if bench.home == "cuda" and jobs:
         os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
-        with multiprocessing.get_context("spawn").Pool(min(os.cpu_count() or 1, len(compiled), 12)) as pool:
-            pool.map(warm_compiler, compiled, chunksize=1)
+        with multiprocessing.get_context("spawn").Pool(min(os.cpu_count() or 1, len(jobs), 12)) as pool:
+            devices = [str(each) for each in bench.devices]
+            pool.map(functools.partial(warm_compilers, devices, arguments.compile), jobs, chunksize=1)
 
     report: dict[str, Any] = {
         "hardware": bench.devices[0].properties["name"],

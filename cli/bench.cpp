@@ -7,40 +7,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "subcommands.hpp"
+#include "cases.hpp"
 #include "table.hpp"
 
 namespace kernelry::cli {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-struct Case {
-  std::string name;
-  std::string op;
-  /// A letter for each: X and Y are matrices, R is a row, and S has a positive statistic for each row.
-  std::string inputs;
-  std::map<std::string, Attribute> attributes;
-  /// Whether each row of the first result depends on that row of the inputs alone.
-  bool by_rows = true;
-};
-
-constexpr std::size_t default_case_count = 5;
-
-std::vector<Case> all_cases() {
-  return {{"add", "add", "XY"},
-          {"gelu", "gelu", "X"},
-          {"sum", "sum", "X", {}, false},
-          {"softmax", "softmax", "X"},
-          {"layer_norm", "layer_norm", "XRR"},
-          {"add_row", "add", "XR"},
-          {"sum_rows", "sum", "X", {{"dim", 1}}},
-          {"sum_columns", "sum", "X", {{"dim", 0}}, false},
-          {"argmax_rows", "argmax", "X", {{"dim", 1}}},
-          {"softmax_columns", "softmax", "X", {{"dim", 0}}, false},
-          {"softmax_backward", "softmax_backward", "XY"},
-          {"layer_norm_backward", "layer_norm_backward", "XYRSS"}};
-}
 
 constexpr const char* copy_source = R"(
 kernel copy(in u32 x[], out u32 y[], index_t count) {
@@ -92,15 +65,6 @@ double copy_bandwidth(Device device, std::int64_t bytes) {
   return bytes_of({x, y}) / time / 1e6;
 }
 
-Tensor make_input(char letter, std::int64_t seed, const Shape& shape, DType dtype, Device device) {
-  if (letter != 'S') {
-    return normal(
-        {.shape = letter == 'R' ? Shape{shape[1]} : shape, .seed = seed, .dtype = dtype, .device = device});
-  }
-  return full(
-      {.shape = shape[0], .value = 0.5, .dtype = dtype == DType::f64 ? dtype : DType::f32, .device = device});
-}
-
 /// Holds the first result against the CPU's: its last rows, where that is enough.
 void check_result(const Case& spec, const std::vector<Tensor>& inputs, const Tensor& result) {
   const auto part = [&](const Tensor& tensor, bool has_rows) {
@@ -123,9 +87,7 @@ void check_result(const Case& spec, const std::vector<Tensor>& inputs, const Ten
 
 Json time_case(const Case& spec, const Shape& shape, DType dtype, Device device, double copy_rate) {
   const Operator& op = find_operator(spec.op);
-  std::vector<Tensor> inputs;
-  for (const char letter : spec.inputs)
-    inputs.push_back(make_input(letter, std::ssize(inputs), shape, dtype, device));
+  const std::vector<Tensor> inputs = make_inputs(spec, shape, dtype, device);
   const std::vector<Tensor> results = op(inputs, spec.attributes);
   check_result(spec, inputs, results[0]);
   const double time = milliseconds_per_call(device, [&] { op(inputs, spec.attributes); });
@@ -147,18 +109,11 @@ Json time_kernel_loads(Device device) {
           {"max_ms", *std::max_element(times.begin(), times.end())}};
 }
 
-Shape shape_for(const BenchRequest& request, Device device) {
-  if (request.shape.empty()) return {device.properties().is_gpu ? 32768 : device.is_cpu() ? 2048 : 128, 4096};
-  const std::vector<std::int64_t> sizes = parse_integers("--shape", request.shape);
-  if (sizes.size() == 2 && sizes[0] > 0 && sizes[1] > 0) return Shape(sizes);
-  throw Error(ErrorCode::invalid_argument, "--shape takes two sizes above 0, not '" + request.shape + "'");
-}
-
 Json bench_device(const BenchRequest& request, const std::vector<Case>& cases, Device device) {
   const Shape shape = shape_for(request, device);
   const DType dtype = parse_dtype(request.dtype);
   const std::int64_t compiled = stats().compilations;
-  const double copy_rate = copy_bandwidth(device, bytes_of({make_input('X', 0, shape, dtype, device)}));
+  const double copy_rate = copy_bandwidth(device, bytes_of({Tensor::empty(shape, dtype, device)}));
   Json report{{"device", to_string(device)}, {"name", device.properties().name},
               {"dtype", to_string(dtype)},   {"shape", {shape[0], shape[1]}},
               {"copy_gb_per_s", copy_rate},  {"cases", Json::array()}};
@@ -196,30 +151,7 @@ void print_report(const Json& report) {
   std::cout << "  Compilations: " << report["compilations"] << std::endl;
 }
 
-std::vector<Case> chosen_cases(const std::vector<std::string>& names) {
-  std::vector<Case> cases = all_cases();
-  if (names.empty()) return {cases.begin(), cases.begin() + default_case_count};
-  if (names == std::vector<std::string>{"all"}) return cases;
-  std::vector<Case> chosen;
-  for (const std::string& name : names) {
-    const auto found =
-        std::find_if(cases.begin(), cases.end(), [&](const Case& spec) { return spec.name == name; });
-    if (found == cases.end()) {
-      throw Error(ErrorCode::invalid_argument,
-                  "there is no case '" + name + "': the cases are " + joined_names(bench_case_names(), ", "));
-    }
-    chosen.push_back(*found);
-  }
-  return chosen;
-}
-
 }  // namespace
-
-std::vector<std::string> bench_case_names() {
-  std::vector<std::string> names;
-  for (const Case& spec : all_cases()) names.push_back(spec.name);
-  return names;
-}
 
 void run_bench(const BenchRequest& request) {
   const std::vector<Case> cases = chosen_cases(request.cases);

@@ -56,14 +56,17 @@ void run_named_operator(std::vector<std::string> arguments, RunRequest request) 
     throw Error(ErrorCode::invalid_argument, "run: name an operator; `kernelry list` has them");
   const Operator& op = find_operator(arguments.front());
   const OperatorInfo& info = op.info();
-  CLI::App app(to_string(info) + "\n" + info.help, "kernelry run " + info.name);
+  CLI::App app(to_string(info) + "\n" + info.help,
+               (request.tunes ? "kernelry tune " : "kernelry run ") + info.name);
   app.add_option("inputs", request.inputs, "FILE.npy or FILE.safetensors:NAME, in order");
   for (const AttributeInfo& attribute : info.attributes) {
     if (attribute.type != AttributeType::device) add_attribute(app, attribute, request);
   }
-  add_repeated(app, "-o,--output", request.outputs,
-               "FILE.npy or FILE.safetensors:NAME for each result in order, or FILE.safetensors for all; "
-               "by default they are printed");
+  if (!request.tunes) {
+    add_repeated(app, "-o,--output", request.outputs,
+                 "FILE.npy or FILE.safetensors:NAME for each result in order, or FILE.safetensors for all; "
+                 "by default they are printed");
+  }
   app.add_option("--device", request.device, device_help);
   if (parse(app, {arguments.begin() + 1, arguments.end()})) run_operator(op, request);
 }
@@ -74,6 +77,14 @@ void add_source_options(CLI::App& app, SourceRequest& request) {
   app.add_option("--workgroup-size", request.workgroup_size, "X, X,Y or X,Y,Z; 256 by default");
   app.add_option("--parameters", request.parameters, "A native kernel's signature, in the dialect's syntax");
   add_repeated(app, "-D,--define", request.defines, "NAME or NAME=VALUE");
+}
+
+void add_case_options(CLI::App& app, BenchRequest& request, const char* devices_help, const char* usual) {
+  add_repeated(app, "--device", request.devices, devices_help);
+  add_repeated(app, "--case", request.cases,
+               "all, or one of " + joined_names(bench_case_names(), ", ") + "; by default, " + usual);
+  app.add_option("--dtype", request.dtype, "f32 by default");
+  app.add_option("--shape", request.shape, "ROWS,COLUMNS; by default 32768,4096 on a GPU");
 }
 
 void run(std::vector<std::string> arguments) {
@@ -117,12 +128,17 @@ void run(std::vector<std::string> arguments) {
 
   BenchRequest bench_request;
   CLI::App& bench = *app.add_subcommand("bench", "Time operators against a copy of the same bytes");
-  add_repeated(bench, "--device", bench_request.devices, "By default, every device");
-  add_repeated(bench, "--case", bench_request.cases,
-               "all, or one of " + joined_names(bench_case_names(), ", ") + "; by default, the first five");
-  bench.add_option("--dtype", bench_request.dtype, "f32 by default");
-  bench.add_option("--shape", bench_request.shape, "ROWS,COLUMNS; by default 32768,4096 on a GPU");
+  add_case_options(bench, bench_request, "By default, every device", "the first five");
   bench.add_flag("--json", bench_request.json, "Print JSON");
+
+  CLI::App& tune =
+      *app.add_subcommand("tune", "Find and store the fastest settings for bench's cases, or for one call");
+  tune.prefix_command()->footer("One call is given as to `run`: tune softmax x.npy --dim 0");
+  add_case_options(tune, bench_request, device_help, "all");
+
+  std::string trace_file;
+  CLI::App& trace = *app.add_subcommand("trace", "Summarize a file that KERNELRY_TRACE named");
+  trace.add_option("file", trace_file)->required();
 
   if (!parse(app, std::move(arguments))) return;
   if (app.get_subcommands().empty()) throw CLI::RequiredError("A subcommand");
@@ -134,6 +150,13 @@ void run(std::vector<std::string> arguments) {
   if (clear) clear_cache();
   if (cache) show_cache(json);
   if (bench) run_bench(bench_request);
+  if (tune && tune.remaining().empty()) {
+    tune_cases(bench_request);
+  } else if (tune) {
+    const std::vector<std::string>& named = bench_request.devices;
+    run_named_operator(tune.remaining(), {.device = named.empty() ? "" : named.back(), .tunes = true});
+  }
+  if (trace) std::cout << summarize_trace(trace_file);
 }
 
 int report(ErrorCode code, const std::string& message) {

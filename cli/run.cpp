@@ -140,6 +140,7 @@ void run_operator(const Operator& op, const RunRequest& request) {
   inputs.reserve(request.inputs.size());
   for (const std::string& input : request.inputs) inputs.push_back(load(TensorPath(input)).to(device));
 
+  if (request.tunes) return tune_operator(op, inputs, attributes, device);
   const std::vector<Tensor> returned = op(inputs, attributes);
   device.synchronize();
   Results results;

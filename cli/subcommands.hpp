@@ -22,6 +22,8 @@ struct RunRequest {
   std::map<std::string, std::string> attributes;
   std::vector<std::string> outputs;
   std::string device;
+  /// In place of giving the results.
+  bool tunes = false;
 };
 void run_operator(const Operator& op, const RunRequest& request);
 
@@ -61,6 +63,10 @@ struct BenchRequest {
 };
 std::vector<std::string> bench_case_names();
 void run_bench(const BenchRequest& request);
+
+void tune_cases(const BenchRequest& request);
+void tune_operator(const Operator& op, const std::vector<Tensor>& inputs,
+                   const std::map<std::string, Attribute>& attributes, Device device);
 
 /// "2,3", or "" for none. `what` starts the error's message.
 std::vector<std::int64_t> parse_integers(const std::string& what, const std::string& text);

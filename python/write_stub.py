@@ -39,7 +39,7 @@ def definition(name: str, operator: dict[str, Any], doc: str) -> str:
     keywords = [
         parameter(
             each["name"],
-            ATTRIBUTE_TYPES[each["type"]],
+            ATTRIBUTE_TYPES[each["type"]] + (" | Tensor" if each["varying"] else ""),
             each["required"],
             each["default"],
         )

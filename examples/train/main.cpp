@@ -24,7 +24,7 @@ Usage: train [OPTION VALUE]...
   --device DEVICE  cuda, vulkan:1, cpu...; by default, the best device
   --data FOLDER    the four IDX files, gzipped or not; by default, /usr/share/datasets/fashion-mnist
   --model MODEL    dense, the default, has two layers; conv has convolutions, batch norm and pooling
-  --epochs N       passes over the training images; by default, 8 for dense, 5 for conv, and none after --load
+  --epochs N       passes over the training images; by default, 8, and none after --load
   --load FILE      starts from weights that --save wrote for the same model
   --save FILE      writes the final weights as safetensors
 )";
@@ -62,7 +62,7 @@ Options parse_options(const std::vector<std::string>& arguments) {
       refuse("--epochs takes a count from 1");
   }
   if (options.model != "dense" && options.model != "conv") refuse("--model is dense or conv");
-  if (options.epochs == 0 && options.load.empty()) options.epochs = options.model == "conv" ? 5 : 8;
+  if (options.epochs == 0 && options.load.empty()) options.epochs = 8;
   return options;
 }
 
@@ -91,43 +91,70 @@ Network conv_network(std::int64_t height, std::int64_t width, kr::Device device)
   return network;
 }
 
+/// Records one step as a graph. All that changes from step to step is in tensors, which the step updates.
 class Trainer {
 public:
   Trainer(Network& network, const Dataset& data, int epochs)
-      : network_(network), data_(data), total_steps_((data.size() + batch_size - 1) / batch_size * epochs) {}
+      : device_(data.images.device()),
+        batch_(std::min(batch_size, data.size())),
+        order_(counting(data.size())),
+        places_(counting(batch_)),
+        graph_(kr::Graph::record(device_, [&] { take_step(network, data, epochs); })) {}
+
+  /// The images that fill no batch are left out, and are others in each epoch.
+  std::int64_t steps_an_epoch() const { return order_.numel() / std::max<std::int64_t>(batch_, 1); }
 
   /// Returns the mean loss. Nothing waits for the device until that is read.
   double run_epoch(ProgressBar& progress) {
-    const kr::Device device = data_.images.device();
-    std::vector<std::int64_t> shuffled(data_.size());
+    std::vector<std::int64_t> shuffled(order_.numel());
     std::iota(shuffled.begin(), shuffled.end(), 0);
     std::shuffle(shuffled.begin(), shuffled.end(), random_);
-    const kr::Tensor order = kr::Tensor::from(shuffled, device);
-    const kr::Tensor losses = kr::Tensor::empty({data_.size()}, kr::DType::f32, device);
-    // The gradient of a batch's mean loss.
-    const kr::Tensor share = kr::full({.shape = 1, .value = 1.0 / batch_size, .device = device});
-
-    for (std::int64_t first = 0; first < data_.size(); first += batch_size) {
-      const kr::Tensor chosen = order.slice(0, first, first + batch_size);
-      const kr::Tensor labels = kr::index_select(data_.labels, chosen);
-      const kr::Tensor logits = network_.forward(kr::index_select(data_.images, chosen));
-      kr::cross_entropy(logits, labels, {.out = losses.slice(0, first, first + batch_size)});
-
-      const double lr = peak_learning_rate * static_cast<double>(total_steps_ - step_) / total_steps_;
-      network_.learn(kr::cross_entropy_backward(share.expand(labels.shape()), logits, labels),
-                     {.step = ++step_, .lr = lr});
-      progress.show(static_cast<double>(first) / data_.size());
+    order_.copy_from(kr::Tensor::from(shuffled, device_));
+    places_.copy_from(counting(batch_));
+    losses_.copy_from(constant(0));
+    for (std::int64_t i = 0; i < steps_an_epoch(); ++i) {
+      graph_.replay();
+      progress.show(static_cast<double>(i) / steps_an_epoch());
     }
-    return kr::sum(losses).item<float>() / data_.size();
+    return kr::mean(losses_).item<float>() / steps_an_epoch();
   }
 
 private:
-  Network& network_;
-  const Dataset& data_;
-  std::int64_t total_steps_;
-  std::int64_t step_ = 0;
+  void take_step(Network& network, const Dataset& data, int epochs) const {
+    const kr::Tensor chosen = kr::index_select(order_, places_);
+    const kr::Tensor labels = kr::index_select(data.labels, chosen);
+    const kr::Tensor logits = network.forward(kr::index_select(data.images, chosen));
+    kr::add(losses_, kr::cross_entropy(logits, labels), {.out = losses_});
+    kr::add_scalar(step_, {.value = 1, .out = step_});
+    network.learn(kr::cross_entropy_backward(share_, logits, labels), {.step = step_, .lr = rate_});
+    kr::add_scalar(rate_, {.value = -peak_learning_rate / (steps_an_epoch() * epochs + 1), .out = rate_});
+    kr::add_scalar(places_, {.value = batch_, .out = places_});
+  }
+
+  kr::Tensor counting(std::int64_t count) const {
+    return kr::arange({.stop = count, .dtype = kr::DType::i64, .device = device_});
+  }
+  kr::Tensor constant(double value) const {
+    return kr::full({.shape = batch_, .value = value, .device = device_});
+  }
+
+  kr::Device device_;
+  std::int64_t batch_;
+  kr::Tensor order_;
+  /// Of the next batch, in order_.
+  kr::Tensor places_;
+  kr::Tensor losses_ = constant(0);
+  /// The gradient of a batch's mean loss.
+  kr::Tensor share_ = constant(1.0 / batch_);
+  kr::Tensor step_ = counting(1);
+  kr::Tensor rate_ = kr::full({.shape = 1, .value = peak_learning_rate, .device = device_});
+  kr::Graph graph_;
   std::mt19937 random_;
 };
+
+double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
 
 double percent_right(Network& network, const Dataset& data) {
   const kr::Tensor guesses = kr::Tensor::empty({data.size()}, kr::DType::i64, data.images.device());
@@ -150,19 +177,20 @@ void train(const Options& options) {
   const auto make_network = options.model == "conv" ? conv_network : dense_network;
   Network network = make_network(training.images.size(2), training.images.size(3), device);
   if (!options.load.empty()) network.load(options.load);
-  Trainer trainer(network, training, options.epochs);
   const auto start = std::chrono::steady_clock::now();
+  Trainer trainer(network, training, options.epochs);
   double accuracy = options.epochs == 0 ? percent_right(network, test) : 0;
   for (int epoch = 1; epoch <= options.epochs; ++epoch) {
     ProgressBar progress("Epoch " + std::to_string(epoch) + "/" + std::to_string(options.epochs));
+    const auto epoch_start = std::chrono::steady_clock::now();
     const double loss = trainer.run_epoch(progress);
+    const double step_ms = 1e3 * seconds_since(epoch_start) / trainer.steps_an_epoch();
     accuracy = percent_right(network, test);
     progress.finish();
-    std::printf("loss %.4f, test accuracy %.2f%%\n", loss, accuracy);
+    std::printf("loss %.4f, test accuracy %.2f%%, %.3f ms a step\n", loss, accuracy, step_ms);
   }
-  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-  std::printf("Test accuracy: %.2f%% after %.1f s, with %d fallbacks to the CPU\n", accuracy, time.count(),
-              static_cast<int>(kr::stats().cpu_fallbacks));
+  std::printf("Test accuracy: %.2f%% after %.1f s, with %d fallbacks to the CPU\n", accuracy,
+              seconds_since(start), static_cast<int>(kr::stats().cpu_fallbacks));
   if (!options.save.empty()) network.save(options.save);
 }
 

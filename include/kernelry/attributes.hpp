@@ -57,16 +57,21 @@ private:
   T value_{};
 };
 
-/// An attribute that changes from one training step to the next.
+/// An attribute that changes from one training step to the next. It may be a one-element tensor on the call's
+/// device, which a graph reads anew at each replay.
 template <class T>
 class Varying {
 public:
   Varying(T value = {}) : value_(value) {}
+  Varying(Tensor tensor) : tensor_(std::move(tensor)) {}
 
   T value() const { return value_; }
+  /// Absent if it is a number.
+  const Tensor& tensor() const { return tensor_; }
 
 private:
-  T value_;
+  T value_{};
+  Tensor tensor_;
 };
 
 /// The options of an operator that has no attributes.

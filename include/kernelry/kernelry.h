@@ -81,6 +81,7 @@ typedef struct kr_queue kr_queue;
 typedef struct kr_event kr_event;
 typedef struct kr_tensor kr_tensor;
 typedef struct kr_kernel kr_kernel;
+typedef struct kr_graph kr_graph;
 
 /* The library's KR_ABI_VERSION. It rises when the ABI gains something. */
 KR_API int32_t kr_abi_version(void);
@@ -197,6 +198,16 @@ KR_API kr_status kr_event_synchronize(const kr_event* event);
 KR_API kr_status kr_event_milliseconds(const kr_event* start, const kr_event* end, double* milliseconds);
 KR_API void kr_event_retain(kr_event* event);
 KR_API void kr_event_release(kr_event* event);
+
+/* Graphs: calls that are recorded once, and replayed at little cost to the host */
+
+/* Until kr_graph_finish, the work that is given kr_graph_queue's queue is kept, and has no effect. */
+KR_API kr_status kr_graph_create(const kr_device* device, kr_graph** graph);
+KR_API kr_status kr_graph_queue(const kr_graph* graph, kr_queue** queue);
+KR_API kr_status kr_graph_finish(const kr_graph* graph);
+KR_API kr_status kr_graph_replay(const kr_queue* queue, const kr_graph* graph);
+KR_API void kr_graph_retain(kr_graph* graph);
+KR_API void kr_graph_release(kr_graph* graph);
 
 /* Tensors */
 
@@ -341,6 +352,7 @@ typedef struct kr_attribute_info {
   int32_t required;
   kr_value default_value;     /* KR_TAG_NONE if it is required or may stay unset */
   const char* const* choices; /* what a string may be; the list ends with a null */
+  int64_t varying;            /* whether it may be a one-element tensor */
 } kr_attribute_info;
 
 /* Operators are numbered from 0 in the order of their names, so a number holds for one release only. */

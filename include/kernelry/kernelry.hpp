@@ -6,14 +6,17 @@
 #include <kernelry/dispatch.hpp>
 #include <kernelry/dtype.hpp>
 #include <kernelry/error.hpp>
+#include <kernelry/graph.hpp>
 #include <kernelry/interop.hpp>
 #include <kernelry/io.hpp>
 #include <kernelry/kernel.hpp>
 #include <kernelry/operator.hpp>
 #include <kernelry/ops.hpp>
+#include <kernelry/profiler.hpp>
 #include <kernelry/queue.hpp>
 #include <kernelry/registry.hpp>
 #include <kernelry/settings.hpp>
 #include <kernelry/shape.hpp>
 #include <kernelry/source.hpp>
 #include <kernelry/tensor.hpp>
+#include <kernelry/tuner.hpp>

@@ -21,7 +21,7 @@ KERNELRY_API std::string_view to_string(AttributeType type);
 /// An attribute's value, or monostate for its default. An integer also serves as a number or a list of one,
 /// and a string as a dtype or a device. The variant only ever grows at its end.
 using Attribute =
-    std::variant<std::monostate, bool, std::int64_t, double, std::string, Integers, DType, Device>;
+    std::variant<std::monostate, bool, std::int64_t, double, std::string, Integers, DType, Device, Tensor>;
 
 /// As "true", "1e-05", "tanh" or "[2, 3]"; monostate is "none".
 KERNELRY_API std::string to_string(const Attribute& value);
@@ -34,6 +34,8 @@ struct AttributeInfo {
   /// monostate where the attribute is required or may stay unset.
   Attribute default_value;
   std::vector<std::string> choices;
+  /// It may be a one-element tensor.
+  bool varying = false;
 };
 
 /// The struct only ever grows at its end.

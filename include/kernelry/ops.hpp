@@ -3,6 +3,7 @@
 
 #include <kernelry/ops/convolution.hpp>
 #include <kernelry/ops/elementwise.hpp>
+#include <kernelry/ops/expression.hpp>
 #include <kernelry/ops/fft.hpp>
 #include <kernelry/ops/indexing.hpp>
 #include <kernelry/ops/matrix.hpp>

@@ -4,9 +4,12 @@ from . import _nvrtc, _tensor
 from ._arrays import asarray as asarray
 from ._core import Device as Device
 from ._core import Event as Event
+from ._core import Graph as Graph
 from ._core import Kernel as Kernel
+from ._core import Profiler as Profiler
 from ._core import Queue as Queue
 from ._core import Tensor as Tensor
+from ._core import Tunable as Tunable
 from ._core import configure as configure
 from ._core import device as device
 from ._core import devices as devices
@@ -15,11 +18,15 @@ from ._core import from_dlpack as from_dlpack
 from ._core import operators as operators
 from ._core import settings as settings
 from ._core import stats as stats
+from ._core import tune as tune
 from ._core import version as _version
 from ._error import Error as Error
 from ._files import load as load
 from ._files import save as save
 from .ops import *  # noqa: F403
+
+# It takes the place of the declared form, which has the names as an attribute.
+from ._expressions import elementwise as elementwise  # type: ignore[assignment, unused-ignore]  # isort: skip
 
 __version__ = _version
 

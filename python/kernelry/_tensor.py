@@ -22,7 +22,7 @@ _NO_STREAM = -1
 Binary = Callable[["Tensor", Any], "Tensor"]
 
 
-def _beside(tensor: Tensor, value: Any) -> Tensor:
+def beside(tensor: Tensor, value: Any) -> Tensor:
     """A number or a list as an operand of the tensor's dtype, or another library's array as it is."""
     if hasattr(value, "__dlpack__"):
         return asarray(value)
@@ -42,7 +42,7 @@ def _binary(name: str, with_number: str = "", reflected: bool = False, in_place:
                 return _core.functions[with_number](self, value=other, **options)
             if not isinstance(other, numbers.Number | np.bool_) and not hasattr(other, "__dlpack__"):
                 return NotImplemented
-            other = _beside(self, other)
+            other = beside(self, other)
         return _core.functions[name](*((other, self) if reflected else (self, other)), **options)
 
     return method
@@ -100,7 +100,7 @@ class TensorMethods:
         return _indexing.view(self, key)
 
     def __setitem__(self: Any, key: Any, value: Any) -> None:
-        _indexing.view(self, key).copy_from(_beside(self, value))
+        _indexing.view(self, key).copy_from(beside(self, value))
 
     def __len__(self: Any) -> int:
         if self.ndim == 0:

@@ -24,6 +24,7 @@ void bind_devices(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_operators(nb::module_& module);
+void bind_profiling(nb::module_& module);
 void bind_settings(nb::module_& module);
 void bind_tensors(nb::module_& module);
 

@@ -99,6 +99,37 @@ void bind_queues(nb::module_& module) {
       });
 }
 
+/// A graph's end waits for its replays.
+struct PythonGraph {
+  explicit PythonGraph(Device device) : graph(std::in_place, device) {}
+  PythonGraph(const PythonGraph&) = default;
+  ~PythonGraph() {
+    without_gil([&] { graph.reset(); });
+  }
+
+  std::optional<Graph> graph;
+};
+
+void bind_graphs(nb::module_& module) {
+  nb::class_<PythonGraph>(module, "Graph",
+                          "Inside `with graph:`, this thread's work for the device is recorded, and has no "
+                          "effect until replay().")
+      .def(
+          "__init__", [](PythonGraph* self, nb::handle device) { new (self) PythonGraph(to_device(device)); },
+          "device"_a = nb::none())
+      .def(
+          "replay", [](const PythonGraph& self) { self.graph->replay(); }, WithoutGil())
+      .def("__enter__",
+           [](nb::pointer_and_handle<PythonGraph> self) {
+             open_scopes.push_back(std::make_unique<QueueScope>(self.p->graph->queue()));
+             return nb::borrow(self.h);
+           })
+      .def("__exit__", [](const PythonGraph& self, const nb::args&) {
+        if (!open_scopes.empty()) open_scopes.pop_back();
+        self.graph->finish();
+      });
+}
+
 }  // namespace
 
 void bind_devices(nb::module_& module) {
@@ -119,6 +150,7 @@ void bind_devices(nb::module_& module) {
           "__eq__", [](Device a, Device b) { return a == b; }, nb::is_operator())
       .def("__hash__", [](Device device) { return std::hash<std::string>()(to_string(device)) >> 1; });
   bind_queues(module);
+  bind_graphs(module);
 
   module.def(
       "device", [](nb::handle name) { return to_device(name); }, "name"_a = nb::none(),

@@ -49,5 +49,6 @@ NB_MODULE(_core, module) {
   bind_dlpack(module);
   bind_kernels(module);
   bind_operators(module);
+  bind_profiling(module);
   bind_settings(module);
 }

@@ -8,6 +8,7 @@ namespace {
 
 Attribute to_attribute(const AttributeInfo& info, nb::handle value) {
   if (value.is_none()) return {};
+  if (info.varying && nb::isinstance<Tensor>(value)) return to_tensor(value, info.name);
   switch (info.type) {
     case AttributeType::boolean: return to_integer(value, info.name) != 0;
     case AttributeType::integer: return to_integer(value, info.name);
@@ -167,7 +168,7 @@ nb::object describe(const OperatorInfo& info) {
   for (const AttributeInfo& each : info.attributes) {
     attributes.append(dict("name"_a = each.name, "type"_a = to_string(each.type),
                            "required"_a = each.required, "default"_a = to_python(each.default_value),
-                           "choices"_a = each.choices));
+                           "choices"_a = each.choices, "varying"_a = each.varying));
   }
   for (const DType dtype : info.dtypes) dtypes.append(to_string(dtype));
   return dict("name"_a = info.name, "aliases"_a = info.aliases, "family"_a = info.family,

@@ -20,6 +20,7 @@ Attribute attribute_from(const kr_value& value) {
     case KR_TAG_INTEGERS: return Integers(array_of(value.as.integers, value.count, "integers"));
     case KR_TAG_DTYPE: return dtype_from(value.as.integer);
     case KR_TAG_DEVICE: return object_of(value.as.device, "the device");
+    case KR_TAG_TENSOR: return object_of(value.as.tensor, "the tensor");
     default: refuse("an attribute takes no value of tag {}", value.tag);
   }
 }

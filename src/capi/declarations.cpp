@@ -58,6 +58,8 @@ struct ValueOf {
   }
   kr_value operator()(DType value) const { return {KR_TAG_DTYPE, 0, {.integer = static_cast<int>(value)}}; }
   kr_value operator()(Device value) const { return {KR_TAG_DEVICE, 0, {.device = handle_of(value)}}; }
+  /// No default is one.
+  kr_value operator()(const Tensor&) const { return {}; }
 };
 
 }  // namespace
@@ -112,6 +114,7 @@ kr_status kr_operator_get_attribute(size_t op, size_t attribute, kr_attribute_in
                              .type = static_cast<kr_tag>(declared.type) + 1,
                              .required = declared.required,
                              .default_value = std::visit(ValueOf(), declared.default_value),
-                             .choices = listed.choices[attribute].data()};
+                             .choices = listed.choices[attribute].data(),
+                             .varying = declared.varying};
   });
 }

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <string>
 
+#include <kernelry/graph.hpp>
 #include <kernelry/kernel.hpp>
 #include <kernelry/queue.hpp>
 
@@ -32,6 +33,9 @@ struct kr_event : kernelry::capi::Counted<kernelry::Event> {
   using Counted::Counted;
 };
 struct kr_tensor : kernelry::capi::Counted<kernelry::Tensor> {
+  using Counted::Counted;
+};
+struct kr_graph : kernelry::capi::Counted<kernelry::Graph> {
   using Counted::Counted;
 };
 struct kr_kernel : kernelry::capi::Counted<kernelry::Kernel> {

@@ -4,6 +4,12 @@
 
 namespace kernelry::backend {
 
+void Queue::run(std::span<const Command> commands) {
+  for (const Command& command : commands) {
+    command.kernel ? launch(*command.kernel, command.launch) : copy(command.to, command.from);
+  }
+}
+
 std::unique_ptr<Memory> Device::borrow_memory(void*, std::size_t) {
   fail(ErrorCode::backend_not_supported, "{} cannot use a caller's memory", properties.name);
 }

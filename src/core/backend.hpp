@@ -73,7 +73,24 @@ struct Launch {
   const Memory* spill = nullptr;
   std::size_t dynamic_shared_memory = 0;
   Dim3 cluster_size;
+
+  std::size_t bytes() const {
+    std::size_t total = 0;
+    for (const Region& buffer : buffers) total += buffer.size;
+    return total;
+  }
 };
+
+/// A launch or, with no kernel, a copy within the device.
+struct Command {
+  const Kernel* kernel = nullptr;
+  Launch launch;
+  Region to{};
+  Region from{};
+};
+
+/// Commands in the driver's own form. No queued work may be using it when it is destroyed.
+class Graph : public Object {};
 
 /// Runs its work in order. Only synchronize() waits for it.
 class Queue : public Object {
@@ -86,6 +103,11 @@ public:
   virtual void wait(const Event& event) = 0;
   virtual void synchronize() = 0;
   virtual void* native_handle() const = 0;
+
+  void run(std::span<const Command> commands);
+  /// Null where the driver has nothing cheaper than run().
+  virtual std::unique_ptr<Graph> prepare(std::span<const Command>) { return nullptr; }
+  virtual void replay(const Graph&) {}
 };
 
 struct Limits {

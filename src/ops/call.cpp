@@ -6,6 +6,8 @@
 #include <limits>
 #include <utility>
 
+#include <kernelry/ops/elementwise.hpp>
+
 #include "runtime/fallback.hpp"
 #include "runtime/views.hpp"
 
@@ -41,8 +43,8 @@ bool holds(const Scalar& number) {
 
 }  // namespace
 
-Call::Call(const Operator& op, List<TensorRef> inputs)
-    : info_(op.info()), home_(first_device(info_, inputs)), device_(home_) {
+Call::Call(const Operator& op, List<TensorRef> inputs, OptionsRef options)
+    : op_(op), info_(op.info()), options_(options), home_(first_device(info_, inputs)), device_(home_) {
   if (inputs.size() > few_inputs_.size()) many_inputs_.resize(inputs.size());
   inputs_ = {many_inputs_.empty() ? few_inputs_.data() : many_inputs_.data(), inputs.size()};
   std::transform(inputs.begin(), inputs.end(), inputs_.begin(), [](TensorRef input) { return input.tensor; });
@@ -50,8 +52,14 @@ Call::Call(const Operator& op, List<TensorRef> inputs)
   also_needs(dtype_);
 }
 
-Call::Call(const Operator& op, DType dtype, const std::optional<Device>& device, const Tensor& out)
-    : info_(op.info()), dtype_(dtype), home_(chosen_device(device, out)), device_(home_) {
+Call::Call(const Operator& op, DType dtype, const std::optional<Device>& device, const Tensor& out,
+           OptionsRef options)
+    : op_(op),
+      info_(op.info()),
+      options_(options),
+      dtype_(dtype),
+      home_(chosen_device(device, out)),
+      device_(home_) {
   check_dtype("dtype");
   also_needs(dtype_);
 }
@@ -160,6 +168,16 @@ Scalar Call::number(std::string_view attribute, const Scalar& value) const {
   }
   check(fits, "{} is {}, which {} cannot hold", attribute, value_as<double>(value), dtype_);
   return value_as<std::int64_t>(value);
+}
+
+Tensor Call::as_tensor(std::string_view attribute, const Tensor& tensor, const Scalar& number, DType dtype) {
+  if (!tensor) return full({.shape = Shape(), .value = number, .dtype = dtype, .device = device_});
+  check(tensor.numel() == 1, "{} has shape {}, and must have one element", attribute, tensor.shape());
+  check(tensor.device() == home_, "{} is on {}, and must be on {}", attribute, tensor.device(), home_);
+  check((is_integer(dtype) ? integers : floats).contains(tensor.dtype()), "{} is {}, and must be {}",
+        attribute, tensor.dtype(), is_integer(dtype) ? "an integer" : "a float");
+  const Tensor one = input(tensor).reshape({});
+  return one.dtype() == dtype ? one : cast(one, {.dtype = dtype});
 }
 
 std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b) {

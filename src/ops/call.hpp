@@ -4,11 +4,15 @@
 #include <forward_list>
 #include <initializer_list>
 #include <span>
+#include <typeinfo>
 
 #include <kernelry/operator.hpp>
 
 #include "core/format.hpp"
 #include "ops/dtypes.hpp"
+#include "runtime/kernel_tags.hpp"
+#include "runtime/recording.hpp"
+#include "runtime/trace.hpp"
 
 namespace kernelry {
 
@@ -27,6 +31,15 @@ struct TensorRef {
   const Tensor* operator->() const { return tensor; }
 
   const Tensor* tensor;
+};
+
+/// A borrowed options struct, from which a graph on the CPU reads the attributes.
+struct OptionsRef {
+  template <class Options>
+  OptionsRef(const Options& options) : fields(&options), type(&typeid(Options)) {}
+
+  const void* fields;
+  const std::type_info* type;
 };
 
 template <class T>
@@ -51,10 +64,13 @@ enum class Writes {
 /// what input() or packed() gives and writes what output() gives, and finish() delivers the results.
 class Call {
 public:
-  /// Checks the inputs' presence, devices and dtypes against the declaration. They must outlive the call.
-  Call(const Operator& op, List<TensorRef> inputs);
+  /// Checks the inputs' presence, devices and dtypes against the declaration. They and the operator's options
+  /// must outlive the call.
+  Call(const Operator& op, List<TensorRef> inputs, OptionsRef options);
   /// For an operator with no inputs. With no device, it takes out's or the best one.
-  Call(const Operator& op, DType dtype, const std::optional<Device>& device, const Tensor& out);
+  template <class Options>
+  Call(const Operator& op, const Options& options)
+      : Call(op, options.dtype, options.device, options.out, options) {}
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
 
@@ -96,6 +112,12 @@ public:
   /// The value as the dtype computes with it. An integer dtype must hold it exactly.
   Scalar number(std::string_view attribute, const Scalar& value) const;
 
+  /// The attribute as a tensor of the dtype with no dims, on device().
+  template <class T>
+  Tensor varying(std::string_view attribute, const Varying<T>& value, DType dtype) {
+    return as_tensor(attribute, value.tensor(), value.value(), dtype);
+  }
+
   /// The tensor on device(), with any strides.
   const Tensor& input(const Tensor& tensor) {
     return device_ == home_ || !tensor ? tensor : keep(tensor.to(device_));
@@ -128,16 +150,23 @@ private:
     bool needs_copy = false;
   };
 
+  Call(const Operator& op, DType dtype, const std::optional<Device>& device, const Tensor& out,
+       OptionsRef options);
+
   const InputInfo& declared(std::size_t position) const;
   std::string_view name_of(const Tensor& input) const;
   void check_inputs();
   void check_dtype(std::string_view what) const;
   bool can_write_to(const Tensor& target, std::string_view name, Writes writes) const;
   const Tensor& keep(Tensor tensor);
+  Tensor as_tensor(std::string_view attribute, const Tensor& tensor, const Scalar& number, DType dtype);
   void deliver();
+  void record() const;
   Tensor take(int position) { return std::move(results_[position].written); }
 
+  const Operator& op_;
   const OperatorInfo& info_;
+  OptionsRef options_;
   /// Inline where they fit, since a list in braces dies with the constructor's call.
   std::array<const Tensor*, 8> few_inputs_;
   std::vector<const Tensor*> many_inputs_;
@@ -145,6 +174,9 @@ private:
   DType dtype_ = DType::f32;
   Device home_;
   Device device_;
+  Blame blame_{info_.name};
+  detail::HostStep step_{home_};
+  detail::Span span_{info_.name, home_};
   std::array<Result, 3> results_;
   int result_count_ = 0;
   std::forward_list<Tensor> kept_;

@@ -1,8 +1,14 @@
 // Where a call's kernels read and write, and how its results reach the caller's tensors.
 #include "ops/call.hpp"
+#include "ops/declaration.hpp"
 #include "runtime/views.hpp"
 
 namespace kernelry {
+namespace {
+
+std::size_t bytes_of(const Tensor& tensor) { return tensor.numel() * item_size(tensor.dtype()); }
+
+}  // namespace
 
 const Tensor& Call::keep(Tensor tensor) { return kept_.emplace_front(std::move(tensor)); }
 
@@ -38,6 +44,7 @@ const Tensor& Call::output(const Tensor& out, const Shape& shape, DType dtype, W
     check(out.device() == home_, "{} is on {}, and the result is on {}", name, out.device(), home_);
     result.target = &out;
     result.needs_copy = !can_write_to(out, name, writes);
+    if (step_) step_.will_write(out);
   }
   ++result_count_;
   result.written = out && !result.needs_copy ? out : Tensor::empty(shape, dtype, device_);
@@ -48,6 +55,7 @@ const Tensor& Call::updated(const Tensor& input) {
   Result& result = results_.at(result_count_);
   result.target = &input;
   result.needs_copy = !can_write_to(input, name_of(input), Writes::elementwise);
+  if (step_) step_.will_write(input);
   ++result_count_;
   if (!result.needs_copy) return result.written = input;
   result.written = Tensor::empty(input.shape(), input.dtype(), device_);
@@ -63,7 +71,23 @@ void Call::deliver() {
     } else if (device_ != home_) {
       result.written = result.written.to(home_);
     }
+    if (span_) span_.add_bytes(bytes_of(result.written));
   }
+  for (std::size_t i = 0; span_ && i < inputs_.size(); ++i) span_.add_bytes(bytes_of(*inputs_[i]));
+  if (step_) record();
+}
+
+void Call::record() const {
+  std::vector<Tensor> inputs;
+  for (const Tensor* input : inputs_) inputs.push_back(*input);
+  std::vector<Tensor> outputs(info_.results.size());
+  for (std::size_t i = 0; i < outputs.size() && !info_.in_place; ++i) outputs[i] = results_[i].written;
+  const auto& declaration = static_cast<const Declaration&>(op_);
+  step_.record([&declaration, inputs, outputs,
+                attributes = declaration.attributes_of(options_.fields, *options_.type)] {
+    std::vector<Tensor> results = outputs;
+    declaration.call(inputs, attributes, results);
+  });
 }
 
 }  // namespace kernelry

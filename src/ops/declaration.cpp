@@ -92,7 +92,8 @@ void Declaration::fill(void* options, std::span<const Attribute> attributes) con
       continue;
     }
     try {
-      const Attribute value = converted(attributes[i], field.type);
+      const bool is_kept = field.varying && std::holds_alternative<Tensor>(attributes[i]);
+      const Attribute value = is_kept ? attributes[i] : converted(attributes[i], field.type);
       if (std::holds_alternative<std::monostate>(value)) {
         fail(ErrorCode::invalid_argument, "'{}' is not of type {}", attributes[i], field.type);
       }
@@ -101,6 +102,16 @@ void Declaration::fill(void* options, std::span<const Attribute> attributes) con
       fail(error.code(), "{}: {}: {}", info().name, field.name, error.what());
     }
   }
+}
+
+std::vector<Attribute> Declaration::attributes_of(const void* options, const std::type_info& type) const {
+  std::vector<Attribute> attributes;
+  for (const OptionField& field : fields) {
+    if (*field.owner != type)
+      fail(ErrorCode::launch_failed, "{}: its call was given another operator's options", info().name);
+    attributes.push_back(field.get(static_cast<const std::byte*>(options) + field.offset));
+  }
+  return attributes;
 }
 
 std::vector<const Operator*> list_operators() {

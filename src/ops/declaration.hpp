@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <initializer_list>
 #include <string_view>
+#include <typeinfo>
 #include <utility>
 
 #include <kernelry/operator.hpp>
@@ -38,6 +39,9 @@ std::vector<std::string> split_list(std::string_view list, char separator = ',')
 template <class T>
 concept RequiredField = FieldTraits<T>::required;
 
+template <class T>
+concept VaryingField = FieldTraits<T>::varying;
+
 /// An attribute, and its place in the options struct, whose initializer gives the default.
 struct OptionField {
   template <class Options, class T>
@@ -46,10 +50,13 @@ struct OptionField {
     info = {.name = std::string(name),
             .type = FieldTraits<T>::type,
             .required = RequiredField<T>,
-            .default_value = FieldTraits<T>::get(defaults.*member),
-            .choices = split_list(choices)};
+            .choices = split_list(choices),
+            .varying = VaryingField<T>};
+    if constexpr (!RequiredField<T>) info.default_value = FieldTraits<T>::get(defaults.*member);
     offset = reinterpret_cast<std::byte*>(&(defaults.*member)) - reinterpret_cast<std::byte*>(&defaults);
     set = &assign<T>;
+    get = [](const void* field) { return FieldTraits<T>::get(*static_cast<const T*>(field)); };
+    owner = &typeid(Options);
   }
 
   template <class T>
@@ -60,6 +67,8 @@ struct OptionField {
   AttributeInfo info;
   std::ptrdiff_t offset;
   void (*set)(void* field, const Attribute& value);
+  Attribute (*get)(const void* field);
+  const std::type_info* owner;
 };
 
 /// Every Operator is one of these.
@@ -75,6 +84,8 @@ public:
 
   /// Checks the attributes' types, and writes them to an options struct.
   void fill(void* options, std::span<const Attribute> attributes) const;
+  /// The reverse, for an options struct of that type.
+  std::vector<Attribute> attributes_of(const void* options, const std::type_info& type) const;
 
   const std::vector<OptionField> fields;
   const Function function;

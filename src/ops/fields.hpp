@@ -49,6 +49,10 @@ struct FieldTraits<Scalar> {
   static constexpr AttributeType type = AttributeType::number;
   static Attribute get(const Scalar& field) {
     const auto* whole = std::get_if<std::int64_t>(&field.value);
+    if (const auto* natural = std::get_if<std::uint64_t>(&field.value)) {
+      return *natural <= INT64_MAX ? Attribute(static_cast<std::int64_t>(*natural))
+                                   : static_cast<double>(*natural);
+    }
     return whole ? Attribute(*whole) : Attribute(std::get<double>(field.value));
   }
   static Scalar make(const Attribute& value) {
@@ -66,13 +70,20 @@ struct FieldTraits<std::optional<T>> : FieldTraits<T> {
 
 template <class T>
 struct FieldTraits<Varying<T>> : FieldTraits<T> {
-  static Attribute get(const Varying<T>& field) { return field.value(); }
+  static constexpr bool varying = true;
+  static Attribute get(const Varying<T>& field) {
+    return field.tensor() ? Attribute(field.tensor()) : field.value();
+  }
+  static Varying<T> make(const Attribute& value) {
+    const auto* tensor = std::get_if<Tensor>(&value);
+    return tensor ? Varying<T>(*tensor) : FieldTraits<T>::make(value);
+  }
 };
 
 template <class T>
 struct FieldTraits<Required<T>> : FieldTraits<T> {
   static constexpr bool required = true;
-  static Attribute get(const Required<T>&) { return {}; }
+  static Attribute get(const Required<T>& field) { return FieldTraits<T>::get(*field); }
 };
 
 }  // namespace kernelry

@@ -26,6 +26,8 @@ std::string to_string(const Attribute& value) {
       []<class T>(const T& held) -> std::string {
         if constexpr (std::is_same_v<T, std::monostate>) {
           return "none";
+        } else if constexpr (std::is_same_v<T, Tensor>) {
+          return "a tensor";
         } else {
           return formatted("{}", held);
         }

@@ -19,7 +19,7 @@ struct BuiltinKernel::Function {
 
 BuiltinKernel::BuiltinKernel(Description description)
     : description_(*new Description(std::move(description))), next_(newest) {
-  while (!newest.compare_exchange_weak(next_, this)) {
+  while (!description_.module.empty() && !newest.compare_exchange_weak(next_, this)) {
   }
 }
 
@@ -78,8 +78,13 @@ const Kernel& BuiltinKernel::get(Device device, DType dtype, Dim3 workgroup_size
   const KernelKey key{device, dtype, workgroup_size, with_defaults(values)};
   const std::uint64_t key_hash = hash_combine(hash(dtype, key.values), workgroup_size.x);
   if (const Kernel* known = kernels_.find(key_hash, key)) return *known;
-  return kernels_.add(key_hash, key,
-                      get_kernel(id(dtype), device, {defines_for(dtype, key.values), workgroup_size}));
+  const KernelOptions options{defines_for(dtype, key.values), workgroup_size};
+  if (!description_.module.empty())
+    return kernels_.add(key_hash, key, get_kernel(id(dtype), device, options));
+  KernelSource text = source();
+  text.defines = options.defines;
+  text.workgroup_size = workgroup_size;
+  return kernels_.add(key_hash, key, text, device, dtype);
 }
 
 const dialect::HostFunction& BuiltinKernel::host_function(std::string_view name, DType dtype,

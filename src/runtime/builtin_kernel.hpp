@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <kernelry/registry.hpp>
+#include <kernelry/tuner.hpp>
 
 #include "runtime/append_only_map.hpp"
 
@@ -15,6 +16,13 @@ namespace kernelry {
 
 namespace dialect {
 class HostFunction;
+}
+
+/// For a Tunable whose default, 0, stands for what the caller's own rule gives.
+inline std::int64_t pick_or(std::int64_t usual, const Tunable& choice, Device device, DType dtype,
+                            const Shape& sizes) {
+  const std::int64_t tuned = choice.pick(device, dtype, sizes);
+  return tuned != 0 ? tuned : usual;
 }
 
 /// Registers an embedded kernel file for some dtypes. It must live until the process ends:
@@ -33,6 +41,7 @@ public:
   };
 
   struct Description {
+    /// With none, it is not registered.
     std::string module;
     std::string operation;
     std::string variant;

@@ -5,6 +5,7 @@
 #include "runtime/kernel_state.hpp"
 #include "runtime/kernel_tags.hpp"
 #include "runtime/program_cache.hpp"
+#include "runtime/recording.hpp"
 #include "runtime/views.hpp"
 
 namespace kernelry {
@@ -28,6 +29,25 @@ void check_fit(const KernelSource& source, const DeviceState& device) {
   backend::check_requirements({.workgroup_size = source.workgroup_size, .shared_memory = shared_memory},
                               driver.properties);
 }
+
+/// Copies of what borrowed arguments point to.
+struct KeptArguments {
+  explicit KeptArguments(std::span<const KernelArgument> borrowed)
+      : arguments(borrowed.begin(), borrowed.end()) {
+    for (auto& [value] : arguments) {
+      if (const auto* tensor = std::get_if<const Tensor*>(&value)) value = &tensors.emplace_back(**tensor);
+      if (auto* list = std::get_if<std::span<const Scalar>>(&value))
+        *list = lists.emplace_back(list->begin(), list->end());
+      if (auto* bytes = std::get_if<std::span<const std::byte>>(&value))
+        *bytes = objects.emplace_back(bytes->begin(), bytes->end());
+    }
+  }
+
+  std::vector<KernelArgument> arguments;
+  std::list<Tensor> tensors;
+  std::list<std::vector<Scalar>> lists;
+  std::list<std::vector<std::byte>> objects;
+};
 
 }  // namespace
 
@@ -89,7 +109,14 @@ Device Kernel::device() const { return state_->device().handle(); }
 Dim3 Kernel::workgroup_size() const { return state_->workgroup_size(); }
 
 void Kernel::launch(const LaunchConfig& config, std::span<const KernelArgument> arguments) const {
+  const detail::HostStep step(device());
+  if (!step) return state_->launch(config, arguments);
+  const auto kept = std::make_shared<const detail::KeptArguments>(arguments);
+  for (const Tensor& tensor : kept->tensors) {
+    if (tensor && tensor.device().is_cpu()) step.will_write(tensor);
+  }
   state_->launch(config, arguments);
+  step.record([state = state_, config, kept] { state->launch(config, kept->arguments); });
 }
 
 const Tensor& HostCall::tensor(std::size_t position) const {

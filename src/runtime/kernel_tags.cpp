@@ -9,6 +9,7 @@ namespace {
 
 constinit AppendOnlyMap<std::string, std::uint32_t, 256> tags;
 constinit std::atomic<std::uint32_t> last_tag = 0;
+thread_local const std::string* blamed = nullptr;
 
 }  // namespace
 
@@ -25,5 +26,13 @@ std::string tagged_name(std::uint32_t tag) {
   });
   return found;
 }
+
+Blame::Blame(const std::string& name) : outer_(blamed) {
+  if (!outer_) blamed = &name;
+}
+
+Blame::~Blame() { blamed = outer_; }
+
+std::uint32_t Blame::tag_or(std::uint32_t own) { return blamed ? tag_of(*blamed) : own; }
 
 }  // namespace kernelry

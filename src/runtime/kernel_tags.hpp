@@ -9,4 +9,19 @@ namespace kernelry {
 std::uint32_t tag_of(const std::string& name);
 std::string tagged_name(std::uint32_t tag);
 
+/// While it lives, this thread's kernels fail under an operator's name, in place of their own. The outermost
+/// one counts.
+class Blame {
+public:
+  explicit Blame(const std::string& name);
+  ~Blame();
+  Blame(const Blame&) = delete;
+  Blame& operator=(const Blame&) = delete;
+
+  static std::uint32_t tag_or(std::uint32_t own);
+
+private:
+  const std::string* outer_;
+};
+
 }  // namespace kernelry

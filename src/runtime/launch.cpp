@@ -6,7 +6,9 @@
 #include "runtime/arguments.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/kernel_state.hpp"
+#include "runtime/kernel_tags.hpp"
 #include "runtime/storage.hpp"
+#include "runtime/trace.hpp"
 
 namespace kernelry::detail {
 namespace {
@@ -64,7 +66,7 @@ void count_launch() {
 
 /// A copy of a view that starts where the API cannot bind a buffer.
 struct AlignedCopy {
-  std::unique_ptr<Storage> storage;
+  std::shared_ptr<Storage> storage;
   backend::Region original;
   bool is_written;
 };
@@ -87,7 +89,7 @@ std::vector<AlignedCopy> align_buffers(QueueState& queue, const Signature& signa
     }
     if (region.offset % alignment == 0) continue;
     // Even an `out` buffer is copied in, since the kernel may write only part of it.
-    copies.push_back({std::make_unique<Storage>(queue, region.size), region, parameter.access != Access::in});
+    copies.push_back({Storage::make(queue, region.size), region, parameter.access != Access::in});
     region = {&copies.back().storage->memory(), 0, region.size};
     queue.driver().copy(region, copies.back().original);
   }
@@ -117,7 +119,8 @@ void launch_native(QueueState& queue, const backend::Kernel& program, PackedArgu
 
 void launch_part(QueueState& queue, const backend::Kernel& program, PackedArguments& packed, Dim3 groups) {
   backend::Launch launch{.groups = groups, .block = packed.block(), .buffers = packed.buffers()};
-  if (!program.signature.spilled) return queue.driver().launch(program, launch);
+  // A graph makes its own spills.
+  if (!program.signature.spilled || queue.recording()) return queue.driver().launch(program, launch);
   const Storage spill(queue, launch.block.size());
   launch.spill = &spill.memory();
   queue.upload({launch.spill, 0, launch.block.size()}, launch.block.data());
@@ -169,11 +172,12 @@ void KernelState::launch_program(const LaunchConfig& config,
   check_native_options(config, grid.groups, *program_, device_);
   PackedArguments narrow(*program_, arguments, queue);
   if (grid.threads == 0) return;
+  const Span span(queue, name_, "kernel", backend::Launch{.buffers = narrow.buffers()}.bytes());
 
   const auto run_portable = [&](const backend::Kernel& program, PackedArguments& packed, bool is_wide) {
     const Signature& signature = program.signature;
     if (signature.status) packed.add_buffer(*signature.status, queue.status(), 0);
-    if (signature.tag) packed.put(*signature.tag, tag_);
+    if (signature.tag) packed.put(*signature.tag, Blame::tag_or(tag_));
     try {
       launch_portable(queue, program, packed, grid.groups, is_wide);
     } catch (const Error& error) {
@@ -208,6 +212,7 @@ void KernelState::call_function(const LaunchConfig& config, std::span<const Kern
   const auto* items = std::get_if<Items>(&config.size);
   const Dim3 whole_groups{grid.groups.x * workgroup.x, grid.groups.y * workgroup.y,
                           grid.groups.z * workgroup.z};
+  const Span span(device_.queue(), name_, "kernel", 0);
   function_(HostCall(items ? items->count : whole_groups, arguments));
   count_launch();
 }

@@ -14,8 +14,10 @@ namespace {
 std::atomic<bool> is_forked = false;
 std::atomic<bool> is_exiting = false;
 std::atomic<void (*)()> exit_action = nullptr;
+std::atomic<void (*)()> last_use = nullptr;
 
 void begin_exit() {
+  if (const auto action = last_use.exchange(nullptr)) action();
   if (!is_exiting.exchange(true) && !is_forked) exit_action.load()();
 }
 
@@ -34,6 +36,8 @@ void driver_started(void (*at_exit)()) {
     thread_local const ExitWatch watch;
   }
 }
+
+void before_drivers_end(void (*action)()) { last_use = action; }
 
 bool forked() { return is_forked.load(std::memory_order_relaxed); }
 

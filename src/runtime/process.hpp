@@ -8,6 +8,9 @@ namespace kernelry::process {
 /// Call it once a driver has started. `at_exit` runs once, before the driver's own exit handlers.
 void driver_started(void (*at_exit)());
 
+/// The action runs at exit, while the drivers can still be called. There is room for one.
+void before_drivers_end(void (*action)());
+
 /// Whether this process was forked from one that had started a driver.
 bool forked();
 

@@ -9,6 +9,7 @@
 #include "runtime/counters.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/serial.hpp"
+#include "runtime/trace.hpp"
 
 namespace kernelry {
 namespace {
@@ -79,6 +80,7 @@ std::unique_ptr<backend::Kernel> load_or_compile(DeviceState& device, const Prog
   std::unique_ptr<backend::Kernel> program = uses_disk ? load(device, key, request) : nullptr;
   const bool is_hit = program != nullptr;
   if (!is_hit) {
+    const detail::Span span(nullptr, request.name, "compile", 0);
     program = driver.compile(request.source, request.dtype, request.wide_index);
     if (uses_disk) store(key, *program);
   }

@@ -8,11 +8,14 @@
 #include "core/settings.hpp"
 #include "runtime/kernel_tags.hpp"
 #include "runtime/process.hpp"
+#include "runtime/recording.hpp"
+#include "runtime/trace.hpp"
 
 namespace kernelry::detail {
 namespace {
 
 constexpr KernelStatus no_failure{};
+constinit std::atomic<int> queues_made = 0;
 
 struct SoftwareQueues {
   std::mutex mutex;
@@ -55,9 +58,11 @@ Error error_of(const KernelStatus& status, const DeviceState& device) {
 QueueState::QueueState(DeviceState& device, std::unique_ptr<backend::Queue> driver)
     : device_(device),
       driver_(std::move(driver)),
-      lane_(device.pool().open(*driver_)),
+      recording_(dynamic_cast<Recording*>(driver_.get())),
+      number_(queues_made++),
+      lane_(recording_ ? nullptr : device.pool().open(*driver_)),
       staging_(device.driver(), *driver_) {
-  if (!is_software(device)) return;
+  if (recording_ || !is_software(device)) return;
   const std::lock_guard lock(software_queues().mutex);
   software_queues().queues.insert(driver_.get());
 }
@@ -67,6 +72,7 @@ std::shared_ptr<QueueState> QueueState::make(DeviceState& device, std::unique_pt
 }
 
 QueueState::~QueueState() {
+  if (recording_) return;
   finish(*driver_);
   device_.pool().close(*lane_);
   device_.pool().settle();
@@ -81,6 +87,7 @@ void QueueState::drain_software_devices() {
 }
 
 void QueueState::upload(backend::Region to, const void* values) {
+  const Span span(*this, "upload", "copy", to.size);
   if (device_.is_cpu()) {
     cpu::copy_bytes(to.memory->host + to.offset, values, to.size);
   } else {
@@ -99,7 +106,11 @@ void QueueState::read(void* values, backend::Region from) {
 }
 
 void QueueState::download(void* values, backend::Region from) {
-  read(values, from);
+  if (recording_) Recording::refuse("reading a tensor");
+  {
+    const Span span(*this, "download", "copy", from.size);
+    read(values, from);
+  }
   device_.pool().settle();
   raise_reported_error();
 }
@@ -111,6 +122,8 @@ void QueueState::synchronize() {
 }
 
 backend::Region QueueState::status() {
+  // A replay puts its own queue's in the place of this one.
+  if (recording_) return device_.default_queue().status();
   std::call_once(status_made_, [&] {
     status_ = device_.driver().allocate(sizeof(KernelStatus));
     upload({status_.get(), 0, sizeof(KernelStatus)}, &no_failure);

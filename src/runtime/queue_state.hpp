@@ -13,6 +13,8 @@
 
 namespace kernelry::detail {
 
+class Recording;
+
 /// What a Queue stands for: a back end's queue, and the errors that its kernels found.
 class QueueState : public std::enable_shared_from_this<QueueState> {
 public:
@@ -28,9 +30,14 @@ public:
   /// A software device runs on threads of this process, which crash if its libraries are torn down meanwhile.
   static void drain_software_devices();
 
+  static QueueState& of(const Queue& queue) { return *queue.state_; }
   Queue handle() { return Queue(shared_from_this()); }
   DeviceState& device() const { return device_; }
   backend::Queue& driver() const { return *driver_; }
+  /// The driver, if this is a graph's queue. Such a queue has no lane.
+  Recording* recording() const { return recording_; }
+  /// Tells it from the process's other queues.
+  int number() const { return number_; }
   const std::shared_ptr<Pool::Lane>& lane() const { return lane_; }
 
   /// The caller may reuse the values at once.
@@ -54,6 +61,8 @@ private:
 
   DeviceState& device_;
   std::unique_ptr<backend::Queue> driver_;
+  Recording* recording_;
+  int number_;
   std::shared_ptr<Pool::Lane> lane_;
   Staging staging_;
 

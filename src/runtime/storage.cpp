@@ -4,6 +4,7 @@
 
 #include "core/format.hpp"
 #include "runtime/process.hpp"
+#include "runtime/recording.hpp"
 
 namespace kernelry::detail {
 namespace {
@@ -34,6 +35,15 @@ Storage::~Storage() {
   } else {
     device_.pool().give_back_borrowed(std::move(block_), std::move(release_));
   }
+}
+
+std::shared_ptr<Storage> Storage::make(QueueState& queue, std::size_t size) {
+  return queue.recording() ? queue.recording()->allocate(size) : std::make_shared<Storage>(queue, size);
+}
+
+void Storage::keep_in_graph(const Tensor& tensor, const QueueState& queue) {
+  if (!tensor) fail_absent();
+  queue.recording()->keep(tensor.storage_);
 }
 
 void Storage::fail_absent() { fail(ErrorCode::invalid_argument, "the tensor is absent: it has no memory"); }

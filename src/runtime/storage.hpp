@@ -14,6 +14,8 @@ class Storage {
 public:
   /// Takes the memory for the queue.
   Storage(QueueState& queue, std::size_t size);
+  /// The same, or for a graph's queue what the graph keeps.
+  static std::shared_ptr<Storage> make(QueueState& queue, std::size_t size);
   /// On a caller's memory.
   Storage(DeviceState& device, std::unique_ptr<backend::Memory> memory, bool read_only,
           std::function<void()> release);
@@ -37,7 +39,11 @@ public:
   static backend::Region region(const Tensor& tensor);
   /// The same, for work that is about to go to the queue.
   static backend::Region region(const Tensor& tensor, const QueueState& queue) {
-    of(tensor).use_on(queue);
+    if (queue.recording()) {
+      keep_in_graph(tensor, queue);
+    } else {
+      of(tensor).use_on(queue);
+    }
     return region(tensor);
   }
 
@@ -46,14 +52,14 @@ public:
   /// As asked for; the memory may be larger.
   std::size_t size() const { return size_; }
   bool read_only() const { return read_only_; }
+  void use_on(const QueueState& queue) {
+    if (queue.lane() != block_.home && !device_.is_cpu()) device_.pool().share(block_, queue.lane());
+  }
   void lend() { device_.pool().lend(block_); }
 
 private:
   [[noreturn]] static void fail_absent();
-
-  void use_on(const QueueState& queue) {
-    if (queue.lane() != block_.home && !device_.is_cpu()) device_.pool().share(block_, queue.lane());
-  }
+  static void keep_in_graph(const Tensor& tensor, const QueueState& queue);
 
   DeviceState& device_;
   Pool::Block block_;

@@ -5,7 +5,9 @@
 
 #include "core/arithmetic.hpp"
 #include "runtime/builtin_kernel.hpp"
+#include "runtime/recording.hpp"
 #include "runtime/storage.hpp"
+#include "runtime/trace.hpp"
 #include "runtime/views.hpp"
 
 namespace kernelry {
@@ -37,11 +39,27 @@ const BuiltinKernel& in_tiles() {
                                      .entry_point = "copy_tiled",
                                      .dtypes = {DType::u8, DType::u32},
                                      .workgroup_size = {32, 8},
-                                     .constants = {{"PACK", 2}, {"RANK", 3}, {"TILE", 32}}});
+                                     .constants = {{"PACK", 2}, {"RANK", 3}, {"TILE", 32}, {"BAND", 4}}});
   return kernel;
 }
 
-[[maybe_unused]] const std::array registered{&any_strides(), &in_tiles()};
+const BuiltinKernel& in_squares() {
+  static const BuiltinKernel kernel({.module = "runtime",
+                                     .operation = "copy",
+                                     .variant = "squares",
+                                     .file = "runtime/strided_copy.kr",
+                                     .entry_point = "copy_squares",
+                                     .dtypes = {DType::u32},
+                                     .constants = {{"PACK", 4}, {"RANK", 3}, {"SIDE", 8}, {"BAND", 4}}});
+  return kernel;
+}
+
+const Tunable& tiles_a_band() {
+  static const Tunable choice("transpose band", {8, 1, 2, 4, 16, 64});
+  return choice;
+}
+
+[[maybe_unused]] const std::array registered{&any_strides(), &in_tiles(), &in_squares()};
 
 void order_by_destination(CopyPlan& plan, const Tensor& to, const Tensor& from) {
   std::array<int, max_rank> order{};
@@ -95,7 +113,33 @@ void find_transpose(CopyPlan& plan) {
   }
 }
 
-void copy_on_gpu(const CopyPlan& plan, const Tensor& to, const Tensor& from) {
+/// The transpose of 2- or 4-byte units as one of squares whose lines are 16 aligned bytes, if it is one.
+std::optional<CopyPlan> as_squares(CopyPlan plan, std::size_t alignment) {
+  const int last = plan.shape.size() - 1;
+  if (!plan.transposes || (plan.unit != 2 && plan.unit != 4) || alignment < widest_unit) return {};
+  if (plan.from_strides[last - 1] != 1 || plan.to_strides[last] != 1) return {};
+  const std::int64_t side = widest_unit / plan.unit;
+  for (int dim = 0; dim <= last; ++dim) {
+    if (dim >= last - 1) {
+      if (plan.shape[dim] % side != 0) return {};
+      plan.shape[dim] /= side;
+    }
+    for (Shape* strides : {&plan.from_strides, &plan.to_strides}) {
+      if ((*strides)[dim] % side != 0 && (dim < last - 1 || (*strides)[dim] != 1)) return {};
+      if (dim < last - 1) (*strides)[dim] /= side;
+    }
+  }
+  plan.unit = widest_unit;
+  return plan;
+}
+
+void copy_on_gpu(const CopyPlan& given, const Tensor& to, const Tensor& from) {
+  const Device device = to.device();
+  const std::int64_t threads = std::min(256, device.properties().max_workgroup_size / 32 * 32);
+  const std::optional<CopyPlan> squares =
+      threads == 256 ? as_squares(given, std::min(address_alignment(to), address_alignment(from)))
+                     : std::nullopt;
+  const CopyPlan& plan = squares ? *squares : given;
   // Units travel as bytes or words, because a kernel that read them as floats would quieten NaNs.
   const DType word = plan.unit < 4 ? DType::u8 : DType::u32;
   const std::int64_t pack = plan.unit / static_cast<std::int64_t>(item_size(word));
@@ -121,17 +165,24 @@ void copy_on_gpu(const CopyPlan& plan, const Tensor& to, const Tensor& from) {
                          Storage::byte_offset(tensor));
   };
 
-  const Device device = to.device();
-  const std::int64_t threads = std::min(256, device.properties().max_workgroup_size / 32 * 32);
-  const std::int64_t tile = plan.unit <= 4 ? 64 : 32;
-  const auto tile_bytes = static_cast<std::size_t>(tile * (tile + 1) * std::max<std::int64_t>(plan.unit, 4));
-  if (plan.transposes && threads == 256 && tile_bytes <= device.properties().shared_memory) {
+  const auto band = [&] {
+    return tiles_a_band().pick(device, to.dtype(), {plan.shape[rank - 2], plan.shape[rank - 1]});
+  };
+  const auto tiles = [&](std::int64_t side) {
     const std::int64_t rows = plan.shape[rank - 2];
     const std::int64_t columns = plan.shape[rank - 1];
-    const Groups groups{ceil_div(columns, tile) * ceil_div(rows, tile) * (count / rows / columns)};
+    return Groups{ceil_div(columns, side) * ceil_div(rows, side) * (count / rows / columns)};
+  };
+  const std::int64_t tile = plan.unit <= 4 ? 64 : 32;
+  const auto tile_bytes = static_cast<std::size_t>(tile * (tile + 1) * std::max<std::int64_t>(plan.unit, 4));
+  if (squares) {
+    in_squares()
+        .get(device, word, {threads}, {pack, rank, widest_unit / given.unit, band()})
+        .launch(tiles(16), as_words(from), as_words(to), layout);
+  } else if (plan.transposes && threads == 256 && tile_bytes <= device.properties().shared_memory) {
     in_tiles()
-        .get(device, word, {32, 8}, {pack, rank, tile})
-        .launch(groups, as_words(from), as_words(to), layout);
+        .get(device, word, {32, 8}, {pack, rank, tile, band()})
+        .launch(tiles(tile), as_words(from), as_words(to), layout);
   } else {
     any_strides()
         .get(device, word, {threads}, {pack, rank})
@@ -152,15 +203,21 @@ CopyPlan plan_copy(const Tensor& to, const Tensor& from) {
 
 void strided_copy(const Tensor& to, const Tensor& from) {
   if (to.numel() == 0) return;
+  const detail::HostStep step(to.device());
+  if (step) {
+    step.will_write(to);
+    step.record([to, from] { strided_copy(to, from); });
+  }
   const CopyPlan plan = plan_copy(to, from);
-  if (plan.shape.size() == 1 && plan.to_strides[0] == 1 && plan.from_strides[0] == 1) {
-    detail::QueueState& queue = Storage::of(to).device().queue();
+  const bool is_packed = plan.shape.size() == 1 && plan.to_strides[0] == 1 && plan.from_strides[0] == 1;
+  if (!is_packed && !to.device().is_cpu()) return copy_on_gpu(plan, to, from);
+  detail::QueueState& queue = Storage::of(to).device().queue();
+  const detail::Span span(queue, "copy", "copy", 2 * to.numel() * item_size(to.dtype()));
+  if (is_packed) {
     queue.driver().copy(Storage::region(to, queue), Storage::region(from, queue));
-  } else if (to.device().is_cpu()) {
+  } else {
     copy_on_cpu(plan, static_cast<std::byte*>(to.host_data()),
                 static_cast<const std::byte*>(from.host_data()));
-  } else {
-    copy_on_gpu(plan, to, from);
   }
 }
 

@@ -60,8 +60,7 @@ Tensor moved_view(const Tensor& tensor, const Shape& shape, const Shape& strides
 Tensor Tensor::empty(const Shape& shape, DType dtype, Device device) {
   const std::int64_t count = checked_numel(shape, dtype);
   Tensor tensor;
-  tensor.storage_ =
-      std::make_shared<Storage>(detail::DeviceState::of(device).queue(), count * item_size(dtype));
+  tensor.storage_ = Storage::make(detail::DeviceState::of(device).queue(), count * item_size(dtype));
   tensor.shape_ = shape;
   tensor.strides_ = packed_strides(shape);
   tensor.dtype_ = dtype;

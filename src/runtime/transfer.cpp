@@ -1,5 +1,6 @@
 // Copying tensors: within a device, between devices, and to and from the host.
 #include "core/format.hpp"
+#include "runtime/recording.hpp"
 #include "runtime/storage.hpp"
 #include "runtime/strided_copy.hpp"
 #include "runtime/views.hpp"
@@ -23,6 +24,9 @@ void upload(const Tensor& packed, const void* values) {
 
 /// The destination is packed, and has the source's shape.
 void copy_between_devices(const Tensor& to, const Tensor& from) {
+  if (Storage::of(to).device().queue().recording() || Storage::of(from).device().queue().recording()) {
+    detail::Recording::refuse("a copy between devices");
+  }
   if (to.device().is_cpu()) {
     from.to_host(to.host_data());
   } else {
@@ -46,9 +50,15 @@ Tensor Tensor::from_host(const void* values, const Shape& shape, DType dtype, De
   if (!values && checked_numel(shape, dtype) > 0) {
     fail(ErrorCode::invalid_argument, "from_host: the values are null, for the shape {}", shape);
   }
-  Tensor tensor = empty(shape, dtype, device);
-  upload(tensor, values);
-  return tensor;
+  const auto uploaded = [&] {
+    Tensor tensor = empty(shape, dtype, device);
+    upload(tensor, values);
+    return tensor;
+  };
+  if (!detail::DeviceState::of(device).queue().recording()) return uploaded();
+  // A graph keeps the values, and each replay copies them. The end of their queue waits for the upload.
+  const Tensor frozen = (QueueScope(Queue(device)), uploaded());
+  return packed_copy(frozen);
 }
 
 void Tensor::to_host(void* values) const {

@@ -80,6 +80,7 @@ TEST(CudaDeclarations, MatchTheConstants) {
   EXPECT_SAME(JitOption::error_log, CU_JIT_ERROR_LOG_BUFFER);
   EXPECT_SAME(JitOption::error_log_size, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
   EXPECT_SAME(stream_non_blocking, CU_STREAM_NON_BLOCKING);
+  EXPECT_SAME(capture_relaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
   EXPECT_SAME(event_disable_timing, CU_EVENT_DISABLE_TIMING);
   EXPECT_SAME(ClusterAttribute{}.id, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
 }

@@ -208,6 +208,22 @@ TEST_P(CCalls, RefuseBadInputAndLeaveTheResults) {
   EXPECT_THAT(results, testing::Each(nullptr));
 }
 
+TEST_P(CCalls, GoIntoAGraph) {
+  const CTensor x = upload({1, 2}, {2});
+  Owned<kr_graph, kr_graph_release> graph;
+  CQueue recording;
+  ASSERT_OK(kr_graph_create(c_device, graph.out()));
+  ASSERT_OK(kr_graph_queue(graph, recording.out()));
+  const kr_tensor* inputs[] = {x, x};
+  kr_tensor* sum = x;
+  ASSERT_OK(kr_call(recording, "add", inputs, 2, nullptr, 0, &sum, 1));
+  EXPECT_INVALID("cannot be recorded", kr_queue_synchronize(recording));
+  EXPECT_INVALID("still being recorded", kr_graph_replay(queue, graph));
+  ASSERT_OK(kr_graph_finish(graph));
+  for (int i = 0; i < 3; ++i) ASSERT_OK(kr_graph_replay(queue, graph));
+  EXPECT_EQ(download(x), (Floats{8, 16}));
+}
+
 KERNELRY_TEST_ON_EVERY_DEVICE(CCalls);
 
 }  // namespace

@@ -162,5 +162,19 @@ TEST_P(CommandOnGpu, ASecondProcessCompilesNothingUntilTheCacheIsCleared) {
 
 KERNELRY_TEST_ON_EVERY_GPU(CommandOnGpu);
 
+TEST_F(Command, TunesAndSummarizesTraces) {
+  EXPECT_THAT(output_of("tune --case add --case sum --shape 8,8"),
+              ContainsRegex("\\[2/2\\] sum, f32 .* on cpu"));
+  EXPECT_THAT(output_of("tune softmax x.npy --dim 0"), HasSubstr("no choices"));
+  EXPECT_THAT(error_of("tune --case nothing"), HasSubstr("there is no case 'nothing'"));
+  {
+    const Profiler profiler;
+    relu(load_npy(path("x.npy")));
+    profiler.save(path("trace.json"));
+  }
+  EXPECT_THAT(output_of("trace trace.json"), ContainsRegex("GB/s\n.*relu +cpu +1 "));
+  EXPECT_THAT(error_of("trace x.npy"), HasSubstr("bad_file"));
+}
+
 }  // namespace
 }  // namespace kernelry

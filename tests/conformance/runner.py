@@ -1,7 +1,8 @@
 """Runs one case of a row, and holds it against the oracle."""
 
 import zlib
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 
 import torch
 
@@ -21,6 +22,8 @@ class Case:
     layout: str = "packed"
     special: str | None = None
     gives_out: bool = True
+    # Its values are those of the same case run at once.
+    in_graph: bool = field(default=False, repr=False)
 
 
 def each(function, values):
@@ -144,7 +147,12 @@ def check(row, case, dtype, device):
     if case.gives_out and not declared["in_place"]:
         options["out"] = outputs[0].tensor if len(outputs) == 1 else [output.tensor for output in outputs]
 
-    results = as_tuple(getattr(kr, row.name)(*each(lambda p: p.tensor, placed), **attributes, **options))
+    with kr.Graph(device) if case.in_graph else nullcontext() as graph:
+        results = as_tuple(
+            getattr(kr.ops, row.name)(*each(lambda p: p.tensor, placed), **attributes, **options)
+        )
+    if graph:
+        graph.replay()
     if not case.gives_out and not declared["in_place"]:
         for output, result in zip(outputs, results, strict=True):
             assert (result.shape, result.dtype) == (output.tensor.shape, output.tensor.dtype)

@@ -25,6 +25,7 @@ def cases_of(row):
     first = row.samples[0]
     return [
         Case(first, gives_out=False),
+        Case(first, in_graph=True),
         *(Case(sample) for sample in row.samples),
         *(Case(first, layout) for layout in LAYOUTS[1:]),
         *(Case(first, special=special) for special in SPECIALS),
@@ -46,7 +47,7 @@ def run(row, calls, device):
             if device.supports(dtype):
                 check(row, case, dtype, device)
         except Exception as error:
-            failures.append(f"{dtype} {case}: {type(error).__name__}: {error}")
+            failures.append(f"{dtype} {case}{' in a graph' * case.in_graph}: {type(error).__name__}: {error}")
     if failures:
         pytest.fail(f"{len(failures)} of {len(calls)} cases fail:\n" + "\n".join(failures[:8]), pytrace=False)
 

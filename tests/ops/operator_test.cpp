@@ -17,7 +17,7 @@ TEST(Declarations, DescribeTheFunctions) {
   const OperatorInfo& adamw = find_operator("adamw_step").info();
   EXPECT_TRUE(adamw.in_place && adamw.inputs[2].in_place && !adamw.inputs[1].in_place);
   EXPECT_EQ(adamw.inputs[2].kind, InputInfo::Kind::statistic);
-  EXPECT_EQ(adamw.attributes[1].default_value, Attribute(1e-3));
+  EXPECT_EQ(std::get<double>(adamw.attributes[1].default_value), 1e-3);
 }
 
 TEST(Declarations, AreCompleteAndHaveNamesOfTheirOwn) {

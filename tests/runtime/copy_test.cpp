@@ -74,6 +74,14 @@ TEST_P(Copy, KeepsEveryBitOfTransposes) {
   expect_exact(DType::f32, {67, 131}, transposed, {131, 67}, whole);
 }
 
+TEST_P(Copy, TransposesAlignedSquares) {
+  for (const DType dtype : {DType::f16, DType::f32}) {
+    expect_exact(dtype, {3, 136, 72}, whole, {3, 72, 136}, [](const Tensor& t) {
+      return t.permute({0, 2, 1});
+    });
+  }
+}
+
 TEST_P(Copy, TransposesBatches) {
   expect_exact(DType::f32, {3, 9, 5, 70}, whole, {70, 5, 3, 9}, [](const Tensor& t) {
     return t.permute({2, 3, 1, 0});

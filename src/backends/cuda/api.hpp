@@ -14,6 +14,8 @@ using Address = std::uint64_t;
 using ContextHandle = struct OpaqueContext*;
 using StreamHandle = struct OpaqueStream*;
 using EventHandle = struct OpaqueEvent*;
+using GraphHandle = struct OpaqueGraph*;
+using ExecutableHandle = struct OpaqueExecutable*;
 using ModuleHandle = struct OpaqueModule*;
 using FunctionHandle = struct OpaqueFunction*;
 
@@ -49,6 +51,7 @@ enum class JitOption { error_log = 5, error_log_size = 6 };
 
 constexpr unsigned stream_non_blocking = 1;
 constexpr unsigned event_disable_timing = 2;
+constexpr int capture_relaxed = 2;
 
 struct ClusterAttribute {
   int id = 4;
@@ -66,45 +69,51 @@ struct LaunchParameters {
 };
 
 // The symbols carry the suffixes that cuda.h adds with macros.
-#define KERNELRY_CUDA_ENTRY_POINTS(X)                                                                    \
-  X(init, cuInit, (unsigned))                                                                            \
-  X(driver_version, cuDriverGetVersion, (int*))                                                          \
-  X(error_name, cuGetErrorName, (Result, const char**))                                                  \
-  X(error_string, cuGetErrorString, (Result, const char**))                                              \
-  X(device_count, cuDeviceGetCount, (int*))                                                              \
-  X(device_get, cuDeviceGet, (int*, int))                                                                \
-  X(device_name, cuDeviceGetName, (char*, int, int))                                                     \
-  X(device_memory, cuDeviceTotalMem_v2, (std::size_t*, int))                                             \
-  X(device_attribute, cuDeviceGetAttribute, (int*, DeviceAttribute, int))                                \
-  X(context_retain, cuDevicePrimaryCtxRetain, (ContextHandle*, int))                                     \
-  X(context_current, cuCtxGetCurrent, (ContextHandle*))                                                  \
-  X(context_push, cuCtxPushCurrent_v2, (ContextHandle))                                                  \
-  X(context_pop, cuCtxPopCurrent_v2, (ContextHandle*))                                                   \
-  X(context_synchronize, cuCtxSynchronize, ())                                                           \
-  X(allocate, cuMemAlloc_v2, (Address*, std::size_t))                                                    \
-  X(release, cuMemFree_v2, (Address))                                                                    \
-  X(allocate_host, cuMemHostAlloc, (void**, std::size_t, unsigned))                                      \
-  X(release_host, cuMemFreeHost, (void*))                                                                \
-  X(copy_to_device, cuMemcpyHtoDAsync_v2, (Address, const void*, std::size_t, StreamHandle))             \
-  X(copy_to_host, cuMemcpyDtoHAsync_v2, (void*, Address, std::size_t, StreamHandle))                     \
-  X(copy_on_device, cuMemcpyDtoDAsync_v2, (Address, Address, std::size_t, StreamHandle))                 \
-  X(stream_create, cuStreamCreate, (StreamHandle*, unsigned))                                            \
-  X(stream_destroy, cuStreamDestroy_v2, (StreamHandle))                                                  \
-  X(stream_synchronize, cuStreamSynchronize, (StreamHandle))                                             \
-  X(stream_wait, cuStreamWaitEvent, (StreamHandle, EventHandle, unsigned))                               \
-  X(event_create, cuEventCreate, (EventHandle*, unsigned))                                               \
-  X(event_destroy, cuEventDestroy_v2, (EventHandle))                                                     \
-  X(event_record, cuEventRecord, (EventHandle, StreamHandle))                                            \
-  X(event_query, cuEventQuery, (EventHandle))                                                            \
-  X(event_synchronize, cuEventSynchronize, (EventHandle))                                                \
-  X(event_elapsed, cuEventElapsedTime, (float*, EventHandle, EventHandle))                               \
-  X(module_load, cuModuleLoadDataEx, (ModuleHandle*, const void*, unsigned, JitOption*, void**))         \
-  X(module_unload, cuModuleUnload, (ModuleHandle))                                                       \
-  X(module_function, cuModuleGetFunction, (FunctionHandle*, ModuleHandle, const char*))                  \
-  X(function_attribute, cuFuncGetAttribute, (int*, FunctionAttribute, FunctionHandle))                   \
-  X(function_set_attribute, cuFuncSetAttribute, (FunctionHandle, FunctionAttribute, int))                \
-  X(launch, cuLaunchKernel,                                                                              \
-    (FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, StreamHandle, \
+#define KERNELRY_CUDA_ENTRY_POINTS(X)                                                                     \
+  X(init, cuInit, (unsigned))                                                                             \
+  X(driver_version, cuDriverGetVersion, (int*))                                                           \
+  X(error_name, cuGetErrorName, (Result, const char**))                                                   \
+  X(error_string, cuGetErrorString, (Result, const char**))                                               \
+  X(device_count, cuDeviceGetCount, (int*))                                                               \
+  X(device_get, cuDeviceGet, (int*, int))                                                                 \
+  X(device_name, cuDeviceGetName, (char*, int, int))                                                      \
+  X(device_memory, cuDeviceTotalMem_v2, (std::size_t*, int))                                              \
+  X(device_attribute, cuDeviceGetAttribute, (int*, DeviceAttribute, int))                                 \
+  X(context_retain, cuDevicePrimaryCtxRetain, (ContextHandle*, int))                                      \
+  X(context_current, cuCtxGetCurrent, (ContextHandle*))                                                   \
+  X(context_push, cuCtxPushCurrent_v2, (ContextHandle))                                                   \
+  X(context_pop, cuCtxPopCurrent_v2, (ContextHandle*))                                                    \
+  X(context_synchronize, cuCtxSynchronize, ())                                                            \
+  X(allocate, cuMemAlloc_v2, (Address*, std::size_t))                                                     \
+  X(release, cuMemFree_v2, (Address))                                                                     \
+  X(allocate_host, cuMemHostAlloc, (void**, std::size_t, unsigned))                                       \
+  X(release_host, cuMemFreeHost, (void*))                                                                 \
+  X(copy_to_device, cuMemcpyHtoDAsync_v2, (Address, const void*, std::size_t, StreamHandle))              \
+  X(copy_to_host, cuMemcpyDtoHAsync_v2, (void*, Address, std::size_t, StreamHandle))                      \
+  X(copy_on_device, cuMemcpyDtoDAsync_v2, (Address, Address, std::size_t, StreamHandle))                  \
+  X(stream_create, cuStreamCreate, (StreamHandle*, unsigned))                                             \
+  X(stream_destroy, cuStreamDestroy_v2, (StreamHandle))                                                   \
+  X(stream_synchronize, cuStreamSynchronize, (StreamHandle))                                              \
+  X(stream_wait, cuStreamWaitEvent, (StreamHandle, EventHandle, unsigned))                                \
+  X(capture_begin, cuStreamBeginCapture_v2, (StreamHandle, int))                                          \
+  X(capture_end, cuStreamEndCapture, (StreamHandle, GraphHandle*))                                        \
+  X(graph_destroy, cuGraphDestroy, (GraphHandle))                                                         \
+  X(graph_instantiate, cuGraphInstantiateWithFlags, (ExecutableHandle*, GraphHandle, unsigned long long)) \
+  X(graph_launch, cuGraphLaunch, (ExecutableHandle, StreamHandle))                                        \
+  X(executable_destroy, cuGraphExecDestroy, (ExecutableHandle))                                           \
+  X(event_create, cuEventCreate, (EventHandle*, unsigned))                                                \
+  X(event_destroy, cuEventDestroy_v2, (EventHandle))                                                      \
+  X(event_record, cuEventRecord, (EventHandle, StreamHandle))                                             \
+  X(event_query, cuEventQuery, (EventHandle))                                                             \
+  X(event_synchronize, cuEventSynchronize, (EventHandle))                                                 \
+  X(event_elapsed, cuEventElapsedTime, (float*, EventHandle, EventHandle))                                \
+  X(module_load, cuModuleLoadDataEx, (ModuleHandle*, const void*, unsigned, JitOption*, void**))          \
+  X(module_unload, cuModuleUnload, (ModuleHandle))                                                        \
+  X(module_function, cuModuleGetFunction, (FunctionHandle*, ModuleHandle, const char*))                   \
+  X(function_attribute, cuFuncGetAttribute, (int*, FunctionAttribute, FunctionHandle))                    \
+  X(function_set_attribute, cuFuncSetAttribute, (FunctionHandle, FunctionAttribute, int))                 \
+  X(launch, cuLaunchKernel,                                                                               \
+    (FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, StreamHandle,  \
      void**, void**))
 
 // Null where the driver is older than 11.8, 12.4 and 12.5.

@@ -43,6 +43,12 @@ private:
   Owned<EventHandle, &Api::event_destroy> handle_;
 };
 
+struct CudaGraph final : backend::Graph {
+  CudaGraph(const Context& context, ExecutableHandle handle) : executable(handle, {&context}) {}
+
+  Owned<ExecutableHandle, &Api::executable_destroy> executable;
+};
+
 class CudaQueue final : public backend::Queue {
 public:
   CudaQueue(const Context& context, StreamHandle stream, bool is_owned)
@@ -86,6 +92,35 @@ public:
   }
 
   void* native_handle() const override { return stream_; }
+
+  std::unique_ptr<backend::Graph> prepare(std::span<const backend::Command> commands) override {
+    const Current current(context_);
+    const Api& api = context_.api;
+    // On a stream of its own, which no other thread's work can join.
+    const std::unique_ptr<backend::Queue> capturing = make_queue(context_);
+    auto* stream = static_cast<StreamHandle>(capturing->native_handle());
+    context_.check(api.capture_begin(stream, capture_relaxed), "starting a graph");
+    std::exception_ptr fault;
+    try {
+      capturing->run(commands);
+    } catch (...) {
+      fault = std::current_exception();
+    }
+    GraphHandle captured = nullptr;
+    const Result ended = api.capture_end(stream, &captured);
+    const Owned<GraphHandle, &Api::graph_destroy> graph(captured, {&context_});
+    if (fault) std::rethrow_exception(fault);
+    context_.check(ended, "ending a graph");
+    ExecutableHandle executable = nullptr;
+    context_.check(api.graph_instantiate(&executable, captured, 0), "preparing a graph");
+    return std::make_unique<CudaGraph>(context_, executable);
+  }
+
+  void replay(const backend::Graph& graph) override {
+    const Current current(context_);
+    context_.check(context_.api.graph_launch(static_cast<const CudaGraph&>(graph).executable.get(), stream_),
+                   "replaying a graph");
+  }
 
 private:
   const Context& context_;

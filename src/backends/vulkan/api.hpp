@@ -30,6 +30,7 @@ namespace kernelry::vulkan {
   X(vkCmdBindPipeline)                         \
   X(vkCmdCopyBuffer)                           \
   X(vkCmdDispatch)                             \
+  X(vkCmdExecuteCommands)                      \
   X(vkCmdPipelineBarrier)                      \
   X(vkCmdPushConstants)                        \
   X(vkCmdResetQueryPool)                       \

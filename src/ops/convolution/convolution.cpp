@@ -173,7 +173,7 @@ Tensor locally_connected2d_backward_weight(const Tensor& g, const Tensor& x,
 }
 
 Tensor conv_backward_bias(const Tensor& g, const OutputOptions& options) {
-  Call call(backward_bias_op, {g});
+  Call call(backward_bias_op, {g}, options);
   call.check(g.rank() >= 2, "g has shape {}, and must have 2 dims or more", g.shape());
   Shape dims{0};
   for (int d = 2; d < g.rank(); ++d) dims.push_back(d);

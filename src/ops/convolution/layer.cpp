@@ -72,7 +72,7 @@ Layer plan_layer(const Call& call, const Shape& x, const Shape& w, const LayerSe
 
 Tensor layer_forward(const Operator& op, const Tensor& x, const Tensor& w, const Tensor& b,
                      const LayerSettings& settings) {
-  Call call(op, {x, w, b});
+  Call call(op, {x, w, b}, settings.options);
   const Layer layer = plan_layer(call, x.shape(), w.shape(), settings);
   call.check_shape(b, {layer.y[1]});
   const Tensor& y = call.output(settings.out, layer.y, x.dtype(), Writes::packed);
@@ -83,7 +83,7 @@ Tensor layer_forward(const Operator& op, const Tensor& x, const Tensor& w, const
 
 Tensor layer_backward_input(const Operator& op, const Tensor& g, const Tensor& w,
                             const LayerSettings& settings) {
-  Call call(op, {g, w});
+  Call call(op, {g, w}, settings.options);
   const Shape shape = call.shape("input_shape", settings.gradient_shape);
   const Layer layer = plan_layer(call, shape, w.shape(), settings);
   call.check_shape(g, layer.y);
@@ -95,7 +95,7 @@ Tensor layer_backward_input(const Operator& op, const Tensor& g, const Tensor& w
 
 Tensor layer_backward_weight(const Operator& op, const Tensor& g, const Tensor& x,
                              const LayerSettings& settings) {
-  Call call(op, {g, x});
+  Call call(op, {g, x}, settings.options);
   const Shape shape = call.shape("weight_shape", settings.gradient_shape);
   const Layer layer = plan_layer(call, x.shape(), shape, settings);
   call.check_shape(g, layer.y);

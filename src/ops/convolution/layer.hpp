@@ -11,7 +11,7 @@ enum class LayerKind { image, volume, depthwise, transposed, local };
 struct LayerSettings {
   template <class Options>
   LayerSettings(LayerKind kind, const Options& options)
-      : kind(kind), window{options.stride}, out(options.out) {
+      : kind(kind), window{options.stride}, out(options.out), options(options) {
     if constexpr (requires { options.padding; }) window = {options.stride, options.padding, options.dilation};
     if constexpr (requires { options.output_padding; }) output_padding = options.output_padding;
     if constexpr (requires { options.groups; }) groups = options.groups;
@@ -27,6 +27,7 @@ struct LayerSettings {
   std::optional<std::string_view> precision;
   Integers gradient_shape;
   const Tensor& out;
+  OptionsRef options;
 };
 
 Tensor layer_forward(const Operator& op, const Tensor& x, const Tensor& w, const Tensor& b,

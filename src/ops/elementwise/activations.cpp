@@ -41,7 +41,7 @@ Elementwise activation(std::string_view name, std::string_view inputs, std::stri
   return Elementwise({.name = name, .inputs = inputs, .body = body, .helpers = elementwise_helpers});
 }
 
-const Elementwise silu_elements = activation("silu", "x", "y = x / (1 + exp(-x))");
+const Elementwise silu_elements = activation("silu", "x", "y = ample_divide(x, 1 + ample_exp(-x))");
 const Elementwise gelu_forms[] = {activation("gelu", "x", "y = x * normal_below(x)"),
                                   activation("gelu_tanh", "x", "y = x * nearly_normal_below(x)")};
 const Elementwise gelu_backward_forms[] = {
@@ -51,28 +51,28 @@ const Elementwise gelu_backward_forms[] = {
 }  // namespace
 
 Tensor silu(const Tensor& x, const OutputOptions& options) {
-  Call call(silu_op, {x});
+  Call call(silu_op, {x}, options);
   return map_elements(call, silu_elements, {x}, options.out);
 }
 
 Tensor elu(const Tensor& x, const EluOptions& options) {
-  Call call(elu_op, {x});
+  Call call(elu_op, {x}, options);
   return map_elements(call, elu_elements, {x}, options.out, {call.number("alpha", options.alpha)});
 }
 
 Tensor elu_backward(const Tensor& g, const Tensor& x, const EluOptions& options) {
-  Call call(elu_backward_op, {g, x});
+  Call call(elu_backward_op, {g, x}, options);
   return map_elements(call, elu_backward_elements, {g, x}, options.out,
                       {call.number("alpha", options.alpha)});
 }
 
 Tensor gelu(const Tensor& x, const GeluOptions& options) {
-  Call call(gelu_op, {x});
+  Call call(gelu_op, {x}, options);
   return map_elements(call, gelu_forms[call.choice("approximate", options.approximate)], {x}, options.out);
 }
 
 Tensor gelu_backward(const Tensor& g, const Tensor& x, const GeluOptions& options) {
-  Call call(gelu_backward_op, {g, x});
+  Call call(gelu_backward_op, {g, x}, options);
   const Elementwise& form = gelu_backward_forms[call.choice("approximate", options.approximate)];
   return map_elements(call, form, {g, x}, options.out);
 }

@@ -58,7 +58,7 @@ void check_integers(const Call& call, const ArangeOptions& options, std::int64_t
 }  // namespace
 
 Tensor arange(const ArangeOptions& options) {
-  Call call(arange_op, options.dtype, options.device, options.out);
+  Call call(arange_op, options);
   const std::int64_t count = count_steps(call, options);
   if (is_integer(options.dtype)) check_integers(call, options, count);
   const Tensor& y = call.output(options.out, {count}, options.dtype, Writes::packed);

@@ -41,7 +41,7 @@ KERNELRY_ELEMENTWISE(lerp, "a, b", "weight", floats, "interpolated(a, b, weight)
                      {OptionField("weight", &LerpOptions::weight)});
 
 Tensor lerp(const Tensor& a, const Tensor& b, const LerpOptions& options) {
-  Call call(lerp_op, {a, b});
+  Call call(lerp_op, {a, b}, options);
   return map_elements(call, lerp_elements, {a, b}, options.out, {call.number("weight", *options.weight)});
 }
 

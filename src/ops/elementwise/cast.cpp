@@ -37,7 +37,7 @@ const Elementwise full_complex({.name = "full",
 }  // namespace
 
 Tensor cast(const Tensor& x, const CastOptions& options) {
-  Call call(cast_op, {x});
+  Call call(cast_op, {x}, options);
   const DType dtype = *options.dtype;
   call.check(any_dtype.contains(dtype), "dtype {} is not known", static_cast<int>(dtype));
   if (dtype != x.dtype()) call.also_needs(dtype);
@@ -51,7 +51,7 @@ Tensor cast(const Tensor& x, const CastOptions& options) {
 }
 
 Tensor full(const FullOptions& options) {
-  Call call(full_op, options.dtype, options.device, options.out);
+  Call call(full_op, options);
   const Scalar value = call.number("value", *options.value);
   const Tensor& y = call.output(options.out, call.shape("shape", *options.shape), options.dtype);
   (is_complex(options.dtype) ? full_complex : full_elements).run(call, {}, {y}, {value});

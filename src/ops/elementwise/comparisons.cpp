@@ -12,16 +12,17 @@
                                          .outputs = "bool y",                             \
                                          .body = "y = a " symbol " b"});                  \
   Tensor function(const Tensor& a, const Tensor& b, const OutputOptions& options) {       \
-    return compare(function##_op, function##_elements, a, b, options.out);                \
+    return compare(function##_op, function##_elements, a, b, options);                    \
   }
 
 namespace kernelry {
 namespace {
 
 Tensor compare(const Operator& op, const Elementwise& relation, const Tensor& a, const Tensor& b,
-               const Tensor& out) {
-  Call call(op, {a, b});
-  relation.run(call, {a, b}, {call.output(out, call.broadcast_shape(), DType::boolean, Writes::elementwise)});
+               const OutputOptions& options) {
+  Call call(op, {a, b}, options);
+  relation.run(call, {a, b},
+               {call.output(options.out, call.broadcast_shape(), DType::boolean, Writes::elementwise)});
   return call.finish();
 }
 

@@ -46,30 +46,32 @@ const Elementwise c64_of_parts({.name = "complex",
                                 .outputs = "c64 y",
                                 .body = "y = c64(re, im)"});
 
-Tensor map_to_real(const Operator& op, const Elementwise& function, const Tensor& x, const Tensor& out) {
-  Call call(op, {x});
-  function.run(call, {x}, {call.output(out, x.shape(), x.dtype() == DType::c32 ? DType::f32 : DType::f64)});
+Tensor map_to_real(const Operator& op, const Elementwise& function, const Tensor& x,
+                   const OutputOptions& options) {
+  Call call(op, {x}, options);
+  function.run(call, {x},
+               {call.output(options.out, x.shape(), x.dtype() == DType::c32 ? DType::f32 : DType::f64)});
   return call.finish();
 }
 
 }  // namespace
 
 Tensor real(const Tensor& x, const OutputOptions& options) {
-  return map_to_real(real_op, real_part, x, options.out);
+  return map_to_real(real_op, real_part, x, options);
 }
 
 Tensor imag(const Tensor& x, const OutputOptions& options) {
-  return map_to_real(imag_op, imaginary_part, x, options.out);
+  return map_to_real(imag_op, imaginary_part, x, options);
 }
 
 Tensor abs(const Tensor& x, const OutputOptions& options) {
-  if (is_complex(x.dtype())) return map_to_real(abs_op, complex_magnitude, x, options.out);
-  Call call(abs_op, {x});
+  if (is_complex(x.dtype())) return map_to_real(abs_op, complex_magnitude, x, options);
+  Call call(abs_op, {x}, options);
   return map_elements(call, real_magnitude, {x}, options.out);
 }
 
 Tensor complex(const Tensor& re, const Tensor& im, const OutputOptions& options) {
-  Call call(complex_op, {re, im});
+  Call call(complex_op, {re, im}, options);
   const bool is_wide = re.dtype() == DType::f64;
   const Tensor& y = call.output(options.out, call.broadcast_shape(), is_wide ? DType::c64 : DType::c32);
   (is_wide ? c64_of_parts : c32_of_parts).run(call, {re, im}, {y});

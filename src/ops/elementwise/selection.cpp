@@ -43,12 +43,12 @@ std::pair<Scalar, Scalar> widest_bounds(DType dtype) {
 }  // namespace
 
 Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b, const OutputOptions& options) {
-  Call call(where_op, {condition, a, b});
+  Call call(where_op, {condition, a, b}, options);
   return map_elements(call, where_elements, {condition, a, b}, options.out);
 }
 
 Tensor clamp(const Tensor& x, const ClampOptions& options) {
-  Call call(clamp_op, {x});
+  Call call(clamp_op, {x}, options);
   call.check(options.min || options.max, "min and max are both unset: give one at least");
   const auto [least, greatest] = widest_bounds(x.dtype());
   return map_elements(

@@ -36,14 +36,14 @@ inline constexpr std::string_view elementwise_helpers = "ops/elementwise/functio
 #define KERNELRY_UNARY(function, dtypes, expression, help)               \
   KERNELRY_ELEMENTWISE(function, "x", "", dtypes, expression, help, {}); \
   Tensor function(const Tensor& x, const OutputOptions& options) {       \
-    Call call(function##_op, {x});                                       \
+    Call call(function##_op, {x}, options);                              \
     return map_elements(call, function##_elements, {x}, options.out);    \
   }
 
 #define KERNELRY_BINARY(function, inputs, dtypes, expression, help)                 \
   KERNELRY_ELEMENTWISE(function, inputs, "", dtypes, expression, help, {});         \
   Tensor function(const Tensor& a, const Tensor& b, const OutputOptions& options) { \
-    Call call(function##_op, {a, b});                                               \
+    Call call(function##_op, {a, b}, options);                                      \
     return map_elements(call, function##_elements, {a, b}, options.out);            \
   }
 
@@ -51,7 +51,7 @@ inline constexpr std::string_view elementwise_helpers = "ops/elementwise/functio
   KERNELRY_ELEMENTWISE(function, "x", "value", dtypes, expression, help, \
                        {OptionField("value", &ScalarOptions::value)});   \
   Tensor function(const Tensor& x, const ScalarOptions& options) {       \
-    Call call(function##_op, {x});                                       \
+    Call call(function##_op, {x}, options);                              \
     return map_elements(call, function##_elements, {x}, options.out,     \
                         {call.number("value", *options.value)});         \
   }

@@ -9,6 +9,8 @@
 namespace kernelry {
 namespace {
 
+const Tunable group_threads("elementwise threads", {256, 128, 512});
+
 BuiltinKernel::Description describe(const Elementwise::Description& function) {
   std::vector<std::string> parameters;
   std::vector<std::string> arguments;
@@ -52,13 +54,15 @@ void Elementwise::run(Call& call, List<TensorRef> inputs, List<TensorRef> output
 
   const Packing packing(operands, walk, operands.count(), Packing::widest(operands, walk, operands.count()));
   const std::int64_t pieces = count / walk.run_length() * packing.slots;
-  kernel_.launch(call, {.operands = operands,
-                        .walk = walk,
-                        .packing = packing,
-                        .numbers = numbers,
-                        .arguments = {packing.slots, pieces},
-                        .group_size = group_size(call.device()),
-                        .size = Items{pieces}});
+  kernel_.launch(
+      call, {.operands = operands,
+             .walk = walk,
+             .packing = packing,
+             .numbers = numbers,
+             .arguments = {packing.slots, pieces},
+             .group_size = group_size(
+                 call.device(), group_threads.pick(call.device(), call.dtype(), {count, operands.count()})),
+             .size = Items{pieces}});
 }
 
 void Elementwise::run_on_cpu(const Call& call, const Operands& operands, Walk& walk, std::int64_t count,

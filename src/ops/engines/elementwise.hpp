@@ -13,6 +13,7 @@ class Elementwise {
 public:
   /// The lists are as OperandName describes.
   struct Description {
+    /// With none, its kernel is not registered.
     std::string_view module = "elementwise";
     std::string_view name;
     DTypeSet dtypes = floats;

@@ -8,8 +8,8 @@
 namespace kernelry {
 namespace {
 
-/// Enough workgroups that the last wave of them is a small part of a large GPU's work.
-constexpr std::int64_t wanted_groups = 4096;
+const Tunable wanted_groups("reduction groups", {0, 1024, 2048, 4096, 8192});
+const Tunable steps_a_lane("reduction packs a thread", {16, 4, 8, 32});
 /// Up to this many outputs, each has a whole workgroup.
 constexpr std::int64_t few_outputs = 1024;
 /// A thread takes this many packs before the work is split further.
@@ -32,12 +32,11 @@ OperandKernel make_kernel(const Reduction::Description& function, const char* va
 }
 
 /// Into how many parts to split the steps that an output's lanes share.
-std::int64_t part_count(Device device, std::int64_t groups, std::int64_t trips) {
+std::int64_t part_count(Device device, std::int64_t wanted, std::int64_t trips) {
   // A short chain of additions rounds less, and a device may bound a thread's loops, inner ones included.
   const std::int64_t loop_limit = device.properties().loop_limit;
   const std::int64_t most_trips = loop_limit > 0 ? loop_limit / 256 : 1024;
-  return std::max(
-      {std::min(wanted_groups / groups, trips / least_trips), ceil_div(trips, most_trips), std::int64_t{1}});
+  return std::max({std::min(wanted, trips / least_trips), ceil_div(trips, most_trips), std::int64_t{1}});
 }
 
 }  // namespace
@@ -81,6 +80,10 @@ void Reduction::launch(const Call& call, const ReductionPlan& plan) const {
   const Walk& walk = plan.walk;
   const int threads = group_size(device);
   const std::int64_t outputs = plan.kept.count;
+  const auto pick = [&](const Tunable& choice, std::int64_t usual = 0) {
+    return pick_or(usual, choice, device, call.dtype(),
+                   {outputs, plan.reduced.count, plan.by_columns, field_count_});
+  };
 
   int pack = Packing::widest(plan.operands, walk, plan.input_count);
   // The column form keeps a Total for each element of each thread's pack in shared memory.
@@ -100,10 +103,15 @@ void Reduction::launch(const Call& call, const ReductionPlan& plan) const {
   if (plan.by_columns) {
     lanes = threads / (targets >= 32 ? 32 : 4);
   } else if (outputs > few_outputs) {
-    lanes = std::min<std::int64_t>(threads, std::bit_ceil<std::uint64_t>(ceil_div(steps, 8)));
+    lanes =
+        std::min<std::int64_t>(threads, std::bit_ceil<std::uint64_t>(ceil_div(steps, pick(steps_a_lane))));
   }
   const std::int64_t groups = ceil_div(targets, threads / lanes);
-  const std::int64_t wanted_parts = part_count(device, groups, ceil_div(steps, lanes));
+  // The last wave of many groups is a small part of a large GPU's work. Packed columns take one wave, since
+  // each of their groups leaves many totals to merge.
+  const bool one_wave = plan.by_columns && packing.access_of(0) == Packing::packed;
+  const std::int64_t wanted_parts =
+      part_count(device, pick(wanted_groups, one_wave ? 1024 : 4096) / groups, ceil_div(steps, lanes));
   const std::int64_t span = std::max(round_up(ceil_div(steps, wanted_parts), 4 * lanes), lanes);
   const std::int64_t parts = std::max<std::int64_t>(ceil_div(steps, span), 1);
 

@@ -12,6 +12,13 @@
 namespace kernelry {
 namespace {
 
+const Tunable slots_wanted("rows packs a thread", {0, 1, 2, 4, 8});
+const Tunable pack_bytes("rows pack bytes", {0, 16, 8});
+const Tunable least_threads("rows threads", {256, 128, 512});
+const Tunable is_streamed("rows streamed", {0, 1});
+const Tunable interleaved_rows("rows interleaved", {0, 8, 16, 32, 64});
+const Tunable parts_a_unit("rows parts a compute unit", {0, 1, 2, 3, 4, 6, 8});
+
 /// How threads share the rows. rows.kr explains the constants.
 struct Layout {
   int pack;
@@ -20,6 +27,7 @@ struct Layout {
   bool streamed;
   /// How many rows interleave their lanes; 1 where a row's lanes are neighbours.
   std::int64_t interleave = 1;
+  int least_threads = 256;
 };
 
 struct Budget {
@@ -59,29 +67,41 @@ public:
     const int neighbours = plan_.rows.last - 1;
     const bool rows_interleave = plan_.walk.run_stride(0) != 1 && plan_.walk.stride(0, neighbours) == 1 &&
                                  plan_.walk.size(neighbours) >= 16;
-    return rows_interleave && length_ <= 1 << 16 ? interleaved() : side_by_side();
+    Layout layout = rows_interleave && length_ <= 1 << 16 ? interleaved() : side_by_side();
+    layout.least_threads = static_cast<int>(pick(least_threads));
+    return layout;
   }
 
 private:
   Layout side_by_side() const {
     int pack = Packing::widest(plan_.operands, plan_.walk, plan_.first_sum);
+    // Ragged rows of 16 bits were measured faster in shorter packs, which leave shorter edges.
+    const bool prefers_short = item_ == 2 && length_ % pack != 0 && plan_.first_sum == plan_.element_count;
+    if (pick(pack_bytes, prefers_short ? 8 : 16) == 8) pack = std::max(pack / 2, 1);
     // A row must hold a whole pack wherever it starts.
     if (length_ < 2 * pack || packing(pack).access_of(0) != Packing::packed) pack = 1;
-    const std::int64_t packs = packing(pack).slots;
+    const std::int64_t packs = length_ / pack;
     const int per_slot = pack * registers_;
-    const int wanted_slots = pack == 1 ? 16 / plan_.input_count : plan_.input_count == 1 ? 5 : 3;
+    const std::int64_t wanted_slots = pick(slots_wanted, pack == 1               ? 16 / plan_.input_count
+                                                         : plan_.input_count > 1 ? 3
+                                                         : prefers_short         ? 8
+                                                                                 : 5);
 
     const std::int64_t lanes =
         std::min<std::int64_t>(power_of_two_from(ceil_div(packs, wanted_slots)), budget_.threads);
     const std::int64_t slots = bucketed(ceil_div(packs, lanes));
     if (lanes < budget_.threads || slots * per_slot <= budget_.registers) return {pack, lanes, slots, false};
     const std::int64_t more_slots = bucketed(ceil_div(packs, lanes / 2));
-    if (more_slots * per_slot <= budget_.registers_at_half) return {pack, lanes / 2, more_slots, false};
+    if (more_slots * per_slot <= budget_.registers_at_half && !pick(is_streamed))
+      return {pack, lanes / 2, more_slots, false};
     return {pack, group_size(device_, 1024), pack == 1 ? 8 : 2, true};
   }
 
   Layout interleaved() const {
-    const int least_rows = std::max(64 / item_, 8);
+    // More rows move longer runs of memory, and fewer let two groups share a compute unit.
+    const bool is_aligned = plan_.walk.run_stride(0) * item_ % 32 == 0;
+    const int least_rows = std::min<int>(
+        pick(interleaved_rows, item_ == 8 || (item_ == 2 && is_aligned) ? 16 : 32), budget_.threads);
     const std::int64_t lanes = std::min<std::int64_t>(power_of_two_from(ceil_div(length_, 16)),
                                                       std::min(budget_.threads / least_rows, 32));
     const std::int64_t rows = std::max<std::int64_t>(least_rows, group_size(device_) / lanes);
@@ -90,6 +110,10 @@ private:
     return {1, lanes, streamed ? 8 : slots, streamed, rows};
   }
 
+  std::int64_t pick(const Tunable& choice, std::int64_t usual = 0) const {
+    return pick_or(usual, choice, device_, plan_.operands[0].dtype(),
+                   {plan_.rows.count, length_, plan_.element_count});
+  }
   Packing packing(int pack) const { return {plan_.operands, plan_.walk, plan_.element_count, pack}; }
 
   const RowPlan& plan_;
@@ -103,19 +127,22 @@ private:
 
 /// Into how many parts the rows are dealt, each with sums of its own. A part's rows are a multiple of 8
 /// apart, so that their packs start alike.
-std::int64_t count_parts(Device device, const Shape& matrix) {
+std::int64_t count_parts(Device device, DType dtype, const Shape& matrix) {
   const DeviceProperties& properties = device.properties();
   const std::int64_t rows = matrix[0];
   if (device.is_cpu()) return std::min<std::int64_t>(ceil_div(rows, 16), 64);
-  const std::int64_t filling = properties.compute_units * std::max<std::int64_t>(16384 / (matrix[1] + 1), 2);
+  const std::int64_t usual =
+      std::bit_floor(std::max<std::uint64_t>(16384 / std::max<std::int64_t>(matrix[1], 1), 2));
+  const std::int64_t filling = properties.compute_units * pick_or(usual, parts_a_unit, device, dtype, matrix);
   const std::int64_t most_turns =
       properties.loop_limit > 0 ? std::max<std::int64_t>(16 / (matrix[1] / 4096 + 1), 1) : 1024;
-  return std::min(rows, round_up(std::max(filling, ceil_div(rows, most_turns)), 8));
+  // A part more than whole waves of them would run alone, after all the others.
+  return std::min(rows, std::max(filling / 8 * 8, round_up(ceil_div(rows, most_turns), 8)));
 }
 
 std::vector<BuiltinKernel::Constant> constants_of(const RowFunction::Description& function) {
-  std::vector<BuiltinKernel::Constant> all{
-      {"LANES", 64}, {"SLOTS", 2}, {"STREAMED", 0}, {"INTERLEAVE", 1}, {"RAGGED", 1}};
+  std::vector<BuiltinKernel::Constant> all{{"LANES", 64},     {"SLOTS", 2},  {"STREAMED", 0},
+                                           {"INTERLEAVE", 1}, {"RAGGED", 1}, {"SURE", 1}};
   all.insert(all.end(), function.constants.begin(), function.constants.end());
   return all;
 }
@@ -151,7 +178,7 @@ void RowFunction::run(Call& call, int dim, const Arguments& arguments) const {
   plan.first_sum = operands.count();
   std::array<Tensor, 2> partial_sums;
   for (std::size_t i = 0; i < arguments.sums.size(); ++i) {
-    plan.parts = count_parts(call.device(), shape);
+    plan.parts = count_parts(call.device(), call.dtype(), shape);
     partial_sums.at(i) = Tensor::empty({plan.parts, shape[1]}, widened(call.dtype()), call.device());
     operands.add({partial_sums[i]});
   }
@@ -180,10 +207,14 @@ void RowFunction::launch(const Call& call, const RowPlan& plan) const {
   const Layout layout = Planner(call, plan).choose();
   const Packing packing(plan.operands, plan.walk, plan.element_count, layout.pack);
   const bool ragged = packing.lead >= 0 || plan.walk.run_length() % layout.pack != 0;
-  const int threads = std::max<int>(layout.lanes * layout.interleave, group_size(call.device()));
-  std::array<std::int64_t, 8> constants{layout.lanes, layout.slots, layout.streamed, layout.interleave,
-                                        ragged};
-  const auto constants_end = std::copy(plan.constants.begin(), plan.constants.end(), constants.begin() + 5);
+  const std::int64_t fewest_packs =
+      (plan.walk.run_length() - (packing.lead < 0 ? 0 : layout.pack - 1)) / layout.pack;
+  const std::int64_t sure = layout.streamed ? 0 : fewest_packs / layout.lanes;
+  const int threads =
+      std::max<int>(layout.lanes * layout.interleave, group_size(call.device(), layout.least_threads));
+  std::array<std::int64_t, 8> constants{layout.lanes,      layout.slots, layout.streamed,
+                                        layout.interleave, ragged,       sure};
+  const auto constants_end = std::copy(plan.constants.begin(), plan.constants.end(), constants.begin() + 6);
   kernel_.launch(call, {.operands = plan.operands,
                         .walk = plan.walk,
                         .packing = packing,

@@ -92,7 +92,8 @@ private:
 /// Packs start where the lead operand's memory is aligned, which may be before a run does. So runs of odd
 /// lengths move in whole packs too, but for their two ends.
 struct Packing {
-  enum Access { packed, repeated, strided, absent };
+  /// Adjacent elements are neighbours in memory, but cannot move as a pack.
+  enum Access { packed, repeated, strided, absent, adjacent };
   enum class Starts { anywhere, aligned };
 
   /// The most elements of the first `count` operands that fit in 16 bytes.
@@ -101,10 +102,10 @@ struct Packing {
   /// For the first `count` operands.
   Packing(const Operands& operands, const Walk& walk, int count, int pack, Starts starts = Starts::anywhere);
 
-  Access access_of(int operand) const { return static_cast<Access>(access >> 2 * operand & 3); }
+  Access access_of(int operand) const { return static_cast<Access>(access >> 3 * operand & 7); }
 
   int pack;
-  /// An Access for each operand, in two bits.
+  /// An Access for each operand, in three bits.
   std::int64_t access = 0;
   /// -1 where every run starts a pack.
   int lead = -1;

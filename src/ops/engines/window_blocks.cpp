@@ -9,7 +9,7 @@ namespace kernelry {
 namespace {
 
 constexpr std::int64_t longest_block_stride = 4;
-constexpr std::int64_t most_block_rows = 8;
+const Tunable most_block_rows("window rows a thread", {0, 8, 4, 2, 1});
 /// A thread keeps its patch and its totals in registers, and its taps are unrolled.
 constexpr std::int64_t most_block_values = 96;
 constexpr std::int64_t most_block_taps = 320;
@@ -43,7 +43,14 @@ std::optional<WindowBlocks> WindowBlocks::plan(const Sliding& sliding) {
   for (std::int64_t input_pack = widest_pack(across.input, input, {}); input_pack > 0; input_pack /= 2) {
     const std::int64_t columns = std::lcm(input_pack, across.stride) / across.stride;
     const std::int64_t output_pack = std::gcd(columns, widest_pack(across.output, output, sliding.indices));
-    for (std::int64_t rows = most_block_rows; rows > 0; rows /= 2) {
+    // More rows load their shared sources fewer times, but leave room for fewer threads.
+    const std::int64_t usual = backward          ? 4
+                               : down.stride > 1 ? 2
+                                                 : std::clamp<std::int64_t>(16 / columns, 2, 8);
+    for (std::int64_t rows =
+             pick_or(usual, most_block_rows, input.device(), input.dtype(),
+                     {down.input, across.input, sliding.window.taps(), across.stride, backward});
+         rows > 0; rows /= 2) {
       const std::int64_t patch = patch_size(down, backward, rows) * patch_size(across, backward, columns);
       const std::int64_t targets = rows * columns * (backward ? down.stride * across.stride : 1);
       if (patch * depth.taps + targets > most_block_values / (sliding.indices ? 2 : 1) ||

@@ -108,9 +108,7 @@ private:
     return FftPlan::find(call_.device(), call_.dtype(), length);
   }
   Tensor counting(std::int64_t count) const {
-    std::vector<std::int64_t> values(count);
-    std::iota(values.begin(), values.end(), 0);
-    return Tensor::from(values, call_.device());
+    return arange({.stop = count, .dtype = DType::i64, .device = call_.device()});
   }
   Tensor filled(const Shape& shape, double value) const {
     return full({.shape = shape, .value = value, .dtype = call_.dtype(), .device = call_.device()});
@@ -176,7 +174,7 @@ private:
 
 Tensor transform_last(const Operator& op, const OperandKernel (&kernels)[2], int dims, const Tensor& x,
                       const FftOptions& options) {
-  Call call(op, {x});
+  Call call(op, {x}, options);
   call.check(x.rank() >= dims, "x has shape {}, and must have {} dims or more", x.shape(), dims);
   const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::packed);
   if (x.numel() == 0) return call.finish();

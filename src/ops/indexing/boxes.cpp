@@ -46,13 +46,13 @@ Tensor box_of(Tensor view, const Integers& start, const Shape& box) {
 }  // namespace
 
 Tensor copy(const Tensor& x, const OutputOptions& options) {
-  Call call(copy_op, {x});
+  Call call(copy_op, {x}, options);
   call.output(options.out, x.shape(), x.dtype(), Writes::elementwise).copy_from(x);
   return call.finish();
 }
 
 Tensor slice(const Tensor& x, const SliceOptions& options) {
-  Call call(slice_op, {x});
+  Call call(slice_op, {x}, options);
   const Shape box = call.shape("length", *options.length);
   check_box(call, x.shape(), *options.start, box);
   call.output(options.out, box, x.dtype()).copy_from(box_of(x, *options.start, box));
@@ -60,7 +60,7 @@ Tensor slice(const Tensor& x, const SliceOptions& options) {
 }
 
 Tensor set_slice(const Tensor& x, const Tensor& src, const SetSliceOptions& options) {
-  Call call(set_slice_op, {x, src});
+  Call call(set_slice_op, {x, src}, options);
   check_box(call, x.shape(), *options.start, src.shape());
   const Tensor& y = output_like(call, x, options.out, {src});
   y.copy_from(x);

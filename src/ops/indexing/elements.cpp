@@ -106,7 +106,7 @@ Tensor scattered_part(Call& call, const Tensor& index, const Tensor& src) {
 }  // namespace
 
 Tensor gather(const Tensor& x, const Tensor& index, const GatherOptions& options) {
-  Call call(gather_op, {x, index});
+  Call call(gather_op, {x, index}, options);
   const int dim = call.dim(*options.dim, x.rank());
   check_index_fits(call, index, "x", x, dim);
   const Tensor& y = call.output(options.out, index.shape(), x.dtype(), Writes::packed);
@@ -115,7 +115,7 @@ Tensor gather(const Tensor& x, const Tensor& index, const GatherOptions& options
 }
 
 Tensor scatter(const Tensor& x, const Tensor& index, const Tensor& src, const GatherOptions& options) {
-  Call call(scatter_op, {x, index, src});
+  Call call(scatter_op, {x, index, src}, options);
   const int dim = call.dim(*options.dim, x.rank());
   check_index_fits(call, index, "x", x, dim);
   const Tensor list = scattered_part(call, index, src);
@@ -126,7 +126,7 @@ Tensor scatter(const Tensor& x, const Tensor& index, const Tensor& src, const Ga
 }
 
 Tensor scatter_add(const Tensor& x, const Tensor& index, const Tensor& src, const GatherOptions& options) {
-  Call call(scatter_add_op, {x, index, src});
+  Call call(scatter_add_op, {x, index, src}, options);
   const int dim = call.dim(*options.dim, x.rank());
   check_index_fits(call, index, "x", x, dim);
   const Tensor list = scattered_part(call, index, src);

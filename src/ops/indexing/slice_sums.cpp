@@ -115,7 +115,7 @@ void sum_slices(const Call& call, const SliceSum& sum) {
 }  // namespace
 
 Tensor index_add(const Tensor& x, const Tensor& index, const Tensor& src, const IndexOptions& options) {
-  Call call(index_add_op, {x, index, src});
+  Call call(index_add_op, {x, index, src}, options);
   const int dim = call.dim(options.dim, x.rank());
   call.check_shape(src, shape_of_slices(call, x, index, dim));
   const Tensor& y = output_like(call, x, options.out, {index, src});
@@ -124,7 +124,7 @@ Tensor index_add(const Tensor& x, const Tensor& index, const Tensor& src, const 
 }
 
 Tensor embedding_backward(const Tensor& g, const Tensor& index, const EmbeddingBackwardOptions& options) {
-  Call call(embedding_backward_op, {g, index});
+  Call call(embedding_backward_op, {g, index}, options);
   const std::int64_t rows = *options.num_embeddings;
   call.check(rows >= 0, "num_embeddings is {}, and must be 0 or more", rows);
   call.check(g.rank() == index.rank() + 1 &&

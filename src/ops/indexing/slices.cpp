@@ -6,6 +6,7 @@
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"
 #include "ops/declaration.hpp"
+#include "ops/engines/divisor.hpp"
 #include "ops/engines/host_blocks.hpp"
 #include "ops/engines/operand_kernel.hpp"
 #include "ops/indexing/indices.hpp"
@@ -43,6 +44,7 @@ const BuiltinKernel slices_kernel({.module = "indexing",
                                    .constants = {{"PACK", 4}, {"WIDE_INDICES", 1}, {"INTO_TABLE", 0}}});
 /// As ITEMS in slices.kr.
 constexpr std::int64_t units_per_thread = 4;
+const Tunable cached_mebibytes("slices cached MiB", {16, 0, 32});
 
 /// Between a table of `size` slices and a list of one for each index, `outer` times over. All is packed.
 struct SliceMove {
@@ -84,12 +86,24 @@ void move_slices_on_cpu(const Call& call, const SliceMove& move) {
 /// Where slices are read more than once, all are taken a band at a time, so that the table's band stays in a
 /// large GPU's cache. A band is whole bursts of memory.
 std::int64_t band_bytes(const SliceMove& move) {
-  constexpr std::int64_t cached_bytes = 16 << 20;
+  const std::int64_t cached_bytes =
+      cached_mebibytes.pick(move.to.device(), move.to.dtype(), {move.table.length, move.table.inner}) << 20;
   constexpr std::int64_t burst = 256;
   const std::int64_t fitting = cached_bytes / std::max<std::int64_t>(move.table.length, 1) / burst * burst;
   const bool repeats = !move.into_table && move.index.numel() > move.table.length;
-  return repeats && fitting > 0 ? std::min(fitting, move.slice_bytes()) : move.slice_bytes();
+  const bool splits_sectors = move.slice_bytes() % 32 != 0;
+  return repeats && fitting > 0 && !splits_sectors ? std::min(fitting, move.slice_bytes())
+                                                   : move.slice_bytes();
 }
+
+/// As in slices.kr.
+struct Slices {
+  std::int64_t size;
+  Divisor count;
+  std::int64_t units;
+  Divisor band;
+  std::int64_t listed;
+};
 
 void move_slices_on_gpu(const Call& call, const SliceMove& move) {
   const Words words(move.slice_bytes(), {move.from, move.to});
@@ -103,7 +117,7 @@ void move_slices_on_gpu(const Call& call, const SliceMove& move) {
            {words.pack, move.index.dtype() == DType::i64, move.into_table})
       .launch(Groups{ceil_div(listed * band, threads * units_per_thread), ceil_div(units, band)},
               words.of(move.from), move.index, words.of(move.to),
-              std::array{move.table.length, count, units, band, listed});
+              Slices{move.table.length, count, units, band, listed});
 }
 
 void move_slices(const Call& call, const SliceMove& move) {
@@ -114,7 +128,7 @@ void move_slices(const Call& call, const SliceMove& move) {
 }  // namespace
 
 Tensor index_select(const Tensor& x, const Tensor& index, const IndexOptions& options) {
-  Call call(index_select_op, {x, index});
+  Call call(index_select_op, {x, index}, options);
   const int dim = call.dim(options.dim, x.rank());
   const Tensor& y = call.output(options.out, shape_of_slices(call, x, index, dim), x.dtype(), Writes::packed);
   move_slices(call, {call.packed(x), call.packed(index), y, {x.shape(), dim}, false});
@@ -122,7 +136,7 @@ Tensor index_select(const Tensor& x, const Tensor& index, const IndexOptions& op
 }
 
 Tensor index_copy(const Tensor& x, const Tensor& index, const Tensor& src, const IndexOptions& options) {
-  Call call(index_copy_op, {x, index, src});
+  Call call(index_copy_op, {x, index, src}, options);
   const int dim = call.dim(options.dim, x.rank());
   call.check_shape(src, shape_of_slices(call, x, index, dim));
   const Tensor& y = output_like(call, x, options.out, {index, src});
@@ -132,7 +146,7 @@ Tensor index_copy(const Tensor& x, const Tensor& index, const Tensor& src, const
 }
 
 Tensor embedding(const Tensor& w, const Tensor& index, const OutputOptions& options) {
-  Call call(embedding_op, {w, index});
+  Call call(embedding_op, {w, index}, options);
   call.check(w.rank() == 2, "w has shape {}, and must have two dims", w.shape());
   call.check(index.rank() < max_rank, "index has shape {}, so the result would pass {} dims", index.shape(),
              max_rank);

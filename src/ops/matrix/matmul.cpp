@@ -49,7 +49,7 @@ Shape batched(Shape batch, std::int64_t rows, std::int64_t columns) {
 }  // namespace
 
 Tensor matmul(const Tensor& a, const Tensor& b, const Tensor& bias, const MatmulOptions& options) {
-  Call call(matmul_op, {a, b, bias});
+  Call call(matmul_op, {a, b, bias}, options);
   call.choice("precision", options.precision);
   call.check(a.rank() > 0 && b.rank() > 0, "a has shape {} and b has {}, and neither may be a scalar",
              a.shape(), b.shape());

@@ -55,7 +55,7 @@ Tensor line_of(const Call& call, const Tensor& a, int dim, std::int64_t index) {
 }
 
 Tensor swap_lines(const Operator& op, const Tensor& a, int dim, const SwapOptions& options) {
-  Call call(op, {a});
+  Call call(op, {a}, options);
   const Tensor& changed = call.updated(a);
   const Tensor first = line_of(call, changed, dim, *options.i);
   const Tensor second = line_of(call, changed, dim, *options.j);
@@ -69,7 +69,7 @@ Tensor swap_lines(const Operator& op, const Tensor& a, int dim, const SwapOption
 }  // namespace
 
 Tensor transpose(const Tensor& x, const TransposeOptions& options) {
-  Call call(transpose_op, {x});
+  Call call(transpose_op, {x}, options);
   const int first = call.dim(options.dim0, x.rank());
   const int second = call.dim(options.dim1, x.rank());
   Shape dims;
@@ -88,14 +88,14 @@ Tensor swap_columns(const Tensor& a, const SwapOptions& options) {
 }
 
 Tensor get_column(const Tensor& a, const GetColumnOptions& options) {
-  Call call(get_column_op, {a});
+  Call call(get_column_op, {a}, options);
   const Tensor column = line_of(call, a, -1, *options.j);
   call.output(options.out, column.shape(), a.dtype()).copy_from(column);
   return call.finish();
 }
 
 Tensor set_column(const Tensor& a, const Tensor& v, const SetColumnOptions& options) {
-  Call call(set_column_op, {a, v});
+  Call call(set_column_op, {a, v}, options);
   const Tensor column = line_of(call, call.updated(a), -1, *options.j);
   call.check_shape(v, column.shape());
   column.copy_from(v);

@@ -22,7 +22,7 @@ const Operator& outer_op = declare(
 }  // namespace
 
 Tensor bmm(const Tensor& a, const Tensor& b, const OutputOptions& options) {
-  Call call(bmm_op, {a, b});
+  Call call(bmm_op, {a, b}, options);
   call.check(a.rank() == 3 && b.rank() == 3, "a has shape {} and b has {}, and each must have three dims",
              a.shape(), b.shape());
   call.check_shape(b, {a.size(0), a.size(2), b.size(2)});
@@ -32,7 +32,7 @@ Tensor bmm(const Tensor& a, const Tensor& b, const OutputOptions& options) {
 }
 
 Tensor mv(const Tensor& a, const Tensor& v, const OutputOptions& options) {
-  Call call(mv_op, {a, v});
+  Call call(mv_op, {a, v}, options);
   call.check(a.rank() == 2, "a has shape {}, and must have two dims", a.shape());
   call.check_shape(v, {a.size(1)});
   product_sum.run(call, 1U << 1, {a, v}, {call.output(options.out, {a.size(0)}, a.dtype())});
@@ -40,7 +40,7 @@ Tensor mv(const Tensor& a, const Tensor& v, const OutputOptions& options) {
 }
 
 Tensor outer(const Tensor& a, const Tensor& b, const OutputOptions& options) {
-  Call call(outer_op, {a, b});
+  Call call(outer_op, {a, b}, options);
   call.check(a.rank() == 1 && b.rank() == 1, "a has shape {} and b has {}, and each must have one dim",
              a.shape(), b.shape());
   const Tensor& y = call.output(options.out, {a.numel(), b.numel()}, a.dtype());

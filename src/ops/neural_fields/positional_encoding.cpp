@@ -62,7 +62,7 @@ const Kernel& specialized(const BuiltinKernel& kernel, const Tensor& encoded,
 }  // namespace
 
 Tensor positional_encoding(const Tensor& x, const PositionalEncodingOptions& options) {
-  Call call(encoding_op, {x});
+  Call call(encoding_op, {x}, options);
   const Tensor& y = call.output(options.out, encoded_shape(call, x, options), x.dtype(), Writes::packed);
   if (y.numel() > 0) {
     const std::int64_t pairs = x.numel() * std::max<std::int64_t>(*options.frequencies, 1);
@@ -74,7 +74,7 @@ Tensor positional_encoding(const Tensor& x, const PositionalEncodingOptions& opt
 
 Tensor positional_encoding_backward(const Tensor& g, const Tensor& x,
                                     const PositionalEncodingOptions& options) {
-  Call call(encoding_backward_op, {g, x});
+  Call call(encoding_backward_op, {g, x}, options);
   call.check_shape(g, encoded_shape(call, x, options));
   const Tensor& dx = call.output(options.out, x.shape(), x.dtype(), Writes::packed);
   if (dx.numel() > 0) {

@@ -49,7 +49,7 @@ std::array<std::int64_t, 5> checked_sizes(const Call& call, const Shape& grid, c
 }  // namespace
 
 Tensor trilinear_interpolate(const Tensor& grid, const Tensor& pos, const TrilinearOptions& options) {
-  Call call(trilinear_op, {grid, pos});
+  Call call(trilinear_op, {grid, pos}, options);
   const auto sizes = checked_sizes(call, grid.shape(), pos);
   const Tensor& y = call.output(options.out, {pos.size(0), grid.size(3)}, grid.dtype(), Writes::packed);
   if (y.numel() == 0) return call.finish();
@@ -63,7 +63,7 @@ Tensor trilinear_interpolate(const Tensor& grid, const Tensor& pos, const Trilin
 
 Tensor trilinear_interpolate_backward(const Tensor& g, const Tensor& pos,
                                       const TrilinearBackwardOptions& options) {
-  Call call(trilinear_backward_op, {g, pos});
+  Call call(trilinear_backward_op, {g, pos}, options);
   const Shape grid = call.shape("grid_shape", *options.grid_shape);
   const auto sizes = checked_sizes(call, grid, pos);
   call.check_shape(g, {pos.size(0), grid[3]});

@@ -31,7 +31,7 @@ constexpr std::int64_t widest_band = 8;
 
 Tensor volume_rendering(const Tensor& rgb, const Tensor& density, const Tensor& t,
                         const VolumeRenderingOptions& options) {
-  Call call(rendering_op, {rgb, density, t});
+  Call call(rendering_op, {rgb, density, t}, options);
   call.check(rgb.rank() == 3, "rgb has shape {}, and must have three dims", rgb.shape());
   const auto [rays, samples, channels] = std::array{rgb.size(0), rgb.size(1), rgb.size(2)};
   call.check_shape(density, {rays, samples});

@@ -88,7 +88,7 @@ private:
 }  // namespace
 
 Normalized batch_norm(const Tensor& x, const Tensor& w, const Tensor& b, const NormOptions& options) {
-  Call call(batch_norm_op, {x, w, b});
+  Call call(batch_norm_op, {x, w, b}, options);
   const Channels channels(call, x, {w, b}, options.eps);
   const Tensor& y = call.output(options.out.y, x.shape(), x.dtype(), Writes::elementwise);
   const Tensor& mean = call.output(options.out.mean, channels.shape, widened(x.dtype()));
@@ -100,7 +100,7 @@ Normalized batch_norm(const Tensor& x, const Tensor& w, const Tensor& b, const N
 
 Tensor batch_norm_inference(const Tensor& x, const Tensor& w, const Tensor& b, const Tensor& mean,
                             const Tensor& var, const EpsOptions& options) {
-  Call call(inference_op, {x, w, b, mean, var});
+  Call call(inference_op, {x, w, b, mean, var}, options);
   const Channels channels(call, x, {w, b, mean, var}, options.eps);
   const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::elementwise);
   normalize.run(call, {x, channels(w), channels(b), channels(mean), channels(var)}, {y}, {options.eps});
@@ -109,7 +109,7 @@ Tensor batch_norm_inference(const Tensor& x, const Tensor& w, const Tensor& b, c
 
 NormGradients batch_norm_backward(const Tensor& g, const Tensor& x, const Tensor& w, const Tensor& mean,
                                   const Tensor& var, const NormBackwardOptions& options) {
-  Call call(batch_backward_op, {g, x, w, mean, var});
+  Call call(batch_backward_op, {g, x, w, mean, var}, options);
   const Channels channels(call, x, {w, mean, var}, options.eps);
   call.check_shape(g, x.shape());
   const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::elementwise);

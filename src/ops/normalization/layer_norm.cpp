@@ -103,7 +103,7 @@ private:
 }  // namespace
 
 Normalized layer_norm(const Tensor& x, const Tensor& w, const Tensor& b, const NormOptions& options) {
-  Call call(layer_norm_op, {x, w, b});
+  Call call(layer_norm_op, {x, w, b}, options);
   const Rows rows(call, x, w);
   call.check_shape(b, w.shape());
   call.check_not_negative("eps", options.eps);
@@ -125,7 +125,7 @@ Normalized layer_norm(const Tensor& x, const Tensor& w, const NormOptions& optio
 
 NormGradients layer_norm_backward(const Tensor& g, const Tensor& x, const Tensor& w, const Tensor& mean,
                                   const Tensor& var, const NormBackwardOptions& options) {
-  Call call(backward_op, {g, x, w, mean, var});
+  Call call(backward_op, {g, x, w, mean, var}, options);
   const Rows rows(call, x, w);
   call.check_shape(g, x.shape());
   call.check_shape(mean, rows.leading());
@@ -145,7 +145,7 @@ NormGradients layer_norm_backward(const Tensor& g, const Tensor& x, const Tensor
 }
 
 Tensor rms_norm(const Tensor& x, const Tensor& w, const EpsOptions& options) {
-  Call call(rms_norm_op, {x, w});
+  Call call(rms_norm_op, {x, w}, options);
   const Rows rows(call, x, w);
   call.check_not_negative("eps", options.eps);
   const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::packed);
@@ -159,7 +159,7 @@ Tensor rms_norm(const Tensor& x, const Tensor& w, const EpsOptions& options) {
 
 RmsNormGradients rms_norm_backward(const Tensor& g, const Tensor& x, const Tensor& w,
                                    const RmsNormBackwardOptions& options) {
-  Call call(rms_backward_op, {g, x, w});
+  Call call(rms_backward_op, {g, x, w}, options);
   const Rows rows(call, x, w);
   call.check_shape(g, x.shape());
   call.check_not_negative("eps", options.eps);

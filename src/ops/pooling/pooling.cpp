@@ -99,7 +99,7 @@ WindowRule mean_rule(const auto& options) {
 }
 
 Tensor pool(const Operator& op, int rank, WindowRule rule, const Tensor& x, const auto& options) {
-  Call call(op, {x});
+  Call call(op, {x}, options);
   const Window window = pool_window(call, rank, x.shape(), options);
   const Tensor& y = call.output(options.out, window.with_outputs(x.shape(), rank), x.dtype(), Writes::packed);
   slide(call, {.rule = rule, .window = window, .source = call.packed(x), .target = y});
@@ -108,7 +108,7 @@ Tensor pool(const Operator& op, int rank, WindowRule rule, const Tensor& x, cons
 
 Pooled pool_with_indices(const Operator& op, int rank, const Tensor& x,
                          const MaxPoolWithIndicesOptions& options) {
-  Call call(op, {x});
+  Call call(op, {x}, options);
   const Window window = pool_window(call, rank, x.shape(), options);
   const Shape shape = window.with_outputs(x.shape(), rank);
   slide(call, {.rule = WindowRule::indexed_maximum,
@@ -121,7 +121,7 @@ Pooled pool_with_indices(const Operator& op, int rank, const Tensor& x,
 
 /// The inputs are g and, for a maximum, its indices.
 Tensor unpool(const Operator& op, int rank, WindowRule rule, List<TensorRef> inputs, const auto& options) {
-  Call call(op, inputs);
+  Call call(op, inputs, options);
   const Shape shape = call.shape("input_shape", *options.input_shape);
   const Window window = pool_window(call, rank, shape, options);
   for (const TensorRef input : inputs) call.check_shape(*input, window.with_outputs(shape, rank));

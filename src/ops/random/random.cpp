@@ -19,16 +19,19 @@ public:
                  .file = "ops/random/random.kr",
                  .entry_point = name,
                  .dtypes = floats.list(),
-                 .constants = {{"ALIGNED", 1}}}) {}
+                 .constants = {{"ALIGNED", 1}, {"VARYING", 0}}}) {}
 
   /// Fills y from the stream that the options name. `alignment` is the least of the kernel's buffers.
-  void fill(const Tensor& y, std::size_t alignment, const auto& options, const auto&... arguments) const {
+  void fill(Call& call, const Tensor& y, std::size_t alignment, const auto& options,
+            const auto&... arguments) const {
     const std::int64_t count = y.numel();
     if (count == 0) return;
-    const std::array<std::int64_t, 2> stream{*options.seed, options.offset.value()};
+    const Tensor offset =
+        options.offset.tensor() ? call.varying("offset", options.offset, DType::i64) : Tensor();
     const int draws = y.dtype() == DType::f64 ? 2 : 4;
-    kernel_.get(y.device(), y.dtype(), {group_size(y.device())}, {alignment >= 16})
-        .launch(Items{ceil_div(count, draws)}, y, count, stream, arguments...);
+    kernel_.get(y.device(), y.dtype(), {group_size(y.device())}, {alignment >= 16, bool(offset)})
+        .launch(Items{ceil_div(count, draws)}, y, count, *options.seed,
+                offset ? KernelArgument(offset) : options.offset.value(), arguments...);
   }
 
 private:
@@ -48,10 +51,10 @@ public:
         kernel_(name) {}
 
   Tensor draw(const RandomOptions& options) const {
-    Call call(op_, options.dtype, options.device, options.out);
+    Call call(op_, options);
     const Tensor& y =
         call.output(options.out, call.shape("shape", *options.shape), options.dtype, Writes::packed);
-    kernel_.fill(y, address_alignment(y), options);
+    kernel_.fill(call, y, address_alignment(y), options);
     return call.finish();
   }
 
@@ -80,7 +83,7 @@ Tensor uniform(const RandomOptions& options) { return uniform_distribution.draw(
 Tensor gumbel_noise(const RandomOptions& options) { return gumbel_distribution.draw(options); }
 
 Tensor dropout(const Tensor& x, const DropoutOptions& options) {
-  Call call(dropout_op, {x});
+  Call call(dropout_op, {x}, options);
   const double p = *options.p;
   call.check(p >= 0 && p <= 1, "p is {}, and must be in [0, 1]", p);
   const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::packed);
@@ -88,7 +91,7 @@ Tensor dropout(const Tensor& x, const DropoutOptions& options) {
   // The first draw that is p or more, which the kernel's float holds exactly.
   const double draw_count = x.dtype() == DType::f64 ? 0x1p53 : 0x1p24;
   const double least_kept = std::ceil(p * draw_count) / draw_count;
-  dropout_kernel.fill(y, std::min(address_alignment(y), address_alignment(values)), options, values,
+  dropout_kernel.fill(call, y, std::min(address_alignment(y), address_alignment(values)), options, values,
                       least_kept, p < 1 ? 1 / (1 - p) : 0);
   return call.finish();
 }

@@ -78,7 +78,7 @@ void cumsum_on_gpu(const AroundDim& lines, const Tensor& x, const Tensor& y) {
 }  // namespace
 
 Tensor cumsum(const Tensor& x, const CumsumOptions& options) {
-  Call call(cumsum_op, {x});
+  Call call(cumsum_op, {x}, options);
   const AroundDim lines(x.shape(), call.dim(options.dim, x.rank()));
   const Tensor& y =
       call.output(options.out, x.shape(), is_floating(x.dtype()) ? x.dtype() : DType::i64, Writes::packed);

@@ -101,10 +101,13 @@ const Reduction first_least({.name = "argmin",
                              .uses_position = true,
                              .on_cpu = host_reducer_of<Least::FirstPlace>});
 
+const Integers& as_dims(const Integers& dims) { return dims; }
+Integers as_dims(std::optional<std::int64_t> dim) { return dim ? Integers(*dim) : Integers(); }
+
 Tensor find_extreme(const Operator& op, const Reduction& reduction, std::string_view which, const Tensor& x,
-                    const ReduceOptions& options, DType dtype) {
-  Call call(op, {x});
-  const DimSet dims = reduced_dims(call, options.dim, x.rank());
+                    const auto& options, DType dtype) {
+  Call call(op, {x}, options);
+  const DimSet dims = reduced_dims(call, as_dims(options.dim), x.rank());
   for (int d = 0; d < x.rank(); ++d) {
     call.check(!contains(dims, d) || x.shape()[d] > 0, "x has shape {}, so dim {} has no {} value", x.shape(),
                d, which);
@@ -112,10 +115,6 @@ Tensor find_extreme(const Operator& op, const Reduction& reduction, std::string_
   reduction.run(call, dims, {x},
                 {call.output(options.out, reduced_shape(x.shape(), dims, options.keepdim), dtype)});
   return call.finish();
-}
-
-ReduceOptions as_reduce_options(const ArgOptions& options) {
-  return {options.dim ? Integers(*options.dim) : Integers(), options.keepdim, options.out};
 }
 
 }  // namespace
@@ -129,11 +128,11 @@ Tensor amin(const Tensor& x, const ReduceOptions& options) {
 }
 
 Tensor argmax(const Tensor& x, const ArgOptions& options) {
-  return find_extreme(argmax_op, first_greatest, "greatest", x, as_reduce_options(options), DType::i64);
+  return find_extreme(argmax_op, first_greatest, "greatest", x, options, DType::i64);
 }
 
 Tensor argmin(const Tensor& x, const ArgOptions& options) {
-  return find_extreme(argmin_op, first_least, "least", x, as_reduce_options(options), DType::i64);
+  return find_extreme(argmin_op, first_least, "least", x, options, DType::i64);
 }
 
 }  // namespace kernelry

@@ -54,18 +54,18 @@ Tensor reduce_blocks(Call& call, const Reduction& reduction, const Tensor& a, co
 }  // namespace
 
 Tensor partial_sum(const Tensor& x, const PartialOptions& options) {
-  Call call(partial_sum_op, {x});
+  Call call(partial_sum_op, {x}, options);
   return reduce_blocks(call, float_sum, x, {}, options);
 }
 
 Tensor partial_dot(const Tensor& a, const Tensor& b, const PartialOptions& options) {
-  Call call(partial_dot_op, {a, b});
+  Call call(partial_dot_op, {a, b}, options);
   call.check_shape(b, a.shape());
   return reduce_blocks(call, product_sum, a, b, options);
 }
 
 Tensor partial_sum_of_squares(const Tensor& x, const PartialOptions& options) {
-  Call call(partial_sum_of_squares_op, {x});
+  Call call(partial_sum_of_squares_op, {x}, options);
   return reduce_blocks(call, square_sum, x, {}, options);
 }
 

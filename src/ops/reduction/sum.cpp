@@ -73,7 +73,7 @@ const Reduction variance({.name = "var",
 }  // namespace
 
 Tensor sum(const Tensor& x, const ReduceOptions& options) {
-  Call call(sum_op, {x});
+  Call call(sum_op, {x}, options);
   const DimSet dims = reduced_dims(call, options.dim, x.rank());
   const bool is_float = is_floating(x.dtype());
   const Tensor& y = call.output(options.out, reduced_shape(x.shape(), dims, options.keepdim),
@@ -83,7 +83,7 @@ Tensor sum(const Tensor& x, const ReduceOptions& options) {
 }
 
 Tensor mean(const Tensor& x, const ReduceOptions& options) {
-  Call call(mean_op, {x});
+  Call call(mean_op, {x}, options);
   const DimSet dims = reduced_dims(call, options.dim, x.rank());
   const Tensor& y = call.output(options.out, reduced_shape(x.shape(), dims, options.keepdim), x.dtype());
   mean_value.run(call, dims, {x}, {y});
@@ -91,7 +91,7 @@ Tensor mean(const Tensor& x, const ReduceOptions& options) {
 }
 
 Tensor var(const Tensor& x, const VarOptions& options) {
-  Call call(var_op, {x});
+  Call call(var_op, {x}, options);
   const DimSet dims = reduced_dims(call, options.dim, x.rank());
   const Tensor& y = call.output(options.out, reduced_shape(x.shape(), dims, options.keepdim), x.dtype());
   const std::int64_t count = x.numel() / std::max<std::int64_t>(y.numel(), 1);
@@ -100,7 +100,7 @@ Tensor var(const Tensor& x, const VarOptions& options) {
 }
 
 Tensor dot(const Tensor& a, const Tensor& b, const OutputOptions& options) {
-  Call call(dot_op, {a, b});
+  Call call(dot_op, {a, b}, options);
   call.check(a.rank() == 1, "a has shape {}, and must have one dim", a.shape());
   call.check_shape(b, a.shape());
   product_sum.run(call, all_dims(1), {a, b}, {call.output(options.out, {}, a.dtype())});
@@ -108,7 +108,7 @@ Tensor dot(const Tensor& a, const Tensor& b, const OutputOptions& options) {
 }
 
 Tensor sum_of_squares(const Tensor& x, const OutputOptions& options) {
-  Call call(sum_of_squares_op, {x});
+  Call call(sum_of_squares_op, {x}, options);
   square_sum.run(call, all_dims(x.rank()), {x}, {call.output(options.out, {}, x.dtype())});
   return call.finish();
 }

@@ -107,7 +107,7 @@ private:
 }  // namespace
 
 TopkResult topk(const Tensor& x, const TopkOptions& options) {
-  Call call(topk_op, {x});
+  Call call(topk_op, {x}, options);
   const int dim = call.dim(options.dim, x.rank());
   const AroundDim lines(x.shape(), dim);
   const std::int64_t k = *options.k;

@@ -31,14 +31,13 @@ const Operator& bilinear_backward_op = declare(upsample_bilinear2d_backward,
                                                 {"align_corners", &BilinearBackwardOptions::align_corners},
                                                 {"input_shape", &BilinearBackwardOptions::input_shape}});
 
-constexpr std::int64_t band_rows = 16;
+const Tunable band_rows("bilinear rows a thread", {0, 2, 4, 8, 16});
 
 const BuiltinKernel resize_kernel({.module = "resampling",
                                    .operation = "upsample_bilinear2d",
                                    .file = "ops/resampling/bilinear.kr",
                                    .dtypes = floats.list(),
-                                   .defines = {{"ROWS", std::to_string(band_rows)}},
-                                   .constants = {{"PACK", 2}}});
+                                   .constants = {{"PACK", 2}, {"ROWS", 16}}});
 const BuiltinKernel resize_backward_kernel({.module = "resampling",
                                             .operation = "upsample_bilinear2d_backward",
                                             .file = "ops/resampling/bilinear.kr",
@@ -60,9 +59,11 @@ Resize plan_resize(const Call& call, const Shape& input, const Integers& size, b
 void resize_on_gpu(const Resize& resize, const Tensor& x, const Tensor& y) {
   const std::int64_t pack = std::gcd<std::int64_t, std::int64_t>(
       resize.across.output, std::min<std::size_t>(address_alignment(y), 16) / item_size(y.dtype()));
-  const Divisor bands = ceil_div(resize.down.output, band_rows);
+  const std::int64_t rows = pick_or(item_size(y.dtype()) == 2 ? 8 : 4, band_rows, y.device(), y.dtype(),
+                                    {resize.down.output, resize.across.output});
+  const Divisor bands = ceil_div(resize.down.output, rows);
   const std::int64_t count = y.numel() / resize.down.output / pack * bands.value;
-  resize_kernel.get(y.device(), y.dtype(), {group_size(y.device(), 128)}, {pack})
+  resize_kernel.get(y.device(), y.dtype(), {group_size(y.device(), 128)}, {pack, rows})
       .launch(Items{count}, x, y, resize.down, resize.across, bands, Divisor(resize.across.output / pack),
               count);
 }
@@ -81,7 +82,7 @@ void resize_backward_on_gpu(const Resize& resize, const Tensor& g, const Tensor&
 }  // namespace
 
 Tensor upsample_bilinear2d(const Tensor& x, const BilinearOptions& options) {
-  Call call(bilinear_op, {x});
+  Call call(bilinear_op, {x}, options);
   const Resize resize = plan_resize(call, x.shape(), *options.size, options.align_corners);
   const Tensor& y = call.output(options.out, with_plane(x.shape(), resize.down.output, resize.across.output),
                                 x.dtype(), Writes::packed);
@@ -90,7 +91,7 @@ Tensor upsample_bilinear2d(const Tensor& x, const BilinearOptions& options) {
 }
 
 Tensor upsample_bilinear2d_backward(const Tensor& g, const BilinearBackwardOptions& options) {
-  Call call(bilinear_backward_op, {g});
+  Call call(bilinear_backward_op, {g}, options);
   check_rank(call, "g", g.shape(), 2);
   const Shape shape = call.shape("input_shape", *options.input_shape);
   const Integers size = options.size.is_set() ? options.size : Integers{g.size(-2), g.size(-1)};

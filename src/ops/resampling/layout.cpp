@@ -62,7 +62,7 @@ std::int64_t checked_factor(const Call& call, const PixelShuffleOptions& options
 }  // namespace
 
 Tensor pixel_shuffle(const Tensor& x, const PixelShuffleOptions& options) {
-  Call call(shuffle_op, {x});
+  Call call(shuffle_op, {x}, options);
   check_rank(call, "x", x.shape(), 3);
   const std::int64_t factor = checked_factor(call, options);
   const std::int64_t area = scaled_size(call, factor, factor);
@@ -80,7 +80,7 @@ Tensor pixel_shuffle(const Tensor& x, const PixelShuffleOptions& options) {
 }
 
 Tensor pixel_shuffle_backward(const Tensor& g, const PixelShuffleOptions& options) {
-  Call call(shuffle_backward_op, {g});
+  Call call(shuffle_backward_op, {g}, options);
   check_rank(call, "g", g.shape(), 3);
   const std::int64_t factor = checked_factor(call, options);
   call.check(g.size(-2) % factor == 0 && g.size(-1) % factor == 0,
@@ -96,7 +96,7 @@ Tensor pixel_shuffle_backward(const Tensor& g, const PixelShuffleOptions& option
 }
 
 Tensor crop(const Tensor& x, const CropOptions& options) {
-  Call call(crop_op, {x});
+  Call call(crop_op, {x}, options);
   check_rank(call, "x", x.shape(), 2);
   const auto cut = [&](const Tensor& whole, int dim, const char* names, std::int64_t start,
                        std::int64_t length) {
@@ -111,7 +111,7 @@ Tensor crop(const Tensor& x, const CropOptions& options) {
 }
 
 Tensor pad(const Tensor& x, const PadOptions& options) {
-  Call call(pad_op, {x});
+  Call call(pad_op, {x}, options);
   const Integers& amounts = *options.pad;
   call.check(amounts.size() % 2 == 0 && amounts.size() <= 2 * x.rank(),
              "pad is {}, and must be pairs, for no more than the {} dims of x", amounts, x.rank());
@@ -138,7 +138,7 @@ Tensor pad(const Tensor& x, const PadOptions& options) {
 
 Tensor cat(const std::vector<Tensor>& tensors, const CatOptions& options) {
   const std::vector<TensorRef> inputs(tensors.begin(), tensors.end());
-  Call call(cat_op, {inputs.data(), inputs.size()});
+  Call call(cat_op, {inputs.data(), inputs.size()}, options);
   Shape shape = tensors[0].shape();
   call.check(!shape.empty(), "scalars cannot be joined");
   const int dim = call.dim(options.dim, shape.size());

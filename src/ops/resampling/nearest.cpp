@@ -26,7 +26,7 @@ const Operator& nearest_backward_op = declare(upsample_nearest2d_backward,
 }  // namespace
 
 Tensor upsample_nearest2d(const Tensor& x, const NearestOptions& options) {
-  Call call(nearest_op, {x});
+  Call call(nearest_op, {x}, options);
   check_rank(call, "x", x.shape(), 2);
   const auto scale = per_axis(call, "scale", *options.scale, 2, 1);
   const Shape shape =
@@ -40,7 +40,7 @@ Tensor upsample_nearest2d(const Tensor& x, const NearestOptions& options) {
 }
 
 Tensor upsample_nearest2d_backward(const Tensor& g, const NearestOptions& options) {
-  Call call(nearest_backward_op, {g});
+  Call call(nearest_backward_op, {g}, options);
   check_rank(call, "g", g.shape(), 2);
   const auto scale = per_axis(call, "scale", *options.scale, 2, 1);
   Window window;

@@ -14,13 +14,18 @@
 namespace kernelry {
 namespace {
 
-const BuiltinKernel gather_packs(
-    {.module = "resampling",
-     .operation = "rearrange",
-     .file = "ops/resampling/rearrange.kr",
-     .dtypes = {DType::u8, DType::u32},
-     .constants = {
-         {"WORDS", 2}, {"PACK", 2}, {"RANK", 3}, {"INTERLEAVED", 2}, {"PADDED", 1}, {"WHOLE_PACKS", 0}}});
+const BuiltinKernel gather_packs({.module = "resampling",
+                                  .operation = "rearrange",
+                                  .file = "ops/resampling/rearrange.kr",
+                                  .dtypes = {DType::u8, DType::u32},
+                                  .constants = {{"WORDS", 2},
+                                                {"PACK", 2},
+                                                {"RANK", 3},
+                                                {"INTERLEAVED", 2},
+                                                {"PADDED", 1},
+                                                {"WHOLE_PACKS", 0},
+                                                {"ADJACENT", 0},
+                                                {"REPEATS", 0}}});
 
 /// A dim of the target, as in rearrange.kr. `count` of its places, from `first`, come from the source.
 struct TargetDim {
@@ -148,7 +153,8 @@ void rearrange_on_gpu(Device device, const Layout& layout, const Rearrangement& 
   const bool is_padded = std::any_of(dims.begin(), dims.end(), std::mem_fn(&TargetDim::is_padded));
   gather_packs
       .get(device, word, {group_size(device)},
-           {words, pack, layout.rank, layout.interleaved, is_padded, length % pack == 0})
+           {words, pack, layout.rank, layout.interleaved, is_padded, length % pack == 0,
+            layout.row().stride == 1, layout.interleaved_stride == 0})
       .launch(Items{ceil_div(target.numel(), pack)}, source_words,
               reinterpret(target, word, {target.numel() * words}, {1}), dims_argument,
               layout.interleaved_stride, fill, target.numel());

@@ -51,7 +51,7 @@ void check_shapes(const Call& call, const Tensor& logits, const Tensor& target) 
 }  // namespace
 
 Tensor cross_entropy(const Tensor& logits, const Tensor& target, const CrossEntropyOptions& options) {
-  Call call(cross_entropy_op, {logits, target});
+  Call call(cross_entropy_op, {logits, target}, options);
   check_shapes(call, logits, target);
   const Tensor& loss = call.output(options.out, target.shape(), logits.dtype());
   loss_rows.run(
@@ -62,7 +62,7 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& target, const CrossEntr
 
 Tensor cross_entropy_backward(const Tensor& g, const Tensor& logits, const Tensor& target,
                               const CrossEntropyOptions& options) {
-  Call call(cross_entropy_backward_op, {g, logits, target});
+  Call call(cross_entropy_backward_op, {g, logits, target}, options);
   check_shapes(call, logits, target);
   call.check_shape(g, target.shape());
   const Tensor& dx = call.output(options.out, logits.shape(), logits.dtype());

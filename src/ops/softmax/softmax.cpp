@@ -43,7 +43,7 @@ public:
   }
 
   Tensor operator()(List<TensorRef> inputs, const SoftmaxOptions& options) const {
-    Call call(op_, inputs);
+    Call call(op_, inputs, options);
     return run(call, inputs, {options.out}, options.dim);
   }
 
@@ -154,7 +154,7 @@ const Member gumbel_backward(gumbel_softmax_backward,
                               {"hard", &GumbelSoftmaxBackwardOptions::hard}});
 
 Tensor run_taylor(const Member& member, List<TensorRef> inputs, const TaylorSoftmaxOptions& options) {
-  Call call(member.op(), inputs);
+  Call call(member.op(), inputs, options);
   call.check(options.order >= 0 && options.order <= 32, "order is {}, and must be from 0 to 32",
              options.order);
   return member.run(call, inputs, {options.out}, options.dim, {}, {options.order, options.subtract_max});
@@ -197,7 +197,7 @@ Tensor taylor_softmax_backward(const Tensor& g, const Tensor& x, const TaylorSof
 }
 
 GumbelSample gumbel_softmax(const Tensor& x, const Tensor& noise, const GumbelSoftmaxOptions& options) {
-  Call call(gumbel.op(), {x, noise});
+  Call call(gumbel.op(), {x, noise}, options);
   call.check_shape(noise, x.shape());
   return gumbel.run<GumbelSample>(call, {x, noise}, {options.out.y, options.out.soft}, options.dim,
                                   {sharpness(call, options.tau)}, {options.hard});
@@ -205,7 +205,7 @@ GumbelSample gumbel_softmax(const Tensor& x, const Tensor& noise, const GumbelSo
 
 Tensor gumbel_softmax_backward(const Tensor& g, const Tensor& soft,
                                const GumbelSoftmaxBackwardOptions& options) {
-  Call call(gumbel_backward.op(), {g, soft});
+  Call call(gumbel_backward.op(), {g, soft}, options);
   return gumbel_backward.run(call, {g, soft}, {options.out}, options.dim, {sharpness(call, options.tau)});
 }
 

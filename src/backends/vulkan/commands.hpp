@@ -1,0 +1,32 @@
+#pragma once
+
+#include "backends/vulkan/context.hpp"
+
+namespace kernelry::vulkan {
+
+/// A command buffer, whose each command follows all earlier work. A primary one is submitted once after each
+/// begin(), and a secondary one is run any number of times.
+class Commands {
+public:
+  Commands(const Context& context, std::size_t capacity, VkCommandBufferLevel level);
+
+  VkCommandBuffer handle() const { return handle_; }
+  /// Drops what it held.
+  void begin();
+  void copy(backend::Region to, backend::Region from);
+  void launch(const backend::Kernel& kernel, const backend::Launch& launch);
+
+private:
+  VkDescriptorPool descriptors();
+  void barrier(VkPipelineStageFlags stages, VkAccessFlags access);
+
+  const Context* vk_;
+  std::uint32_t capacity_;
+  bool is_primary_;
+  Owned<VkCommandPool> pool_;
+  VkCommandBuffer handle_ = VK_NULL_HANDLE;
+  /// Made for its first native shader.
+  Owned<VkDescriptorPool> descriptors_;
+};
+
+}  // namespace kernelry::vulkan

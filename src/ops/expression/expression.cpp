@@ -1,0 +1,111 @@
+// A user's expression, as a function of the elementwise engine.
+#include <algorithm>
+#include <cctype>
+
+#include <kernelry/ops/expression.hpp>
+
+#include "ops/declaration.hpp"
+#include "ops/engines/elementwise.hpp"
+
+namespace kernelry {
+namespace {
+
+struct ExpressionOptions {
+  Required<std::string> expression;
+  /// Separated by commas.
+  Required<std::string> names;
+  Tensor out;
+};
+
+Tensor evaluate(const std::vector<Tensor>& operands, const ExpressionOptions& options);
+
+const Operator& elementwise_op =
+    declare(evaluate,
+            {.name = "elementwise",
+             .family = "elementwise",
+             .inputs = "x...",
+             .dtypes = reals | complexes,
+             .help = "An expression of the dialect, in one kernel. `names` has a name for each input, with "
+                     "commas between."},
+            {{"expression", &ExpressionOptions::expression}, {"names", &ExpressionOptions::names}});
+
+bool is_name(std::string_view text) {
+  const auto fits = [](unsigned char c) { return std::isalnum(c) || c == '_'; };
+  return !text.empty() && !std::isdigit(static_cast<unsigned char>(text[0])) &&
+         std::all_of(text.begin(), text.end(), fits) && !text.starts_with("kr_");
+}
+
+/// The front end checks the rest, but would take text that closes the expression and goes on.
+void check_is_one_expression(const Call& call, std::string_view text) {
+  constexpr std::string_view symbols = " \t_.,+-*/%<>=!&|^~?:()";
+  int depth = 0;
+  for (const char c : text) {
+    call.check(std::isalnum(static_cast<unsigned char>(c)) || symbols.find(c) != std::string_view::npos,
+               "'{}' has a character that no expression has", text);
+    depth += (c == '(') - (c == ')');
+    if (depth < 0) break;
+  }
+  call.check(depth == 0, "the parentheses of '{}' do not match", text);
+  call.check(text.find("//") == std::string_view::npos && text.find("/*") == std::string_view::npos,
+             "'{}' has a comment", text);
+}
+
+Elementwise compile(const Call& call, const std::string& expression, const std::vector<std::string>& names) {
+  check_is_one_expression(call, expression);
+  std::vector<std::string> inputs;
+  std::string body;
+  for (const std::string& name : names) {
+    call.check(is_name(name), "'{}' cannot name an operand", name);
+    call.check(std::count(names.begin(), names.end(), name) == 1, "two operands are named '{}'", name);
+    body +=
+        formatted("const real {} = {}; ", name, inputs.emplace_back(formatted("operand__{}", inputs.size())));
+  }
+  return Elementwise({.module = "",
+                      .name = "elementwise",
+                      .dtypes = reals | complexes,
+                      .inputs = joined(inputs),
+                      .outputs = "result__",
+                      .body = formatted("{}result__ = ({})", body, expression)});
+}
+
+const Elementwise& function_of(const Call& call, const ExpressionOptions& options, std::size_t count) {
+  static constinit AppendOnlyMap<std::string, const Elementwise*, 256> functions;
+  const std::vector<std::string> names = split_list(*options.names);
+  call.check(names.size() == count, "there are {} names for {} operands", names.size(), count);
+  call.check(count < Operands::capacity, "there are {} operands, and the most is {}", count,
+             Operands::capacity - 1);
+  const std::string key = *options.names + '\n' + *options.expression;
+  const std::size_t hash = std::hash<std::string>()(key);
+  if (const auto* known = functions.find(hash, key)) return **known;
+  return *functions.add(hash, key, new Elementwise(compile(call, *options.expression, names)));
+}
+
+Tensor evaluate(const std::vector<Tensor>& operands, const ExpressionOptions& options) {
+  const std::vector<TensorRef> inputs(operands.begin(), operands.end());
+  Call call(elementwise_op, {inputs.data(), inputs.size()}, options);
+  const Elementwise& function = function_of(call, options, inputs.size());
+  const Tensor& y = call.output(options.out, call.broadcast_shape(), call.dtype(), Writes::elementwise);
+  try {
+    function.run(call, {inputs.data(), inputs.size()}, {y});
+  } catch (const Error& error) {
+    const std::string_view message = error.what();
+    const std::size_t cause = message.find("error: ");
+    if (error.code() != ErrorCode::compile_failed || cause == std::string_view::npos) throw;
+    call.raise(error.code(), formatted("in '{}': {}", *options.expression, message.substr(cause + 7)));
+  }
+  return call.finish();
+}
+
+}  // namespace
+
+Tensor elementwise(std::string_view expression, const std::vector<std::pair<std::string, Tensor>>& operands,
+                   const OutputOptions& options) {
+  std::vector<Tensor> tensors;
+  tensors.reserve(operands.size());
+  for (const auto& [name, tensor] : operands) tensors.push_back(tensor);
+  return evaluate(tensors,
+                  {std::string(expression),
+                   joined(operands, ",", [](const auto& operand) { return operand.first; }), options.out});
+}
+
+}  // namespace kernelry

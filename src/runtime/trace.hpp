@@ -1,0 +1,86 @@
+// What a Profiler gathers. A GPU's work is timed by events, which are read some time after it has run.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/backend.hpp"
+
+namespace kernelry::detail {
+
+class QueueState;
+
+struct TraceRecord {
+  std::string name;
+  /// "kernel", "copy", "compile" or "graph".
+  const char* category;
+  /// A device and its queue, or the host and its thread.
+  std::string track;
+  /// On the host's steady clock.
+  double start_us;
+  double duration_us;
+  /// That its buffers span.
+  std::size_t bytes;
+};
+
+/// Receives the records of the work that is queued while it lives.
+class Trace {
+public:
+  Trace();
+  ~Trace() { stop(); }
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
+
+  void stop() noexcept;
+  /// Waits for the work so far.
+  std::vector<TraceRecord> records() const;
+
+private:
+  friend class Span;
+  static void collect() noexcept;
+
+  std::vector<TraceRecord> records_;
+};
+
+inline constinit std::atomic<bool> is_tracing = false;
+
+/// Times the work that goes to a queue while it lives; without a queue, the host. On the CPU only the
+/// outermost counts. The name must outlive it.
+class Span {
+public:
+  Span(QueueState* queue, std::string_view name, const char* category, std::size_t bytes) {
+    if (is_tracing.load(std::memory_order_relaxed)) begin(queue, name, category, bytes);
+  }
+  Span(QueueState& queue, std::string_view name, const char* category, std::size_t bytes)
+      : Span(&queue, name, category, bytes) {}
+  /// Of an operator, which only on the CPU is not made of kernels.
+  Span(std::string_view name, Device device) {
+    if (is_tracing.load(std::memory_order_relaxed)) begin_operator(name, device);
+  }
+  ~Span() {
+    if (open_) end();
+  }
+  Span(const Span&) = delete;
+  Span& operator=(const Span&) = delete;
+
+  explicit operator bool() const { return open_ != nullptr; }
+  void add_bytes(std::size_t bytes) const { open_->record.bytes += bytes; }
+
+  struct Open {
+    TraceRecord record;
+    QueueState* queue;
+    std::unique_ptr<backend::Event> start;
+    std::unique_ptr<backend::Event> end;
+  };
+
+private:
+  void begin(QueueState* queue, std::string_view name, const char* category, std::size_t bytes);
+  void begin_operator(std::string_view name, Device device);
+  void end() noexcept;
+
+  std::unique_ptr<Open> open_;
+};
+
+}  // namespace kernelry::detail
