@@ -4,7 +4,7 @@
 #include "core/arithmetic.hpp"
 #include "core/half.hpp"
 #include "ops/convolution/implicit_gemm.hpp"
-#include "ops/engines/gemm.hpp"
+#include "ops/engines/gemm_cpu.hpp"
 #include "ops/engines/host_blocks.hpp"
 
 namespace kernelry {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "ops/engines/gemm.hpp"
+#include "ops/engines/gemm_cpu.hpp"
 #include "ops/engines/host_blocks.hpp"
 
 namespace kernelry {

@@ -4,7 +4,7 @@
 
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"
-#include "ops/engines/gemm.hpp"
+#include "ops/engines/gemm_cpu.hpp"
 #include "ops/engines/host_blocks.hpp"
 
 #undef HWY_TARGET_INCLUDE

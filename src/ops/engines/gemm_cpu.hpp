@@ -1,0 +1,42 @@
+#pragma once
+
+#include <kernelry/dtype.hpp>
+
+#include "ops/engines/gemm_size.hpp"
+
+namespace kernelry {
+
+/// How the CPU's packed, threaded product reaches its operands. Values have the host dtype.
+class HostGemmOperands {
+public:
+  /// `count` rows of A or columns of B, from `first`, over `depth` steps from `k`.
+  struct Panel {
+    std::int64_t batch;
+    std::int64_t first;
+    std::int64_t count;
+    std::int64_t k;
+    std::int64_t depth;
+  };
+
+  struct Tile {
+    std::int64_t batch;
+    std::int64_t row;
+    std::int64_t rows;
+    std::int64_t column;
+    std::int64_t columns;
+  };
+
+  /// Each writes the element at step s of row or column i to values[s * pitch + i].
+  virtual void pack_a(const Panel& panel, void* values, std::int64_t pitch) const = 0;
+  virtual void pack_b(const Panel& panel, void* values, std::int64_t pitch) const = 0;
+  /// Writes the bias to values[r * pitch + c], which are zeros, before the products are added to them.
+  virtual void read_bias(const Tile& tile, void* values, std::int64_t pitch) const = 0;
+  virtual void store(const Tile& tile, const void* values, std::int64_t pitch) const = 0;
+
+protected:
+  ~HostGemmOperands() = default;
+};
+
+void gemm_on_cpu(DType dtype, const GemmSize& size, const HostGemmOperands& operands);
+
+}  // namespace kernelry
