@@ -55,7 +55,7 @@ const BuiltinKernel& in_squares() {
 }
 
 const Tunable& tiles_a_band() {
-  static const Tunable choice("transpose band", {8, 1, 2, 4, 16, 64});
+  static const Tunable choice("transpose band", {0, 1, 4, 16, 64, 256});
   return choice;
 }
 
@@ -166,7 +166,8 @@ void copy_on_gpu(const CopyPlan& given, const Tensor& to, const Tensor& from) {
   };
 
   const auto band = [&] {
-    return tiles_a_band().pick(device, to.dtype(), {plan.shape[rank - 2], plan.shape[rank - 1]});
+    return pick_or(squares ? 64 : 1, tiles_a_band(), device, to.dtype(),
+                   {plan.shape[rank - 2], plan.shape[rank - 1]});
   };
   const auto tiles = [&](std::int64_t side) {
     const std::int64_t rows = plan.shape[rank - 2];

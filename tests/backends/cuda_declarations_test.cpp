@@ -82,12 +82,14 @@ TEST(CudaDeclarations, MatchTheConstants) {
   EXPECT_SAME(stream_non_blocking, CU_STREAM_NON_BLOCKING);
   EXPECT_SAME(capture_relaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
   EXPECT_SAME(event_disable_timing, CU_EVENT_DISABLE_TIMING);
-  EXPECT_SAME(ClusterAttribute{}.id, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+  EXPECT_SAME(FunctionAttribute::ptx_version, CU_FUNC_ATTRIBUTE_PTX_VERSION);
+  EXPECT_SAME(LaunchAttribute::overlaps, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+  EXPECT_SAME(LaunchAttribute::cluster_size, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
 }
 
 TEST(CudaDeclarations, MatchTheLayouts) {
-  EXPECT_EQ(sizeof(ClusterAttribute), sizeof(CUlaunchAttribute));
-  EXPECT_EQ(offsetof(ClusterAttribute, size), offsetof(CUlaunchAttribute, value.clusterDim));
+  EXPECT_EQ(sizeof(LaunchAttribute), sizeof(CUlaunchAttribute));
+  EXPECT_EQ(offsetof(LaunchAttribute, value), offsetof(CUlaunchAttribute, value.clusterDim));
   EXPECT_EQ(sizeof(LaunchParameters), sizeof(CUlaunchConfig));
   EXPECT_EQ(offsetof(LaunchParameters, block), offsetof(CUlaunchConfig, blockDimX));
   EXPECT_EQ(offsetof(LaunchParameters, shared_memory), offsetof(CUlaunchConfig, sharedMemBytes));

@@ -45,6 +45,7 @@ enum class DeviceAttribute {
 enum class FunctionAttribute {
   max_threads_per_block = 0,
   static_shared_memory = 1,
+  ptx_version = 5,
   max_dynamic_shared_memory = 8
 };
 enum class JitOption { error_log = 5, error_log_size = 6 };
@@ -53,9 +54,12 @@ constexpr unsigned stream_non_blocking = 1;
 constexpr unsigned event_disable_timing = 2;
 constexpr int capture_relaxed = 2;
 
-struct ClusterAttribute {
-  int id = 4;
-  alignas(8) std::array<unsigned, 3> size;
+struct LaunchAttribute {
+  /// An overlapping kernel may start before the one ahead of it has ended.
+  enum Id { cluster_size = 4, overlaps = 6 };
+
+  Id id;
+  alignas(8) std::array<unsigned, 3> value;
   std::array<char, 52> unused{};
 };
 
@@ -64,7 +68,7 @@ struct LaunchParameters {
   std::array<unsigned, 3> block;
   unsigned shared_memory;
   StreamHandle stream;
-  ClusterAttribute* attributes;
+  LaunchAttribute* attributes;
   unsigned attribute_count;
 };
 
@@ -118,7 +122,7 @@ struct LaunchParameters {
 
 // Null where the driver is older than 11.8, 12.4 and 12.5.
 #define KERNELRY_CUDA_OPTIONAL_ENTRY_POINTS(X)                                                         \
-  X(launch_clusters, cuLaunchKernelEx, (const LaunchParameters*, FunctionHandle, void**, void**))      \
+  X(launch_with, cuLaunchKernelEx, (const LaunchParameters*, FunctionHandle, void**, void**))          \
   X(function_parameter, cuFuncGetParamInfo, (FunctionHandle, std::size_t, std::size_t*, std::size_t*)) \
   X(context_record, cuCtxRecordEvent, (ContextHandle, EventHandle))
 

@@ -12,6 +12,8 @@ struct Context {
   const Api api;
   const backend::Device& device;
   ContextHandle handle = nullptr;
+  /// As 12030 for 12.3.
+  int driver_version = 0;
 
   /// A sticky error marks the device lost.
   void check(Result code, const char* action, ErrorCode otherwise = ErrorCode::launch_failed) const {

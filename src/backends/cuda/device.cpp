@@ -44,7 +44,7 @@ class CudaDevice final : public backend::Device {
 public:
   CudaDevice(const Api& api, int ordinal) : context_{api, *this} {
     require(api, api.device_get(&id_, ordinal), "finding the device");
-    require(api, api.driver_version(&driver_version_), "asking for the driver's version");
+    require(api, api.driver_version(&context_.driver_version), "asking for the driver's version");
     std::array<char, 256> name{};
     require(api, api.device_name(name.data(), name.size() - 1, id_), "asking for the device's name");
     std::size_t memory = 0;
@@ -53,22 +53,22 @@ public:
     using enum DeviceAttribute;
     capability_ = attribute(capability_major) * 10 + attribute(capability_minor);
     const int shared_memory = std::max(attribute(max_shared_memory), attribute(max_shared_memory_opt_in));
-    properties = {
-        .name = name.data(),
-        .vendor = "NVIDIA",
-        .driver = formatted("CUDA {}.{}, sm_{}", driver_major(), driver_version_ % 1000 / 10, capability_),
-        .is_gpu = true,
-        .memory = memory,
-        .max_allocation = memory,
-        .compute_units = attribute(multiprocessor_count),
-        .max_workgroup_size = attribute(max_threads_per_block),
-        .shared_memory = static_cast<std::size_t>(shared_memory),
-        .subgroup_size = attribute(warp_size),
-        .has_f64 = true,
-        .has_tensor_cores = capability_ >= 70};
+    properties = {.name = name.data(),
+                  .vendor = "NVIDIA",
+                  .driver = formatted("CUDA {}.{}, sm_{}", driver_major(),
+                                      context_.driver_version % 1000 / 10, capability_),
+                  .is_gpu = true,
+                  .memory = memory,
+                  .max_allocation = memory,
+                  .compute_units = attribute(multiprocessor_count),
+                  .max_workgroup_size = attribute(max_threads_per_block),
+                  .shared_memory = static_cast<std::size_t>(shared_memory),
+                  .subgroup_size = attribute(warp_size),
+                  .has_f64 = true,
+                  .has_tensor_cores = capability_ >= 70};
     target = cuda::target;
     limits = {.max_groups = {attribute(max_grid_x), attribute(max_grid_y), attribute(max_grid_z)},
-              .has_clusters = capability_ >= 90 && api.launch_clusters != nullptr,
+              .has_clusters = capability_ >= 90 && api.launch_with != nullptr,
               .languages = {Language::ptx, Language::cuda}};
   }
 
@@ -134,12 +134,11 @@ private:
     return value;
   }
 
-  int driver_major() const { return driver_version_ / 1000; }
+  int driver_major() const { return context_.driver_version / 1000; }
   const Nvrtc& compiler() const { return Nvrtc::find(driver_major()); }
 
   Context context_;
   int id_ = 0;
-  int driver_version_ = 0;
   int capability_ = 0;
 };
 

@@ -38,6 +38,8 @@ CudaKernel::CudaKernel(const Context& context, Signature kernel_signature, bool 
   }
   context.check(found, "loading the kernel", ErrorCode::compile_failed);
   if (!portable) check_parameters();
+  // From sm_90, a portable kernel waits for the one ahead by itself. A graph can hold that from CUDA 12.3.
+  overlaps_ = portable && context.driver_version >= 12030 && attribute(FunctionAttribute::ptx_version) >= 90;
 
   const int most_threads = attribute(FunctionAttribute::max_threads_per_block);
   if (signature.workgroup_size.product() > most_threads) {
@@ -97,16 +99,17 @@ void CudaKernel::launch(StreamHandle stream, const backend::Launch& launch) cons
   const auto grid = narrowed(launch.groups);
   const auto threads = narrowed(signature.workgroup_size);
   const auto shared_memory = static_cast<unsigned>(undeclared_shared_memory_ + launch.dynamic_shared_memory);
-  if (launch.cluster_size == Dim3{}) {
-    context_.check(context_.api.launch(function_, grid[0], grid[1], grid[2], threads[0], threads[1],
-                                       threads[2], shared_memory, stream, arguments.data(), nullptr),
-                   "the launch");
-  } else {
-    ClusterAttribute cluster{.size = narrowed(launch.cluster_size)};
-    const LaunchParameters parameters{grid, threads, shared_memory, stream, &cluster, 1};
-    context_.check(context_.api.launch_clusters(&parameters, function_, arguments.data(), nullptr),
-                   "the launch");
-  }
+  std::array<LaunchAttribute, 2> attributes;
+  unsigned count = 0;
+  if (overlaps_) attributes[count++] = {LaunchAttribute::overlaps, {1}};
+  if (launch.cluster_size != Dim3{})
+    attributes[count++] = {LaunchAttribute::cluster_size, narrowed(launch.cluster_size)};
+  const LaunchParameters parameters{grid, threads, shared_memory, stream, attributes.data(), count};
+  context_.check(count > 0
+                     ? context_.api.launch_with(&parameters, function_, arguments.data(), nullptr)
+                     : context_.api.launch(function_, grid[0], grid[1], grid[2], threads[0], threads[1],
+                                           threads[2], shared_memory, stream, arguments.data(), nullptr),
+                 "the launch");
 }
 
 }  // namespace kernelry::cuda

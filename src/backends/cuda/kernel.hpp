@@ -23,6 +23,7 @@ private:
   FunctionHandle function_ = nullptr;
   /// What the source requires beyond its static arrays, for an `extern __shared__` one.
   std::size_t undeclared_shared_memory_ = 0;
+  bool overlaps_ = false;
 };
 
 }  // namespace kernelry::cuda

@@ -28,9 +28,10 @@ std::string emit_cuda(const Unit& unit) {
   const Signature& signature = unit.linkage.signature;
   return printer.assemble(
       globals,
-      formatted("extern \"C\" __global__ void __launch_bounds__(KR_GROUP_SIZE) {}({}) {{\n{}{}}}\n",
-                signature.entry_point, signature.spilled ? "const kr_block* spilled" : "const kr_block kr",
-                signature.spilled ? "  const kr_block& kr = *spilled;\n" : "", printer.entry_calls()));
+      formatted(
+          "extern \"C\" __global__ void __launch_bounds__(KR_GROUP_SIZE) {}({}) {{\n  kr_follow();\n{}{}}}\n",
+          signature.entry_point, signature.spilled ? "const kr_block* spilled" : "const kr_block kr",
+          signature.spilled ? "  const kr_block& kr = *spilled;\n" : "", printer.entry_calls()));
 }
 
 }  // namespace kernelry::dialect

@@ -60,6 +60,14 @@ KR_FUNCTION Integer kr_atomic_cas_64(Integer& place, Integer expected, Integer v
   return atomicCAS(reinterpret_cast<u64*>(&place), expected, value);
 }
 
+// Such a kernel is launched before the one ahead of it has ended, which hides most of a launch's cost.
+KR_FUNCTION void kr_follow() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 #ifdef __HIP__
 
 #define kr_shuffle(word, lane) __shfl(word, lane, KR_SUBGROUP_SIZE)
