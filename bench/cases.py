@@ -78,7 +78,7 @@ def memory_bound(
 
     def pool_backward(g: Any, indices: Any) -> Any:
         return aten.max_pool2d_with_indices_backward(
-            g, g.new_empty(image), [3], [2], [1], [1], False, indices
+            g, g.new_empty(image), [3, 3], [2, 2], [1, 1], [1, 1], False, indices
         )
 
     return [

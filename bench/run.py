@@ -1,6 +1,7 @@
 """Times Kernelry on each API beside PyTorch, in one process, and writes the results as JSON."""
 
 import argparse
+import contextlib
 import functools
 import json
 import multiprocessing
@@ -121,7 +122,9 @@ def warm_compilers(devices: list[str], compiled_sets: list[str], job: tuple[str,
     case = sets(1)[name][position]
     inputs = Bench([], 0).inputs(case, dtype)
     if name in compiled_sets:
-        compile_anew(case)(*inputs)
+        # A pool cannot send its error back, and the timed call will show it.
+        with contextlib.suppress(Exception):
+            compile_anew(case)(*inputs)
     layouts = [(x.shape, x.dtype) for x in inputs]
     del inputs
     torch.cuda.empty_cache()
@@ -181,7 +184,7 @@ def main() -> int:
     for name, position, dtype in jobs:
         try:
             row = bench.time_case(cases[name][position], dtype, name in arguments.compile)
-        except kr.Error as error:
+        except Exception as error:
             print(f"{cases[name][position].name} {dtype}: {error}", file=sys.stderr, flush=True)
             failed = True
             continue
