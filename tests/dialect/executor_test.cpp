@@ -34,6 +34,37 @@ TEST(Executor, AGuardedAccessIsNoFault) {
   EXPECT_NO_THROW(run_body("if (i > 0 && y[i - 1] == 0) y[i] = i < 7 ? y[i + 1] : 1 / i;"));
 }
 
+TEST(Executor, AFormulaTakesRepeatedInputsAndOverwritesOthers) {
+  const dialect::HostFunction function({.source = "f32 f(f32 a, f32 b, out f32 same, out f32 square) { "
+                                                  "same = a; square = b * b; f32 t = a + square; "
+                                                  "return t * t - a; }",
+                                        .entry_point = "f"},
+                                       DType::f32);
+  constexpr int run = 300;
+  for (const int b_stride : {0, 1}) {
+    auto a = counting<float>(2 * run);
+    std::vector<float> b(2 * run, 2);
+    std::fill(b.begin() + run, b.end(), 3);
+    std::vector<float> same(2 * run);
+    std::vector<float> squares(2 * run);
+    std::vector<dialect::HostFunction::Operand> operands{{a.data(), DType::f32, 1},
+                                                         {b.data(), DType::f32, b_stride},
+                                                         {same.data(), DType::f32, 1},
+                                                         {squares.data(), DType::f32, 1},
+                                                         {a.data(), DType::f32, 1}};
+    function(operands, run, [&] {
+      if (operands[0].data != a.data()) return 0;
+      for (auto& operand : operands) operand.data = static_cast<float*>(operand.data) + run;
+      return run;
+    });
+    for (int i = 0; i < 2 * run; ++i) {
+      const int square = i < run ? 4 : 9;
+      ASSERT_THAT((std::array{same[i], squares[i], a[i]}),
+                  ElementsAre(i, square, (i + square) * (i + square) - i));
+    }
+  }
+}
+
 TEST(Executor, AppliesAHelperToStridedElements) {
   const dialect::HostFunction function(
       {.source = "f32 f(f32 a, f64 b, inout i32 count, out c32 z) { ++count; z = c32(a, b); if (a > 500) "

@@ -1,7 +1,6 @@
 // The CPU as a device. Its queues run each piece of work at once, on the caller's thread and the pool.
 #include "backends/cpu/cpu.hpp"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -9,18 +8,18 @@
 #include <cstring>
 #include <fstream>
 
+#include "backends/cpu/pages.hpp"
 #include "backends/cpu/parallel.hpp"
 #include "backends/lowering.hpp"
 #include "core/arithmetic.hpp"
 #include "core/format.hpp"
 #include "core/small_buffer.hpp"
+#include "core/streaming.hpp"
 #include "dialect/executor/executor.hpp"
 
 namespace kernelry::cpu {
 namespace {
 
-constexpr std::size_t cache_line = 64;
-constexpr std::size_t huge_page = std::size_t{2} << 20;
 constexpr std::int64_t threads_per_piece = 2048;
 
 struct HostMemory final : backend::Memory {
@@ -114,14 +113,7 @@ public:
   void start() override {}
 
   std::unique_ptr<backend::Memory> allocate(std::size_t size) override {
-    const bool is_huge = size >= 2 * huge_page;
-    void* data = nullptr;
-    if (posix_memalign(&data, is_huge ? huge_page : cache_line, size) != 0) {
-      fail(ErrorCode::out_of_memory, "the system refused {} bytes", size);
-    }
-    // Only advice, which spares most page faults and TLB misses where it is taken.
-    if (is_huge) madvise(data, size, MADV_HUGEPAGE);
-    return std::make_unique<HostMemory>(data, size, true);
+    return std::make_unique<HostMemory>(allocate_pages(size, size >= 2 * huge_page), size, true);
   }
 
   std::unique_ptr<backend::Memory> allocate_staging(std::size_t size) override { return allocate(size); }
@@ -157,7 +149,10 @@ backend::Discovery discover() {
 
 void copy_bytes(void* to, const void* from, std::size_t size) {
   const auto copy = [&](std::int64_t begin, std::int64_t end) {
-    std::memcpy(static_cast<char*>(to) + begin, static_cast<const char*>(from) + begin, end - begin);
+    auto* target = static_cast<char*>(to) + begin;
+    const auto* source = static_cast<const char*>(from) + begin;
+    if (is_worth_streaming(size)) return stream_bytes(target, source, end - begin);
+    std::memcpy(target, source, end - begin);
   };
   parallel_for(static_cast<std::int64_t>(size), 256 << 10, copy);
 }

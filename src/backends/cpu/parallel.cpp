@@ -16,6 +16,7 @@
 
 #include "core/arithmetic.hpp"
 #include "core/settings.hpp"
+#include "core/streaming.hpp"
 
 namespace kernelry::cpu {
 namespace {
@@ -112,6 +113,7 @@ private:
       } catch (...) {
         if (!failed_.exchange(true)) error_ = std::current_exception();
       }
+      finish_streaming();
       if (--unfinished_ == 0 && sleepers_ > 0) wake(work_finished_);
       left = unclaimed_;
     }
@@ -183,6 +185,7 @@ void parallel_for(std::int64_t count, std::int64_t grain, const Body& body) {
     if (threads > 1 && pool().try_run(threads, count, pieces, body)) return;
   }
   body(0, count);
+  finish_streaming();
 }
 
 }  // namespace kernelry::cpu

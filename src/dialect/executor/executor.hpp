@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -51,12 +52,18 @@ public:
   /// `source.entry_point` names the function.
   HostFunction(const KernelSource& source, DType dtype);
 
+  /// Moves the operands' data on to another run of elements and gives its length, or 0 after the last.
+  using NextRun = std::function<std::int64_t()>;
+
   /// The operands are the function's parameters in order, then its result unless that is void. `out` and
-  /// `inout` parameters are written. An output may be exactly an input.
-  void operator()(std::span<const Operand> operands, std::int64_t count) const;
+  /// `inout` parameters are written. An output may be exactly an input. `total` counts the elements of all
+  /// the runs on all the threads, and tells whether the outputs can stay in the cache.
+  void operator()(std::span<const Operand> operands, std::int64_t count, const NextRun& next = {},
+                  std::int64_t total = 0) const;
 
 private:
-  std::shared_ptr<const Bytecode> code_;
+  class Forms;
+  std::shared_ptr<Forms> forms_;
 };
 
 }  // namespace kernelry::dialect

@@ -5,12 +5,12 @@
 #include <numeric>
 
 #include "core/arithmetic.hpp"
+#include "core/streaming.hpp"
 
 namespace kernelry::dialect {
 namespace {
 
 using Code = Instruction::Code;
-constexpr std::size_t cache_line = 64;
 
 template <class T>
 T update(T& place, AtomicOp op, T first, T second) {
@@ -56,9 +56,13 @@ Machine::Machine(const Bytecode& code)
     : code_(code),
       stride_(static_cast<std::ptrdiff_t>(round_up(code.threads, lane_multiple) * sizeof(Bits) + cache_line)),
       storage_((code.presets.size() + code.register_count + 1) * stride_ + cache_line),
+      places_(code.presets.size() + code.register_count + 1),
+      registers_(&places_[code.presets.size()]),
       shared_(code.shared_cells) {
   const std::size_t misalignment = reinterpret_cast<std::uintptr_t>(storage_.data()) % cache_line;
   first_register_ = storage_.data() + cache_line - misalignment + code.presets.size() * stride_;
+  for (auto index = -static_cast<Register>(code.presets.size()); index <= code.register_count; ++index)
+    place(index, nullptr);
   set_thread_count(code.threads);
   for (std::size_t i = 0; i < code.presets.size(); ++i) {
     const Preset& preset = code.presets[i];
@@ -189,12 +193,12 @@ void Machine::run_atomic(const Instruction& step) {
   });
 }
 
-void Machine::run() {
+void Machine::run(std::size_t first_step) {
   const std::span<const Instruction> steps = code_.instructions;
   const auto active = [&](const Instruction& step) {
     return ops_.count_active(lanes<std::uint32_t>(step.mask), lane_count_);
   };
-  for (std::size_t next = 0; next < steps.size();) {
+  for (std::size_t next = first_step; next < steps.size();) {
     const Instruction& step = steps[next++];
     switch (step.code) {
       case Code::vector:

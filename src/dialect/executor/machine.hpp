@@ -19,11 +19,15 @@ public:
   void set_arguments(std::span<const std::byte> block, std::span<const Bounds> buffers);
   void set_group(Dim3 group);
   void set_thread_count(std::size_t threads);
-  void run();
+  void run(std::size_t first_step = 0);
 
   template <class T = void>
   T* lanes(Register index) {
-    return reinterpret_cast<T*>(first_register_ + index * stride_);
+    return static_cast<T*>(registers_[index]);
+  }
+  /// Makes the memory the register's lanes. Null gives it back its own.
+  void place(Register index, void* memory) {
+    registers_[index] = memory != nullptr ? memory : first_register_ + index * stride_;
   }
   /// A register that the bytecode leaves alone.
   void* spare() { return lanes(code_.register_count); }
@@ -53,6 +57,9 @@ private:
   std::ptrdiff_t stride_;
   std::vector<std::byte> storage_;
   std::byte* first_register_;
+  std::vector<void*> places_;
+  /// Register 0's entry in places_.
+  void** registers_;
   std::vector<Bits> shared_;
   std::vector<View> views_;
   std::size_t threads_ = 0;

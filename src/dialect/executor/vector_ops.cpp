@@ -84,6 +84,11 @@ VectorOp select(ScalarType type) {
   X(fmin, a < b || std::isnan(b) ? a : b) \
   X(fmax, a > b || std::isnan(b) ? a : b)
 
+#define KERNELRY_SHORTCUTS(X)            \
+  X(copysign, std::copysign(a, b))       \
+  X(min, a < b || std::isnan(a) ? a : b) \
+  X(max, a > b || std::isnan(a) ? a : b)
+
 // The rest of f64's math is the C library's. f32's is the dialect's own, which vectorizes.
 // clang-format off
 #define KERNELRY_LIBRARY_PRIMITIVES(X)            \
@@ -122,14 +127,18 @@ VectorOp select(ScalarType type) {
     return value;                                                           \
   }
 KERNELRY_VECTOR_PRIMITIVES(KERNELRY_DEFINE)
+KERNELRY_SHORTCUTS(KERNELRY_DEFINE)
 KERNELRY_LIBRARY_PRIMITIVES(KERNELRY_DEFINE)
 
 HWY_INLINE std::int32_t leading_zeros(Flag value, Flag, Flag) { return std::countl_zero(value); }
 
-void exp_lanes(void* result, const void* a, const void*, const void*, std::size_t lanes) {
-  const hn::CappedTag<float, lane_multiple> d;
+using Floats = hn::CappedTag<float, lane_multiple>;
+
+template <hn::Vec<Floats> (*Function)(Floats, hn::Vec<Floats>)>
+void map_vectors(void* result, const void* a, const void*, const void*, std::size_t lanes) {
+  const Floats d;
   for (std::size_t i = 0; i < lanes; i += hn::Lanes(d)) {
-    hn::StoreU(exp_f32(d, hn::LoadU(d, static_cast<const float*>(a) + i)), d,
+    hn::StoreU(Function(d, hn::LoadU(d, static_cast<const float*>(a) + i)), d,
                static_cast<float*>(result) + i);
   }
 }
@@ -142,12 +151,19 @@ VectorOp float_primitive(std::string_view wanted) {
   if constexpr (std::is_same_v<T, double>) {
     KERNELRY_LIBRARY_PRIMITIVES(KERNELRY_FIND)
   }
-  return wanted == "exp" ? exp_lanes : nullptr;
+  return wanted == "exp" ? map_vectors<exp_f32<Floats>> : nullptr;
 }
 
 VectorOp primitive(std::string_view name, ScalarType type) {
   if (name == "kr_leading_zeros") return map<std::int32_t, Flag, Flag, leading_zeros>;
   return type == ScalarType::f32 ? float_primitive<float>(name) : float_primitive<double>(name);
+}
+
+VectorOp shortcut(std::string_view wanted, ScalarType type) {
+  using T = float;
+  if (type != ScalarType::f32) return nullptr;
+  KERNELRY_SHORTCUTS(KERNELRY_FIND)
+  return wanted == "erf" ? map_vectors<erf_f32<Floats>> : nullptr;
 }
 
 /// A buffer's bool is any nonzero byte.
@@ -213,7 +229,7 @@ std::size_t count_active(const Flag* mask, std::size_t lanes) {
   return count;
 }
 
-VectorOps table() { return {operation, conversion, select, primitive, transfer, count_active}; }
+VectorOps table() { return {operation, conversion, select, primitive, shortcut, transfer, count_active}; }
 
 }  // namespace kernelry::HWY_NAMESPACE::executor
 HWY_AFTER_NAMESPACE();

@@ -81,15 +81,17 @@ void Elementwise::run_on_cpu(const Call& call, const Operands& operands, Walk& w
       const DType dtype = std::holds_alternative<double>(number.value) ? DType::f64 : DType::i64;
       arguments.at(argument_count++) = {const_cast<void*>(value), dtype, 0};
     }
-    while (begin < end) {
+    const auto next_run = [&]() -> std::int64_t {
+      if (begin == end) return 0;
       const std::int64_t length = std::min(end - begin, walk.run_length() - begin % walk.run_length());
       const Place place = walk.advanced({}, {0, walk.rank()}, begin);
       for (int k = 0; k < operands.count(); ++k) {
         arguments[k] = {element_address(operands[k], place[k]), operands[k].dtype(), walk.run_stride(k)};
       }
-      function(std::span(arguments.data(), argument_count), length);
       begin += length;
-    }
+      return length;
+    };
+    function(std::span(arguments.data(), argument_count), next_run(), std::cref(next_run), count);
   };
   cpu::parallel_for(count, elements_per_task, std::cref(run_elements));
 }

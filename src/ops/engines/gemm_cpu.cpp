@@ -1,11 +1,14 @@
-// Each task makes one block of the result. It packs its operands into panels that the innermost loop reads in
-// order, and keeps a few rows of two vectors in registers.
+// Each task makes one block of the result. It copies a slab of B to the second-level cache, and passes over
+// it with a few rows of A, which stay in the first. The innermost loop keeps two vectors of each row in
+// registers.
+#include "ops/engines/gemm_cpu.hpp"
+
 #include <algorithm>
 
+#include "backends/cpu/pages.hpp"
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"
-#include "ops/engines/gemm_cpu.hpp"
-#include "ops/engines/host_blocks.hpp"
+#include "core/streaming.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/engines/gemm_cpu.cpp"
@@ -18,86 +21,129 @@
 HWY_BEFORE_NAMESPACE();
 namespace kernelry::HWY_NAMESPACE {
 
+using GemmTile = HostGemmTiles::Tile;
+
 /// As many as leave registers for the operands.
-constexpr std::int64_t panel_rows = HWY_TARGET == HWY_AVX3 ? 12 : 6;
+constexpr int panel_rows = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 12 : 6;
 template <class Real>
 constexpr std::int64_t panel_columns = 2 * lanes<Real>;
-/// A panel of B stays in the first-level cache, and a block of A in the second.
+template <class Real>
+constexpr std::int64_t line_length = cache_line / sizeof(Real);
 constexpr std::int64_t max_depth = 256;
-constexpr std::int64_t max_block_rows = 192;
-constexpr std::int64_t max_block_columns = 512;
+constexpr std::int64_t max_block_rows = 1032;
 
+/// An odd number of cache lines, so that a matrix's rows spread over the cache's sets.
 template <class Real>
-HWY_INLINE void multiply_panels(const Real* a, const Real* b, std::int64_t depth, Real* c,
-                                std::int64_t pitch) {
-  const hn::ScalableTag<Real> d;
-  Vector<Real> left[panel_rows];
-  Vector<Real> right[panel_rows];
-#pragma GCC unroll 12
-  for (int r = 0; r < panel_rows; ++r) left[r] = right[r] = hn::Zero(d);
-  for (std::int64_t step = 0; step < depth; ++step, a += panel_rows, b += panel_columns<Real>) {
-    const auto b_left = load(b);
-    const auto b_right = load(b + lanes<Real>);
-#pragma GCC unroll 12
-    for (int r = 0; r < panel_rows; ++r) {
-      left[r] = hn::MulAdd(splat(a[r]), b_left, left[r]);
-      right[r] = hn::MulAdd(splat(a[r]), b_right, right[r]);
+constexpr std::int64_t pitch_for(std::int64_t columns) {
+  return (ceil_div(columns, line_length<Real>) | 1) * line_length<Real>;
+}
+
+/// B and C have the same pitch.
+template <class Real>
+struct Panels {
+  static constexpr std::int64_t a_pitch = pitch_for<Real>(max_depth);
+
+  Real* a;
+  Real* b;
+  Real* c;
+  std::int64_t pitch;
+  std::int64_t depth;
+  bool adds;
+};
+
+template <int rows, int vectors, class Real>
+HWY_INLINE void multiply_in_registers(const Panels<Real>& panels, std::int64_t column) {
+  constexpr std::int64_t steps_ahead = 6;
+  const std::int64_t pitch = panels.pitch;
+  const Real* b = panels.b + column;
+  Real* c = panels.c + column;
+  Vector<Real> sums[rows][vectors];
+#pragma GCC unroll 24
+  for (int i = 0; i < rows * vectors; ++i) {
+    sums[i / vectors][i % vectors] = splat<Real>(0);
+    __builtin_prefetch(c + i / vectors * pitch + i % vectors * lanes<Real>, 1);
+  }
+  for (const Real *a = panels.a, *end = a + panels.depth; a < end; ++a, b += pitch) {
+    Vector<Real> across[vectors];
+#pragma GCC unroll 2
+    for (int v = 0; v < vectors; ++v) {
+      across[v] = load(b + v * lanes<Real>);
+      if (v * lanes<Real> % line_length<Real> == 0)
+        __builtin_prefetch(b + steps_ahead * pitch + v * lanes<Real>);
+    }
+#pragma GCC unroll 24
+    for (int i = 0; i < rows * vectors; ++i) {
+      auto& sum = sums[i / vectors][i % vectors];
+      sum = hn::MulAdd(splat(a[i / vectors * Panels<Real>::a_pitch]), across[i % vectors], sum);
     }
   }
-#pragma GCC unroll 12
-  for (int r = 0; r < panel_rows; ++r, c += pitch) {
-    hn::StoreU(load(c) + left[r], d, c);
-    hn::StoreU(load(c + lanes<Real>) + right[r], d, c + lanes<Real>);
+  const bool adds = panels.adds;
+#pragma GCC unroll 24
+  for (int i = 0; i < rows * vectors; ++i) {
+    Real* to = c + i / vectors * pitch + i % vectors * lanes<Real>;
+    const auto sum = sums[i / vectors][i % vectors];
+    hn::StoreU(adds ? load(to) + sum : sum, hn::ScalableTag<Real>(), to);
+  }
+}
+
+/// It may make a few rows and columns more than it is asked for.
+template <class Real, int most_rows = panel_rows>
+HWY_NOINLINE void multiply_panels(const Panels<Real>& panels, std::int64_t rows, std::int64_t columns) {
+  if constexpr (constexpr int fewer = most_rows - panel_rows / 3; fewer > 0) {
+    if (rows <= fewer) return multiply_panels<Real, fewer>(panels, rows, columns);
+  }
+  std::int64_t column = 0;
+  for (; column + lanes<Real> < columns; column += panel_columns<Real>)
+    multiply_in_registers<most_rows, 2>(panels, column);
+  if (column < columns) multiply_in_registers<most_rows, 1>(panels, column);
+}
+
+template <class Real>
+void multiply_block(const HostGemmTiles& operands, const GemmTile& block, std::int64_t k) {
+  constexpr std::int64_t a_pitch = Panels<Real>::a_pitch;
+  const std::int64_t slabs = std::max<std::int64_t>(ceil_div(k, max_depth), 1);
+  const std::int64_t depth = std::min(round_up(ceil_div(k, slabs), line_length<Real>), k);
+  const std::int64_t pitch = pitch_for<Real>(block.columns);
+  const std::int64_t kept_rows = slabs > 1 ? round_up(block.rows, panel_rows) : panel_rows;
+  thread_local cpu::CachedRoom room;
+  auto* a = static_cast<Real*>(
+      room.reserve((panel_rows * a_pitch + (depth + kept_rows + panel_rows) * pitch) * sizeof(Real)));
+  Real* b = a + panel_rows * a_pitch;
+  Real* c = b + depth * pitch;
+
+  // What pads the operands is zero, since a stale subnormal would slow the products down.
+  std::fill_n(a, panel_rows * a_pitch, Real(0));
+  for (std::int64_t step = 0; step < depth; ++step)
+    std::fill_n(b + step * pitch + block.columns, -block.columns & (lanes<Real> - 1), Real(0));
+
+  for (std::int64_t slab = 0; slab < slabs; ++slab) {
+    const std::int64_t first = slab * depth;
+    Panels<Real> panels{a, b, c, pitch, std::min(depth, k - first)};
+    if (k > 0) operands.read_b({block.batch, first, panels.depth, block.column, block.columns}, b, pitch);
+    for (std::int64_t r = 0; r < block.rows; r += panel_rows) {
+      const GemmTile tile{block.batch, block.row + r, std::min<std::int64_t>(panel_rows, block.rows - r),
+                          block.column, block.columns};
+      panels.c = slabs > 1 ? c + r * pitch : c;
+      panels.adds = slab > 0 || operands.read_bias(tile, panels.c, pitch);
+      if (k > 0) operands.read_a({tile.batch, tile.row, tile.rows, first, panels.depth}, a, a_pitch);
+      multiply_panels(panels, tile.rows, tile.columns);
+      if (slab + 1 == slabs) operands.store(tile, panels.c, pitch);
+    }
   }
 }
 
 template <class Real>
-Real* aligned_room(HostScratch& scratch, std::int64_t count) {
-  const auto address = reinterpret_cast<std::uintptr_t>(scratch.reserve(count * sizeof(Real) / 8 + 16));
-  return reinterpret_cast<Real*>(round_up(address, 64U));
-}
-
-template <class Real>
-void multiply_block(const HostGemmOperands& operands, const HostGemmOperands::Tile& tile, std::int64_t k) {
-  constexpr std::int64_t width = panel_columns<Real>;
-  const std::int64_t rows = round_up(tile.rows, panel_rows);
-  const std::int64_t pitch = round_up(tile.columns, width);
-  thread_local HostScratch scratch;
-  Real* b = aligned_room<Real>(scratch, (width + rows) * max_depth + rows * pitch);
-  Real* a = b + width * max_depth;
-  Real* c = a + rows * max_depth;
-  std::fill_n(c, rows * pitch, Real(0));
-  operands.read_bias(tile, c, pitch);
-
-  const std::int64_t step = k == 0 ? 0 : ceil_div(k, ceil_div(k, max_depth));
-  for (std::int64_t first_k = 0; first_k < k; first_k += step) {
-    const std::int64_t depth = std::min(step, k - first_k);
-    for (std::int64_t r = 0; r < rows; r += panel_rows) {
-      const std::int64_t count = std::min(panel_rows, tile.rows - r);
-      if (count < panel_rows) std::fill_n(a + r * depth, panel_rows * depth, Real(0));
-      operands.pack_a({tile.batch, tile.row + r, count, first_k, depth}, a + r * depth, panel_rows);
-    }
-    for (std::int64_t column = 0; column < pitch; column += width) {
-      const std::int64_t count = std::min(width, tile.columns - column);
-      if (count < width) std::fill_n(b, width * depth, Real(0));
-      operands.pack_b({tile.batch, tile.column + column, count, first_k, depth}, b, width);
-      for (std::int64_t r = 0; r < rows; r += panel_rows) {
-        multiply_panels(a + r * depth, b, depth, c + r * pitch + column, pitch);
-      }
-    }
-  }
-  operands.store(tile, c, pitch);
-}
-
-template <class Real>
-void multiply(const GemmSize& size, const HostGemmOperands& operands) {
+void multiply(const GemmSize& size, const HostGemmTiles& operands) {
   constexpr std::int64_t products_per_task = 1 << 20;
+  const std::int64_t max_block_columns =
+      std::clamp<std::int64_t>(core_cache_size() * 2 / 5 / (max_depth * sizeof(Real)), 64, 512);
   std::int64_t down = ceil_div(size.m, max_block_rows);
   std::int64_t across = ceil_div(size.n, max_block_columns);
-  // Each block packs its own operands, so they are made smaller only to give every thread one.
-  const std::int64_t wanted = std::min<double>(
-      cpu::thread_count(), 1.0 * size.batches * size.m * size.n * size.k / products_per_task);
-  while (size.batches * down * across < wanted) ++(size.m / down > size.n / across ? down : across);
+  // Each block copies its own operands, so they are made smaller only to give the threads equal shares.
+  const std::int64_t threads = std::clamp<double>(
+      1.0 * size.batches * size.m * size.n * size.k / products_per_task, 1, cpu::thread_count());
+  const auto is_uneven = [&](std::int64_t blocks) { return round_up(blocks, threads) * 7 > blocks * 8; };
+  while (is_uneven(size.batches * down * across)) ++(size.m / down > 2 * size.n / across ? down : across);
   const std::int64_t rows = round_up(ceil_div(size.m, down), panel_rows);
   const std::int64_t columns = round_up(ceil_div(size.n, across), panel_columns<Real>);
   down = ceil_div(size.m, rows);
@@ -105,8 +151,8 @@ void multiply(const GemmSize& size, const HostGemmOperands& operands) {
 
   const auto run_blocks = [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t block = begin; block < end; ++block) {
-      const std::int64_t row = block % down * rows;
-      const std::int64_t column = block / down % across * columns;
+      const std::int64_t row = block / across % down * rows;
+      const std::int64_t column = block % across * columns;
       multiply_block<Real>(operands,
                            {block / down / across, row, std::min(rows, size.m - row), column,
                             std::min(columns, size.n - column)},
@@ -123,11 +169,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace kernelry {
 
-void gemm_on_cpu(DType dtype, const GemmSize& size, const HostGemmOperands& operands) {
+void gemm_on_cpu(DType dtype, const GemmSize& size, const HostGemmTiles& operands) {
   if (size.batches == 0 || size.m == 0 || size.n == 0) return;
-  const auto best =
-      dtype == DType::f64 ? KERNELRY_BEST_TARGET(multiply<double>) : KERNELRY_BEST_TARGET(multiply<float>);
-  best(size, operands);
+  KERNELRY_FLOAT_FORM(multiply, dtype)(size, operands);
 }
 
 }  // namespace kernelry

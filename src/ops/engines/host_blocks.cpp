@@ -1,9 +1,12 @@
 #include "ops/engines/host_blocks.hpp"
 
 #include <cstdlib>
+#include <cstring>
 #include <utility>
 
 #include "core/half.hpp"
+#include "core/streaming.hpp"
+#include "core/transpose.hpp"
 #include "ops/call.hpp"
 
 namespace kernelry {
@@ -38,6 +41,10 @@ void for_each_element(const HostBlock& block, std::int64_t pitch, Move move) {
     for (std::int64_t r = 0; r < rows; ++r) {
       for (std::int64_t c = 0; c < columns; ++c) move(r * down + c, r * pitch + c);
     }
+  } else if (across == 0) {
+    for (std::int64_t r = 0; r < rows; ++r) {
+      for (std::int64_t c = 0; c < columns; ++c) move(r * down, r * pitch + c);
+    }
   } else if (rows == 1 || std::abs(across) <= std::abs(down)) {
     for (std::int64_t r = 0; r < rows; ++r) {
       for (std::int64_t c = 0; c < columns; ++c) move(r * down + c * across, r * pitch + c);
@@ -49,20 +56,52 @@ void for_each_element(const HostBlock& block, std::int64_t pitch, Move move) {
   }
 }
 
+bool has_long_rows(const HostBlock& block) { return block.is_ready() && block.columns >= 16; }
+
+bool is_transposed(const HostBlock& block) {
+  return block.tensor.dtype() == DType::f32 && block.row_stride == 1 && std::abs(block.column_stride) > 1;
+}
+
 }  // namespace
 
 void read_block(const HostBlock& block, void* values, std::int64_t pitch) {
+  const auto* first = static_cast<const std::byte*>(element_address(block.tensor, block.offset));
+  const std::int64_t size = item_size(block.tensor.dtype());
+  if (is_transposed(block))
+    return transpose_words(values, pitch, first, block.column_stride, block.columns, block.rows);
+  if (has_long_rows(block)) {
+    for (std::int64_t r = 0; r < block.rows; ++r) {
+      std::memcpy(static_cast<std::byte*>(values) + r * pitch * size, first + r * block.row_stride * size,
+                  block.columns * size);
+    }
+    return;
+  }
   with_types(block.tensor.dtype(), [&]<class Stored, class Value>(Stored, Value) {
-    const auto* from = static_cast<const Stored*>(element_address(block.tensor, block.offset));
+    const auto* from = reinterpret_cast<const Stored*>(first);
     auto* to = static_cast<Value*>(values);
     for_each_element(block, pitch, [=](std::int64_t i, std::int64_t j) { to[j] = Value(from[i]); });
   });
 }
 
 void write_block(const HostBlock& block, const void* values, std::int64_t pitch) {
+  auto* first = static_cast<std::byte*>(element_address(block.tensor, block.offset));
+  const std::int64_t size = item_size(block.tensor.dtype());
+  if (is_transposed(block))
+    return transpose_words(first, block.column_stride, values, pitch, block.rows, block.columns);
+  if (has_long_rows(block)) {
+    // The lines at a row's ends cannot be streamed, and must be few among the others.
+    const bool streams = block.columns * size >= 1024 && is_worth_streaming(block.tensor.numel() * size);
+    for (std::int64_t r = 0; r < block.rows; ++r) {
+      void* to = first + r * block.row_stride * size;
+      const void* from = static_cast<const std::byte*>(values) + r * pitch * size;
+      streams ? stream_bytes(to, from, block.columns * size)
+              : void(std::memcpy(to, from, block.columns * size));
+    }
+    return;
+  }
   with_types(block.tensor.dtype(), [&]<class Stored, class Value>(Stored, Value) {
     const auto* from = static_cast<const Value*>(values);
-    auto* to = static_cast<Stored*>(element_address(block.tensor, block.offset));
+    auto* to = reinterpret_cast<Stored*>(first);
     for_each_element(block, pitch, [=](std::int64_t i, std::int64_t j) { to[i] = Stored(from[j]); });
   });
 }

@@ -52,6 +52,13 @@ public:
     return words_.data();
   }
 
+  /// At the start of a cache line.
+  template <class Value>
+  Value* aligned(std::int64_t count) {
+    const auto address = reinterpret_cast<std::uintptr_t>(reserve(count * sizeof(Value) / sizeof(Word) + 9));
+    return reinterpret_cast<Value*>((address + 63) / 64 * 64);
+  }
+
 private:
   struct Word {
     Word() {}  // leaves it uninitialized

@@ -9,7 +9,7 @@ namespace kernelry {
 namespace {
 
 /// The most elements that are converted at once, and the most outputs in a tile of columns.
-constexpr std::int64_t stretch_length = 2048;
+constexpr std::int64_t stretch_length = 4096;
 /// The split into parts depends on the shape alone, so the result does not depend on the threads.
 constexpr std::int64_t wanted_tasks = 64;
 
@@ -49,11 +49,8 @@ public:
     for (std::int64_t index = 0; index < tiles_ && parts_ > 1; ++index) {
       const Tile tile = tile_at(index);
       std::byte* totals = &partials[index * parts_ * tile_size];
-      for (std::int64_t part = 1; part < parts_; ++part) {
-        for (std::size_t at = 0; at < tile.width * reducer_.total_size; at += reducer_.total_size) {
-          reducer_.merge(totals + at, totals + part * tile_size + at);
-        }
-      }
+      for (std::int64_t part = 1; part < parts_; ++part)
+        reducer_.merge(totals, totals + part * tile_size, tile.width);
       finish(tile, totals);
     }
   }

@@ -58,7 +58,7 @@ struct HostReducer {
   void (*fold_row)(void* total, const HostStretch& stretch);
   /// Adds each element to a total of its own.
   void (*fold_columns)(void* totals, const HostStretch& stretch);
-  void (*merge)(void* total, const void* other);
+  void (*merge)(void* totals, const void* others, std::int64_t count);
   void (*finish)(const void* total, std::int64_t count, const HostNumbers& numbers, Scalar* outputs);
 };
 
@@ -95,9 +95,10 @@ HostReducer host_reducer() {
               sums[i] = F::combine(sums[i], F::lift({stretch, i, stretch.position}));
             }
           },
-          [](void* total, const void* other) {
-            *static_cast<Total*>(total) =
-                F::combine(*static_cast<Total*>(total), *static_cast<const Total*>(other));
+          [](void* totals, const void* others, std::int64_t count) {
+            auto* sums = static_cast<Total*>(totals);
+            for (std::int64_t i = 0; i < count; ++i)
+              sums[i] = F::combine(sums[i], static_cast<const Total*>(others)[i]);
           },
           [](const void* total, std::int64_t count, const HostNumbers& numbers, Scalar* outputs) {
             const auto results = F::finish(*static_cast<const Total*>(total), count, numbers);

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"
+#include "core/streaming.hpp"
 #include "ops/engines/host_blocks.hpp"
 
 namespace kernelry {
@@ -14,7 +16,12 @@ namespace {
 class RowTiles {
 public:
   RowTiles(const Call& call, const RowPlan& plan, RowForm form)
-      : plan_(plan), form_(form), row_{call, plan.numbers, plan.constants, plan.walk.run_length()} {}
+      : plan_(plan), form_(form), row_{call, plan.numbers, plan.constants, plan.walk.run_length()} {
+    for (int k = plan.first_output; k < plan.first_sum; ++k) {
+      const std::size_t size = plan.operands[k].numel() * item_size(plan.operands[k].dtype());
+      if (block(k, {}, 1).is_ready() && is_worth_streaming(size)) streams_[k].emplace(size);
+    }
+  }
 
   /// Later rows add to this row of the partial sums.
   void start_part(std::int64_t part) {
@@ -26,7 +33,7 @@ public:
 
   void run(std::int64_t begin, std::int64_t end) {
     const std::int64_t neighbours = plan_.walk.size(plan_.rows.last - 1);
-    const std::int64_t height = std::clamp<std::int64_t>((1 << 16) / (row_.length + 1), 1, 16);
+    const std::int64_t height = std::clamp<std::int64_t>((1 << 16) / (row_.length + 1), 1, 64);
     while (begin < end) {
       const std::int64_t rows = std::min({height, end - begin, neighbours - begin % neighbours});
       run_tile(plan_.walk.advanced({}, plan_.rows, begin), rows);
@@ -61,15 +68,18 @@ private:
       if (!plan_.operands[k] || is_sum(k)) continue;
       const HostBlock own = block(k, place, rows);
       void* start = own.is_ready() ? element_address(own.tensor, own.offset)
-                                   : scratch_[k].reserve(own.rows * pitch_of(own));
+                                   : scratch_[k].aligned<double>(own.rows * pitch_of(own));
       if (!own.is_ready() && !is_output(k)) read_block(own, start, pitch_of(own));
       const std::int64_t pitch = own.is_ready() || own.rows == 1 ? own.row_stride : pitch_of(own);
       starts[k] = static_cast<std::byte*>(start);
       pitches[k] = pitch * std::int64_t(item_size(host_dtype(own.tensor.dtype())));
     }
+    const std::size_t row_size = row_.length * item_size(host_dtype(row_.call.dtype()));
     for (std::int64_t r = 0; r < rows; ++r) {
       for (int k = 0; k < count; ++k) {
-        if (!is_sum(k)) row_.operands[k] = starts[k] + r * pitches[k];
+        if (is_sum(k)) continue;
+        std::byte* values = starts[k] + r * pitches[k];
+        row_.operands[k] = streams_[k] ? streams_[k]->stage(values, row_size) : values;
       }
       form_(row_);
     }
@@ -83,6 +93,7 @@ private:
   RowForm form_;
   HostRow row_;
   std::array<HostScratch, Operands::capacity> scratch_;
+  std::array<std::optional<StreamWriter>, Operands::capacity> streams_;
 };
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include <limits>
 
 #include "core/simd_math-inl.hpp"
+#include "core/streaming.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelry::HWY_NAMESPACE {
@@ -36,9 +37,48 @@ HWY_INLINE Vector<Real> load(const Real* values) {
 /// Fewer values than a vector holds. The other lanes repeat the first.
 template <class Real>
 HWY_INLINE Vector<Real> load_few(const Real* values, std::int64_t count) {
+#if HWY_MEM_OPS_MIGHT_FAULT
   Real padded[lanes<Real>];
   for (std::int64_t i = 0; i < lanes<Real>; ++i) padded[i] = values[i < count ? i : 0];
   return load(padded);
+#else
+  const hn::ScalableTag<Real> d;
+  const auto wanted = hn::FirstN(d, count);
+  return hn::IfThenElse(wanted, hn::MaskedLoad(wanted, d, values), splat(*values));
+#endif
+}
+
+/// The first lanes of the vector.
+template <class Real>
+HWY_INLINE void store_few(Vector<Real> vector, Real* values, std::int64_t count) {
+  const hn::ScalableTag<Real> d;
+#if HWY_MEM_OPS_MIGHT_FAULT
+  Real all[lanes<Real>];
+  hn::StoreU(vector, d, all);
+  std::copy_n(all, count, values);
+#else
+  hn::BlendedStore(vector, hn::FirstN(d, count), d, values);
+#endif
+}
+
+/// An input whose loads ask for what follows it, as the next row does, to arrive during the arithmetic.
+template <class Real>
+struct ReadAhead {
+  ReadAhead operator+(std::int64_t count) const { return {values + count, length}; }
+
+  const Real* values;
+  std::int64_t length;
+};
+
+template <class Real>
+HWY_INLINE Vector<Real> load(ReadAhead<Real> input) {
+  prefetch(input.values, std::max<std::int64_t>(input.length * sizeof(Real), 4096));
+  return load(input.values);
+}
+
+template <class Real>
+HWY_INLINE Vector<Real> load_few(ReadAhead<Real> input, std::int64_t count) {
+  return load_few(input.values, count);
 }
 
 HWY_INLINE Vector<float> exp(Vector<float> x) { return exp_f32(hn::ScalableTag<float>(), x); }
@@ -52,39 +92,67 @@ HWY_INLINE Vector<double> exp(Vector<double> x) {
 
 /// y[i] = function(inputs[i]...), where y may be an input.
 template <class Real, class Function, class... Inputs>
-HWY_INLINE void map(std::int64_t count, Real* y, Function function, const Inputs*... inputs) {
+HWY_INLINE void map(std::int64_t count, Real* y, Function function, Inputs... inputs) {
   const hn::ScalableTag<Real> d;
   std::int64_t i = 0;
   for (; i + lanes<Real> <= count; i += lanes<Real>) hn::StoreU(function(load(inputs + i)...), d, y + i);
-  if (i == count) return;
-  Real last[lanes<Real>];
-  hn::StoreU(function(load_few(inputs + i, count - i)...), d, last);
-  std::copy_n(last, count - i, y + i);
+  if (i < count) store_few(function(load_few(inputs + i, count - i)...), y + i, count - i);
 }
 
-/// The sum of function(x[i], others[i]...).
-template <class Real, class Function, class... Inputs>
-HWY_INLINE double sum_of(std::int64_t count, Function function, const Real* x, const Inputs*... others) {
-  const hn::ScalableTag<Real> d;
-  constexpr std::int64_t step = lanes<Real>;
+/// For runs that are too short for a call of memset to pay.
+template <class Real>
+HWY_INLINE void clear(std::int64_t count, Real* y) {
+  for (std::int64_t i = 0; i < count; i += lanes<Real>)
+    store_few(splat<Real>(0), y + i, std::min(count - i, lanes<Real>));
+}
+
+/// to[i] = from[i * step], where the two do not overlap. The last vector may overlap the one before it.
+template <class Stored, class Real>
+HWY_INLINE void copy_every(std::int64_t step, const Stored* from, std::int64_t count, Real* to) {
+  std::int64_t i = 0;
+  if constexpr (std::is_same_v<Stored, Real> && lanes < Real >> 1) {
+    const hn::ScalableTag<Real> d;
+    const std::int64_t last = count - lanes<Real>;
+    if (step == 1 && last < 0) return store_few(load_few(from, count), to, count);
+    if (step == 1) {
+      for (; i < last; i += lanes<Real>) hn::StoreU(load(from + i), d, to + i);
+      return hn::StoreU(load(from + last), d, to + last);
+    }
+    if (step == 2 && last > 0) {
+      for (; i < last; i += lanes<Real>)
+        hn::StoreU(ConcatEven(d, load(from + 2 * i + lanes<Real>), load(from + 2 * i)), d, to + i);
+      // From one value earlier, so as not to read past the end.
+      const Real* rest = from + 2 * last - 1;
+      return hn::StoreU(ConcatOdd(d, load(rest + lanes<Real>), load(rest)), d, to + last);
+    }
+  }
+  for (; i < count; ++i) to[i] = from[i * step];
+}
+
+/// The sum of function(inputs[i]...). Four far-apart chains keep more loads on their way from memory than
+/// one.
+template <class Function, class... Inputs>
+HWY_INLINE double sum_of(std::int64_t count, Function function,
+                         Inputs... inputs) requires(sizeof...(inputs) > 0) {
+  using D = hn::DFromV<decltype(function(load(inputs)...))>;
+  const D d;
+  constexpr std::int64_t step = lanes<hn::TFromD<D>>;
   // Short chains in vectors, which are then added in f64.
-  constexpr std::int64_t block = 128 * step;
+  constexpr std::int64_t block = 256 * step;
   double total = 0;
   for (std::int64_t i = 0; i < count;) {
     const std::int64_t end = std::min(count, i + block);
-    auto even = hn::Zero(d);
-    auto odd = hn::Zero(d);
-    for (; i + 2 * step <= end; i += 2 * step) {
-      even += function(load(x + i), load(others + i)...);
-      odd += function(load(x + i + step), load(others + i + step)...);
+    const std::int64_t quarter = (end - i) / (4 * step) * step;
+    hn::Vec<D> sums[4] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
+    for (std::int64_t j = i; j < i + quarter; j += step) {
+#pragma GCC unroll 4
+      for (int q = 0; q < 4; ++q) sums[q] += function(load(inputs + (j + q * quarter))...);
     }
-    for (; i + step <= end; i += step) even += function(load(x + i), load(others + i)...);
-    if (i < end) {
-      const auto last = function(load_few(x + i, end - i), load_few(others + i, end - i)...);
-      odd += hn::IfThenElseZero(hn::FirstN(d, end - i), last);
-      i = end;
-    }
-    total += hn::GetLane(hn::SumOfLanes(d, even + odd));
+    for (i += 4 * quarter; i + step <= end; i += step) sums[0] += function(load(inputs + i)...);
+    if (i < end)
+      sums[1] += hn::IfThenElseZero(hn::FirstN(d, end - i), function(load_few(inputs + i, end - i)...));
+    i = end;
+    total += hn::GetLane(hn::SumOfLanes(d, sums[0] + sums[1] + (sums[2] + sums[3])));
   }
   return total;
 }
@@ -112,7 +180,7 @@ HWY_INLINE Real max_of(std::int64_t count, const Real* x) {
     even = hn::Max(even, load(x + i));
     odd = hn::Max(odd, load(x + i + step));
   }
-  for (; i < count; i += step) even = hn::Max(even, load_few(x + i, count - i));
+  for (; i < count; i += step) even = hn::Max(even, load_few(x + i, std::min(count - i, step)));
   return hn::GetLane(hn::MaxOfLanes(hn::ScalableTag<Real>(), hn::Max(even, odd)));
 }
 

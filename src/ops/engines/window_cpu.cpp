@@ -3,7 +3,7 @@
 
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"
-#include "ops/engines/host_blocks.hpp"
+#include "ops/engines/row_writer.hpp"
 #include "ops/engines/window_rows.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -52,7 +52,8 @@ public:
         rows_(sliding, is_maximum() ? -infinity : 0),
         width_(sliding.targets(2)),
         results_(width_ + row_slack),
-        part_(width_ + row_slack) {
+        part_(width_ + row_slack),
+        writer_(sliding.target) {
     if (sliding.rule != WindowRule::indexed_maximum) return;
     const auto& [depth, down, across] = sliding.window.axes;
     for (std::int64_t tap = 0; tap < sliding.window.taps(); ++tap) {
@@ -76,7 +77,8 @@ public:
     }
     if (!sliding_.backward) divide_by_taps(sliding_, z, y, results_.data());
     if (sliding_.indices) write_indices(z, y, sliding_.indices.data<std::int64_t>() + row * width_);
-    write_block({sliding_.target, row * width_, 1, width_, 0, 1}, results_.data(), 0);
+    copy_every(1, results_.data(), width_, writer_.start(row * width_, width_));
+    writer_.finish();
   }
 
 private:
@@ -145,6 +147,7 @@ private:
   std::int64_t width_;
   std::vector<Real> results_;
   std::vector<Real> part_;
+  RowWriter<Real> writer_;
   std::vector<std::int64_t> tap_offsets_;
   std::vector<hwy::MakeSigned<Real>> winners_;
 };
@@ -179,20 +182,19 @@ void route_planes(const Call& call, const Sliding& sliding) {
   const std::int64_t inputs = sliding.window.inputs();
   const std::int64_t outputs = sliding.window.outputs();
   const auto route = [&](std::int64_t begin, std::int64_t end) {
-    const bool is_wide = sliding.target.dtype() == dtype_of<Real>();
-    std::vector<Real> sums(is_wide ? 0 : inputs);
+    RowWriter<Real> writer(sliding.target);
     std::vector<Real> values_room;
     std::vector<std::int64_t> indices_room;
     for (std::int64_t plane = begin; plane < end; ++plane) {
       const Real* values = widened_row(sliding.source, plane * outputs, outputs, values_room);
       const std::int64_t* indices = widened_row(sliding.indices, plane * outputs, outputs, indices_room);
-      Real* totals = is_wide ? sliding.target.data<Real>() + plane * inputs : sums.data();
+      Real* totals = writer.start(plane * inputs, inputs);
       std::fill_n(totals, inputs, Real(0));
       for (std::int64_t i = 0; i < outputs; ++i) {
         call.check_index(indices[i], inputs);
         totals[indices[i]] += values[i];
       }
-      if (!is_wide) write_block({sliding.target, plane * inputs, 1, inputs, 0, 1}, totals, 0);
+      writer.finish();
     }
   };
   cpu::parallel_for(sliding.target_planes(), ceil_div(elements_per_task, inputs), std::cref(route));

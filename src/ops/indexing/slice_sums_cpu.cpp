@@ -3,6 +3,7 @@
 
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"
+#include "core/streaming.hpp"
 #include "ops/engines/host_blocks.hpp"
 #include "ops/indexing/indices.hpp"
 #include "ops/indexing/slice_sums.hpp"
@@ -23,6 +24,18 @@ struct HostGroups {
   std::vector<std::uint32_t> places;
   std::int64_t longest = 0;
 };
+
+/// The next terms, which are `ahead` of these, are fetched meanwhile.
+template <class Real>
+void add_terms(Real* __restrict sums, const Real* __restrict terms, std::int64_t count, std::int64_t ahead) {
+  constexpr std::int64_t line = cache_line / sizeof(Real);
+  std::int64_t i = 0;
+  for (; i + line <= count; i += line) {
+    prefetch(terms + i, ahead * std::int64_t{sizeof(Real)});
+    for (std::int64_t j = 0; j < line; ++j) sums[i + j] += terms[i + j];
+  }
+  for (; i < count; ++i) sums[i] += terms[i];
+}
 
 /// A task sums one band of one row.
 template <class Real>
@@ -54,7 +67,9 @@ void sum_groups(const SliceSum& sum, const HostGroups& groups) {
         if (!term.is_ready()) read_block(term, converted.data(), 0);
         const Real* values = term.is_ready() ? static_cast<const Real*>(element_address(sum.src, term.offset))
                                              : converted.data();
-        for (std::int64_t i = 0; i < width; ++i) sums[i] += values[i];
+        const std::int64_t next = groups.places[std::min<std::size_t>(slot + 1, count - 1)];
+        const std::int64_t ahead = term.is_ready() ? (next - groups.places[slot]) * rows.inner : 0;
+        add_terms(sums.data(), values, width, ahead);
       }
       write_block(block(sum.y, slice), sums.data(), 0);
     }

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"
+#include "core/streaming.hpp"
 #include "ops/declaration.hpp"
 #include "ops/engines/divisor.hpp"
 #include "ops/engines/host_blocks.hpp"
@@ -72,12 +73,18 @@ void move_slices_on_cpu(const Call& call, const SliceMove& move) {
   const auto* from = static_cast<const std::byte*>(move.from.host_data());
   auto* to = static_cast<std::byte*>(move.to.host_data());
   const std::int64_t bytes = move.slice_bytes();
+  const bool streams =
+      !move.into_table && bytes >= 1024 && is_worth_streaming(move.table.outer * count * bytes);
   const auto body = [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t listed = begin; listed < end; ++listed) {
       if (is_overwritten[listed % count]) continue;
       const std::int64_t tabled = listed / count * move.table.length + chosen[listed % count];
-      std::memcpy(to + (move.into_table ? tabled : listed) * bytes,
-                  from + (move.into_table ? listed : tabled) * bytes, bytes);
+      if (streams) {
+        stream_bytes(to + listed * bytes, from + tabled * bytes, bytes);
+      } else {
+        std::memcpy(to + (move.into_table ? tabled : listed) * bytes,
+                    from + (move.into_table ? listed : tabled) * bytes, bytes);
+      }
     }
   };
   cpu::parallel_for(move.table.outer * count, ceil_div(8 * elements_per_task, bytes + 32), std::cref(body));

@@ -5,41 +5,35 @@
 namespace kernelry {
 namespace {
 
-class HostProduct final : public HostGemmOperands {
+class HostProduct final : public HostGemmTiles {
 public:
   explicit HostProduct(const StridedProduct& product) : product_(product) {}
 
-  void pack_a(const Panel& panel, void* values, std::int64_t pitch) const override {
-    read_block(block(product_.a, panel), values, pitch);
+  void read_a(const Tile& tile, void* values, std::int64_t pitch) const override {
+    read_block(block(product_.a, tile, product_.a.line, product_.a.along), values, pitch);
   }
-  void pack_b(const Panel& panel, void* values, std::int64_t pitch) const override {
-    read_block(block(product_.b, panel), values, pitch);
+  void read_b(const Tile& tile, void* values, std::int64_t pitch) const override {
+    read_block(block(product_.b, tile, product_.b.along, product_.b.line), values, pitch);
   }
-  void read_bias(const Tile& tile, void* values, std::int64_t pitch) const override {
-    if (!product_.bias) return;
+  bool read_bias(const Tile& tile, void* values, std::int64_t pitch) const override {
+    if (!product_.bias) return false;
     const std::int64_t stride = product_.bias.strides()[0];
     read_block({product_.bias, tile.column * stride, tile.rows, tile.columns, 0, stride}, values, pitch);
+    return true;
   }
   void store(const Tile& tile, const void* values, std::int64_t pitch) const override {
-    write_block({product_.c.tensor, offset(product_.c, tile.batch, tile.row, tile.column), tile.rows,
-                 tile.columns, product_.c.line, product_.c.along},
-                values, pitch);
+    write_block(block(product_.c, tile, product_.c.line, product_.c.along), values, pitch);
   }
 
 private:
-  std::int64_t offset(const StridedMatrix& matrix, std::int64_t batch, std::int64_t line,
-                      std::int64_t along) const {
-    std::int64_t total = line * matrix.line + along * matrix.along;
+  HostBlock block(const StridedMatrix& matrix, const Tile& tile, std::int64_t down,
+                  std::int64_t across) const {
+    std::int64_t offset = tile.row * down + tile.column * across;
+    std::int64_t batch = tile.batch;
     for (int d = product_.batch.size() - 1; d >= 0 && batch > 0; batch /= product_.batch[d--]) {
-      total += batch % product_.batch[d] * matrix.batch_strides[d];
+      offset += batch % product_.batch[d] * matrix.batch_strides[d];
     }
-    return total;
-  }
-
-  HostBlock block(const StridedMatrix& matrix, const Panel& panel) const {
-    return {matrix.tensor, offset(matrix, panel.batch, panel.first, panel.k),
-            panel.depth,   panel.count,
-            matrix.along,  matrix.line};
+    return {matrix.tensor, offset, tile.rows, tile.columns, down, across};
   }
 
   const StridedProduct& product_;

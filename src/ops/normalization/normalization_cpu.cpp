@@ -19,7 +19,8 @@ void layer_norm_row(const HostRow& row) {
   Real* y = row.operand<Real>(3);
   const auto centre = splat(*row.operand<Real>(4) = sum_of(row.length, x) / row.length);
   const auto square = [&](auto x) HWY_ATTR { return (x - centre) * (x - centre); };
-  const Real variance = *row.operand<Real>(5) = sum_of(row.length, square, x) / row.length;
+  const Real variance = *row.operand<Real>(5) =
+      sum_of(row.length, square, ReadAhead<Real>{x, row.length}) / row.length;
   const auto scale = splat<Real>(1 / std::sqrt(variance + row.number<double>(0)));
   const auto scaled = [&](auto x, auto w) HWY_ATTR { return (x - centre) * scale * w; };
   if (b == nullptr) return map(row.length, y, scaled, x, w);
@@ -43,9 +44,9 @@ void layer_norm_backward_row(const HostRow& row) {
   const auto scale = splat<Real>(1 / std::sqrt(variance));
   const auto gradient = [&](auto g, auto x, auto w)
                             HWY_ATTR { return (g * w - shift - (x - mean) * slope) * scale; };
-  map(row.length, row.operand<Real>(3), gradient, g, x, w);
+  map(row.length, row.operand<Real>(3), gradient, ReadAhead<Real>{g, row.length}, x, w);
   const auto add_weighted = [&](auto sum, auto g, auto x) HWY_ATTR { return sum + g * scale * (x - mean); };
-  map(row.length, dw, add_weighted, dw, g, x);
+  map(row.length, dw, add_weighted, dw, g, ReadAhead<Real>{x, row.length});
   map(
       row.length, db, [](auto sum, auto g) HWY_ATTR { return sum + g; }, db, g);
 }

@@ -17,14 +17,38 @@ const Real* input_of(const HostStretch& stretch, int input) {
 }
 
 template <class Real>
+ReadAhead<Real> first_input_of(const HostStretch& stretch) {
+  return {input_of<Real>(stretch, 0), stretch.length};
+}
+
+template <class Real>
 void fold_values(void* total, const HostStretch& stretch) {
-  add_total<FloatSum<Real>>(total, sum_of(stretch.length, input_of<Real>(stretch, 0)));
+  const auto value = [](auto x) HWY_ATTR { return x; };
+  add_total<FloatSum<Real>>(total, sum_of(stretch.length, value, first_input_of<Real>(stretch)));
+}
+
+template <class Real>
+void fold_value_columns(void* totals, const HostStretch& stretch) {
+  const hn::ScalableTag<double> d;
+  const hn::Rebind<Real, decltype(d)> narrow;
+  const Real* x = input_of<Real>(stretch, 0);
+  auto* sums = static_cast<double*>(totals);
+  const std::int64_t length = stretch.length;
+  std::int64_t i = 0;
+  if constexpr (std::is_same_v<Real, float>) {
+    for (; i + lanes<double> <= length; i += lanes<double>) {
+      prefetch(x + i, 4096);
+      hn::StoreU(load(sums + i) + hn::PromoteTo(d, hn::LoadU(narrow, x + i)), d, sums + i);
+    }
+  }
+  for (; i < length; ++i) sums[i] += x[i];
 }
 
 template <class Real>
 void fold_products(void* total, const HostStretch& stretch) {
-  add_total<FloatSum<Real>>(total,
-                            dot_of(stretch.length, input_of<Real>(stretch, 0), input_of<Real>(stretch, 1)));
+  const auto product = [](auto a, auto b) HWY_ATTR { return a * b; };
+  add_total<FloatSum<Real>>(
+      total, sum_of(stretch.length, product, first_input_of<Real>(stretch), input_of<Real>(stretch, 1)));
 }
 
 template <class Real>
@@ -42,7 +66,7 @@ void fold_moments(void* total, const HostStretch& stretch) {
   const auto gap = [at = splat(rounded)](auto x) HWY_ATTR { return x - at; };
   const auto square = [&](auto x) HWY_ATTR { return gap(x) * gap(x); };
   const double gaps = sum_of(stretch.length, gap, x);
-  const double squares = sum_of(stretch.length, square, x) - gaps * gaps / count;
+  const double squares = sum_of(stretch.length, square, first_input_of<Real>(stretch)) - gaps * gaps / count;
   add_total<Moments<Real>>(total, {count, rounded + gaps / count, std::max(squares, 0.0)});
 }
 
@@ -78,15 +102,18 @@ struct Variance : Moments<Value> {
   }
 };
 
+template <template <class> class Form>
+HostReducer value_reducer(DType dtype) {
+  HostReducer reducer = float_reducer_of<Form>(dtype, KERNELRY_FLOAT_FORM(fold_values, dtype));
+  reducer.fold_columns = KERNELRY_FLOAT_FORM(fold_value_columns, dtype);
+  return reducer;
+}
+
 }  // namespace
 
-HostReducer float_sum_on_cpu(DType dtype) {
-  return float_reducer_of<FloatSum>(dtype, KERNELRY_FLOAT_FORM(fold_values, dtype));
-}
+HostReducer float_sum_on_cpu(DType dtype) { return value_reducer<FloatSum>(dtype); }
 
-HostReducer mean_on_cpu(DType dtype) {
-  return float_reducer_of<Mean>(dtype, KERNELRY_FLOAT_FORM(fold_values, dtype));
-}
+HostReducer mean_on_cpu(DType dtype) { return value_reducer<Mean>(dtype); }
 
 HostReducer product_sum_on_cpu(DType dtype) {
   return float_reducer_of<ProductSum>(dtype, KERNELRY_FLOAT_FORM(fold_products, dtype));

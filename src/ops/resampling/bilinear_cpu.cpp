@@ -4,6 +4,7 @@
 
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"
+#include "ops/engines/row_writer.hpp"
 #include "ops/engines/widened_row.hpp"
 #include "ops/resampling/bilinear.hpp"
 
@@ -40,9 +41,9 @@ void resize_rows(const Resize& resize, const Tensor& x, const Tensor& y) {
   const std::int64_t width = resize.across.output;
   const auto make_rows = [&](std::int64_t begin, std::int64_t end) {
     std::vector<Real> room;
-    std::vector<Real> result(width);
+    RowWriter<Real> writer(y);
     // Neighbouring input rows take turns.
-    std::array<std::vector<Real>, 2> kept{result, result};
+    std::array<std::vector<Real>, 2> kept{std::vector<Real>(width), std::vector<Real>(width)};
     std::array<std::int64_t, 2> kept_rows{-1, -1};
     const auto resized = [&](std::int64_t row) {
       Real* values = kept[row % 2].data();
@@ -59,9 +60,10 @@ void resize_rows(const Resize& resize, const Tensor& x, const Tensor& y) {
       const std::int64_t top = row / resize.down.output * resize.down.input;
       const Real* upper = resized(top + blend.first);
       const Real* lower = resized(top + blend.second);
+      Real* result = writer.start(row * width, width);
       for (std::int64_t i = 0; i < width; ++i)
         result[i] = blend.first_weight * upper[i] + blend.second_weight * lower[i];
-      write_block({y, row * width, 1, width, 0, 1}, result.data(), 0);
+      writer.finish();
     }
   };
   cpu::parallel_for(y.numel() / width, ceil_div(elements_per_task, width), std::cref(make_rows));

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"
+#include "core/streaming.hpp"
 #include "ops/engines/divisor.hpp"
 #include "ops/engines/host_blocks.hpp"
 #include "ops/engines/operand_kernel.hpp"
@@ -71,21 +72,20 @@ struct Layout {
 };
 
 template <class Item>
-void copy_row(const Layout& layout, const Item* __restrict from, Item* __restrict to, std::int64_t begin,
-              std::int64_t end) {
+void copy_row(const Layout& layout, const Item* __restrict from, Item* __restrict to, std::int64_t count) {
   const std::int64_t stride = layout.row().stride;
   const std::int64_t width = layout.interleaved;
   const std::int64_t apart = layout.interleaved_stride;
   if (width == 1 && stride == 1) {
-    std::copy(from + begin, from + end, to + begin);
+    std::copy_n(from, count, to);
   } else if (width == 2 && stride == 1) {
-    for (std::int64_t i = begin; i < end; ++i) {
+    for (std::int64_t i = 0; i < count; ++i) {
       to[2 * i] = from[i];
       to[2 * i + 1] = from[i + apart];
     }
   } else {
     for (std::int64_t j = 0; j < width; ++j) {
-      for (std::int64_t i = begin; i < end; ++i) to[i * width + j] = from[i * stride + j * apart];
+      for (std::int64_t i = 0; i < count; ++i) to[i * width + j] = from[i * stride + j * apart];
     }
   }
 }
@@ -94,11 +94,13 @@ void copy_row(const Layout& layout, const Item* __restrict from, Item* __restric
 template <class Item>
 void rearrange_on_cpu(const Layout& layout, const Rearrangement& rearrangement, const Tensor& target) {
   const auto* source = static_cast<const Item*>(rearrangement.source.host_data());
+  auto* items = static_cast<Item*>(target.host_data());
   const Item fill = rearrangement.fill ? *static_cast<const Item*>(rearrangement.fill.host_data()) : Item();
   const std::int64_t steps = layout.row().size.value / layout.interleaved;
   const std::int64_t first = layout.row().first;
   const std::int64_t last = first + layout.row().count / layout.interleaved;
   const auto make_steps = [&](std::int64_t begin, std::int64_t end) {
+    StreamWriter stream(target.numel() * sizeof(Item));
     std::array<std::int64_t, max_rank> place{};
     for (std::int64_t d = layout.rank - 2, rest = begin / steps; d >= 0;
          rest /= layout.dims[d--].size.value) {
@@ -112,14 +114,17 @@ void rearrange_on_cpu(const Layout& layout, const Rearrangement& rearrangement, 
         has_source &= place[d] >= dim.first && place[d] < dim.first + dim.count;
         offset += (place[d] - dim.first) * dim.stride;
       }
-      Item* row = static_cast<Item*>(target.host_data()) + start * layout.interleaved;
       const std::int64_t left = std::max<std::int64_t>(begin - start, 0);
       const std::int64_t right = std::min(end - start, steps);
       const std::int64_t from = std::clamp(first, left, right);
       const std::int64_t to = has_source ? std::clamp(last, left, right) : from;
-      std::fill(row + left, row + from, fill);
-      if (from < to) copy_row(layout, source + offset, row + first, from - first, to - first);
-      std::fill(row + to, row + right, fill);
+      Item* part =
+          stream.stage(items + (start + left) * layout.interleaved, (right - left) * layout.interleaved);
+      std::fill_n(part, from - left, fill);
+      if (from < to)
+        copy_row(layout, source + offset + (from - first) * layout.row().stride, part + (from - left),
+                 to - from);
+      std::fill_n(part + (to - left), right - to, fill);
       for (int d = layout.rank - 2; d >= 0 && ++place[d] == layout.dims[d].size.value; --d) place[d] = 0;
     }
   };

@@ -30,7 +30,7 @@ template <class Real>
 void weighted_softmax(std::int64_t length, const Real* x, Real* y, Real weight) {
   const auto peak = splat(max_of(length, x));
   map(
-      length, y, [&](auto value) HWY_ATTR { return exp(value - peak); }, x);
+      length, y, [&](auto value) HWY_ATTR { return exp(value - peak); }, ReadAhead<Real>{x, length});
   rescale<Real>(length, y, weight / sum_of(length, y));
 }
 
@@ -44,7 +44,7 @@ template <class Real>
 void softmax_gradient(std::int64_t length, const Real* g, const Real* y, Real* dx, Real factor) {
   const auto total = splat<Real>(dot_of(length, g, y));
   const auto gradient = [&](auto g, auto y) HWY_ATTR { return y * (g - total) * splat(factor); };
-  map(length, dx, gradient, g, y);
+  map(length, dx, gradient, ReadAhead<Real>{g, length}, ReadAhead<Real>{y, length});
 }
 
 template <class Real>
@@ -56,7 +56,7 @@ void softmax_backward_row(const HostRow& row) {
 template <class Real>
 double log_total(std::int64_t length, const Real* x, Real peak) {
   const auto term = [&](auto x) HWY_ATTR { return exp(x - splat(peak)); };
-  return std::log(sum_of(length, term, x));
+  return std::log(sum_of(length, term, ReadAhead<Real>{x, length}));
 }
 
 template <class Real>

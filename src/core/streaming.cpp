@@ -1,0 +1,99 @@
+#include "core/streaming.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/streaming.cpp"
+#include "core/simd.hpp"
+
+#include <hwy/cache_control.h>
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace kernelry::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+void stream_lines(std::byte* to, const std::byte* from, std::size_t size) {
+  const hn::ScalableTag<std::uint8_t> d;
+  for (std::size_t i = 0; i < size; i += hn::Lanes(d)) {
+    hn::Stream(hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(from + i)), d,
+               reinterpret_cast<std::uint8_t*>(to + i));
+  }
+}
+
+}  // namespace kernelry::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace kernelry {
+namespace {
+
+/// Few enough lines that the processor takes them at once, and goes on to the next results.
+constexpr std::size_t burst_size = 1024;
+
+std::size_t cache_size([[maybe_unused]] int level, std::size_t otherwise) {
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  const long size = sysconf(level == 2 ? _SC_LEVEL2_CACHE_SIZE : _SC_LEVEL3_CACHE_SIZE);
+  if (size > 0) return size;
+#endif
+  return otherwise;
+}
+
+}  // namespace
+
+std::size_t core_cache_size() {
+  static const std::size_t size = cache_size(2, 1 << 20);
+  return size;
+}
+
+bool is_worth_streaming(std::size_t size) {
+  // A result shares the last cache with its inputs and with other cores. Arm's cores stream unasked.
+  static const std::size_t least = vector_level() == VectorLevel::baseline
+                                       ? SIZE_MAX
+                                       : std::clamp<std::size_t>(cache_size(3, 0) / 4, 4 << 20, 16 << 20);
+  return size >= least;
+}
+
+void stream_bytes(void* to, const void* from, std::size_t size) {
+  static const auto best = KERNELRY_BEST_TARGET(stream_lines);
+  auto* target = static_cast<std::byte*>(to);
+  const auto* source = static_cast<const std::byte*>(from);
+  const std::size_t head = std::min(size, -reinterpret_cast<std::uintptr_t>(to) % cache_line);
+  const std::size_t tail = (size - head) % cache_line;
+  if (head > 0) std::memcpy(target, source, head);
+  best(target + head, source + head, size - head - tail);
+  if (tail > 0) std::memcpy(target + size - tail, source + size - tail, tail);
+}
+
+void finish_streaming() { hwy::FlushStream(); }
+
+std::byte* StreamWriter::stage_bytes(std::byte* to, std::size_t size) {
+  if (size > core_cache_size() / 4) return to;
+  if (to != to_ + (end_ - begin_)) {
+    send_all();
+    to_ = to;
+    begin_ = end_ = reinterpret_cast<std::uintptr_t>(to) % cache_line;
+  } else if (end_ >= burst_size) {
+    const std::size_t whole = end_ / cache_line * cache_line;
+    stream_bytes(to_, staged() + begin_, whole - begin_);
+    lines_[0] = lines_[whole / cache_line];
+    to_ += whole - begin_;
+    begin_ = 0;
+    end_ -= whole;
+  }
+  end_ += size;
+  if (lines_.size() <= end_ / cache_line) lines_.resize((end_ + burst_size) / cache_line);
+  return staged() + end_ - size;
+}
+
+void StreamWriter::send_all() {
+  if (!lines_.empty()) stream_bytes(to_, staged() + begin_, end_ - begin_);
+}
+
+}  // namespace kernelry
+#endif

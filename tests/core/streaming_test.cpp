@@ -1,0 +1,45 @@
+#include "core/streaming.hpp"
+
+#include <numeric>
+
+#include <gtest/gtest.h>
+
+namespace kernelry {
+namespace {
+
+TEST(Streaming, CopiesExactlyItsBytesAtAnyAlignment) {
+  std::vector<std::uint8_t> from(200);
+  std::iota(from.begin(), from.end(), 1);
+  for (std::size_t offset = 0; offset <= cache_line; ++offset) {
+    for (const std::size_t size : {0, 1, 63, 64, 65, 128, 200}) {
+      std::vector<std::uint8_t> to(300);
+      std::vector<std::uint8_t> expected(300);
+      stream_bytes(&to[offset], from.data(), size);
+      finish_streaming();
+      std::copy_n(from.begin(), size, &expected[offset]);
+      ASSERT_EQ(to, expected) << size << " bytes at " << offset;
+    }
+  }
+}
+
+TEST(Streaming, AWriterJoinsRunsAndLeavesGapsAlone) {
+  std::vector<int> to(1 << 22, -1);
+  std::vector<int> expected = to;
+  {
+    StreamWriter writer(SIZE_MAX / 2);
+    int at = 3;
+    for (const int gap : {0, 5}) {
+      for (const int count : {1, 0, 15, 16, 250, 7, 1000, 3, 1 << 20, 300, 300, 2}) {
+        int* values = writer.stage(&to[at], count);
+        std::iota(values, values + count, at);
+        std::iota(&expected[at], &expected[at + count], at);
+        at += count + gap;
+      }
+    }
+  }
+  finish_streaming();
+  EXPECT_TRUE(to == expected);
+}
+
+}  // namespace
+}  // namespace kernelry
