@@ -44,8 +44,9 @@ def as_list(results: Any) -> list[Any]:
 
 
 class Bench:
-    def __init__(self, devices: list[kr.Device], calls: int) -> None:
-        self.devices, self.calls = devices, calls
+    def __init__(self, devices: list[kr.Device], calls: int, tunes: bool = False) -> None:
+        self.devices, self.calls, self.tunes = devices, calls, tunes
+        kr.configure(vendors="tuned" if tunes else "off")
         self.home = "cpu" if devices and devices[0].backend == "cpu" else "cuda"
         self.wait = torch.cuda.synchronize if self.home == "cuda" else lambda: None
         self.random = functools.lru_cache(maxsize=6)(self.make_input)
@@ -87,11 +88,14 @@ class Bench:
         if compiles:
             compiled = compile_anew(case)
             times["compiled"] = milliseconds(lambda: compiled(*inputs), self.wait, self.calls)
-        scratch = 0
+        scratch, winners = 0, {}
         for device in self.devices:
             call = functools.partial(
                 getattr(kr, case.operator), *(self.moved(x, device) for x in inputs), **case.attributes
             )
+            if self.tunes:
+                trials = kr.tune(device, call)
+                winners[device.backend] = {each["tunable"]: each["value"] for each in trials if each["won"]}
             device.trim_memory()
             pooled = kr.stats()["bytes_pooled"]
             results = as_list(call())
@@ -99,7 +103,8 @@ class Bench:
             self.check(results[0], expected, dtype, f"{case.name} on {device}")
             times[device.backend] = milliseconds(call, device.synchronize, self.calls)
         size = sum(x.nbytes for x in inputs) + sum(y.size * y.itemsize for y in results)
-        return {"case": case.name, "dtype": dtype, "bytes": size, "scratch_bytes": scratch, "ms": times}
+        row = {"case": case.name, "dtype": dtype, "bytes": size, "scratch_bytes": scratch, "ms": times}
+        return row | {"tuned": winners} if self.tunes else row
 
     def small_add(self) -> dict[str, float]:
         """Microseconds for each call on 1,024 floats."""
@@ -144,6 +149,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--only", default="", help="a regular expression that the names of the cases match")
     parser.add_argument("--compile", nargs="*", default=["memory"], help="the sets to time torch.compile on")
     parser.add_argument("--calls", type=int, default=30, help="in each timed batch")
+    parser.add_argument("--tune", action="store_true", help="tune each case first, with vendors on")
     parser.add_argument("--output", type=Path, help="the JSON file to write")
     return parser.parse_args()
 
@@ -152,7 +158,7 @@ def main() -> int:
     arguments = parse_arguments()
     gpus = [each for each in kr.devices() if each.properties["is_gpu"] and each.index == 0]
     default = gpus if gpus and torch.cuda.is_available() else [kr.device("cpu")]
-    bench = Bench([kr.device(name) for name in arguments.devices or default], arguments.calls)
+    bench = Bench([kr.device(name) for name in arguments.devices or default], arguments.calls, arguments.tune)
     shrink, dtypes = (16, ["f32"]) if bench.home == "cpu" else (1, ["f32", "bf16"])
     kr.configure(strict=True, threads=torch.get_num_threads())
     cases = sets(shrink)

@@ -94,7 +94,12 @@ void show_devices(bool json) {
     backends.push_back(
         {{"backend", to_string(status.backend)}, {"devices", devices}, {"problem", status.problem}});
   }
-  if (json) return print({{"best", to_string(Device::best())}, {"backends", backends}});
+  Json vendors = Json::array();
+  for (const auto& [name, version, path, problem] : vendor_statuses()) {
+    rows.push_back({name, problem.empty() ? text_of(version, ", ", path) : "not used: " + problem});
+    vendors.push_back({{"name", name}, {"version", version}, {"path", path}, {"problem", problem}});
+  }
+  if (json) return print({{"best", to_string(Device::best())}, {"backends", backends}, {"vendors", vendors}});
   print_table(rows);
   const Device best = Device::best();
   std::cout << "The best device is " << to_string(best) << ".\n";

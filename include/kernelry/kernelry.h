@@ -129,6 +129,8 @@ typedef struct kr_attribute {
 
 /* Settings */
 
+enum { KR_VENDORS_OFF = 0, KR_VENDORS_TUNED = 1, KR_VENDORS_ALWAYS = 2 };
+
 /* Get them, change some, and set them. The strings last until this thread's next kr_get_settings. */
 typedef struct kr_settings {
   size_t size;
@@ -138,12 +140,15 @@ typedef struct kr_settings {
   size_t cache_max_bytes;
   size_t pool_max_bytes;
   const char* library_dirs; /* separated by ':' */
+  int32_t vendors;          /* a KR_VENDORS_ value */
+  int32_t reserved;
 } kr_settings;
 
 typedef struct kr_stats {
   size_t size;
   int64_t compilations, memory_hits, disk_hits, launches, cpu_fallbacks;
   int64_t allocations, pool_hits, bytes_in_use, peak_bytes_in_use, bytes_pooled;
+  int64_t vendor_calls;
 } kr_stats;
 
 KR_API kr_status kr_get_settings(kr_settings* settings);

@@ -20,3 +20,4 @@
 #include <kernelry/source.hpp>
 #include <kernelry/tensor.hpp>
 #include <kernelry/tuner.hpp>
+#include <kernelry/vendors.hpp>

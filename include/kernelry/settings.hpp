@@ -11,6 +11,19 @@
 
 namespace kernelry {
 
+/// When cuBLASLt and cuDNN take the place of our kernels. The numbers are fixed: the C ABI uses them.
+enum class VendorUse {
+  off,
+  /// Where the tuner has found them faster.
+  tuned,
+  /// Wherever they take the case.
+  always,
+};
+
+KERNELRY_API std::string_view to_string(VendorUse use);
+/// From "off", "tuned" or "always".
+KERNELRY_API VendorUse parse_vendor_use(std::string_view name);
+
 /// The environment gives the defaults. The struct only ever grows at its end.
 struct Settings {
   /// Makes a fallback to the CPU an error. KERNELRY_STRICT.
@@ -23,10 +36,12 @@ struct Settings {
   std::size_t pool_max_bytes = SIZE_MAX;
   /// For work on the CPU; 0 is one for each processor that this process may use. KERNELRY_THREADS.
   int threads = 0;
-  /// Folders searched first for NVRTC.
+  /// Folders searched first for NVRTC, cuBLASLt and cuDNN.
   std::vector<std::string> library_dirs;
   /// Hears of compilations, fallbacks and cache faults, on any thread. KERNELRY_LOG prints them to stderr.
   std::function<void(std::string_view message)> log;
+  /// KERNELRY_VENDORS.
+  VendorUse vendors = VendorUse::tuned;
 };
 
 KERNELRY_API Settings settings();
@@ -48,6 +63,8 @@ struct Stats {
   std::int64_t peak_bytes_in_use = 0;
   /// Unused, and kept for reuse.
   std::int64_t bytes_pooled = 0;
+  /// Work that cuBLASLt or cuDNN did.
+  std::int64_t vendor_calls = 0;
 };
 
 KERNELRY_API Stats stats();

@@ -1,6 +1,6 @@
 """Write a kernel once; run it on CUDA, OpenCL, Vulkan or the CPU."""
 
-from . import _nvrtc, _tensor
+from . import _nvidia, _tensor
 from ._arrays import asarray as asarray
 from ._core import Device as Device
 from ._core import Event as Event
@@ -31,4 +31,4 @@ from ._expressions import elementwise as elementwise  # type: ignore[assignment,
 __version__ = _version
 
 _tensor.install()
-_nvrtc.add_pip_folders()
+_nvidia.add_pip_folders()

@@ -43,6 +43,9 @@ void for_each_setting(Settings& settings, const auto& visit) {
   visit("pool_max_bytes", settings.pool_max_bytes);
   visit("threads", settings.threads);
   visit("library_dirs", settings.library_dirs);
+  std::string vendors(to_string(settings.vendors));
+  visit("vendors", vendors);
+  settings.vendors = parse_vendor_use(vendors);
 }
 
 nb::dict current_settings() {
@@ -88,6 +91,7 @@ nb::dict current_stats() {
   result["bytes_in_use"] = now.bytes_in_use;
   result["peak_bytes_in_use"] = now.peak_bytes_in_use;
   result["bytes_pooled"] = now.bytes_pooled;
+  result["vendor_calls"] = now.vendor_calls;
   return result;
 }
 

@@ -16,7 +16,8 @@ kr_settings numbers_of(const Settings& settings) {
   return {.strict = settings.strict,
           .threads = settings.threads,
           .cache_max_bytes = settings.cache_max_bytes,
-          .pool_max_bytes = settings.pool_max_bytes};
+          .pool_max_bytes = settings.pool_max_bytes,
+          .vendors = static_cast<int>(settings.vendors)};
 }
 
 const char* keep(ThreadText& place, std::string_view text) {
@@ -64,6 +65,7 @@ kr_status kr_set_settings(const kr_settings* settings) {
     changed.cache_max_bytes = given.cache_max_bytes;
     changed.pool_max_bytes = given.pool_max_bytes;
     changed.library_dirs = split_folders(or_empty(given.library_dirs));
+    changed.vendors = static_cast<VendorUse>(given.vendors);
     set_settings(changed);
   });
 }
@@ -89,6 +91,7 @@ kr_status kr_get_stats(kr_stats* stats) {
                     .pool_hits = now.pool_hits,
                     .bytes_in_use = now.bytes_in_use,
                     .peak_bytes_in_use = now.peak_bytes_in_use,
-                    .bytes_pooled = now.bytes_pooled};
+                    .bytes_pooled = now.bytes_pooled,
+                    .vendor_calls = now.vendor_calls};
   });
 }

@@ -1,5 +1,6 @@
 #include "core/settings.hpp"
 
+#include <array>
 #include <atomic>
 #include <charconv>
 #include <cstdio>
@@ -14,6 +15,7 @@ namespace kernelry {
 namespace {
 
 constexpr int max_threads = 4096;
+constexpr std::array<std::string_view, 3> vendor_uses{"off", "tuned", "always"};
 
 std::optional<std::size_t> environment_number(const char* name, std::size_t most) {
   const std::string text = environment(name);
@@ -25,6 +27,13 @@ std::optional<std::size_t> environment_number(const char* name, std::size_t most
          most);
   }
   return value;
+}
+
+VendorUse vendor_use(std::string_view setting, std::string_view name) {
+  for (std::size_t i = 0; i < vendor_uses.size(); ++i) {
+    if (name == vendor_uses[i]) return static_cast<VendorUse>(i);
+  }
+  fail(ErrorCode::invalid_argument, "{} is '{}', and must be off, tuned or always", setting, name);
 }
 
 std::string default_cache_dir() {
@@ -50,10 +59,12 @@ public:
     current_.swap(replacement);
     threads = settings.threads;
     pool_cap = settings.pool_max_bytes;
+    vendors = settings.vendors;
   }
 
   std::atomic<int> threads;
   std::atomic<std::size_t> pool_cap;
+  std::atomic<VendorUse> vendors;
 
 private:
   std::mutex mutex_;
@@ -66,6 +77,9 @@ Store& store() {
 }
 
 }  // namespace
+
+std::string_view to_string(VendorUse use) { return vendor_uses.at(static_cast<std::size_t>(use)); }
+VendorUse parse_vendor_use(std::string_view name) { return vendor_use("settings: vendors", name); }
 
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
@@ -83,6 +97,8 @@ Settings default_settings() {
     settings.cache_max_bytes = *megabytes << 20;
   }
   settings.threads = static_cast<int>(environment_number("KERNELRY_THREADS", max_threads).value_or(0));
+  if (const std::string use = environment("KERNELRY_VENDORS"); !use.empty())
+    settings.vendors = vendor_use("KERNELRY_VENDORS", use);
   if (environment_flag("KERNELRY_LOG")) {
     settings.log = [](std::string_view message) {
       std::fprintf(stderr, "kernelry: %.*s\n", static_cast<int>(message.size()), message.data());
@@ -98,11 +114,27 @@ void set_settings(const Settings& settings) {
     fail(ErrorCode::invalid_argument, "settings: threads is {}, and must be from 0 to {}", settings.threads,
          max_threads);
   }
+  if (settings.vendors < VendorUse::off || settings.vendors > VendorUse::always) {
+    fail(ErrorCode::invalid_argument, "settings: vendors is {}, and must be from 0 to 2",
+         static_cast<int>(settings.vendors));
+  }
   store().set(settings);
 }
 
 int threads_setting() { return store().threads.load(std::memory_order_relaxed); }
 std::size_t pool_cap_setting() { return store().pool_cap.load(std::memory_order_relaxed); }
+VendorUse vendors_setting() { return store().vendors.load(std::memory_order_relaxed); }
+
+std::vector<std::string> cuda_library_folders() {
+  std::vector<std::string> folders;
+  for (const std::string& folder : settings().library_dirs) folders.push_back(folder + "/");
+  folders.emplace_back();
+  for (const std::string& root :
+       {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string("/usr/local/cuda")}) {
+    if (!root.empty()) folders.insert(folders.end(), {root + "/lib64/", root + "/lib/"});
+  }
+  return folders;
+}
 
 void log_message(std::string_view message) noexcept {
   try {

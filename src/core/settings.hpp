@@ -9,9 +9,13 @@
 
 namespace kernelry {
 
-/// Settings::threads and Settings::pool_max_bytes, read with no lock.
+/// Settings::threads, pool_max_bytes and vendors, read with no lock.
 int threads_setting();
 std::size_t pool_cap_setting();
+VendorUse vendors_setting();
+
+/// Where NVIDIA's libraries are looked for, in order. Each ends in a slash, but for the loader's own search.
+std::vector<std::string> cuda_library_folders();
 
 /// Tells Settings::log, if there is one.
 void log_message(std::string_view message) noexcept;

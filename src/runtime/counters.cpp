@@ -14,7 +14,8 @@ Stats stats() {
           .pool_hits = counters.pool_hits,
           .bytes_in_use = counters.bytes_in_use,
           .peak_bytes_in_use = counters.peak_bytes_in_use,
-          .bytes_pooled = counters.bytes_pooled};
+          .bytes_pooled = counters.bytes_pooled,
+          .vendor_calls = counters.vendor_calls};
 }
 
 }  // namespace kernelry

@@ -19,6 +19,7 @@ struct Counters {
   Counter bytes_in_use;
   Counter peak_bytes_in_use;
   Counter bytes_pooled;
+  Counter vendor_calls;
 };
 
 inline constinit Counters counters{};

@@ -8,29 +8,12 @@
 
 #include "backends/cuda/api.hpp"
 #include "backends/cuda/nvrtc.hpp"
+#include "support/same_call.hpp"
 
 namespace kernelry::cuda {
 namespace {
 
 #if CUDA_VERSION >= 12040
-
-/// Whether two types are passed alike, through any depth of pointers. Handles and structs are opaque here.
-template <class Ours, class Theirs>
-constexpr bool alike() {
-  if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
-    return alike<std::remove_pointer_t<Ours>, std::remove_pointer_t<Theirs>>();
-  } else if constexpr (std::is_scalar_v<Ours> && std::is_scalar_v<Theirs>) {
-    return sizeof(Ours) == sizeof(Theirs) && std::is_pointer_v<Ours> == std::is_pointer_v<Theirs> &&
-           std::is_floating_point_v<Ours> == std::is_floating_point_v<Theirs>;
-  } else {
-    return std::is_class_v<Ours> == std::is_class_v<Theirs> && std::is_void_v<Ours> == std::is_void_v<Theirs>;
-  }
-}
-
-template <class Ours, class... OurArguments, class Theirs, class... TheirArguments>
-constexpr bool same_call(Ours (*)(OurArguments...), Theirs (*)(TheirArguments...)) {
-  return alike<Ours, Theirs>() && (alike<OurArguments, TheirArguments>() && ...);
-}
 
 #define KERNELRY_TEXT(name) #name
 
@@ -52,8 +35,6 @@ TEST(CudaDeclarations, MatchTheCompilersFunctions) {
   KERNELRY_NVRTC_ENTRY_POINTS(KERNELRY_COMPARE)
 #undef KERNELRY_COMPARE
 }
-
-#define EXPECT_SAME(ours, theirs) EXPECT_EQ(static_cast<int>(ours), static_cast<int>(theirs))
 
 TEST(CudaDeclarations, MatchTheConstants) {
   EXPECT_SAME(result::out_of_memory, CUDA_ERROR_OUT_OF_MEMORY);

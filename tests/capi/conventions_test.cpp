@@ -89,7 +89,7 @@ TEST(CStructs, ASizeThatNoStructHasIsRefused) {
 
 TEST(CSettings, GoBothWays) {
   const SettingsGuard guard;
-  kr_settings given{sizeof given, 1, 2, "cache", 100, 200, "one::two"};
+  kr_settings given{sizeof given, 1, 2, "cache", 100, 200, "one::two", KR_VENDORS_ALWAYS};
   ASSERT_OK(kr_set_settings(&given));
   EXPECT_THAT(settings().library_dirs, testing::ElementsAre("one", "two"));
 
@@ -101,10 +101,14 @@ TEST(CSettings, GoBothWays) {
   EXPECT_EQ(got.cache_max_bytes, 100U);
   EXPECT_EQ(got.pool_max_bytes, 200U);
   EXPECT_STREQ(got.library_dirs, "one:two");
+  EXPECT_EQ(got.vendors, KR_VENDORS_ALWAYS);
+  EXPECT_EQ(settings().vendors, VendorUse::always);
 
   given.cache_dir = given.library_dirs = nullptr;
   ASSERT_OK(kr_set_settings(&given));
   EXPECT_EQ(settings().cache_dir, "");
+  given.vendors = 3;
+  EXPECT_INVALID("vendors is 3", kr_set_settings(&given));
   given.threads = -1;
   EXPECT_INVALID("threads is -1", kr_set_settings(&given));
 }

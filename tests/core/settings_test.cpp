@@ -10,8 +10,9 @@ namespace {
 class DefaultSettings : public testing::Test {
 protected:
   void SetUp() override {
-    for (const char* name : {"KERNELRY_CACHE_DIR", "KERNELRY_CACHE_MAX_MB", "KERNELRY_STRICT",
-                             "KERNELRY_THREADS", "KERNELRY_LOG", "XDG_CACHE_HOME", "HOME"}) {
+    for (const char* name :
+         {"KERNELRY_CACHE_DIR", "KERNELRY_CACHE_MAX_MB", "KERNELRY_STRICT", "KERNELRY_THREADS",
+          "KERNELRY_LOG", "KERNELRY_VENDORS", "XDG_CACHE_HOME", "HOME"}) {
       saved_[name] = environment(name);
       unsetenv(name);
     }
@@ -52,6 +53,13 @@ TEST_F(DefaultSettings, ReadFlagsAndNumbers) {
     EXPECT_ERROR(invalid_argument, "KERNELRY_CACHE_MAX_MB", with("KERNELRY_CACHE_MAX_MB", wrong));
   }
   EXPECT_ERROR(invalid_argument, "threads", set_settings({.threads = -1}));
+}
+
+TEST_F(DefaultSettings, LeaveVendorsToTheTuner) {
+  EXPECT_EQ(default_settings().vendors, VendorUse::tuned);
+  EXPECT_EQ(with("KERNELRY_VENDORS", "off").vendors, VendorUse::off);
+  EXPECT_EQ(with("KERNELRY_VENDORS", "always").vendors, VendorUse::always);
+  EXPECT_ERROR(invalid_argument, "KERNELRY_VENDORS is 'yes'", with("KERNELRY_VENDORS", "yes"));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "ops/convolution/layer.hpp"
 
+#include "ops/engines/window_for_vendor.hpp"
 #include "runtime/views.hpp"
 
 namespace kernelry {
@@ -68,6 +69,24 @@ Layer plan_layer(const Call& call, const Shape& x, const Shape& w, const LayerSe
   return {conv, y};
 }
 
+using vendor::Pass;
+
+/// The pass writes one of x, w and y, as Convolution names them, and reads the other two.
+void run_pass(const Call& call, Pass pass, const Convolution& conv, const Tensor& x, const Tensor& w,
+              const Tensor& y, const Tensor& bias = {}) {
+  if (call.device().backend() == Backend::cuda && !conv.is_local && w.numel() > 0) {
+    const vendor::WindowShape window = for_vendor(conv.window, x.rank() - 2);
+    Shape filters{conv.groups * conv.filters, conv.channels};
+    for (const std::int64_t taps : window.taps) filters.push_back(taps);
+    if (vendor::convolve({pass, window, x, w.reshape(filters), y, bias, conv.allows_tf32})) return;
+  }
+  switch (pass) {
+    case Pass::forward: return convolve(call, conv, x, w, bias, y);
+    case Pass::input_gradient: return find_input_gradient(call, conv, y, w, bias, x);
+    case Pass::weight_gradient: return find_weight_gradient(call, conv, y, x, w);
+  }
+}
+
 }  // namespace
 
 Tensor layer_forward(const Operator& op, const Tensor& x, const Tensor& w, const Tensor& b,
@@ -76,8 +95,11 @@ Tensor layer_forward(const Operator& op, const Tensor& x, const Tensor& w, const
   const Layer layer = plan_layer(call, x.shape(), w.shape(), settings);
   call.check_shape(b, {layer.y[1]});
   const Tensor& y = call.output(settings.out, layer.y, x.dtype(), Writes::packed);
-  const auto pass = settings.kind == LayerKind::transposed ? find_input_gradient : convolve;
-  pass(call, layer.conv, call.packed(x), call.packed(w), call.packed(b), y);
+  if (settings.kind == LayerKind::transposed) {
+    run_pass(call, Pass::input_gradient, layer.conv, y, call.packed(w), call.packed(x), call.packed(b));
+  } else {
+    run_pass(call, Pass::forward, layer.conv, call.packed(x), call.packed(w), y, call.packed(b));
+  }
   return call.finish();
 }
 
@@ -88,8 +110,11 @@ Tensor layer_backward_input(const Operator& op, const Tensor& g, const Tensor& w
   const Layer layer = plan_layer(call, shape, w.shape(), settings);
   call.check_shape(g, layer.y);
   const Tensor& dx = call.output(settings.out, shape, g.dtype(), Writes::packed);
-  const auto pass = settings.kind == LayerKind::transposed ? convolve : find_input_gradient;
-  pass(call, layer.conv, call.packed(g), call.packed(w), Tensor(), dx);
+  if (settings.kind == LayerKind::transposed) {
+    run_pass(call, Pass::forward, layer.conv, call.packed(g), call.packed(w), dx);
+  } else {
+    run_pass(call, Pass::input_gradient, layer.conv, dx, call.packed(w), call.packed(g));
+  }
   return call.finish();
 }
 
@@ -100,9 +125,12 @@ Tensor layer_backward_weight(const Operator& op, const Tensor& g, const Tensor& 
   const Layer layer = plan_layer(call, x.shape(), shape, settings);
   call.check_shape(g, layer.y);
   const Tensor& dw = call.output(settings.out, shape, g.dtype(), Writes::packed);
-  const bool is_transposed = settings.kind == LayerKind::transposed;
-  find_weight_gradient(call, layer.conv, call.packed(is_transposed ? x : g),
-                       call.packed(is_transposed ? g : x), dw);
+  if (settings.kind == LayerKind::transposed) {
+    // Not cuDNN's, which may skip the products of x with the padding, and so drop a NaN.
+    find_weight_gradient(call, layer.conv, call.packed(x), call.packed(g), dw);
+  } else {
+    run_pass(call, Pass::weight_gradient, layer.conv, call.packed(x), dw, call.packed(g));
+  }
   return call.finish();
 }
 

@@ -4,6 +4,7 @@
 
 #include "ops/declaration.hpp"
 #include "ops/matrix/product.hpp"
+#include "vendor/variants.hpp"
 
 namespace kernelry {
 namespace {
@@ -50,7 +51,7 @@ Shape batched(Shape batch, std::int64_t rows, std::int64_t columns) {
 
 Tensor matmul(const Tensor& a, const Tensor& b, const Tensor& bias, const MatmulOptions& options) {
   Call call(matmul_op, {a, b, bias}, options);
-  call.choice("precision", options.precision);
+  const bool allows_tf32 = call.choice("precision", options.precision) == 1;
   call.check(a.rank() > 0 && b.rank() > 0, "a has shape {} and b has {}, and neither may be a scalar",
              a.shape(), b.shape());
   const Tensor left = as_matrices(call.input(a), options.transpose_a, -2);
@@ -67,8 +68,12 @@ Tensor matmul(const Tensor& a, const Tensor& b, const Tensor& bias, const Matmul
   if (a.rank() > 1) shape.push_back(m);
   if (b.rank() > 1) shape.push_back(n);
   const Tensor& y = call.output(options.out, shape, a.dtype());
-  multiply(call, left.expand(batched(*batch, m, k)), right.expand(batched(*batch, k, n)),
-           bias ? call.input(bias).reshape({n}) : bias, y.reshape(batched(*batch, m, n)));
+  const Tensor lefts = left.expand(batched(*batch, m, k));
+  const Tensor rights = right.expand(batched(*batch, k, n));
+  const Tensor row = bias ? call.input(bias).reshape({n}) : bias;
+  const Tensor products = y.reshape(batched(*batch, m, n));
+  if (!vendor::multiply(lefts, rights, row, products, allows_tf32))
+    multiply(call, lefts, rights, row, products);
   return call.finish();
 }
 

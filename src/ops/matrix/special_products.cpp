@@ -5,6 +5,7 @@
 #include "ops/declaration.hpp"
 #include "ops/matrix/product.hpp"
 #include "ops/reduction/sums.hpp"
+#include "vendor/variants.hpp"
 
 namespace kernelry {
 namespace {
@@ -27,7 +28,7 @@ Tensor bmm(const Tensor& a, const Tensor& b, const OutputOptions& options) {
              a.shape(), b.shape());
   call.check_shape(b, {a.size(0), a.size(2), b.size(2)});
   const Tensor& y = call.output(options.out, {a.size(0), a.size(1), b.size(2)}, a.dtype());
-  multiply(call, call.input(a), call.input(b), {}, y);
+  if (!vendor::multiply(a, b, {}, y, false)) multiply(call, call.input(a), call.input(b), {}, y);
   return call.finish();
 }
 

@@ -5,6 +5,7 @@
 #include "ops/engines/reduction.hpp"
 #include "ops/normalization/batch_norm_cpu.hpp"
 #include "ops/reduction/sums_cpu.hpp"
+#include "vendor/variants.hpp"
 
 namespace kernelry {
 namespace {
@@ -93,6 +94,8 @@ Normalized batch_norm(const Tensor& x, const Tensor& w, const Tensor& b, const N
   const Tensor& y = call.output(options.out.y, x.shape(), x.dtype(), Writes::elementwise);
   const Tensor& mean = call.output(options.out.mean, channels.shape, widened(x.dtype()));
   const Tensor& var = call.output(options.out.var, channels.shape, widened(x.dtype()));
+  if (vendor::batch_norm({.x = x, .w = w, .b = b, .y = y, .mean = mean, .var = var, .eps = options.eps}))
+    return call.finish<Normalized>();
   moments.run(call, channels.others, {x}, {mean, var});
   normalize.run(call, {x, channels(w), channels(b), channels(mean), channels(var)}, {y}, {options.eps});
   return call.finish<Normalized>();
@@ -103,6 +106,9 @@ Tensor batch_norm_inference(const Tensor& x, const Tensor& w, const Tensor& b, c
   Call call(inference_op, {x, w, b, mean, var}, options);
   const Channels channels(call, x, {w, b, mean, var}, options.eps);
   const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::elementwise);
+  if (vendor::batch_norm_inference(
+          {.x = x, .w = w, .b = b, .y = y, .mean = mean, .var = var, .eps = options.eps}))
+    return call.finish();
   normalize.run(call, {x, channels(w), channels(b), channels(mean), channels(var)}, {y}, {options.eps});
   return call.finish();
 }
@@ -115,6 +121,8 @@ NormGradients batch_norm_backward(const Tensor& g, const Tensor& x, const Tensor
   const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::elementwise);
   const Tensor& dw = call.output(options.out.dw, channels.shape, x.dtype());
   const Tensor& db = call.output(options.out.db, channels.shape, x.dtype());
+  if (vendor::batch_norm_backward({x, w, {}, g, dx, mean, var, dw, db, options.eps}))
+    return call.finish<NormGradients>();
   const Tensor slope = channels(Tensor::empty(channels.shape, mean.dtype(), call.device()));
   const Tensor shift = channels(Tensor::empty(channels.shape, mean.dtype(), call.device()));
   affine_gradients.run(call, channels.others, {g, x, channels(mean), channels(var)}, {dw, db, slope, shift},

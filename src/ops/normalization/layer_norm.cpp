@@ -4,6 +4,7 @@
 #include "ops/declaration.hpp"
 #include "ops/engines/rows.hpp"
 #include "ops/normalization/normalization_cpu.hpp"
+#include "vendor/variants.hpp"
 
 namespace kernelry {
 namespace {
@@ -110,10 +111,15 @@ Normalized layer_norm(const Tensor& x, const Tensor& w, const Tensor& b, const N
   const Tensor& y = call.output(options.out.y, x.shape(), x.dtype(), Writes::packed);
   const Tensor& mean = call.output(options.out.mean, rows.leading(), widened(x.dtype()), Writes::packed);
   const Tensor& var = call.output(options.out.var, rows.leading(), widened(x.dtype()), Writes::packed);
+  const Tensor input = rows.matrix(x);
+  const Tensor output = rows.matrix(y);
+  if (vendor::layer_norm(
+          {.x = input, .w = w, .b = b, .y = output, .mean = mean, .var = var, .eps = options.eps}))
+    return call.finish<Normalized>();
   layer_norm_rows.run(call, 1,
-                      {.inputs = {rows.matrix(x)},
+                      {.inputs = {input},
                        .weights = {rows.row(w), rows.row(b)},
-                       .outputs = {rows.matrix(y)},
+                       .outputs = {output},
                        .row_outputs = {rows.column(mean), rows.column(var)},
                        .numbers = {options.eps}});
   return call.finish<Normalized>();
@@ -134,10 +140,15 @@ NormGradients layer_norm_backward(const Tensor& g, const Tensor& x, const Tensor
   const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::packed);
   const Tensor& dw = call.output(options.out.dw, w.shape(), x.dtype(), Writes::packed);
   const Tensor& db = call.output(options.out.db, w.shape(), x.dtype(), Writes::packed);
+  const Tensor gradient = rows.matrix(g);
+  const Tensor input = rows.matrix(x);
+  const Tensor output = rows.matrix(dx);
+  if (vendor::layer_norm_backward({input, w, {}, gradient, output, mean, var, dw, db, options.eps}))
+    return call.finish<NormGradients>();
   backward_rows.run(call, 1,
-                    {.inputs = {rows.matrix(g), rows.matrix(x)},
+                    {.inputs = {gradient, input},
                      .weights = {rows.row(w)},
-                     .outputs = {rows.matrix(dx)},
+                     .outputs = {output},
                      .row_inputs = {rows.column(mean), rows.column(var)},
                      .sums = {rows.row(dw), rows.row(db)},
                      .numbers = {options.eps}});
