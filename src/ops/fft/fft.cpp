@@ -62,6 +62,9 @@ const Elementwise rotation({.module = "fft",
                             .body = "y = x * turned(sign * i * j, period)",
                             .helpers = "ops/fft/rotation.kr"});
 
+const Tunable radix_choice("fft largest radix", {0, 16, 48});
+const Tunable lines_choice("fft lines", {0, 1, 2, 4, 8, 16});
+
 Tensor swap_last_two(const Tensor& x) {
   Shape dims;
   for (int dim = 0; dim < x.rank(); ++dim) dims.push_back(dim);
@@ -84,7 +87,9 @@ int lines_per_group(const FftPass& pass, Device device, int lanes, bool interlea
       std::min<int>(std::min<std::size_t>(device.properties().shared_memory, 48 << 10) / line_bytes,
                     group_size(device, radix > 16 || item > 8 ? 512 : 1024) / lanes);
   // Interleaved lines fill 64 bytes of each row.
-  const int wanted = std::max<int>(128 / lanes, interleaved ? 64 / item : 1);
+  const int wanted =
+      pick_or(std::max<int>(128 / lanes, interleaved ? 64 / item : 1), lines_choice, device,
+              pass.plan.twiddles.dtype(), {pass.lines.count, pass.plan.length, lanes, interleaved});
   return std::bit_floor<unsigned>(std::clamp(wanted, 1, std::max(fitting, 1)));
 }
 
@@ -96,7 +101,7 @@ public:
   void operator()(const Tensor& x, const Tensor& y, bool inverse) const {
     const std::int64_t length = x.size(-1);
     if (length == 1) return y.copy_from(x);
-    if (const FftPlan* plan = plan_for(length)) return run_pass(*plan, x, y, inverse);
+    if (const FftPlan* plan = plan_for_pass(y)) return run_pass(*plan, x, y, inverse);
     if (!has_small_factors(length)) return bluestein(x, y, inverse);
     std::int64_t first = std::min<std::int64_t>(1024, std::sqrt(length));
     while (first > 1 && (length % first != 0 || !plan_for(first))) --first;
@@ -104,8 +109,21 @@ public:
   }
 
 private:
+  bool has_many_registers() const {
+    return call_.device().properties().is_gpu && call_.dtype() == DType::c32;
+  }
   const FftPlan* plan_for(std::int64_t length) const {
-    return FftPlan::find(call_.device(), call_.dtype(), length);
+    return FftPlan::find(call_.device(), call_.dtype(), length, has_many_registers() ? 48 : 16);
+  }
+  /// A group takes several columns to fill its memory accesses, so each has few threads and large radices.
+  const FftPlan* plan_for_pass(const Tensor& y) const {
+    const std::int64_t length = y.size(-1);
+    if (!has_many_registers()) return plan_for(length);
+    const bool is_column = y.strides().back() != 1;
+    const int largest =
+        pick_or(is_column ? 48 : 16, radix_choice, y.device(), y.dtype(), {y.numel(), length, is_column});
+    const FftPlan* plan = FftPlan::find(y.device(), y.dtype(), length, largest);
+    return plan ? plan : plan_for(length);
   }
   Tensor counting(std::int64_t count) const {
     return arange({.stop = count, .dtype = DType::i64, .device = call_.device()});

@@ -25,13 +25,13 @@ std::optional<std::vector<int>> balanced_factors(int length, int count, int larg
 }
 
 /// A thread holds a butterfly in registers, and every stage but the last passes through shared memory.
-std::optional<Shape> radices_for_gpu(const DeviceProperties& device, DType dtype, int length) {
-  const int largest = device.is_gpu && dtype == DType::c32 ? 32 : 16;
+std::optional<Shape> radices_for_gpu(const DeviceProperties& device, DType dtype, int length, int largest) {
   // Half of each value at a time, and padding.
   const std::size_t shared_bytes = length * item_size(dtype) * 3 / 4;
   for (int count = 1; count <= 4 && shared_bytes <= std::min<std::size_t>(device.shared_memory, 48 << 10);
        ++count) {
-    const auto factors = balanced_factors(length, count, largest);
+    // A line with one thread is read in scattered pieces.
+    const auto factors = balanced_factors(length, count, count == 1 ? std::min(largest, 32) : largest);
     if (!factors) continue;
     if (length / factors->back() > std::min(device.max_workgroup_size, 512)) break;
     Shape radices;
@@ -43,7 +43,7 @@ std::optional<Shape> radices_for_gpu(const DeviceProperties& device, DType dtype
 
 Shape radices_for_cpu(int length) {
   Shape radices;
-  for (const int radix : {4, 2, 3, 5, 7, 11, 13}) {
+  for (const int radix : {8, 4, 2, 3, 5, 7, 11, 13}) {
     for (; length % radix == 0; length /= radix) radices.push_back(radix);
   }
   return radices;
@@ -66,9 +66,9 @@ Tensor make_twiddles(const Shape& radices, Device device) {
   return Tensor::from(values, device);
 }
 
-std::optional<FftPlan> make_plan(Device device, DType dtype, int length) {
-  const auto radices =
-      device.is_cpu() ? radices_for_cpu(length) : radices_for_gpu(device.properties(), dtype, length);
+std::optional<FftPlan> make_plan(Device device, DType dtype, int length, int largest_radix) {
+  const auto radices = device.is_cpu() ? radices_for_cpu(length)
+                                       : radices_for_gpu(device.properties(), dtype, length, largest_radix);
   if (!radices) return {};
   return FftPlan{length, *radices,
                  (dtype == DType::c32 ? make_twiddles<float> : make_twiddles<double>)(*radices, device)};
@@ -83,16 +83,17 @@ bool has_small_factors(std::int64_t length) {
   return length == 1;
 }
 
-const FftPlan* FftPlan::find(Device device, DType dtype, std::int64_t length) {
+const FftPlan* FftPlan::find(Device device, DType dtype, std::int64_t length, int largest_radix) {
   // Few such lengths exist, so their plans are kept until the process ends.
   if (length > 4096 || !has_small_factors(length)) return nullptr;
   static std::mutex mutex;
-  static auto& plans = *new std::map<std::tuple<Backend, int, DType, std::int64_t>, std::optional<FftPlan>>;
-  const std::tuple key(device.backend(), device.index(), dtype, length);
+  static auto& plans =
+      *new std::map<std::tuple<Backend, int, DType, std::int64_t, int>, std::optional<FftPlan>>;
+  const std::tuple key(device.backend(), device.index(), dtype, length, largest_radix);
   const std::lock_guard lock(mutex);
   auto found = plans.find(key);
   if (found == plans.end())
-    found = plans.emplace(key, make_plan(device, dtype, static_cast<int>(length))).first;
+    found = plans.emplace(key, make_plan(device, dtype, static_cast<int>(length), largest_radix)).first;
   return found->second ? &*found->second : nullptr;
 }
 

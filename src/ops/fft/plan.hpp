@@ -9,8 +9,9 @@ namespace kernelry {
 
 /// Stockham's stages: each is a butterfly of its radix, after twiddles.
 struct FftPlan {
-  /// None where the length has a large prime factor, or is too long for one pass.
-  static const FftPlan* find(Device device, DType dtype, std::int64_t length);
+  /// None where the length has a large prime factor, or is too long for one pass. The CPU has radices of its
+  /// own.
+  static const FftPlan* find(Device device, DType dtype, std::int64_t length, int largest_radix);
 
   int length;
   Shape radices;
