@@ -11,8 +11,6 @@ namespace {
 
 /// Enough to hide the cost of each step, and few enough for a function's registers to stay in cache.
 constexpr std::int64_t function_lanes = 256;
-/// How far ahead of a pass its inputs are asked for, so that they arrive during the arithmetic.
-constexpr std::int64_t lanes_ahead = 4 * function_lanes;
 
 /// Moves elements between an operand and a port of a machine, or makes them the port's lanes where they are.
 class Channel {
@@ -39,13 +37,7 @@ public:
     // A repeated input stays as the first pass left it.
     if (first > 0 && operand_.stride == 0 && port_.access == Access::in) return;
     elements_ = static_cast<std::byte*>(operand_.data) + first * operand_.stride * element_size_;
-    if (port_.access == Access::out) {
-      elements_ = stream_.stage(elements_, count * element_size_);
-    } else if (operand_.stride == 1) {
-      // The processor fetches the lines between, and a longer burst would stall it.
-      for (std::size_t i = 0; i < count * element_size_; i += 2 * cache_line)
-        prefetch(elements_ + i, lanes_ahead * element_size_);
-    }
+    if (port_.access == Access::out) elements_ = stream_.stage(elements_, count * element_size_);
     is_in_place_ = is_lanes_ && count % lane_multiple == 0;
     machine.place(port_.registers[0], is_in_place_ ? elements_ : nullptr);
     if (port_.access != Access::out && !is_in_place_) read(machine, count);

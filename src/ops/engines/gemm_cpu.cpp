@@ -1,5 +1,5 @@
 // Each task makes one block of the result. It copies a slab of B to the second-level cache, and passes over
-// it with a few rows of A, which stay in the first. The innermost loop keeps two vectors of each row in
+// it with a few rows of A, which stay in the first. The innermost loop keeps three vectors of each row in
 // registers.
 #include "ops/engines/gemm_cpu.hpp"
 
@@ -24,13 +24,14 @@ namespace kernelry::HWY_NAMESPACE {
 using GemmTile = HostGemmTiles::Tile;
 
 /// As many as leave registers for the operands.
-constexpr int panel_rows = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 12 : 6;
+constexpr int panel_rows = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 8 : 4;
+constexpr int panel_vectors = 3;
 template <class Real>
-constexpr std::int64_t panel_columns = 2 * lanes<Real>;
+constexpr std::int64_t panel_columns = panel_vectors* lanes<Real>;
 template <class Real>
 constexpr std::int64_t line_length = cache_line / sizeof(Real);
 constexpr std::int64_t max_depth = 256;
-constexpr std::int64_t max_block_rows = 1032;
+constexpr std::int64_t max_block_rows = 1024;
 
 /// An odd number of cache lines, so that a matrix's rows spread over the cache's sets.
 template <class Real>
@@ -53,7 +54,7 @@ struct Panels {
 
 template <int rows, int vectors, class Real>
 HWY_INLINE void multiply_in_registers(const Panels<Real>& panels, std::int64_t column) {
-  constexpr std::int64_t steps_ahead = 6;
+  constexpr std::int64_t steps_ahead = 4;
   const std::int64_t pitch = panels.pitch;
   const Real* b = panels.b + column;
   Real* c = panels.c + column;
@@ -65,7 +66,7 @@ HWY_INLINE void multiply_in_registers(const Panels<Real>& panels, std::int64_t c
   }
   for (const Real *a = panels.a, *end = a + panels.depth; a < end; ++a, b += pitch) {
     Vector<Real> across[vectors];
-#pragma GCC unroll 2
+#pragma GCC unroll 3
     for (int v = 0; v < vectors; ++v) {
       across[v] = load(b + v * lanes<Real>);
       if (v * lanes<Real> % line_length<Real> == 0)
@@ -89,12 +90,13 @@ HWY_INLINE void multiply_in_registers(const Panels<Real>& panels, std::int64_t c
 /// It may make a few rows and columns more than it is asked for.
 template <class Real, int most_rows = panel_rows>
 HWY_NOINLINE void multiply_panels(const Panels<Real>& panels, std::int64_t rows, std::int64_t columns) {
-  if constexpr (constexpr int fewer = most_rows - panel_rows / 3; fewer > 0) {
-    if (rows <= fewer) return multiply_panels<Real, fewer>(panels, rows, columns);
+  if constexpr (most_rows > 2) {
+    if (rows <= most_rows / 2) return multiply_panels<Real, most_rows / 2>(panels, rows, columns);
   }
   std::int64_t column = 0;
-  for (; column + lanes<Real> < columns; column += panel_columns<Real>)
-    multiply_in_registers<most_rows, 2>(panels, column);
+  for (; column + 2 * lanes<Real> < columns; column += panel_columns<Real>)
+    multiply_in_registers<most_rows, panel_vectors>(panels, column);
+  if (column + lanes<Real> < columns) return multiply_in_registers<most_rows, 2>(panels, column);
   if (column < columns) multiply_in_registers<most_rows, 1>(panels, column);
 }
 
@@ -145,7 +147,7 @@ void multiply(const GemmSize& size, const HostGemmTiles& operands) {
   const auto is_uneven = [&](std::int64_t blocks) { return round_up(blocks, threads) * 7 > blocks * 8; };
   while (is_uneven(size.batches * down * across)) ++(size.m / down > 2 * size.n / across ? down : across);
   const std::int64_t rows = round_up(ceil_div(size.m, down), panel_rows);
-  const std::int64_t columns = round_up(ceil_div(size.n, across), panel_columns<Real>);
+  const std::int64_t columns = round_up(ceil_div(size.n, across), line_length<Real>);
   down = ceil_div(size.m, rows);
   across = ceil_div(size.n, columns);
 

@@ -56,7 +56,24 @@ public:
   }
 
 private:
-  using Scratch = std::array<HostScratch, Operands::capacity>;
+  /// An input's last stretch, which serves again where the input is broadcast.
+  class Converted {
+  public:
+    const void* values_of(const HostBlock& block) {
+      if (block.is_ready()) return element_address(block.tensor, block.offset);
+      if (block.offset == offset_ && block.columns <= length_) return room_.reserve(length_);
+      offset_ = block.offset;
+      length_ = block.columns;
+      read_block(block, room_.reserve(length_), 0);
+      return room_.reserve(length_);
+    }
+
+  private:
+    HostScratch room_;
+    std::int64_t offset_ = 0;
+    std::int64_t length_ = 0;
+  };
+  using Scratch = std::array<Converted, Operands::capacity>;
 
   struct Tile {
     Place place;
@@ -81,11 +98,8 @@ private:
       }
       const Place place = walk.advanced(tile.place, plan_.reduced, stretch.position);
       for (int k = 0; k < plan_.input_count; ++k) {
-        const HostBlock block{plan_.operands[k], place[k], 1, stretch.length, 0, walk.run_stride(k)};
-        void* values = block.is_ready() ? element_address(block.tensor, block.offset)
-                                        : scratch[k].reserve(stretch.length);
-        if (!block.is_ready()) read_block(block, values, 0);
-        stretch.inputs[k] = values;
+        stretch.inputs[k] =
+            scratch[k].values_of({plan_.operands[k], place[k], 1, stretch.length, 0, walk.run_stride(k)});
       }
       (plan_.by_columns ? reducer_.fold_columns : reducer_.fold_row)(totals, stretch);
       stretch.position += plan_.by_columns ? 1 : stretch.length;
