@@ -120,8 +120,10 @@ Tensor scatter(const Tensor& x, const Tensor& index, const Tensor& src, const Ga
   check_index_fits(call, index, "x", x, dim);
   const Tensor list = scattered_part(call, index, src);
   const Tensor& y = output_like(call, x, options.out, {index, src});
+  const ElementMove move{ElementMove::Kind::scatter, y, call.packed(index), list, dim};
+  if (try_staged_scatter(call, x, move)) return call.finish();
   y.copy_from(x);
-  move_elements(call, {ElementMove::Kind::scatter, y, call.packed(index), list, dim});
+  move_elements(call, move);
   return call.finish();
 }
 
@@ -130,8 +132,11 @@ Tensor scatter_add(const Tensor& x, const Tensor& index, const Tensor& src, cons
   const int dim = call.dim(*options.dim, x.rank());
   check_index_fits(call, index, "x", x, dim);
   const Tensor list = scattered_part(call, index, src);
-  const Accumulator y(output_like(call, x, options.out, {index, src}), call.input(x));
-  move_elements(call, {ElementMove::Kind::add, y.sums(), call.packed(index), list, dim});
+  const Tensor& result = output_like(call, x, options.out, {index, src});
+  const Tensor& places = call.packed(index);
+  if (try_staged_scatter(call, x, {ElementMove::Kind::add, result, places, list, dim})) return call.finish();
+  const Accumulator y(result, call.input(x));
+  move_elements(call, {ElementMove::Kind::add, y.sums(), places, list, dim});
   y.round_to_result();
   return call.finish();
 }

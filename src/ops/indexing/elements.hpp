@@ -21,4 +21,8 @@ struct ElementMove {
 
 void move_elements_on_cpu(const Call& call, const ElementMove& move);
 
+/// Makes the table x with the list scattered or added, in one pass and in x's dtype, if the sizes suit a
+/// GPU's shared memory.
+bool try_staged_scatter(Call& call, const Tensor& x, const ElementMove& move);
+
 }  // namespace kernelry

@@ -1,0 +1,54 @@
+#include "core/arithmetic.hpp"
+#include "ops/around_dim.hpp"
+#include "ops/engines/divisor.hpp"
+#include "ops/engines/operand_kernel.hpp"
+#include "ops/indexing/elements.hpp"
+#include "ops/words.hpp"
+
+namespace kernelry {
+namespace {
+
+const BuiltinKernel staged_scatter({.module = "indexing",
+                                    .operation = "staged_scatter",
+                                    .file = "ops/indexing/staged_scatter.kr",
+                                    .dtypes = {DType::u8, DType::u32, DType::f16, DType::bf16, DType::f32},
+                                    .constants = {{"CAPACITY", 4096}, {"WIDE_INDICES", 1}, {"PACK", 1}}});
+
+/// As in staged_scatter.kr.
+struct ScatterBlocks {
+  std::int64_t count;
+  std::int64_t a_group;
+  std::int64_t size;
+  Divisor inner;
+  Divisor listed;
+};
+
+}  // namespace
+
+bool try_staged_scatter(Call& call, const Tensor& x, const ElementMove& move) {
+  const Device device = call.device();
+  const AroundDim table(x.shape(), move.dim);
+  const AroundDim list(move.index.shape(), move.dim);
+  const std::int64_t block = table.length * table.inner;
+  const std::int64_t capacity = block <= 4096 ? 4096 : 8192;
+  // A long list would leave the work to a few groups.
+  if (device.is_cpu() || item_size(x.dtype()) > 4 || block == 0 || block > capacity ||
+      move.index.numel() == 0 ||
+      4 * capacity > static_cast<std::int64_t>(device.properties().shared_memory) ||
+      list.outer != table.outer || list.inner != table.inner || list.length > 4 * table.length) {
+    return false;
+  }
+  const ScatterBlocks blocks{table.outer, capacity / block, table.length, table.inner,
+                             list.length * list.inner};
+  const bool adds = move.kind == ElementMove::Kind::add;
+  const Words words(item_size(x.dtype()), {});
+  const auto moved = [&](const Tensor& tensor) { return adds ? tensor : words.of(tensor); };
+  staged_scatter
+      .get(device, adds ? x.dtype() : words.dtype, {group_size(device)},
+           {capacity, move.index.dtype() == DType::i64, adds ? 1 : words.pack})
+      .launch(Groups{ceil_div(blocks.count, blocks.a_group)}, moved(call.packed(x)), move.index,
+              moved(move.list), moved(move.table), blocks);
+  return true;
+}
+
+}  // namespace kernelry
