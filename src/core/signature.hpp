@@ -114,7 +114,7 @@ struct Target {
   std::int64_t loop_limit = 0;
   /// Allows inline PTX in OpenCL C, and the hardware's f16 rounding in GLSL.
   bool is_nvidia = false;
-  /// OpenCL: inline PTX may use the instructions of compute capability 8.
+  /// CUDA and OpenCL: inline PTX may use the instructions of compute capability 8, tensor cores among them.
   bool is_ampere_or_later = false;
   /// GLSL: shaderBufferFloat32AtomicAdd is enabled.
   bool has_f32_atomic_add = false;

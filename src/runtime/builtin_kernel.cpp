@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/embedded.hpp"
 #include "core/format.hpp"
 #include "dialect/executor/executor.hpp"
 
@@ -33,8 +34,14 @@ KernelSource BuiltinKernel::source() const {
   KernelSource source{.source = formatted("#include \"{}\"\n", description_.file),
                       .entry_point = description_.entry_point,
                       .workgroup_size = description_.workgroup_size,
+                      .uses_tensor_cores = description_.uses_tensor_cores,
+                      .parameters = description_.parameters,
                       .defines = description_.defines,
                       .file_name = formatted("{}_{}", description_.module, description_.operation)};
+  if (!source.parameters.empty()) {
+    source.source = find_embedded(description_.file)->text;
+    source.language = description_.file.ends_with(".cu") ? Language::cuda : Language::glsl;
+  }
   for (const Constant& constant : description_.constants) {
     source.defines[constant.name] = std::to_string(constant.default_value);
   }

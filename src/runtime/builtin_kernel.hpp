@@ -32,7 +32,7 @@ inline std::int64_t pick_or(std::int64_t usual, const Tunable& choice, Device de
 ///   rows.get(device, dtype, {128}, {pack}).launch(Groups{count}, x, y, columns);
 class BuiltinKernel {
 public:
-  static constexpr std::size_t max_constants = 16;
+  static constexpr std::size_t max_constants = 20;
 
   /// A macro that each call to get() may give another value.
   struct Constant {
@@ -52,6 +52,9 @@ public:
     Dim3 workgroup_size{256};
     Defines defines;
     std::vector<Constant> constants;
+    /// With these, as in KernelSource, the file is native: CUDA C++ if it ends in .cu, else GLSL.
+    std::string parameters;
+    bool uses_tensor_cores = false;
   };
 
   explicit BuiltinKernel(Description description);

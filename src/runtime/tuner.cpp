@@ -6,6 +6,7 @@
 
 #include "core/embedded.hpp"
 #include "core/format.hpp"
+#include "core/settings.hpp"
 #include "runtime/append_only_map.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/results.hpp"
@@ -57,6 +58,10 @@ Choice::Choice(const detail::TunableState& tunable, const WorkClass& work)
   const std::optional<std::string> record = disk_cache::is_enabled() ? disk_cache::read(key) : std::nullopt;
   for (const std::int64_t candidate : tunable.candidates) {
     if (record == std::to_string(candidate)) value = candidate;
+  }
+  const std::string forced = formatted(",{},", environment("KERNELRY_CHOOSE"));
+  for (const std::int64_t candidate : tunable.candidates) {
+    if (forced.find(formatted(",{}={},", tunable.name, candidate)) != std::string::npos) value = candidate;
   }
 }
 

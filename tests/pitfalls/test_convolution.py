@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 import pytest
+import torch
+import torch.nn.functional as F
 
 import kernelry as kr
 
@@ -82,3 +84,24 @@ def test_batch_sizes_share_kernels(device):
 def test_bad_arguments(call, match):
     with pytest.raises(kr.Error, match=match):
         call(ones(1, 2, 4, 4), ones(2, 2, 3, 3))
+
+
+@pytest.mark.parametrize("precision", ["full", "tf32"])
+def test_only_tf32_may_drop_bits(precision, device):
+    generator = torch.Generator().manual_seed(0)
+    x, w = torch.randn(2, 8, 12, 12, generator=generator), torch.randn(16, 8, 3, 3, generator=generator)
+    a, b = x.flatten(0, 1).flatten(1), x.flatten(0, 1).flatten(1).T
+    for name, oracle, operands in [("conv2d", F.conv2d, (x, w)), ("matmul", torch.matmul, (a, b))]:
+        y = getattr(kr, name)(*(kr.asarray(each, device=device) for each in operands), precision=precision)
+        error = (torch.from_dlpack(y.to("cpu")) - oracle(*(each.double() for each in operands))).abs()
+        terms = oracle(*(each.abs().double() for each in operands))
+        assert (error <= (2**-10 if precision == "tf32" else 1.3e-6) * terms).all()
+
+
+def test_an_infinity_spoils_only_the_outputs_that_read_it(device):
+    x, w = torch.ones(8, 48, 16, 16), torch.ones(48, 48, 3, 3)
+    x[1, 2, 5, 6] = torch.inf
+    y = kr.conv2d(kr.asarray(x, device=device), kr.asarray(w, device=device), padding=1)
+    torch.testing.assert_close(
+        torch.from_dlpack(y.to("cpu")), F.conv2d(x.double(), w.double(), padding=1).float(), rtol=1e-5, atol=0
+    )

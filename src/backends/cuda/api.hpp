@@ -53,6 +53,13 @@ enum class JitOption { error_log = 5, error_log_size = 6 };
 constexpr unsigned stream_non_blocking = 1;
 constexpr unsigned event_disable_timing = 2;
 constexpr int capture_relaxed = 2;
+constexpr int map_of_u16 = 1;
+constexpr int map_swizzles_128_bytes = 3;
+constexpr int map_fetches_256_bytes = 3;
+
+struct alignas(128) TileMap {
+  std::array<std::uint64_t, 16> words{};
+};
 
 struct LaunchAttribute {
   /// An overlapping kernel may start before the one ahead of it has ended.
@@ -120,10 +127,13 @@ struct LaunchParameters {
     (FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, StreamHandle,  \
      void**, void**))
 
-// Null where the driver is older than 11.8, 12.4 and 12.5.
-#define KERNELRY_CUDA_OPTIONAL_ENTRY_POINTS(X)                                                         \
-  X(launch_with, cuLaunchKernelEx, (const LaunchParameters*, FunctionHandle, void**, void**))          \
-  X(function_parameter, cuFuncGetParamInfo, (FunctionHandle, std::size_t, std::size_t*, std::size_t*)) \
+// Null where the driver is older than 11.8, 12.0, 12.4 and 12.5.
+#define KERNELRY_CUDA_OPTIONAL_ENTRY_POINTS(X)                                                              \
+  X(launch_with, cuLaunchKernelEx, (const LaunchParameters*, FunctionHandle, void**, void**))               \
+  X(map_tiles, cuTensorMapEncodeTiled,                                                                      \
+    (TileMap*, int, unsigned, void*, const std::int64_t*, const std::int64_t*, const int*, const int*, int, \
+     int, int, int))                                                                                        \
+  X(function_parameter, cuFuncGetParamInfo, (FunctionHandle, std::size_t, std::size_t*, std::size_t*))      \
   X(context_record, cuCtxRecordEvent, (ContextHandle, EventHandle))
 
 struct Api {

@@ -2,6 +2,7 @@
 #include "backends/cuda/kernel.hpp"
 #include "backends/cuda/nvrtc.hpp"
 #include "backends/cuda/queue.hpp"
+#include "backends/cuda/tile_maps.hpp"
 #include "backends/lowering.hpp"
 #include "core/format.hpp"
 
@@ -40,7 +41,7 @@ void require(const Api& api, Result code, const char* action) {
     fail(ErrorCode::backend_not_available, "{} gave {}", action, api.describe(code));
 }
 
-class CudaDevice final : public backend::Device {
+class CudaDevice final : public backend::Device, public TileMapper {
 public:
   CudaDevice(const Api& api, int ordinal) : context_{api, *this} {
     require(api, api.device_get(&id_, ordinal), "finding the device");
@@ -67,6 +68,7 @@ public:
                   .has_f64 = true,
                   .has_tensor_cores = capability_ >= 70};
     target = cuda::target;
+    target.is_ampere_or_later = capability_ >= 80;
     limits = {.max_groups = {attribute(max_grid_x), attribute(max_grid_y), attribute(max_grid_z)},
               .has_clusters = capability_ >= 90 && api.launch_with != nullptr,
               .languages = {Language::ptx, Language::cuda}};
@@ -125,6 +127,26 @@ public:
   std::unique_ptr<backend::Kernel> load(const Signature& signature, bool portable,
                                         std::string_view binary) override {
     return std::make_unique<CudaKernel>(context_, signature, portable, std::string(binary));
+  }
+
+  bool is_hopper() const override {
+    return capability_ == 90 && context_.api.map_tiles && missing_compiler().empty() &&
+           compiler().major() >= 12;
+  }
+
+  std::array<std::uint64_t, 16> map_tiles(std::uint64_t address, const std::array<std::int64_t, 3>& sizes,
+                                          const std::array<std::int64_t, 2>& strides,
+                                          int rows) const override {
+    const Current current(context_);
+    const std::array pitches{2 * strides[0], 2 * strides[1]};
+    const std::array box{64, rows, 1};
+    const std::array steps{1, 1, 1};
+    TileMap map;
+    context_.check(context_.api.map_tiles(&map, map_of_u16, 3, reinterpret_cast<void*>(address), sizes.data(),
+                                          pitches.data(), box.data(), steps.data(), 0, map_swizzles_128_bytes,
+                                          map_fetches_256_bytes, 0),
+                   "describing a tensor's tiles");
+    return map.words;
   }
 
 private:

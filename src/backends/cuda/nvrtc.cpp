@@ -17,14 +17,7 @@ constexpr std::array usual_options{"--device-as-default-execution-space", "--dis
 constexpr const char* usual_standard = "--std=c++17";
 
 std::vector<std::string> candidate_paths(int newest_major) {
-  std::vector<std::string> folders;
-  for (const std::string& folder : settings().library_dirs) folders.push_back(folder + "/");
-  // The loader's own search.
-  folders.emplace_back();
-  for (const std::string& root :
-       {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string("/usr/local/cuda")}) {
-    if (!root.empty()) folders.insert(folders.end(), {root + "/lib64/", root + "/lib/"});
-  }
+  const std::vector<std::string> folders = cuda_library_folders();
   constexpr std::array versions{std::pair{13, ".13"}, std::pair{12, ".12"}, std::pair{11, ".11.2"},
                                 std::pair{0, ""}};
   std::vector<std::string> paths;

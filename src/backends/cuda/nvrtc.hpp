@@ -53,6 +53,7 @@ public:
   /// Throws backend_not_available.
   static const Nvrtc& find(int newest_major = INT_MAX);
 
+  int major() const { return major_; }
   /// For cache keys. It does not start the compiler.
   const std::string& identity() const { return identity_; }
 

@@ -75,6 +75,7 @@ public:
               .max_block_size = static_cast<std::uint32_t>(block_size),
               .is_nvidia = is_nvidia,
               .is_ampere_or_later = is_nvidia && info<cl_uint>(nvidia_generation) >= 8};
+    properties.has_tensor_cores = target.is_ampere_or_later;
     // OpenCL states no limit on groups. These are the hardware's, and keep a thread's id within a size_t.
     const bool has_wide_sizes = info<cl_uint>(CL_DEVICE_ADDRESS_BITS) == 64;
     limits = {

@@ -26,6 +26,7 @@ Adapter::Adapter(VkPhysicalDevice physical_device) : handle(physical_device) {
     has_size_control_ |= name == VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
     counts_multiprocessors |= name == VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME;
     has_atomic_float_ |= name == VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME;
+    has_matrices_ |= name == VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME;
   }
 
   VkPhysicalDeviceSubgroupSizeControlPropertiesEXT control{
@@ -47,7 +48,8 @@ Adapter::Adapter(VkPhysicalDevice physical_device) : handle(physical_device) {
 }
 
 VkPhysicalDeviceFeatures2* Adapter::chained(Features& all) const {
-  all.size_control.pNext = has_atomic_float_ ? &all.atomic_float : nullptr;
+  all.atomic_float.pNext = has_matrices_ ? &all.matrices : nullptr;
+  all.size_control.pNext = has_atomic_float_ ? &all.atomic_float : all.atomic_float.pNext;
   all.v12.pNext = has_size_control_ ? &all.size_control : all.size_control.pNext;
   all.v11.pNext = &all.v12;
   all.core.pNext = &all.v11;
@@ -78,6 +80,7 @@ void Adapter::choose_features() {
   KERNELRY_WANT(v12, shaderSubgroupExtendedTypes)
   KERNELRY_WANT(size_control, subgroupSizeControl)
   KERNELRY_WANT(size_control, computeFullSubgroups)
+  KERNELRY_WANT(matrices, cooperativeMatrix)
 #undef KERNELRY_NEED
 #undef KERNELRY_WANT
   features.atomic_float = offered.atomic_float;
@@ -123,6 +126,7 @@ VkDevice Adapter::create_device() const {
   std::vector<const char*> extensions;
   if (has_size_control_) extensions.push_back(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
   if (has_atomic_float_) extensions.push_back(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME);
+  if (has_matrices_) extensions.push_back(VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME);
   Features enabled = features;
   const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                 .pNext = chained(enabled),

@@ -15,6 +15,8 @@ struct Features {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT};
   VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomic_float{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT};
+  VkPhysicalDeviceCooperativeMatrixFeaturesNV matrices{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_NV};
 };
 
 /// What a physical device is, and what we will ask of it.
@@ -58,6 +60,7 @@ private:
 
   bool has_size_control_ = false;
   bool has_atomic_float_ = false;
+  bool has_matrices_ = false;
 };
 
 }  // namespace kernelry::vulkan

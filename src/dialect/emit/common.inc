@@ -41,3 +41,16 @@ KR_FUNCTION f32 kr_max_or_nan(f32 a, f32 b) {
 #endif
 }
 #endif
+
+#if KR_AMPERE
+#define KR_MMA(form, c0, c1, c2, c3, a0, a1, a2, a3, b0, b1)                                  \
+  asm volatile("mma.sync.aligned." form " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+      : "+f"(c0), "+f"(c1), "+f"(c2), "+f"(c3)                                                \
+      : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1))
+#define kr_mma_f16(c0, c1, c2, c3, a0, a1, a2, a3, b0, b1) \
+  KR_MMA("m16n8k16.row.col.f32.f16.f16.f32", c0, c1, c2, c3, a0, a1, a2, a3, b0, b1)
+#define kr_mma_bf16(c0, c1, c2, c3, a0, a1, a2, a3, b0, b1) \
+  KR_MMA("m16n8k16.row.col.f32.bf16.bf16.f32", c0, c1, c2, c3, a0, a1, a2, a3, b0, b1)
+#define kr_mma_tf32(c0, c1, c2, c3, a0, a1, a2, a3, b0, b1) \
+  KR_MMA("m16n8k8.row.col.f32.tf32.tf32.f32", c0, c1, c2, c3, a0, a1, a2, a3, b0, b1)
+#endif

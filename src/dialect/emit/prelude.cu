@@ -105,9 +105,4 @@ KR_FUNCTION u32 kr_pack_f16(f32 low, f32 high) {
   return bits;
 }
 
-#if __CUDA_ARCH__ >= 800
-#undef KR_AMPERE
-#define KR_AMPERE 1
-#endif
-
 #endif

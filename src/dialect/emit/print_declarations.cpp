@@ -113,6 +113,7 @@ std::string Printer::function(const Function& function) {
 std::string Printer::assemble(std::string_view globals, std::string_view entry_point) {
   std::string functions;
   for (const Function* reached : unit_.linkage.functions) functions += function(*reached);
+
   return formatted(
       "#define KR_GROUP_SIZE {}\n#define KR_SUBGROUP_SIZE {}\n#define KR_NVIDIA {:d}\n#define KR_AMPERE "
       "{:d}\n{}\n{}\n{}{}\n{}{}",

@@ -29,6 +29,7 @@ void define_target(Preprocessor& preprocessor, const KernelSource& source, const
   define("KR_EXECUTOR", is_executor);
   define("KR_GLSL", is_glsl);
   define("KR_NVIDIA", target.is_nvidia);
+  define("KR_AMPERE", target.is_ampere_or_later);
   define("KR_F32_ATOMIC_ADD",
          is_cuda || is_executor || (is_glsl ? target.has_f32_atomic_add : target.is_nvidia));
   define("KR_F64_ATOMIC_ADD", is_cuda || is_executor);

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/arithmetic.hpp"
+#include "ops/convolution/winograd.hpp"
 #include "ops/engines/gemm.hpp"
 #include "runtime/views.hpp"
 
@@ -74,6 +75,7 @@ void launch_patches(const Call& call, const Gemm& gemm, const Convolution& conv,
       holds_packs(w, conv.features()),
       y.is_contiguous() && holds_packs(y, across.output)};
   arguments.problem = numbers;
+  arguments.allows_tf32 = conv.allows_tf32;
   arguments.constants = {constants.data(), constants.size()};
   gemm.launch(call, arguments);
 }
@@ -83,6 +85,7 @@ void launch_patches(const Call& call, const Gemm& gemm, const Convolution& conv,
 void correlate(const Call& call, const Convolution& conv, const Tensor& x, const Tensor& w,
                const Tensor& bias, const Tensor& y) {
   if (call.device().is_cpu()) return correlate_on_cpu(conv, x, w, bias, y);
+  if (try_winograd(call, conv, x, w, bias, y)) return;
   const PatchProblem problem(conv, y);
   launch_patches(
       call, forward_gemm, conv, problem, w, y,

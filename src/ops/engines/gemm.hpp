@@ -35,6 +35,7 @@ public:
     /// The file's `Problem`, all of whose numbers are index_t.
     std::span<const std::int64_t> problem;
     List<std::int64_t> constants;
+    bool allows_tf32 = false;
   };
 
   explicit Gemm(const Description& description);
@@ -43,6 +44,7 @@ public:
 
 private:
   BuiltinKernel tiles_;
+  BuiltinKernel tensor_tiles_;
   BuiltinKernel merge_;
 };
 

@@ -73,7 +73,7 @@ Tensor matmul(const Tensor& a, const Tensor& b, const Tensor& bias, const Matmul
   const Tensor row = bias ? call.input(bias).reshape({n}) : bias;
   const Tensor products = y.reshape(batched(*batch, m, n));
   if (!vendor::multiply(lefts, rights, row, products, allows_tf32))
-    multiply(call, lefts, rights, row, products);
+    multiply(call, lefts, rights, row, products, allows_tf32);
   return call.finish();
 }
 

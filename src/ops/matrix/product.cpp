@@ -23,35 +23,29 @@ StridedMatrix matrix(const Tensor& tensor, int line_dim, int along_dim) {
           Shape(std::span(strides.begin(), tensor.rank() - 2))};
 }
 
-void multiply_on_gpu(const Call& call, const StridedProduct& product) {
-  std::array<std::int64_t, 10 + 4 * max_rank> problem{0,
-                                                      product.a.line,
-                                                      product.a.along,
-                                                      0,
-                                                      product.b.line,
-                                                      product.b.along,
-                                                      0,
-                                                      product.c.line,
-                                                      product.c.along,
-                                                      product.bias ? product.bias.strides()[0] : 0};
+void multiply_on_gpu(const Call& call, const StridedProduct& product, bool allows_tf32) {
+  if (try_multiply_on_hopper(product) || try_multiply_cooperatively(product)) return;
+  const auto& [a, b, c, bias, batch, size] = product;
+  std::array<std::int64_t, 10 + 4 * max_rank> problem{
+      0, a.line, a.along, 0, b.line, b.along, 0, c.line, c.along, bias ? bias.strides()[0] : 0};
   std::size_t count = 10;
-  for (int d = 0; d < product.batch.size(); ++d) {
-    for (const Shape* numbers :
-         {&product.batch, &product.a.batch_strides, &product.b.batch_strides, &product.c.batch_strides}) {
+  for (int d = 0; d < batch.size(); ++d) {
+    for (const Shape* numbers : {&batch, &a.batch_strides, &b.batch_strides, &c.batch_strides})
       problem[count++] = (*numbers)[d];
-    }
   }
   strided_gemm.launch(
-      call, {.size = product.size,
-             .a = product.a.tensor,
-             .b = product.b.tensor,
-             .bias = product.bias,
-             .c = product.c.tensor,
-             .a_along_k = product.a.runs_along(),
-             .b_along_k = product.b.runs_along(),
+      call, {.size = size,
+             .a = a.tensor,
+             .b = b.tensor,
+             .bias = bias,
+             .c = c.tensor,
+             .a_along_k = a.runs_along(),
+             .b_along_k = b.runs_along(),
              .problem = std::span(problem).first(count),
-             .constants = {product.batch.size(), product.a.is_packed(product.a.runs_along()),
-                           product.b.is_packed(product.b.runs_along()), product.c.is_packed(true)}});
+             .constants = {batch.size(), a.is_packed(a.runs_along(), a.runs_along() ? size.k : size.m),
+                           b.is_packed(b.runs_along(), b.runs_along() ? size.k : size.n),
+                           c.is_packed(true, size.n)},
+             .allows_tf32 = allows_tf32});
 }
 
 }  // namespace
@@ -80,10 +74,11 @@ StridedProduct::StridedProduct(const Tensor& left, const Tensor& right, const Te
   for (const std::int64_t count : batch) size.batches *= count;
 }
 
-void multiply(const Call& call, const Tensor& a, const Tensor& b, const Tensor& bias, const Tensor& c) {
+void multiply(const Call& call, const Tensor& a, const Tensor& b, const Tensor& bias, const Tensor& c,
+              bool allows_tf32) {
   if (c.numel() == 0) return;
   const StridedProduct product(a, b, bias, c);
-  call.device().is_cpu() ? multiply_on_cpu(product) : multiply_on_gpu(call, product);
+  call.device().is_cpu() ? multiply_on_cpu(product) : multiply_on_gpu(call, product, allows_tf32);
 }
 
 }  // namespace kernelry

@@ -17,10 +17,21 @@ struct StridedMatrix {
 
   bool runs_along() const { return std::abs(along) == 1 || std::abs(line) != 1; }
 
+  std::int64_t pitch() const { return runs_along() ? line : along; }
+
+  /// Whether its 16-bit elements lie in rows that each start at a multiple of 16 bytes, in one batch dim.
+  bool has_aligned_rows(bool run_along) const {
+    const auto is_aligned = [](std::int64_t stride) {
+      return stride % 8 == 0 && stride >= 0 && stride >> 32 == 0;
+    };
+    return (run_along ? along : line) == 1 && pitch() > 0 && is_aligned(pitch()) &&
+           is_aligned(batch_strides[0]) && address_alignment(tensor) >= 16;
+  }
+
   /// Whether every run of four values is one aligned pack.
-  bool is_packed(bool run_along) const {
+  bool is_packed(bool run_along, std::int64_t length) const {
     const auto keeps_alignment = [](std::int64_t stride) { return stride % 4 == 0; };
-    return (run_along ? along : line) == 1 && keeps_alignment(run_along ? line : along) &&
+    return length % 4 == 0 && (run_along ? along : line) == 1 && keeps_alignment(run_along ? line : along) &&
            std::all_of(batch_strides.begin(), batch_strides.end(), keeps_alignment) &&
            address_alignment(tensor) >= 4 * item_size(tensor.dtype());
   }
@@ -39,5 +50,8 @@ struct StridedProduct {
 };
 
 void multiply_on_cpu(const StridedProduct& product);
+/// Each gives false where the device, the dtype or the layout does not suit.
+bool try_multiply_on_hopper(const StridedProduct& product);
+bool try_multiply_cooperatively(const StridedProduct& product);
 
 }  // namespace kernelry

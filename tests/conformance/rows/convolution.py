@@ -82,6 +82,7 @@ ROWS = [
             layer(
                 (2, 6, 13, 10), (4, 3, 3, 2), (4,), stride=(2, 3), padding=(1, 2), dilation=(1, 2), groups=2
             ),
+            layer((5, 50, 18, 21), (48, 50, 3, 3), padding=(1, 2)),
             layer((2, 4, 7, 8), (3, 4, 1, 1), stride=2),
         ],
         drawn_conv(2),

@@ -1,0 +1,80 @@
+#include "ops/convolution/winograd.hpp"
+
+#include "core/arithmetic.hpp"
+#include "ops/engines/operand_kernel.hpp"
+#include "ops/matrix/product.hpp"
+#include "runtime/views.hpp"
+
+namespace kernelry {
+namespace {
+
+/// 1 is no, and 2 is yes.
+const Tunable uses_winograd("convolution winograd", {0, 1, 2});
+
+BuiltinKernel::Description winograd_step(const char* name) {
+  return {.module = "convolution",
+          .operation = "winograd",
+          .variant = name,
+          .file = "ops/convolution/winograd.kr",
+          .entry_point = name,
+          .dtypes = {DType::f32},
+          .constants = {{"PACKED", 1}, {"HAS_BIAS", 1}}};
+}
+
+const BuiltinKernel spread_filters(winograd_step("spread_filters"));
+const BuiltinKernel spread_tiles(winograd_step("spread_tiles"));
+const BuiltinKernel gather_tiles(winograd_step("gather_tiles"));
+
+/// As in winograd.kr.
+struct WinogradPlan {
+  Window window;
+  Divisor down;
+  Divisor across;
+  std::int64_t tiles;
+  std::int64_t pitch;
+  std::int64_t channels;
+  std::int64_t filters;
+};
+
+/// A sum over fewer channels would not hide the transforms' rounding.
+constexpr std::int64_t fewest_channels = 32;
+
+}  // namespace
+
+bool try_winograd(const Call& call, const Convolution& conv, const Tensor& x, const Tensor& w,
+                  const Tensor& bias, const Tensor& y) {
+  const auto& [depth, down, across] = conv.window.axes;
+  const auto suits = [](const WindowAxis& axis) {
+    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
+  };
+  if (call.dtype() != DType::f32 || conv.allows_tf32 || conv.groups != 1 || conv.channels < fewest_channels ||
+      !suits(down) || !suits(across) || depth.input * depth.output * depth.taps != 1 || depth.padding != 0 ||
+      !y.is_contiguous()) {
+    return false;
+  }
+  const Device device = call.device();
+  WinogradPlan plan{conv.window, ceil_div(down.output, 4), ceil_div(across.output, 4), 0, 0, conv.channels,
+                    conv.filters};
+  plan.tiles = conv.images * plan.down.value * plan.across.value;
+  plan.pitch = round_up(plan.tiles, 32);
+  const bool pays = device.properties().is_gpu && std::min(conv.channels, conv.filters) >= 48 &&
+                    plan.tiles >= 128 && std::min(down.output, across.output) > 2;
+  if (pick_or(pays ? 2 : 1, uses_winograd, device, DType::f32, {plan.tiles, conv.channels, conv.filters}) ==
+      1)
+    return false;
+
+  const Tensor filters = Tensor::empty({36, conv.filters, conv.channels}, DType::f32, device);
+  const Tensor tiles = Tensor::empty({36, conv.channels, plan.pitch}, DType::f32, device);
+  const Tensor products = Tensor::empty({36, conv.filters, plan.pitch}, DType::f32, device);
+  const Dim3 threads{group_size(device, 128)};
+  spread_filters.get(device, DType::f32, threads)
+      .launch(Items{conv.filters * conv.channels}, w, filters, plan);
+  spread_tiles.get(device, DType::f32, threads).launch(Items{plan.pitch, conv.channels}, x, tiles, plan);
+  multiply(call, filters, tiles, {}, products);
+  gather_tiles
+      .get(device, DType::f32, threads, {across.output % 4 == 0 && address_alignment(y) >= 16, bool(bias)})
+      .launch(Items{plan.tiles, conv.filters}, products, x, w, bias ? bias : w, y, plan);
+  return true;
+}
+
+}  // namespace kernelry

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ops/convolution/passes.hpp"
+
+namespace kernelry {
+
+/// As `correlate`, with a quarter of the multiplications, if it is a large 3x3 layer in f32 on a GPU.
+bool try_winograd(const Call& call, const Convolution& conv, const Tensor& x, const Tensor& w,
+                  const Tensor& bias, const Tensor& y);
+
+}  // namespace kernelry

@@ -1,0 +1,97 @@
+// When and how matmul_cooperative.glsl runs.
+#include "core/arithmetic.hpp"
+#include "ops/matrix/strided_product.hpp"
+#include "runtime/builtin_kernel.hpp"
+#include "runtime/storage.hpp"
+
+namespace kernelry {
+namespace {
+
+/// A workgroup's part of the product, and a subgroup's.
+struct CooperativeTiling {
+  int rows;
+  int columns;
+  int depth;
+  int part_rows;
+  int part_columns;
+};
+
+constexpr std::array<CooperativeTiling, 5> cooperative_tilings{{{128, 128, 32, 64, 64},
+                                                                {64, 128, 64, 32, 64},
+                                                                {32, 64, 128, 16, 32},
+                                                                {128, 256, 32, 64, 64},
+                                                                {128, 128, 64, 64, 32}}};
+/// Counted from 1. With -1, the tiled engine runs instead.
+const Tunable cooperative_tiling("matmul cooperative", {0, 1, 2, 3, 4, 5, -1});
+
+const BuiltinKernel cooperative_kernel(
+    {.module = "matrix",
+     .operation = "matmul",
+     .variant = "cooperative",
+     .file = "ops/matrix/matmul_cooperative.glsl",
+     .dtypes = {DType::f16},
+     .constants = {{"TILE_M", 128},
+                   {"TILE_N", 128},
+                   {"TILE_K", 32},
+                   {"PART_M", 64},
+                   {"PART_N", 64},
+                   {"A_ALONG_K", 1},
+                   {"B_ALONG_K", 0},
+                   {"HAS_BIAS", 1}},
+     .parameters = "in strided T a[], in strided T b[], in T bias[], out strided T c[], u32 sizes[9]",
+     .uses_tensor_cores = true});
+
+bool moves_in_packs(const StridedMatrix& matrix, bool along, std::int64_t length) {
+  // Vulkan binds no more.
+  return matrix.has_aligned_rows(along) && length % 8 == 0 &&
+         detail::Storage::region(matrix.tensor).size >> 31 == 0;
+}
+
+}  // namespace
+
+bool try_multiply_cooperatively(const StridedProduct& product) {
+  const auto& [a, b, c, bias, batch, size] = product;
+  const Device device = c.tensor.device();
+  const DeviceProperties& properties = device.properties();
+  if (device.backend() != Backend::vulkan || !properties.has_tensor_cores || c.tensor.dtype() != DType::f16 ||
+      batch.size() != 1 || size.k == 0 || std::max(size.batches, size.m / 32) >= 65535 ||
+      !moves_in_packs(a, a.runs_along(), a.runs_along() ? size.k : size.m) ||
+      !moves_in_packs(b, b.runs_along(), b.runs_along() ? size.k : size.n) ||
+      !moves_in_packs(c, true, size.n)) {
+    return false;
+  }
+  const auto groups = [&](int choice) {
+    const CooperativeTiling& tiling = cooperative_tilings.at(choice - 1);
+    return Groups{ceil_div(size.n, tiling.columns), ceil_div(size.m, tiling.rows), size.batches};
+  };
+  const auto fills = [&](int choice) {
+    return 2 * size.m > cooperative_tilings.at(choice - 1).rows &&
+           groups(choice).count.product() >= properties.compute_units;
+  };
+  // Only the engine splits k.
+  const bool needs_split = 4 * groups(3).count.product() < properties.compute_units && size.k > 4096;
+  const int usual = size.k > 128 && fills(5) ? 5 : fills(1) ? 1 : fills(2) ? 2 : needs_split ? -1 : 3;
+  const auto choice = static_cast<int>(
+      pick_or(usual, cooperative_tiling, device, DType::f16, {size.batches, size.m, size.n, size.k}));
+  if (choice < 0) return false;
+
+  const CooperativeTiling& tiling = cooperative_tilings.at(choice - 1);
+  const std::array<Scalar, 9> sizes{size.m,
+                                    size.n,
+                                    size.k,
+                                    a.pitch() / 8,
+                                    a.batch_strides[0] / 8,
+                                    b.pitch() / 8,
+                                    b.batch_strides[0] / 8,
+                                    c.line / 8,
+                                    c.batch_strides[0] / 8};
+  cooperative_kernel
+      .get(device, DType::f16, {32},
+           {tiling.rows, tiling.columns, tiling.depth, tiling.part_rows, tiling.part_columns, a.runs_along(),
+            b.runs_along(), bool(bias)})
+      .launch(groups(choice), a.tensor, b.tensor, bias ? bias.contiguous() : as_strided(a.tensor, {1}, {1}),
+              c.tensor, sizes);
+  return true;
+}
+
+}  // namespace kernelry
