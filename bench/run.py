@@ -96,6 +96,7 @@ class Bench:
             if self.tunes:
                 trials = kr.tune(device, call)
                 winners[device.backend] = {each["tunable"]: each["value"] for each in trials if each["won"]}
+            results = []
             device.trim_memory()
             pooled = kr.stats()["bytes_pooled"]
             results = as_list(call())
