@@ -54,7 +54,7 @@ struct LocalProblem {
   }
 };
 
-class LocalOperands final : public HostGemmOperands {
+class LocalOperands final : public HostGemmTiles {
 public:
   LocalOperands(const LocalProblem& problem, LocalPass pass, const Tensor& a, const Tensor& b,
                 const Tensor& bias, const Tensor& c)
@@ -70,42 +70,50 @@ public:
         y_image_(problem.filters * outputs_),
         value_size_(item_size(host_dtype(c.dtype()))) {}
 
-  void pack_a(const Panel& panel, void* values, std::int64_t pitch) const override {
-    const LocalProblem at = for_batch(panel.batch);
+  void read_a(const Tile& tile, void* values, std::int64_t pitch) const override {
+    const LocalProblem at = for_batch(tile.batch);
     if (pass_ == LocalPass::forward) {
-      read_block({a_, at.w_at(panel.first, panel.k), panel.depth, panel.count, 1, at.channels * taps_},
+      read_block({a_, at.w_at(tile.row, tile.column), tile.rows, tile.columns, at.channels * taps_, 1},
                  values, pitch);
     } else if (pass_ == LocalPass::weight_gradient) {
-      read_block({a_, at.y_at(panel.k, panel.first), panel.depth, panel.count, y_image_, outputs_}, values,
+      read_block({a_, at.y_at(tile.column, tile.row), tile.rows, tile.columns, outputs_, y_image_}, values,
                  pitch);
     } else {
-      pack_readers(a_, panel, taps_, values, pitch, [&](const LocalProblem& reader, std::int64_t k) {
-        return reader.w_at(k / taps_, panel.first * taps_ + k % taps_);
-      });
+      clear(tile, values, pitch);
+      for (std::int64_t c = 0, k = tile.column; c < tile.columns; ++c, ++k) {
+        if (const auto reader = at.reader(k % taps_)) {
+          read_block({a_, reader->w_at(k / taps_, tile.row * taps_ + k % taps_), tile.rows, 1, taps_, 1},
+                     advanced(values, c), pitch);
+        }
+      }
     }
   }
 
-  void pack_b(const Panel& panel, void* values, std::int64_t pitch) const override {
-    const LocalProblem at = for_batch(panel.batch);
+  void read_b(const Tile& tile, void* values, std::int64_t pitch) const override {
+    const LocalProblem at = for_batch(tile.batch);
+    const auto read_row = [&](std::int64_t r, std::int64_t offset, std::int64_t stride) {
+      read_block({b_, offset, 1, tile.columns, 0, stride}, advanced(values, r * pitch), 0);
+    };
     if (pass_ == LocalPass::forward) {
-      for (std::int64_t s = 0; s < panel.depth; ++s) {
-        read_block({b_, at.patch_at(panel.first, panel.k + s), 1, panel.count, 0, x_image_},
-                   advanced(values, s * pitch), 0);
-      }
+      for (std::int64_t r = 0; r < tile.rows; ++r)
+        read_row(r, at.patch_at(tile.column, tile.row + r), x_image_);
     } else if (pass_ == LocalPass::weight_gradient) {
-      for (std::int64_t i = 0; i < panel.count; ++i) {
-        read_block({b_, at.patch_at(panel.k, panel.first + i), panel.depth, 1, x_image_, 1},
-                   advanced(values, i), pitch);
+      for (std::int64_t c = 0; c < tile.columns; ++c) {
+        read_block({b_, at.patch_at(tile.row, tile.column + c), tile.rows, 1, x_image_, 1},
+                   advanced(values, c), pitch);
       }
     } else {
-      pack_readers(b_, panel, y_image_, values, pitch, [&](const LocalProblem& reader, std::int64_t k) {
-        return reader.y_at(panel.first, k / taps_);
-      });
+      clear(tile, values, pitch);
+      for (std::int64_t r = 0, k = tile.row; r < tile.rows; ++r, ++k) {
+        if (const auto reader = at.reader(k % taps_))
+          read_row(r, reader->y_at(tile.column, k / taps_), y_image_);
+      }
     }
   }
 
-  void read_bias(const Tile& tile, void* values, std::int64_t pitch) const override {
+  bool read_bias(const Tile& tile, void* values, std::int64_t pitch) const override {
     if (bias_) read_block({bias_, tile.row, tile.rows, tile.columns, 1, 0}, values, pitch);
+    return bool(bias_);
   }
 
   void store(const Tile& tile, const void* values, std::int64_t pitch) const override {
@@ -132,17 +140,10 @@ private:
     return static_cast<std::byte*>(values) + count * value_size_;
   }
 
-  /// A step whose tap has no reader is zeros.
-  void pack_readers(const Tensor& tensor, const Panel& panel, std::int64_t line_stride, void* values,
-                    std::int64_t pitch, const auto& offset_of) const {
-    std::memset(values, 0, panel.depth * pitch * value_size_);
-    const LocalProblem at = for_batch(panel.batch);
-    for (std::int64_t s = 0; s < panel.depth; ++s) {
-      if (const auto reader = at.reader((panel.k + s) % taps_)) {
-        read_block({tensor, offset_of(*reader, panel.k + s), 1, panel.count, 0, line_stride},
-                   advanced(values, s * pitch), 0);
-      }
-    }
+  /// A step whose tap has no reader stays zeros.
+  void clear(const Tile& tile, void* values, std::int64_t pitch) const {
+    for (std::int64_t r = 0; r < tile.rows; ++r)
+      std::memset(advanced(values, r * pitch), 0, tile.columns * value_size_);
   }
 
   LocalProblem problem_;
