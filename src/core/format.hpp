@@ -11,6 +11,11 @@ namespace kernelry {
 /// fmt's implementation is compiled once, behind this function.
 std::string format_packed(fmt::string_view pattern, fmt::format_args arguments);
 
+namespace printing {
+
+/// Hides the to_strings that a file happens to have declared, some of which would take a plain number.
+void to_string() = delete;
+
 /// The library's own types print through their to_string.
 template <class T>
 decltype(auto) printable(const T& value) {
@@ -20,6 +25,10 @@ decltype(auto) printable(const T& value) {
     return value;
   }
 }
+
+}  // namespace printing
+
+using printing::printable;
 
 template <class... Arguments>
 using Pattern = fmt::format_string<decltype(printable(std::declval<const Arguments&>()))...>;

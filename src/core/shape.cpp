@@ -20,6 +20,6 @@ void Shape::push_back(std::int64_t value) {
   values_[size_++] = value;
 }
 
-std::string to_string(const Shape& shape) { return "[" + joined(shape) + "]"; }
+std::string to_string(const Shape& shape) { return formatted("[{}]", joined(shape)); }
 
 }  // namespace kernelry

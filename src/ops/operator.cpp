@@ -14,7 +14,7 @@ Integers::Integers(std::span<const std::int64_t> values) : size_(static_cast<int
   std::copy(values.begin(), values.end(), values_.begin());
 }
 
-std::string to_string(const Integers& values) { return "[" + joined(values) + "]"; }
+std::string to_string(const Integers& values) { return formatted("[{}]", joined(values)); }
 
 std::string_view to_string(AttributeType type) {
   constexpr std::array names{"bool", "integer", "number", "choice", "integers", "dtype", "device"};
