@@ -189,10 +189,13 @@ TEST_P(Launch, NeedsAKernelThatFitsTheDevice) {
                }));
   EXPECT_ERROR(backend_not_supported, "shared memory",
                with([](KernelSource& s) { s.shared_memory = SIZE_MAX; }));
+  // PoCL has as much as the processor's cache, which may be more than one array can hold.
   EXPECT_ERROR(backend_not_supported, "shared memory", with([&](KernelSource& s) {
-                 s.source =
-                     "kernel k(out f32 y[]) { shared f32 t[ROWS][1024]; t[0][0] = 1; y[0] = t[0][0]; }";
-                 s.defines["ROWS"] = std::to_string(device().properties().shared_memory / 4096 + 1);
+                 s.source = "kernel k(inout f32 y[]) {";
+                 for (std::size_t bytes = 0; bytes <= device().properties().shared_memory; bytes += 1 << 20) {
+                   s.source += "{ shared f32 t[256][1024]; t[0][0] = 1; y[0] += t[0][0]; }";
+                 }
+                 s.source += "}";
                }));
   EXPECT_ERROR(compile_failed, "broken.kr:1:", with([](KernelSource& s) {
                  s = {.source = "kernel (", .file_name = "broken.kr"};
