@@ -9,6 +9,8 @@ namespace kernelry::vulkan {
 namespace {
 
 constexpr std::uint32_t most_queues = 4;
+/// A device that has it must be started with it. Its macro is in a header of provisional extensions.
+constexpr const char* portability_subset = "VK_KHR_portability_subset";
 
 }  // namespace
 
@@ -26,6 +28,7 @@ Adapter::Adapter(VkPhysicalDevice physical_device) : handle(physical_device) {
     has_size_control_ |= name == VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
     counts_multiprocessors |= name == VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME;
     has_atomic_float_ |= name == VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME;
+    is_subset_ |= name == portability_subset;
     has_matrices_ |= name == VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME;
   }
 
@@ -127,6 +130,7 @@ VkDevice Adapter::create_device() const {
   if (has_size_control_) extensions.push_back(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
   if (has_atomic_float_) extensions.push_back(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME);
   if (has_matrices_) extensions.push_back(VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME);
+  if (is_subset_) extensions.push_back(portability_subset);
   Features enabled = features;
   const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                 .pNext = chained(enabled),

@@ -61,6 +61,7 @@ private:
   bool has_size_control_ = false;
   bool has_atomic_float_ = false;
   bool has_matrices_ = false;
+  bool is_subset_ = false;
 };
 
 }  // namespace kernelry::vulkan

@@ -36,7 +36,10 @@ VKAPI_ATTR VkBool32 VKAPI_CALL keep_message(VkDebugUtilsMessageSeverityFlagBitsE
 
 class Loader {
 public:
-  Loader() { SharedLibrary({"libvulkan.so.1", "libvulkan.so"}).bind(find_, "vkGetInstanceProcAddr"); }
+  Loader() {
+    SharedLibrary({"libvulkan.so.1", "libvulkan.so", "libvulkan.1.dylib"})
+        .bind(find_, "vkGetInstanceProcAddr");
+  }
 
   template <class Function>
   Function get(VkInstance handle, const char* name) const {
@@ -76,18 +79,34 @@ void listen_to_validation(const Loader& loader, VkInstance handle) {
   validation().is_on = true;
 }
 
+/// A loader hides drivers that implement only part of Vulkan, such as MoltenVK, unless it is asked for them.
+bool can_list_portability_drivers(const Loader& loader) {
+  const auto extensions = enumerate<VkExtensionProperties>(
+      KERNELRY_FIND(nullptr, vkEnumerateInstanceExtensionProperties), nullptr);
+  return std::any_of(extensions.begin(), extensions.end(), [](const VkExtensionProperties& extension) {
+    return std::string_view(extension.extensionName) == VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
+  });
+}
+
 Instance make_instance() {
   const Loader loader;
   const std::uint32_t layer_count = wants_validation(loader) ? 1 : 0;
   const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                       .pEngineName = "Kernelry",
                                       .apiVersion = VK_API_VERSION_1_2};
+  std::vector<const char*> extensions(layer_count, messenger_extension);
+  VkInstanceCreateFlags flags = 0;
+  if (can_list_portability_drivers(loader)) {
+    extensions.push_back(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME);
+    flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
+  }
   const VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                                  .flags = flags,
                                   .pApplicationInfo = &application,
                                   .enabledLayerCount = layer_count,
                                   .ppEnabledLayerNames = &validation_layer,
-                                  .enabledExtensionCount = layer_count,
-                                  .ppEnabledExtensionNames = &messenger_extension};
+                                  .enabledExtensionCount = static_cast<std::uint32_t>(extensions.size()),
+                                  .ppEnabledExtensionNames = extensions.data()};
   Instance made;
   const VkResult result = KERNELRY_FIND(nullptr, vkCreateInstance)(&info, nullptr, &made.handle);
   if (result == VK_ERROR_INCOMPATIBLE_DRIVER)
