@@ -20,11 +20,13 @@ target_include_directories(kernelry_dependencies SYSTEM INTERFACE
   ${KERNELRY_OPENCL_INCLUDE} ${KERNELRY_VULKAN_INCLUDE} ${KERNELRY_GLSLANG_INCLUDE} ${KERNELRY_SPIRV_TOOLS_INCLUDE})
 
 # glslang's archives, in link order. Later versions fold those in the middle into the first two.
+set(kernelry_archives)
 foreach(name SPIRV glslang MachineIndependent GenericCodeGen OGLCompiler OSDependent SPIRV-Tools-opt SPIRV-Tools)
   find_library(KERNELRY_${name}_LIBRARY lib${name}.a)
   if(KERNELRY_${name}_LIBRARY)
-    target_link_libraries(kernelry_dependencies INTERFACE ${KERNELRY_${name}_LIBRARY})
+    list(APPEND kernelry_archives ${KERNELRY_${name}_LIBRARY})
   elseif(name MATCHES "^(SPIRV|glslang)")
     message(FATAL_ERROR "lib${name}.a is missing: install glslang-dev and spirv-tools")
   endif()
 endforeach()
+target_link_libraries(kernelry_dependencies INTERFACE ${kernelry_archives})

@@ -6,7 +6,7 @@ build_packages=(g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libxxhash-de
   glslang-dev spirv-tools libvulkan-dev opencl-c-headers zlib1g-dev libstb-dev)
 demo_packages=(dataset-fashion-mnist)
 # The command and the tests.
-tool_packages=(libcli11-dev libgtest-dev libgmock-dev curl)
+tool_packages=(libcli11-dev libgtest-dev libgmock-dev curl pkg-config)
 # OpenCL and Vulkan on the CPU, so that the tests need no GPU.
 driver_packages=(ocl-icd-libopencl1 pocl-opencl-icd libvulkan1 mesa-vulkan-drivers vulkan-validationlayers)
 lint_packages=(clang-format clang-tidy shellcheck)

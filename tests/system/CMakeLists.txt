@@ -24,6 +24,10 @@ if(KERNELRY_BUILD_EXAMPLES)
   set_tests_properties(from_c PROPERTIES PASS_REGULAR_EXPRESSION "sum to 72 and 180\n$")
 endif()
 
+if(KERNELRY_INSTALL)
+  add_test(NAME packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packages.sh ${PROJECT_BINARY_DIR} find_package pkg-config)
+endif()
+
 include(doc_examples.cmake)
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 foreach(page IN LISTS pages)

@@ -1,0 +1,14 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+
+include(${CMAKE_CURRENT_LIST_DIR}/KernelryTargets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/KernelryAddKernels.cmake)
+
+if(NOT TARGET Kernelry::kernelry)
+  add_library(Kernelry::kernelry INTERFACE IMPORTED)
+  if(BUILD_SHARED_LIBS)
+    target_link_libraries(Kernelry::kernelry INTERFACE Kernelry::shared)
+  else()
+    target_link_libraries(Kernelry::kernelry INTERFACE Kernelry::static)
+  endif()
+endif()
