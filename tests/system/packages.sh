@@ -50,7 +50,7 @@ with_pkg_config() {
 expect 0 'best device is cpu' moved/bin/kernelry devices
 # Each exported name must be one that the public headers declare.
 nm --dynamic --defined-only --demangle moved/lib*/libkernelry.so |
-  sed -E 's/^\S+ \S //; s/\[abi:\w+\]//g; s/[(<].*//; s/operator.*/operator/; s/.*[: ~]//' | sort -u >exported
+  sed -E 's/^\S+ \S //; s/\[abi:\w+\]//g; s/[(<].*//; s/::operator\b.*/::operator/; s/.*[: ~]//' | sort -u >exported
 expect 0 '^$' comm -23 exported <(cat moved/include/kernelry/*.h* moved/include/kernelry/ops/* | grep -oE '\w+' | sort -u)
 
 for way in "${@:2}"; do

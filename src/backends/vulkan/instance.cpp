@@ -94,7 +94,8 @@ Instance make_instance() {
   const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                       .pEngineName = "Kernelry",
                                       .apiVersion = VK_API_VERSION_1_2};
-  std::vector<const char*> extensions(layer_count, messenger_extension);
+  std::vector<const char*> extensions;
+  if (layer_count > 0) extensions.push_back(messenger_extension);
   VkInstanceCreateFlags flags = 0;
   if (can_list_portability_drivers(loader)) {
     extensions.push_back(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME);
