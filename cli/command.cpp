@@ -88,7 +88,7 @@ void add_case_options(CLI::App& app, BenchRequest& request, const char* devices_
 }
 
 void run(std::vector<std::string> arguments) {
-  CLI::App app("Kernelry runs kernels and operators on CUDA, OpenCL, Vulkan and the CPU.", "kernelry");
+  CLI::App app("Kernelry runs kernels and operators on CUDA, HIP, OpenCL, Vulkan and the CPU.", "kernelry");
   app.set_version_flag("--version", KERNELRY_VERSION);
   app.require_subcommand(0, 1);
   bool json = false;
@@ -108,9 +108,12 @@ void run(std::vector<std::string> arguments) {
 
   CheckRequest check_request;
   CLI::App& check = *app.add_subcommand("check", "Compile kernels for every target whose compiler is here");
-  check.add_option("kernels", check_request.kernels, "Files (.kr, .cu, .cl, .glsl) or registered kernels");
+  check.add_option("kernels", check_request.kernels,
+                   "Files (.kr, .cu, .hip, .cl, .glsl) or registered kernels");
   check.add_flag("--builtin", check_request.builtin, "Every registered kernel, or those of --dtype");
-  add_repeated(check, "--target", check_request.targets, "Only cuda, opencl or glsl");
+  check.add_flag("--sample", check_request.sample, "Only one dtype of each registered kernel, in rotation")
+      ->needs("--builtin");
+  add_repeated(check, "--target", check_request.targets, "Only cuda, hip, opencl or glsl");
   add_source_options(check, check_request.source);
 
   EmitRequest emit_request;

@@ -107,6 +107,21 @@ std::vector<Subject> entry_points_of(const Subject& subject) {
   return subjects;
 }
 
+std::vector<KernelId> registered_kernels(const CheckRequest& request) {
+  std::vector<KernelId> ids = list_kernels();
+  if (!request.source.dtype.empty()) {
+    const DType dtype = parse_dtype(request.source.dtype);
+    std::erase_if(ids, [&](const KernelId& id) { return id.dtype != dtype; });
+  }
+  if (!request.sample) return ids;
+  std::map<KernelId, std::vector<KernelId>> in_every_dtype;
+  for (const KernelId& id : ids)
+    in_every_dtype[{id.module, id.operation, DType::f32, id.variant}].push_back(id);
+  ids.clear();
+  for (const auto& [kernel, forms] : in_every_dtype) ids.push_back(forms[ids.size() % forms.size()]);
+  return ids;
+}
+
 /// Prints each result as it arrives, and each reason for skipping a target once.
 class CheckReport {
 public:
@@ -143,9 +158,8 @@ private:
 
 void check_kernels(const CheckRequest& request) {
   std::vector<std::string> names = request.kernels;
-  for (const KernelId& id : request.builtin ? list_kernels() : std::vector<KernelId>()) {
-    if (request.source.dtype.empty() || id.dtype == parse_dtype(request.source.dtype))
-      names.push_back(to_string(id));
+  if (request.builtin) {
+    for (const KernelId& id : registered_kernels(request)) names.push_back(to_string(id));
   }
   if (names.empty())
     throw Error(ErrorCode::invalid_argument, "check: name a file or a kernel, or give --builtin");

@@ -32,6 +32,7 @@ void print_declarations() {
 const std::map<Backend, std::set<Language>> languages_run{
     {Backend::cpu, {Language::portable}},
     {Backend::cuda, {Language::portable, Language::cuda, Language::ptx}},
+    {Backend::hip, {Language::portable, Language::hip}},
     {Backend::vulkan, {Language::portable, Language::glsl, Language::spirv}},
     {Backend::opencl, {Language::portable, Language::opencl}}};
 
@@ -69,9 +70,10 @@ std::string support_cell(const OperatorInfo& info, DType dtype, const std::vecto
 
 /// A family's operators share a row where their cells are the same.
 void print_support() {
-  std::cout << "\n## Support\n\nThe back ends, of cpu, CUDA, Vulkan and OpenCL, that have a kernel for each "
-               "dtype that an operator takes.\n\n| Operators | "
-            << joined_names(all_dtypes, " | ") << " |\n|-|";
+  std::cout
+      << "\n## Support\n\nThe back ends, of cpu, CUDA, HIP, Vulkan and OpenCL, that have a kernel for each "
+         "dtype that an operator takes.\n\n| Operators | "
+      << joined_names(all_dtypes, " | ") << " |\n|-|";
   for (std::size_t i = 0; i < all_dtypes.size(); ++i) std::cout << "-|";
   std::cout << '\n';
   const std::vector<KernelId> all = list_kernels();

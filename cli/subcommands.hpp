@@ -40,6 +40,7 @@ struct SourceRequest {
 struct CheckRequest {
   std::vector<std::string> kernels;
   bool builtin = false;
+  bool sample = false;
   std::vector<std::string> targets;
   SourceRequest source;
 };

@@ -34,6 +34,17 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
+# Makes build/hip, with HIP's runtime and compiler, unless the machine has ROCm. They need no AMD card.
+# conda-forge's package has no headers, so the tests of our declarations take Debian's.
+install_hip() {
+  [[ -z ${ROCM_PATH:-} && ! -d /opt/rocm && $(uname -m) == x86_64 ]] && command -v micromamba >/dev/null || return 0
+  export ROCM_PATH=$PWD/build/hip
+  [[ ! -e $ROCM_PATH/lib/libhiprtc.so ]] || return 0
+  echo "Installing into build/hip: hip-runtime-amd"
+  micromamba create -q -y -p "$ROCM_PATH" -c conda-forge hip-runtime-amd
+  if apt-cache show libamdhip64-dev &>/dev/null; then install_packages libamdhip64-dev; fi
+}
+
 python_packages=(numpy nanobind pytest pytest-xdist hypothesis transformers ruff mypy)
 python_options=(-DKERNELRY_BUILD_PYTHON=ON -DPython_EXECUTABLE="$PWD/build/python/bin/python")
 

@@ -28,6 +28,11 @@ if(KERNELRY_CUDA_INCLUDE)
   target_include_directories(kernelry_tests SYSTEM PRIVATE ${KERNELRY_CUDA_INCLUDE})
 endif()
 
+find_path(KERNELRY_HIP_INCLUDE hip/hiprtc.h HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES include)
+if(KERNELRY_HIP_INCLUDE)
+  target_include_directories(kernelry_tests SYSTEM PRIVATE ${KERNELRY_HIP_INCLUDE})
+endif()
+
 if(KERNELRY_BUILD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter)
   cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)

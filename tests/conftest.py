@@ -5,7 +5,7 @@ import torch
 
 import kernelry as kr
 
-BACKENDS = ["cpu", "opencl", "vulkan", "cuda"]
+BACKENDS = ["cpu", "opencl", "vulkan", "cuda", "hip"]
 
 
 def pytest_addoption(parser):
@@ -27,7 +27,7 @@ def open_device(name):
     try:
         return kr.device(name)
     except kr.Error as error:
-        if os.environ.get("CI") == "true" and not name.startswith("cuda"):
+        if os.environ.get("CI") == "true" and not name.startswith(("cuda", "hip")):
             raise
         pytest.skip(str(error))
 

@@ -30,7 +30,7 @@ KERNELRY_API std::string emit(const KernelSource& source, Language target, const
 /// The struct only ever grows at its end.
 struct CheckOptions {
   DType dtype = DType::f32;
-  /// Which of cuda, opencl and glsl to compile for; all of them if empty.
+  /// Which of cuda, hip, opencl and glsl to compile for; all of them if empty.
   std::vector<Language> targets;
 };
 

@@ -12,7 +12,7 @@ namespace kernelry {
 
 /// A place in a device's memory. The struct only ever grows at its end.
 struct NativeMemory {
-  /// A host pointer, a CUDA pointer, a cl_mem or a VkBuffer.
+  /// A host pointer, a CUDA or HIP pointer, a cl_mem or a VkBuffer.
   void* handle = nullptr;
   /// From there to the first element.
   std::int64_t byte_offset = 0;
@@ -29,20 +29,20 @@ struct WrapOptions {
   std::function<void()> release;
 };
 
-/// A tensor on the caller's host pointer, CUDA pointer or cl_mem, with no copy. The elements must be aligned
-/// to their size, and a cl_mem must belong to the context of device.queue().native_handle().
+/// A tensor on the caller's host pointer, CUDA or HIP pointer or cl_mem, with no copy. The elements must be
+/// aligned to their size, and a cl_mem must belong to the context of device.queue().native_handle().
 KERNELRY_API Tensor wrap(const NativeMemory& memory, const Shape& shape, DType dtype, Device device,
                          const WrapOptions& options = {});
 
 /// Where the tensor lies, for work that the caller puts on tensor.device().queue().native_handle().
 KERNELRY_API NativeMemory native_memory(const Tensor& tensor);
 
-/// The same, for work on any CUDA stream. `stream`, if given, waits for this thread's queue. Once the tensor
-/// is gone, its memory is reused only after all the work that the device had been given by then.
+/// The same, for work on any CUDA or HIP stream. `stream`, if given, waits for this thread's queue. Once the
+/// tensor is gone, its memory is reused only after all the work that the device had been given by then.
 KERNELRY_API NativeMemory lend(const Tensor& tensor, std::optional<void*> stream);
 
-/// A queue on the caller's CUDA stream or cl_command_queue, which must outlive it. Its end waits for its
-/// work.
+/// A queue on the caller's CUDA or HIP stream or cl_command_queue, which must outlive it. Its end waits for
+/// its work.
 KERNELRY_API Queue wrap_queue(Device device, void* native);
 
 }  // namespace kernelry

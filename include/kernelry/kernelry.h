@@ -188,7 +188,7 @@ KR_API kr_status kr_device_trim_memory(const kr_device* device);
 
 KR_API kr_status kr_queue_default(const kr_device* device, kr_queue** queue);
 KR_API kr_status kr_queue_create(const kr_device* device, kr_queue** queue);
-/* On a CUDA stream or cl_command_queue, which must outlive the queue. */
+/* On a CUDA or HIP stream or cl_command_queue, which must outlive the queue. */
 KR_API kr_status kr_queue_wrap(const kr_device* device, void* native, kr_queue** queue);
 KR_API kr_status kr_queue_native_handle(const kr_queue* queue, void** native);
 /* Also gives an error that the queue's kernels reported. */
@@ -227,7 +227,7 @@ typedef struct kr_tensor_info {
 
 typedef struct kr_memory {
   size_t size;
-  void* handle; /* a host pointer, a CUDA pointer or a cl_mem; from kr_tensor_memory, a VkBuffer too */
+  void* handle; /* a host, CUDA or HIP pointer or a cl_mem; from kr_tensor_memory, a VkBuffer too */
   int64_t byte_offset;
   int32_t read_only;
   /* Called once, on any thread, when no tensor and no queued work uses the memory; not if wrapping fails. */

@@ -1,4 +1,4 @@
-"""Write a kernel once; run it on CUDA, OpenCL, Vulkan or the CPU."""
+"""Write a kernel once; run it on CUDA, HIP, OpenCL, Vulkan or the CPU."""
 
 from . import _nvidia, _tensor
 from ._arrays import asarray as asarray

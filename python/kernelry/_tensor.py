@@ -15,8 +15,9 @@ from ._core import Tensor
 from ._error import Error, SharingError
 
 _DLPACK_CPU = (1, 0)
-_DLPACK_CUDA = 2
-_LEGACY_STREAM = 1
+_DLPACK_TYPES = {"cuda": 2, "hip": 10}
+_DEFAULT_STREAM = {"cuda": 1, "hip": 0}
+_FORBIDDEN_STREAMS = {"cuda": [0], "hip": [1, 2]}
 _NO_STREAM = -1
 
 Binary = Callable[["Tensor", Any], "Tensor"]
@@ -158,7 +159,8 @@ class TensorMethods:
         return array.astype(dtype or array.dtype, copy=bool(copy))
 
     def __dlpack_device__(self: Any) -> tuple[int, int]:
-        return (_DLPACK_CUDA, self.device.index) if self.device.backend == "cuda" else _DLPACK_CPU
+        backend = self.device.backend
+        return (_DLPACK_TYPES[backend], self.device.index) if backend in _DLPACK_TYPES else _DLPACK_CPU
 
     def __dlpack__(
         self: Any,
@@ -168,7 +170,7 @@ class TensorMethods:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        """Shares a CPU or CUDA tensor. An OpenCL or Vulkan one is copied to the CPU."""
+        """Shares a CPU, CUDA or HIP tensor. An OpenCL or Vulkan one is copied to the CPU."""
         place = self.__dlpack_device__() if dl_device is None else tuple(dl_device)
         if place not in (self.__dlpack_device__(), _DLPACK_CPU):
             raise SharingError(f"a tensor on {self.device} cannot be shared with DLPack's device {place}")
@@ -176,12 +178,14 @@ class TensorMethods:
         copied = bool(copy) or device != self.device
         if copied and copy is False:
             raise SharingError(f"a tensor on {self.device} cannot reach {device} without a copy")
-        if place != _DLPACK_CPU and stream is not None and (stream == 0 or stream < _NO_STREAM):
-            raise SharingError(f"DLPack has no CUDA stream {stream}")
+        waiting = None
+        if place != _DLPACK_CPU and stream != _NO_STREAM:
+            waiting = _DEFAULT_STREAM[device.backend] if stream is None else stream
+            if waiting < 0 or waiting in _FORBIDDEN_STREAMS[device.backend]:
+                raise SharingError(f"DLPack has no {device.backend.upper()} stream {stream}")
         shared = _core.empty(self.shape, self.dtype, device) if copied else self
         if copied:
             shared.copy_from(self)
-        waiting = None if place == _DLPACK_CPU or stream == _NO_STREAM else stream or _LEGACY_STREAM
         return _core.to_capsule(shared, waiting, max_version is not None and max_version[0] >= 1, copied)
 
 

@@ -28,12 +28,17 @@ DType dtype_of(const Array& array) {
 }
 
 Device device_of(std::int64_t type, std::int64_t index) {
-  if (type == cpu || type == cuda_host) return Device::cpu();
+  if (type == cpu || type == cuda_host || type == rocm_host) return Device::cpu();
   if (type == cuda || type == cuda_managed)
     return without_gil([&] { return Device::open("cuda:" + std::to_string(index)); });
+  if (type == rocm) return without_gil([&] { return Device::open("hip:" + std::to_string(index)); });
   throw Error(ErrorCode::backend_not_supported,
-              "from_dlpack: arrays are shared on the CPU and on CUDA, and this one's device type is " +
+              "from_dlpack: arrays are shared on the CPU, CUDA and HIP, and this one's device type is " +
                   std::to_string(type));
+}
+
+DeviceType type_of(Device device) {
+  return device.is_cpu() ? cpu : device.backend() == Backend::hip ? rocm : cuda;
 }
 
 /// Elements that are not aligned to their size cannot be used where they are.
@@ -94,7 +99,7 @@ nb::object produce(const Tensor& tensor, const NativeMemory& memory, std::uint64
   auto held = std::make_unique<Export>(Export{tensor});
   Managed& managed = held->managed;
   managed.array = {.data = static_cast<std::byte*>(memory.handle) + memory.byte_offset,
-                   .device_type = tensor.device().is_cpu() ? cpu : cuda,
+                   .device_type = type_of(tensor.device()),
                    .device_index = tensor.device().index(),
                    .rank = tensor.rank(),
                    .kind = kind_of(tensor.dtype()),
@@ -114,7 +119,7 @@ nb::object produce(const Tensor& tensor, const NativeMemory& memory, std::uint64
   return nb::steal(capsule);
 }
 
-/// The tensor is on the CPU or on CUDA. A CUDA `stream` is made to wait for it.
+/// The tensor is on the CPU, CUDA or HIP. A `stream` is made to wait for it.
 nb::object to_capsule(const Tensor& tensor, std::optional<std::uintptr_t> stream, bool versioned,
                       bool copied) {
   const NativeMemory memory = without_gil([&] {
@@ -132,9 +137,10 @@ nb::object request_capsule(nb::handle producer) {
       device_of(to_integer(place[0], "a device type"), to_integer(place[1], "a device index"));
   nb::dict options;
   if (!device.is_cpu()) {
-    // The protocol's name for the legacy default stream is 1.
+    // The protocol's name for the default stream is 1 on CUDA, and 0 on HIP.
     const void* stream = without_gil([&] { return device.queue().native_handle(); });
-    options["stream"] = std::max<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(stream), 1);
+    options["stream"] =
+        std::max<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(stream), type_of(device) == cuda);
   }
   try {
     return producer.attr("__dlpack__")("max_version"_a = nb::make_tuple(1, 0), **options);
@@ -169,7 +175,7 @@ void bind_dlpack(nb::module_& module) {
         return PyCapsule_CheckExact(array.ptr()) ? from_dlpack(array)
                                                  : to_tensor(array, "from_dlpack: the array");
       },
-      "array"_a, "A tensor that shares the memory of another library's array, on the CPU or on CUDA.");
+      "array"_a, "A tensor that shares the memory of another library's array, on the CPU, CUDA or HIP.");
 }
 
 }  // namespace kernelry::python

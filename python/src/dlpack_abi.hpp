@@ -5,7 +5,14 @@
 
 namespace kernelry::dlpack {
 
-enum DeviceType : std::int32_t { cpu = 1, cuda = 2, cuda_host = 3, cuda_managed = 13 };
+enum DeviceType : std::int32_t {
+  cpu = 1,
+  cuda = 2,
+  cuda_host = 3,
+  rocm = 10,
+  rocm_host = 11,
+  cuda_managed = 13
+};
 
 enum class Kind : std::uint8_t {
   signed_integer = 0,

@@ -76,6 +76,16 @@ Store& store() {
   return instance;
 }
 
+std::vector<std::string> library_folders(std::initializer_list<std::string> roots) {
+  std::vector<std::string> folders;
+  for (const std::string& folder : settings().library_dirs) folders.push_back(folder + "/");
+  folders.emplace_back();
+  for (const std::string& root : roots) {
+    if (!root.empty()) folders.insert(folders.end(), {root + "/lib64/", root + "/lib/"});
+  }
+  return folders;
+}
+
 }  // namespace
 
 std::string_view to_string(VendorUse use) { return vendor_uses.at(static_cast<std::size_t>(use)); }
@@ -126,14 +136,11 @@ std::size_t pool_cap_setting() { return store().pool_cap.load(std::memory_order_
 VendorUse vendors_setting() { return store().vendors.load(std::memory_order_relaxed); }
 
 std::vector<std::string> cuda_library_folders() {
-  std::vector<std::string> folders;
-  for (const std::string& folder : settings().library_dirs) folders.push_back(folder + "/");
-  folders.emplace_back();
-  for (const std::string& root :
-       {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string("/usr/local/cuda")}) {
-    if (!root.empty()) folders.insert(folders.end(), {root + "/lib64/", root + "/lib/"});
-  }
-  return folders;
+  return library_folders({environment("CUDA_HOME"), environment("CUDA_PATH"), "/usr/local/cuda"});
+}
+
+std::vector<std::string> hip_library_folders() {
+  return library_folders({environment("ROCM_PATH"), "/opt/rocm"});
 }
 
 void log_message(std::string_view message) noexcept {

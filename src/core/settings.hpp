@@ -14,8 +14,10 @@ int threads_setting();
 std::size_t pool_cap_setting();
 VendorUse vendors_setting();
 
-/// Where NVIDIA's libraries are looked for, in order. Each ends in a slash, but for the loader's own search.
+/// Where a vendor's libraries are looked for, in order. Each ends in a slash, but for the loader's own
+/// search.
 std::vector<std::string> cuda_library_folders();
+std::vector<std::string> hip_library_folders();
 
 /// Tells Settings::log, if there is one.
 void log_message(std::string_view message) noexcept;

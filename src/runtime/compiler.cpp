@@ -4,6 +4,8 @@
 
 #include "backends/cuda/cuda.hpp"
 #include "backends/cuda/nvrtc.hpp"
+#include "backends/hip/hip.hpp"
+#include "backends/hip/hiprtc.hpp"
 #include "backends/lowering.hpp"
 #include "backends/vulkan/glsl.hpp"
 #include "core/format.hpp"
@@ -26,7 +28,7 @@ Language text_behind(Language language) {
 Target typical_target(Language language) {
   switch (language) {
     case Language::cuda: return cuda::target;
-    case Language::hip: return {.language = language, .subgroup_size = 64, .max_block_size = 4096};
+    case Language::hip: return hip::target(64);
     case Language::opencl: return {.language = language, .max_block_size = 512};
     case Language::glsl: return {.language = language, .subgroup_size = 32, .preserves_special_values = true};
     default: fail(ErrorCode::backend_not_supported, "a kernel cannot be written out as {}", language);
@@ -52,6 +54,14 @@ void compile_for(Language target, const KernelSource& source, const EmitOptions&
   } else if (target == Language::cuda) {
     const cuda::Nvrtc& compiler = cuda::Nvrtc::find();
     compiler.compile(lower_for(source, target, options).source, hopper);
+  } else if (target == Language::hip) {
+    // hipRTC is slow, so each index width is tried on one size of wavefront.
+    const auto [architecture, wavefront] =
+        options.wide_index ? std::pair("gfx1100", 32) : std::pair("gfx90a", 64);
+    const hip::Hiprtc& compiler = hip::Hiprtc::find();
+    compiler.compile(
+        backend::lower(source, {options.dtype, options.wide_index, hip::target(wavefront)}).source,
+        architecture);
   } else if (target == Language::glsl) {
     const backend::Lowered lowered = lower_for(source, target, options);
     const bool is_binary = source.language == Language::spirv;
@@ -62,7 +72,7 @@ void compile_for(Language target, const KernelSource& source, const EmitOptions&
     vulkan::check_bindings(vulkan::read_interface(code, is_binary ? source.entry_point : ""),
                            lowered.signature);
   } else {
-    fail(ErrorCode::backend_not_available, "this version of Kernelry has no {} compiler", target);
+    fail(ErrorCode::backend_not_available, "Kernelry has no {} compiler", target);
   }
 }
 
@@ -116,7 +126,7 @@ std::vector<CheckResult> check(const KernelSource& source, const CheckOptions& o
   }
   std::vector<CheckResult> results{check_for(Language::portable, source, options.dtype)};
   if (results.front().outcome == Outcome::failed) return results;
-  if (targets.empty()) targets = {Language::cuda, Language::opencl, Language::glsl};
+  if (targets.empty()) targets = {Language::cuda, Language::hip, Language::opencl, Language::glsl};
   std::erase(targets, Language::portable);
   for (const Language target : targets) results.push_back(check_for(target, source, options.dtype));
   return results;

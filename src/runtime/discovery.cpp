@@ -7,6 +7,7 @@
 
 #include "backends/cpu/cpu.hpp"
 #include "backends/cuda/cuda.hpp"
+#include "backends/hip/hip.hpp"
 #include "backends/opencl/opencl.hpp"
 #include "backends/vulkan/vulkan.hpp"
 #include "core/format.hpp"
@@ -27,11 +28,11 @@ backend::Discovery ask_driver(Backend kind) {
   switch (kind) {
     case Backend::cpu: return cpu::discover();
     case Backend::cuda: return cuda::discover();
+    case Backend::hip: return hip::discover();
     case Backend::vulkan: return vulkan::discover();
     case Backend::opencl: return opencl::discover();
-    case Backend::hip: break;
   }
-  fail(ErrorCode::backend_not_available, "this version of Kernelry has no {} back end", kind);
+  fail(ErrorCode::invalid_argument, "{} is not a back end", static_cast<int>(kind));
 }
 
 BackendStatus discover(Backend kind) {

@@ -83,7 +83,7 @@ NativeMemory lend(const Tensor& tensor, std::optional<void*> stream) {
   const NativeMemory memory = native_memory(tensor);
   DeviceState& device = Storage::of(tensor).device();
   if (device.is_cpu()) return memory;
-  if (device.kind() != Backend::cuda) {
+  if (device.kind() != Backend::cuda && device.kind() != Backend::hip) {
     fail(ErrorCode::backend_not_supported, "lend: {} has no streams to share", device.name());
   }
   Storage::of(tensor).lend();

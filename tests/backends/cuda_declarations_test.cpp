@@ -33,6 +33,9 @@ TEST(CudaDeclarations, MatchTheCompilersFunctions) {
 #define KERNELRY_COMPARE(member, symbol, result, parameters) \
   EXPECT_TRUE(same_call(decltype(NvrtcApi::member)(), decltype (&::symbol)())) << #symbol;
   KERNELRY_NVRTC_ENTRY_POINTS(KERNELRY_COMPARE)
+#define KERNELRY_PREFIX(member, symbol, result, parameters) KERNELRY_COMPARE(member, nvrtc##symbol, , )
+  KERNELRY_RTC_ENTRY_POINTS(KERNELRY_PREFIX)
+#undef KERNELRY_PREFIX
 #undef KERNELRY_COMPARE
 }
 

@@ -42,8 +42,11 @@ void main() {
 
 class Native : public DeviceTest {
 protected:
+  bool is_hip() const { return device().backend() == Backend::hip; }
+
   KernelSource affine() const {
-    KernelSource source = affine_sources.at(device().backend());
+    KernelSource source = affine_sources.at(is_hip() ? Backend::cuda : device().backend());
+    if (is_hip()) source.language = Language::hip;
     source.workgroup_size = {64};
     source.parameters = "in f32 x[], f32 a, i64 shift, out f32 y[], i32 n";
     source.headers = {{"factor.h", "#include \"inner.h\"\n#define FACTOR TEN\n"},
@@ -94,7 +97,7 @@ TEST_P(Native, RunsFromTheDiskCache) {
 }
 
 TEST_P(Native, RunsAsABinary) {
-  if (device().backend() == Backend::opencl) {
+  if (device().backend() == Backend::opencl || is_hip()) {
     EXPECT_ERROR(backend_not_supported, "spirv", Kernel({.language = Language::spirv}, device()));
     return;
   }
@@ -126,6 +129,7 @@ TEST_P(Native, ReportsItsCompilersErrors) {
 }
 
 TEST_P(Native, IsRefusedWithTheWrongSignature) {
+  if (is_hip()) GTEST_SKIP() << "HIP does not tell a kernel's parameters";
   KernelSource source = affine();
   source.parameters = "in f32 x[]";
   EXPECT_ERROR(compile_failed, "`parameters`", Kernel(source, device()));
@@ -138,7 +142,7 @@ TEST_P(Native, IsNotSplit) {
 }
 
 TEST_P(Native, TakesDynamicSharedMemory) {
-  const bool is_cuda = device().backend() == Backend::cuda;
+  const bool is_cuda = device().backend() == Backend::cuda || is_hip();
   const Tensor y = filled(1, 0, device());
   // On CUDA, more than a kernel gets unless it asks.
   const std::size_t bytes = device().properties().shared_memory / 8 * 4;
@@ -155,7 +159,7 @@ TEST_P(Native, TakesDynamicSharedMemory) {
                                                 extern __shared__ volatile float tile[]; tile[i] = 4; y[0] = tile[i]; })"
                          : R"(kernel void far(global float* y, int i, volatile local float* tile) {
                                                 tile[i] = 4; y[0] = tile[i]; })",
-       .language = is_cuda ? Language::cuda : Language::opencl,
+       .language = affine().language,
        .entry_point = "far",
        .workgroup_size = {1},
        .parameters = "out f32 y[], i32 i"},

@@ -86,7 +86,7 @@ TEST_P(CDevices, WrapANativeQueue) {
   ASSERT_OK(kr_queue_native_handle(queue, &native));
   EXPECT_EQ(native == nullptr, device().is_cpu());
   CQueue wrapped;
-  if (device().backend() != Backend::cuda && device().backend() != Backend::opencl) {
+  if (device().is_cpu() || device().backend() == Backend::vulkan) {
     EXPECT_STATUS(KR_BACKEND_NOT_SUPPORTED, "", kr_queue_wrap(c_device, native, wrapped.out()));
     return;
   }

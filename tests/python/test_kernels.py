@@ -12,6 +12,7 @@ kernel saxpy(in T x[], inout T y[], real a, index_t n) {
 
 NATIVE = {
     "cuda": 'extern "C" __global__ void fill(int* y, int value) { y[threadIdx.x] = value; }',
+    "hip": 'extern "C" __global__ void fill(int* y, int value) { y[threadIdx.x] = value; }',
     "opencl": "__kernel void fill(__global int* y, int value) { y[get_global_id(0)] = value; }",
     "glsl": """#version 450
         layout(local_size_x = 4) in;

@@ -9,7 +9,7 @@ using Outcome = CheckResult::Outcome;
 
 TEST(Check, CompilesForEachTargetThatIsHere) {
   const std::vector<CheckResult> results = check(add_to_source(), {.dtype = DType::bf16});
-  ASSERT_EQ(results.size(), 4U);
+  ASSERT_EQ(results.size(), 5U);
   for (const CheckResult& result : results) {
     const bool is_linked_in = result.target == Language::portable || result.target == Language::glsl;
     EXPECT_NE(result.outcome, Outcome::failed) << result.message;

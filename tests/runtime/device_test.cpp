@@ -65,6 +65,7 @@ TEST(Devices, TheBestIsTheCpuWhenNoDriverIsFound) {
   const TemporaryDirectory nothing;
   EXPECT_EQ(pick_best.run("cpu", {{"KERNELRY_DEVICE", ""},
                                   {"CUDA_VISIBLE_DEVICES", "-1"},
+                                  {"HIP_VISIBLE_DEVICES", "-1"},
                                   {"OCL_ICD_FILENAMES", ""},
                                   {"OCL_ICD_VENDORS", nothing.path()},
                                   {"VK_DRIVER_FILES", nothing.path() / "none.json"},
@@ -83,7 +84,7 @@ const ChildProgram fork_first("fork_first", [](const std::string& device) {
   if (list_kernels().empty() || !computes(Device::cpu())) return 2;
   std::ifstream maps("/proc/self/maps");
   for (std::string line; std::getline(maps, line);) {
-    for (const char* driver : {"libcuda", "libvulkan", "libOpenCL", "libnvrtc"}) {
+    for (const char* driver : {"libcuda", "libvulkan", "libOpenCL", "libnvrtc", "libamdhip", "libhiprtc"}) {
       if (line.find(driver) != std::string::npos) return 3;
     }
   }

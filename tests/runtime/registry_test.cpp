@@ -18,6 +18,7 @@ const KernelSource set_value{.source = R"(
 std::vector<KernelSource> native_sources(bool uses_tensor_cores = false, std::size_t shared_memory = 0) {
   std::vector<KernelSource> sources{
       {"__global__ void two(float* y) { y[0] = 2; }", Language::cuda, "two"},
+      {"__global__ void two(float* y) { y[0] = 2; }", Language::hip, "two"},
       {"kernel void two(global float* y) { y[0] = 2; }", Language::opencl, "two"},
       {"#version 450\nlayout(binding = 0) buffer Y { float y[]; };\nvoid main() { y[0] = 2; }",
        Language::glsl}};

@@ -17,7 +17,8 @@ void DeviceTest::SetUp() {
   try {
     device_ = Device::open(GetParam());
   } catch (const Error& error) {
-    const bool is_required = environment("CI") == "true" && !GetParam().starts_with("cuda");
+    const bool is_required =
+        environment("CI") == "true" && !GetParam().starts_with("cuda") && !GetParam().starts_with("hip");
     if (is_required || error.code() != ErrorCode::backend_not_available) FAIL() << error.what();
     GTEST_SKIP() << error.what();
   }
@@ -29,7 +30,7 @@ void DeviceTest::TearDown() {
 
 std::vector<std::string> test_devices() {
   const std::string chosen = environment("KERNELRY_TEST_DEVICES");
-  std::istringstream list(chosen.empty() ? "cpu,cuda,vulkan,opencl" : chosen);
+  std::istringstream list(chosen.empty() ? "cpu,cuda,hip,vulkan,opencl" : chosen);
   std::vector<std::string> names;
   for (std::string name; std::getline(list, name, ',');) names.push_back(name);
   return names;

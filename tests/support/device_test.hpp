@@ -4,8 +4,8 @@
 //   TEST_P(Softmax, SumsToOne) { ... device() ... }
 //   KERNELRY_TEST_ON_EVERY_DEVICE(Softmax);
 //
-// A test's name ends in /cpu, /cuda, /vulkan or /opencl: that back end's first device, which is a real GPU if
-// there is one. KERNELRY_TEST_DEVICES="cuda:1,opencl:1" names others.
+// A test's name ends in /cpu, /cuda, /hip, /vulkan or /opencl: that back end's first device, which is a real
+// GPU if there is one. KERNELRY_TEST_DEVICES="cuda:1,opencl:1" names others.
 #pragma once
 
 #include <optional>
@@ -33,7 +33,7 @@ private:
   Settings saved_ = settings();
 };
 
-/// Runs in strict mode. It skips if the device is missing; with CI=true, only CUDA may be.
+/// Runs in strict mode. It skips if the device is missing; with CI=true, only CUDA and HIP may be.
 class DeviceTest : public testing::TestWithParam<std::string> {
 protected:
   void SetUp() override;

@@ -23,9 +23,13 @@ std::string Api::describe(Result code) const {
   const char* meaning = nullptr;
   if (error_name(code, &name) != result::success || error_string(code, &meaning) != result::success ||
       !name || !meaning) {
-    return formatted("CUDA error {}", code);
+    return formatted("error {}", code);
   }
   return formatted("{} ({})", name, meaning);
+}
+
+void Api::require(Result code, const char* action) const {
+  if (code != result::success) fail(ErrorCode::backend_not_available, "{} gave {}", action, describe(code));
 }
 
 }  // namespace kernelry::cuda

@@ -1,5 +1,5 @@
 // The few entry points of the CUDA driver that we use, declared here so that building needs no toolkit.
-// HIP has a twin of each, so the back end calls them through a table.
+// The HIP back end fills the same table with its twins of them, and so shares the rest of this folder.
 #pragma once
 
 #include <array>
@@ -127,7 +127,7 @@ struct LaunchParameters {
     (FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, StreamHandle,  \
      void**, void**))
 
-// Null where the driver is older than 11.8, 12.0, 12.4 and 12.5.
+// Null on HIP, and where the driver is older than 11.8, 12.0, 12.4 and 12.5.
 #define KERNELRY_CUDA_OPTIONAL_ENTRY_POINTS(X)                                                              \
   X(launch_with, cuLaunchKernelEx, (const LaunchParameters*, FunctionHandle, void**, void**))               \
   X(map_tiles, cuTensorMapEncodeTiled,                                                                      \
@@ -148,6 +148,8 @@ struct Api {
 
   /// As "CUDA_ERROR_NO_DEVICE (no CUDA-capable device is detected)".
   std::string describe(Result code) const;
+  /// For a call that finds or starts a device. Throws backend_not_available.
+  void require(Result code, const char* action) const;
 };
 
 }  // namespace kernelry::cuda

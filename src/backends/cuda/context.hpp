@@ -12,7 +12,7 @@ struct Context {
   const Api api;
   const backend::Device& device;
   ContextHandle handle = nullptr;
-  /// As 12030 for 12.3.
+  /// As 12030 for CUDA 12.3.
   int driver_version = 0;
 
   /// A sticky error marks the device lost.

@@ -39,7 +39,8 @@ CudaKernel::CudaKernel(const Context& context, Signature kernel_signature, bool 
   context.check(found, "loading the kernel", ErrorCode::compile_failed);
   if (!portable) check_parameters();
   // From sm_90, a portable kernel waits for the one ahead by itself. A graph can hold that from CUDA 12.3.
-  overlaps_ = portable && context.driver_version >= 12030 && attribute(FunctionAttribute::ptx_version) >= 90;
+  overlaps_ = portable && context.api.launch_with && context.driver_version >= 12030 &&
+              attribute(FunctionAttribute::ptx_version) >= 90;
 
   const int most_threads = attribute(FunctionAttribute::max_threads_per_block);
   if (signature.workgroup_size.product() > most_threads) {

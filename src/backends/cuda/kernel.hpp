@@ -6,7 +6,7 @@ namespace kernelry::cuda {
 
 class CudaKernel final : public backend::Kernel {
 public:
-  /// The code is a CUBIN or PTX.
+  /// The code is what Compiled holds.
   CudaKernel(const Context& context, Signature signature, bool portable, std::string code);
 
   std::string binary() const override { return code_; }

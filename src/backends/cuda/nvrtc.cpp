@@ -4,9 +4,7 @@
 #include <array>
 #include <filesystem>
 #include <map>
-#include <memory>
 
-#include "backends/lowering.hpp"
 #include "core/format.hpp"
 #include "core/settings.hpp"
 
@@ -28,19 +26,6 @@ std::vector<std::string> candidate_paths(int newest_major) {
   return paths;
 }
 
-bool has_option(const KernelSource& source, std::string_view short_name, std::string_view long_name) {
-  return std::any_of(source.options.begin(), source.options.end(), [&](const std::string& option) {
-    return option.starts_with(short_name) || option.starts_with(long_name);
-  });
-}
-
-std::vector<const char*> c_strings(const std::vector<std::string>& strings) {
-  std::vector<const char*> pointers(strings.size());
-  std::transform(strings.begin(), strings.end(), pointers.begin(),
-                 [](const auto& text) { return text.c_str(); });
-  return pointers;
-}
-
 }  // namespace
 
 const Nvrtc& Nvrtc::find(int newest_major) {
@@ -58,11 +43,11 @@ const Nvrtc& Nvrtc::find(int newest_major) {
   return *nvrtc;
 }
 
-Nvrtc::Nvrtc(int newest_major) : library_(candidate_paths(newest_major)) {
+Nvrtc::Nvrtc(int newest_major) : library_(candidate_paths(newest_major)), api_{{library_, "nvrtc"}} {
 #define KERNELRY_BIND(member, symbol, result, parameters) library_.bind(api_.member, #symbol);
   KERNELRY_NVRTC_ENTRY_POINTS(KERNELRY_BIND)
 #undef KERNELRY_BIND
-  check(api_.version(&major_, &minor_));
+  api_.check(api_.version(&major_, &minor_));
   if (major_ > newest_major) {
     fail(ErrorCode::backend_not_available, "{} is version {}, and the driver runs code of version {} at most",
          library_.path(), major_, newest_major);
@@ -84,9 +69,9 @@ const std::vector<int>& Nvrtc::start() const {
       const SharedLibrary preloaded({beside.string()});
     }
     int count = 0;
-    check(api_.architecture_count(&count));
+    api_.check(api_.architecture_count(&count));
     capabilities_.resize(count);
-    check(api_.architectures(capabilities_.data()));
+    api_.check(api_.architectures(capabilities_.data()));
   });
   return capabilities_;
 }
@@ -109,50 +94,16 @@ Compiled Nvrtc::compile_to_ptx(const KernelSource& source) const {
 
 Compiled Nvrtc::run(const KernelSource& source, const std::string& architecture, bool wants_ptx) const {
   std::vector<std::string> options(usual_options.begin(), usual_options.end());
-  if (!has_option(source, "-arch", "--gpu-architecture"))
+  if (!has_option(source, "-arch") && !has_option(source, "--gpu-architecture"))
     options.push_back("--gpu-architecture=" + architecture);
-  if (!has_option(source, "-std", "--std")) options.emplace_back(usual_standard);
+  if (!has_option(source, "-std") && !has_option(source, "--std")) options.emplace_back(usual_standard);
   // Or headers in the working folder would be read, behind the cache's back.
   if (major_ >= 12) options.emplace_back("--no-source-include");
-  for (const auto& [name, value] : source.defines) options.push_back(formatted("-D{}={}", name, value));
-  options.insert(options.end(), source.options.begin(), source.options.end());
-
-  std::vector<const char*> header_names;
-  std::vector<const char*> header_texts;
-  for (const auto& [name, text] : source.headers) {
-    header_names.push_back(name.c_str());
-    header_texts.push_back(text.c_str());
-  }
-  ProgramHandle program = nullptr;
-  check(api_.create(&program, source.source.c_str(), backend::display_name(source).c_str(),
-                    static_cast<int>(header_names.size()), header_texts.data(), header_names.data()));
-  const std::unique_ptr<ProgramHandle, int (*)(ProgramHandle*)> owner(&program, api_.destroy);
-
-  const auto fetch = [&](auto get_size, auto get) {
-    std::size_t size = 0;
-    check(get_size(program, &size));
-    std::string bytes(size, '\0');
-    if (size > 0) check(get(program, bytes.data()));
-    return bytes;
-  };
-  const auto as_text = [](const std::string& bytes) { return bytes.substr(0, bytes.find('\0')); };
-
-  // So that a kernel need not be extern "C", and may be a template's instance.
-  check(api_.add_name(program, source.entry_point.c_str()));
-  if (const int code = api_.compile(program, static_cast<int>(options.size()), c_strings(options).data())) {
-    const std::string log = as_text(fetch(api_.log_size, api_.log));
-    throw Error(ErrorCode::compile_failed, log.empty() ? api_.error_string(code) : log);
-  }
-  const char* symbol = nullptr;
-  check(api_.lowered_name(program, source.entry_point.c_str(), &symbol));
+  const RtcProgram program(api_, source, std::move(options));
   // Options that name a virtual architecture leave no CUBIN.
-  std::string code = wants_ptx ? std::string() : fetch(api_.cubin_size, api_.cubin);
-  if (code.empty()) code = as_text(fetch(api_.ptx_size, api_.ptx));
-  return {std::move(code), symbol};
-}
-
-void Nvrtc::check(int code) const {
-  if (code != 0) fail(ErrorCode::compile_failed, "NVRTC gave {}", api_.error_string(code));
+  std::string code = wants_ptx ? std::string() : program.bytes(api_.cubin_size, api_.cubin);
+  if (code.empty()) code = program.text(api_.ptx_size, api_.ptx);
+  return {std::move(code), program.symbol()};
 }
 
 }  // namespace kernelry::cuda

@@ -7,44 +7,21 @@
 #include <string>
 #include <vector>
 
-#include <kernelry/source.hpp>
-
-#include "core/shared_library.hpp"
+#include "backends/cuda/rtc.hpp"
 
 namespace kernelry::cuda {
 
-using ProgramHandle = struct OpaqueProgram*;
-using Strings = const char* const*;
-
-#define KERNELRY_NVRTC_ENTRY_POINTS(X)                                                                  \
-  X(version, nvrtcVersion, int, (int*, int*))                                                           \
-  X(error_string, nvrtcGetErrorString, const char*, (int))                                              \
-  X(architecture_count, nvrtcGetNumSupportedArchs, int, (int*))                                         \
-  X(architectures, nvrtcGetSupportedArchs, int, (int*))                                                 \
-  X(create, nvrtcCreateProgram, int, (ProgramHandle*, const char*, const char*, int, Strings, Strings)) \
-  X(destroy, nvrtcDestroyProgram, int, (ProgramHandle*))                                                \
-  X(add_name, nvrtcAddNameExpression, int, (ProgramHandle, const char*))                                \
-  X(lowered_name, nvrtcGetLoweredName, int, (ProgramHandle, const char*, const char**))                 \
-  X(compile, nvrtcCompileProgram, int, (ProgramHandle, int, Strings))                                   \
-  X(log_size, nvrtcGetProgramLogSize, int, (ProgramHandle, std::size_t*))                               \
-  X(log, nvrtcGetProgramLog, int, (ProgramHandle, char*))                                               \
-  X(ptx_size, nvrtcGetPTXSize, int, (ProgramHandle, std::size_t*))                                      \
-  X(ptx, nvrtcGetPTX, int, (ProgramHandle, char*))                                                      \
-  X(cubin_size, nvrtcGetCUBINSize, int, (ProgramHandle, std::size_t*))                                  \
+#define KERNELRY_NVRTC_ENTRY_POINTS(X)                                 \
+  X(version, nvrtcVersion, int, (int*, int*))                          \
+  X(architecture_count, nvrtcGetNumSupportedArchs, int, (int*))        \
+  X(architectures, nvrtcGetSupportedArchs, int, (int*))                \
+  X(ptx_size, nvrtcGetPTXSize, int, (ProgramHandle, std::size_t*))     \
+  X(ptx, nvrtcGetPTX, int, (ProgramHandle, char*))                     \
+  X(cubin_size, nvrtcGetCUBINSize, int, (ProgramHandle, std::size_t*)) \
   X(cubin, nvrtcGetCUBIN, int, (ProgramHandle, char*))
 
-struct NvrtcApi {
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
-#define KERNELRY_DECLARE(member, symbol, result, parameters) result(*member) parameters = nullptr;
-  KERNELRY_NVRTC_ENTRY_POINTS(KERNELRY_DECLARE)
-#undef KERNELRY_DECLARE
-};
-
-struct Compiled {
-  /// A CUBIN, or PTX.
-  std::string code;
-  /// The entry point, as the code names it.
-  std::string symbol;
+struct NvrtcApi : RtcApi {
+  KERNELRY_NVRTC_ENTRY_POINTS(KERNELRY_RTC_MEMBER)
 };
 
 class Nvrtc {
@@ -68,7 +45,6 @@ private:
   /// Finishes loading the compiler, and gives the capabilities that it knows, in rising order.
   const std::vector<int>& start() const;
   Compiled run(const KernelSource& source, const std::string& architecture, bool wants_ptx) const;
-  void check(int code) const;
 
   SharedLibrary library_;
   NvrtcApi api_;
