@@ -12,5 +12,6 @@ target_compile_options(kernelry_command PRIVATE -O0)
 set_target_properties(kernelry_command PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 add_executable(kernelry_cli main.cpp)
+add_executable(Kernelry::command ALIAS kernelry_cli)
 target_link_libraries(kernelry_cli PRIVATE kernelry_command)
 set_target_properties(kernelry_cli PROPERTIES OUTPUT_NAME kernelry)

@@ -28,9 +28,9 @@ bool parse(CLI::App& app, std::vector<std::string> arguments) {
 }
 
 /// An option that may be given several times, with one value each time.
-void add_repeated(CLI::App& app, const std::string& names, std::vector<std::string>& values,
-                  const std::string& help) {
-  app.add_option(names, values, help)->allow_extra_args(false);
+CLI::Option* add_repeated(CLI::App& app, const std::string& names, std::vector<std::string>& values,
+                          const std::string& help) {
+  return app.add_option(names, values, help)->allow_extra_args(false);
 }
 
 void add_attribute(CLI::App& app, const AttributeInfo& attribute, RunRequest& request) {
@@ -124,10 +124,22 @@ void run(std::vector<std::string> arguments) {
   emit.add_flag("--wide-index", emit_request.wide_index, "Give index_t 64 bits");
   add_source_options(emit, emit_request.source);
 
-  CLI::App& cache = *app.add_subcommand("cache", "Look at the disk cache of compiled kernels, or empty it");
+  PrecompileRequest precompile_request;
+  CLI::App& precompile =
+      *app.add_subcommand("precompile", "Write the binaries that a portable kernel may carry");
+  precompile.add_option("kernel", precompile_request.kernel, "A file or a registered kernel")->required();
+  add_repeated(precompile, "--target", precompile_request.targets, "spirv or ptx")->required();
+  precompile.add_option("-o,--output", precompile_request.output, "The file to write")->required();
+  add_source_options(precompile, precompile_request.source);
+
+  CLI::App& cache =
+      *app.add_subcommand("cache", "Look at the disk cache of compiled kernels, empty it or fill it");
   cache.require_subcommand(1);
   cache.add_subcommand("info", "Show its folder and size")->add_flag("--json", json, "Print JSON");
   const CLI::App& clear = *cache.add_subcommand("clear", "Remove its entries");
+  std::string record;
+  CLI::App& warm = *cache.add_subcommand("warm", "Compile the kernels that recorded runs have used");
+  warm.add_option("record", record, "A file that KERNELRY_RECORD named")->required();
 
   BenchRequest bench_request;
   CLI::App& bench = *app.add_subcommand("bench", "Time operators against a copy of the same bytes");
@@ -150,7 +162,9 @@ void run(std::vector<std::string> arguments) {
   if (run) run_named_operator(run.remaining(), run_request);
   if (check) check_kernels(check_request);
   if (emit) emit_kernel(emit_request);
+  if (precompile) precompile_kernel(precompile_request);
   if (clear) clear_cache();
+  if (warm) std::cout << text_of("Kernels that are ready: ", warm_cache(record), "\n");
   if (cache) show_cache(json);
   if (bench) run_bench(bench_request);
   if (tune && tune.remaining().empty()) {

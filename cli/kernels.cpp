@@ -1,4 +1,4 @@
-// check and emit.
+// check, emit and precompile.
 #include <algorithm>
 #include <atomic>
 #include <fstream>
@@ -122,6 +122,33 @@ std::vector<KernelId> registered_kernels(const CheckRequest& request) {
   return ids;
 }
 
+std::vector<Language> languages_named(const std::vector<std::string>& names) {
+  std::vector<Language> languages(names.size());
+  std::transform(names.begin(), names.end(), languages.begin(), parse_language);
+  return languages;
+}
+
+/// Its source in that language, else the portable one, else any.
+Subject subject_in(Language preferred, const std::string& name, const SourceRequest& request) {
+  const std::vector<Subject> subjects = subjects_named(name, request);
+  for (const Language language : {preferred, Language::portable}) {
+    for (const Subject& subject : subjects) {
+      if (subject.source.language == language) return subject;
+    }
+  }
+  if (subjects.empty()) throw Error(ErrorCode::kernel_not_found, name + " has no source");
+  return subjects.front();
+}
+
+/// To standard output if the path is empty.
+void write_code(const std::string& path, const std::string& code) {
+  if (path.empty()) {
+    std::cout << code;
+  } else if (!(std::ofstream(path, std::ios::binary) << code << std::flush)) {
+    throw Error(ErrorCode::bad_file, path + ": cannot be written");
+  }
+}
+
 /// Prints each result as it arrives, and each reason for skipping a target once.
 class CheckReport {
 public:
@@ -169,8 +196,7 @@ void check_kernels(const CheckRequest& request) {
       for (Subject& kernel : entry_points_of(subject)) subjects.push_back(std::move(kernel));
     }
   }
-  std::vector<Language> targets(request.targets.size());
-  std::transform(request.targets.begin(), request.targets.end(), targets.begin(), parse_language);
+  const std::vector<Language> targets = languages_named(request.targets);
 
   CheckReport report;
   std::atomic<std::size_t> next = 0;
@@ -187,22 +213,15 @@ void check_kernels(const CheckRequest& request) {
 
 void emit_kernel(const EmitRequest& request) {
   const Language target = parse_language(request.target);
-  const std::vector<Subject> subjects = subjects_named(request.kernel, request.source);
-  const auto in = [&](Language language) {
-    return std::find_if(subjects.begin(), subjects.end(),
-                        [&](const Subject& s) { return s.source.language == language; });
-  };
-  auto chosen = in(target) != subjects.end() ? in(target) : in(Language::portable);
-  if (chosen == subjects.end()) chosen = subjects.begin();
-  if (chosen == subjects.end()) throw Error(ErrorCode::kernel_not_found, request.kernel + " has no source");
+  const Subject subject = subject_in(target, request.kernel, request.source);
+  write_code(request.output,
+             emit(subject.source, target, {.dtype = subject.dtype, .wide_index = request.wide_index}));
+}
 
-  const std::string code =
-      emit(chosen->source, target, {.dtype = chosen->dtype, .wide_index = request.wide_index});
-  if (request.output.empty()) {
-    std::cout << code;
-  } else if (!(std::ofstream(request.output, std::ios::binary) << code << std::flush)) {
-    throw Error(ErrorCode::bad_file, request.output + ": cannot be written");
-  }
+void precompile_kernel(const PrecompileRequest& request) {
+  const Subject subject = subject_in(Language::portable, request.kernel, request.source);
+  write_code(request.output, precompile(subject.source, {.dtype = subject.dtype,
+                                                         .targets = languages_named(request.targets)}));
 }
 
 }  // namespace kernelry::cli

@@ -55,6 +55,14 @@ struct EmitRequest {
 };
 void emit_kernel(const EmitRequest& request);
 
+struct PrecompileRequest {
+  std::string kernel;
+  std::vector<std::string> targets;
+  std::string output;
+  SourceRequest source;
+};
+void precompile_kernel(const PrecompileRequest& request);
+
 struct BenchRequest {
   std::vector<std::string> devices;
   std::vector<std::string> cases;

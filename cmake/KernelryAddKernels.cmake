@@ -1,10 +1,11 @@
 # kernelry_add_kernels(target FILES a.kr... [MODULE name] [DTYPES f32...] [WORKGROUP_SIZE x [y [z]]]
-#                      [ENTRY_POINT name] [HEADERS file...])
+#                      [ENTRY_POINT name] [HEADERS file...] [CHECK] [PRECOMPILE spirv ptx])
 #
 # Embeds each portable kernel file in the target, and registers it at start-up as {module, file's stem, dtype}.
 # The module defaults to the target's name. A kernel includes a header by its path from the kernel's folder.
+# CHECK and PRECOMPILE run the kernelry command at build time.
 function(kernelry_add_kernels target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MODULE;ENTRY_POINT" "FILES;DTYPES;WORKGROUP_SIZE;HEADERS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg CHECK "MODULE;ENTRY_POINT" "FILES;DTYPES;WORKGROUP_SIZE;HEADERS;PRECOMPILE")
   if(arg_UNPARSED_ARGUMENTS OR NOT arg_FILES)
     message(FATAL_ERROR "kernelry_add_kernels(${target}) needs FILES, and does not take '${arg_UNPARSED_ARGUMENTS}'")
   endif()
@@ -26,6 +27,17 @@ function(kernelry_add_kernels target)
     message(FATAL_ERROR "kernelry_add_kernels(${target}): WORKGROUP_SIZE takes one to three positive numbers")
   endif()
 
+  if("PRECOMPILE" IN_LIST arg_KEYWORDS_MISSING_VALUES OR NOT "${arg_PRECOMPILE}" MATCHES "^((spirv|ptx);?)*$")
+    message(FATAL_ERROR "kernelry_add_kernels(${target}): PRECOMPILE takes spirv, ptx or both")
+  endif()
+  set(command "")
+  if(arg_CHECK OR arg_PRECOMPILE)
+    if(NOT TARGET Kernelry::command)
+      message(FATAL_ERROR "kernelry_add_kernels(${target}): CHECK and PRECOMPILE need KERNELRY_BUILD_CLI")
+    endif()
+    set(command $<TARGET_FILE:Kernelry::command>)
+  endif()
+
   set(headers "")
   foreach(header IN LISTS arg_HEADERS)
     cmake_path(ABSOLUTE_PATH header NORMALIZE)
@@ -42,8 +54,8 @@ function(kernelry_add_kernels target)
     add_custom_command(OUTPUT ${output}
       COMMAND ${CMAKE_COMMAND} -DOUTPUT=${output} -DFILE=${file} -DMODULE=${arg_MODULE} "-DDTYPES=${arg_DTYPES}"
               "-DWORKGROUP_SIZE=${arg_WORKGROUP_SIZE}" -DENTRY_POINT=${arg_ENTRY_POINT} "-DHEADERS=${headers}"
-              -P ${script}
-      DEPENDS ${file} ${headers} ${script}
+              "-DKERNELRY=${command}" -DCHECK=${arg_CHECK} "-DPRECOMPILE=${arg_PRECOMPILE}" -P ${script}
+      DEPENDS ${file} ${headers} ${script} ${command}
       COMMENT "Embedding ${stem}" VERBATIM)
     target_sources(${target} PRIVATE ${output})
   endforeach()

@@ -22,19 +22,41 @@ foreach(header IN LISTS HEADERS)
   string(APPEND headers "  source.headers[\"${header_name}\"] = ${header_text};\n")
 endforeach()
 
+# In the kernel's folder, so that the command calls the headers what the registration does.
+function(run_command subcommand dtype)
+  string(REPLACE " " "" size "${workgroup_size}")
+  if(ENTRY_POINT)
+    list(APPEND ARGN --entry ${ENTRY_POINT})
+  endif()
+  execute_process(COMMAND ${KERNELRY} ${subcommand} ${name} --dtype ${dtype} --workgroup-size ${size} ${ARGN}
+    WORKING_DIRECTORY ${folder} OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
+cmake_path(GET OUTPUT PARENT_PATH output_folder)
+file(MAKE_DIRECTORY ${output_folder})
+list(TRANSFORM PRECOMPILE PREPEND --target=)
 set(registrations "")
 foreach(dtype IN LISTS DTYPES)
-  string(APPEND registrations "    {{\"${MODULE}\", \"${stem}\", kernelry::parse_dtype(\"${dtype}\"), {}}, kernel_source()},\n")
+  if(CHECK)
+    run_command(check ${dtype})
+  endif()
+  set(precompiled "{}")
+  if(PRECOMPILE)
+    run_command(precompile ${dtype} ${PRECOMPILE} --output ${OUTPUT}.${dtype})
+    read_as_literal(${OUTPUT}.${dtype} precompiled)
+  endif()
+  string(APPEND registrations "    {{\"${MODULE}\", \"${stem}\", kernelry::parse_dtype(\"${dtype}\"), {}}, kernel_source(${precompiled})},\n")
 endforeach()
 
 file(WRITE ${OUTPUT} "#include <kernelry/registry.hpp>
 
-static kernelry::KernelSource kernel_source() {
+static kernelry::KernelSource kernel_source(std::string precompiled) {
   kernelry::KernelSource source;
   source.source = ${text};
   source.entry_point = \"${ENTRY_POINT}\";
   source.workgroup_size = {${workgroup_size}};
   source.file_name = \"${name}\";
+  source.precompiled = std::move(precompiled);
 ${headers}  return source;
 }
 

@@ -20,6 +20,7 @@ if(KERNELRY_BUILD_CLI)
   add_subdirectory(system)
 endif()
 
+add_subdirectory(fake_driver)
 add_subdirectory(runtime/user_module)
 target_link_libraries(kernelry_tests PRIVATE user_module)
 

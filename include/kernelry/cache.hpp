@@ -22,4 +22,8 @@ KERNELRY_API CacheInfo cache_info();
 /// Removes every entry, and no other file. Throws bad_file if one cannot be removed.
 KERNELRY_API void clear_cache();
 
+/// Puts in the cache the kernels that runs with KERNELRY_RECORD set to this file have used, and gives their
+/// number. The devices that they ran on must be here. Throws bad_file if one cannot be stored.
+KERNELRY_API std::size_t warm_cache(const std::string& record);
+
 }  // namespace kernelry

@@ -1,4 +1,4 @@
-// Checks and prints kernels with no GPU.
+// Checks, prints and precompiles kernels with no GPU.
 #pragma once
 
 #include <optional>
@@ -47,5 +47,16 @@ struct CheckResult {
 /// Compiles one entry point at both index widths, for each target whose compiler is here. OpenCL's is the
 /// first OpenCL device's. If the front end refuses the source, that is the only result.
 KERNELRY_API std::vector<CheckResult> check(const KernelSource& source, const CheckOptions& options = {});
+
+/// The struct only ever grows at its end.
+struct PrecompileOptions {
+  DType dtype = DType::f32;
+  /// spirv, ptx or both.
+  std::vector<Language> targets{Language::spirv};
+};
+
+/// Binaries of a portable kernel for the usual kinds of device, at both index widths, to be put in its
+/// KernelSource::precompiled. Throws compile_failed; backend_not_available if ptx lacks NVRTC.
+KERNELRY_API std::string precompile(const KernelSource& source, const PrecompileOptions& options = {});
 
 }  // namespace kernelry

@@ -51,6 +51,8 @@ struct KernelSource {
   std::map<std::string, std::string> headers;
   /// The name that error messages give the source.
   std::string file_name;
+  /// What `precompile` made of this portable source. It is tried first.
+  std::string precompiled;
 
   friend bool operator==(const KernelSource&, const KernelSource&) = default;
 };

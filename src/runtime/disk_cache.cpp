@@ -19,6 +19,7 @@
 
 #include "core/format.hpp"
 #include "core/settings.hpp"
+#include "runtime/descriptor.hpp"
 
 namespace kernelry {
 namespace {
@@ -41,40 +42,12 @@ struct Header {
 };
 
 Header header_for(const Key& key, std::string_view contents) {
-  return {.key = key, .length = contents.size(), .checksum = XXH3_64bits(contents.data(), contents.size())};
+  return {.key = key, .length = contents.size(), .checksum = disk_cache::checksum(contents)};
 }
 
 [[noreturn]] void fail_on(const fs::path& path) {
   fail(ErrorCode::bad_file, "{}: {}", path.string(), std::generic_category().message(errno));
 }
-
-class Descriptor {
-public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-
-  int number() const { return number_; }
-
-  /// Calls ::read or ::write until all the bytes have moved.
-  template <class Call, class Byte>
-  bool move_all(Call call, Byte* data, std::size_t size) const {
-    while (size > 0) {
-      const ssize_t moved = call(number_, data, size);
-      if (moved < 0 && errno == EINTR) continue;
-      if (moved <= 0) return false;
-      data += moved;
-      size -= moved;
-    }
-    return true;
-  }
-
-private:
-  int number_;
-};
 
 fs::path folder_of(const Settings& settings) {
   return settings.cache_dir.empty() ? fs::path() : fs::path(settings.cache_dir) / "kernels";
@@ -207,6 +180,8 @@ Key key_of(std::string_view description) {
   const XXH128_hash_t hash = XXH3_128bits_withSeed(description.data(), description.size(), format_version);
   return {hash.high64, hash.low64};
 }
+
+std::uint64_t checksum(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
 bool is_enabled() {
   const Settings current = settings();

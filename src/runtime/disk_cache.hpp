@@ -19,6 +19,7 @@ struct Key {
 
 /// The key of everything that decides an entry's contents.
 Key key_of(std::string_view description);
+std::uint64_t checksum(std::string_view bytes);
 
 /// Whether the settings give the cache a folder and room.
 bool is_enabled();

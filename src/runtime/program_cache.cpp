@@ -7,9 +7,10 @@
 #include "core/settings.hpp"
 #include "runtime/append_only_map.hpp"
 #include "runtime/counters.hpp"
-#include "runtime/disk_cache.hpp"
+#include "runtime/precompiled.hpp"
 #include "runtime/serial.hpp"
 #include "runtime/trace.hpp"
+#include "runtime/use_record.hpp"
 
 namespace kernelry {
 namespace {
@@ -69,25 +70,33 @@ void store(const disk_cache::Key& key, const backend::Kernel& program) {
 
 }  // namespace
 
+std::optional<disk_cache::Key> disk_key(const DeviceState& device, const ProgramRequest& request) {
+  const std::string identity = device.driver().identity();
+  if (identity.empty() || backend::includes_files(request.source) || !disk_cache::is_enabled()) return {};
+  return key_for(identity, device.driver().target, request);
+}
+
 std::unique_ptr<backend::Kernel> load_or_compile(DeviceState& device, const ProgramRequest& request) {
   const Stopwatch stopwatch;
-  backend::Device& driver = device.driver();
-  const std::string identity = driver.identity();
-  const bool uses_disk =
-      !identity.empty() && !backend::includes_files(request.source) && disk_cache::is_enabled();
-  const disk_cache::Key key = key_for(identity, driver.target, request);
-
-  std::unique_ptr<backend::Kernel> program = uses_disk ? load(device, key, request) : nullptr;
-  const bool is_hit = program != nullptr;
-  if (!is_hit) {
-    const detail::Span span(nullptr, request.name, "compile", 0);
-    program = driver.compile(request.source, request.dtype, request.wide_index);
-    if (uses_disk) store(key, *program);
+  const auto log = [&](const char* action) {
+    const double milliseconds = stopwatch.milliseconds();
+    log_message(formatted("{} {} for {} in {:.2f} ms", action, request.name, device.name(), milliseconds));
+  };
+  const std::optional<disk_cache::Key> key = disk_key(device, request);
+  if (std::unique_ptr<backend::Kernel> stored = key ? load(device, *key, request) : nullptr) {
+    ++counters.disk_hits;
+    log("loaded");
+    return stored;
   }
-  ++(is_hit ? counters.disk_hits : counters.compilations);
-  const double milliseconds = stopwatch.milliseconds();
-  log_message(formatted("{} {} for {} in {:.2f} ms", is_hit ? "loaded" : "compiled", request.name,
-                        device.name(), milliseconds));
+  std::unique_ptr<backend::Kernel> program = load_precompiled(device, request);
+  const bool is_precompiled = program != nullptr;
+  if (!is_precompiled) {
+    const detail::Span span(nullptr, request.name, "compile", 0);
+    program = device.driver().compile(request.source, request.dtype, request.wide_index);
+    ++counters.compilations;
+  }
+  if (key) store(*key, *program);
+  log(is_precompiled ? "took the precompiled" : "compiled");
   return program;
 }
 
@@ -98,7 +107,11 @@ const backend::Kernel& find_program(DeviceState& device, const ProgramRequest& r
   if (!slot) slot = &programs.add(key.low, key);
   if (!slot->program) {
     const std::lock_guard lock(slot->compiling);
-    if (!slot->program) return *(slot->program = load_or_compile(device, request).release());
+    if (!slot->program) {
+      std::unique_ptr<backend::Kernel> program = load_or_compile(device, request);
+      record_use(device, request);
+      return *(slot->program = program.release());
+    }
   }
   ++counters.memory_hits;
   return *slot->program;

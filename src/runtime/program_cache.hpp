@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "runtime/device_state.hpp"
+#include "runtime/disk_cache.hpp"
 
 namespace kernelry {
 
@@ -14,8 +15,11 @@ struct ProgramRequest {
   std::string_view name;
 };
 
-/// From memory, else from disk, else compiled; it stays until the process ends. Threads that ask for one
-/// program wait for one compilation, and nothing else waits.
+/// None for a program that is not kept on disk.
+std::optional<disk_cache::Key> disk_key(const detail::DeviceState& device, const ProgramRequest& request);
+
+/// From memory, else from disk, else precompiled, else compiled; it stays until the process ends. Threads
+/// that ask for one program wait for one compilation, and nothing else waits.
 const backend::Kernel& find_program(detail::DeviceState& device, const ProgramRequest& request);
 
 /// The same without the memory, as in a new process.

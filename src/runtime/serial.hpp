@@ -38,9 +38,10 @@ void members(Struct& value, Visit& visit) {
     visit(language, subgroup, block, loop_limit, nvidia, ampere, atomic_add, special_values);
   } else {
     static_assert(std::is_same_v<T, KernelSource>);
-    auto& [text, language, entry, workgroup, shared, cores, parameters, defines, options, headers, file] =
-        value;
-    visit(text, language, entry, workgroup, shared, cores, parameters, defines, options, headers, file);
+    auto& [text, language, entry, workgroup, shared, cores, parameters, defines, options, headers, file,
+           precompiled] = value;
+    visit(text, language, entry, workgroup, shared, cores, parameters, defines, options, headers, file,
+          precompiled);
   }
 }
 
@@ -131,6 +132,10 @@ private:
   template <class T>
   void read(std::vector<T>& values) {
     for (auto count = next<std::uint64_t>(); count > 0; --count) values.push_back(next<T>());
+  }
+
+  void read(std::map<std::string, std::string>& values) {
+    for (auto count = next<std::uint64_t>(); count > 0; --count) read(values[next<std::string>()]);
   }
 
   std::string_view bytes_;

@@ -150,6 +150,13 @@ TEST_P(CommandOnGpu, ASecondProcessCompilesNothingUntilTheCacheIsCleared) {
     ASSERT_THAT(contents_of(path("err")), HasSubstr("backend_not_available"));
     GTEST_SKIP() << contents_of(path("err"));
   }
+  setenv("KERNELRY_RECORD", path("run.record").c_str(), 1);
+  output_of("run relu x.npy --device " + GetParam());
+  unsetenv("KERNELRY_RECORD");
+  output_of("cache clear");
+  EXPECT_THAT(output_of("cache warm run.record"), HasSubstr("ready: 1\n"));
+  EXPECT_EQ(json_of("cache info")["entries"], 1);
+
   const std::string bench = "bench --case add --shape 8,64 --device " + GetParam();
   EXPECT_GT(json_of(bench)[0]["compilations"], 0);
   const nlohmann::json again = json_of(bench)[0];

@@ -1,5 +1,7 @@
 #include "runtime/program_cache.hpp"
 
+#include <unistd.h>
+
 #include <fstream>
 #include <future>
 
@@ -87,7 +89,56 @@ TEST_P(StoredKernels, SpareASecondProcessFromCompiling) {
   EXPECT_EQ(run_in_new_process(), loaded);
   fs::resize_file(only_file(), fs::file_size(only_file()) / 2);
   EXPECT_EQ(run_in_new_process(), compiled);
+  std::fstream(only_file()).seekp(-100, std::ios::end).write("flipped", 7);
+  EXPECT_EQ(run_in_new_process(), compiled);
   EXPECT_FALSE(compiles(add_to_source()));
+}
+
+TEST_P(StoredKernels, AreEvictedAtTheCapAndCompiledAgain) {
+  EXPECT_EQ(run_in_new_process(), compiled);
+  fs::last_write_time(only_file(), fs::last_write_time(only_file()) - std::chrono::minutes(1));
+  const std::size_t cap = cache_info().bytes * 3 / 2;
+  const SettingsGuard capped([&](Settings& settings) { settings.cache_max_bytes = cap; });
+  EXPECT_TRUE(compiles(unseen_source()));
+  EXPECT_LE(cache_info().bytes, cap);
+  EXPECT_EQ(run_in_new_process(), compiled);
+}
+
+/// As another user, where we are root, since root can write anywhere.
+const ChildProgram run_as_guest("run_as_guest", [](const std::string& device) {
+  constexpr uid_t nobody = 65534;
+  if (geteuid() == 0 && setuid(nobody) != 0) return 97;
+  const Kernel kernel(add_to_source(), Device::open(device));
+  return static_cast<int>(10 * stats().compilations + stats().disk_hits);
+});
+
+TEST_P(StoredKernels, AreWarmedFromARecordedRunAndShippedReadOnly) {
+  const fs::path record = root_.path() / "run.record";
+  for (int run = 0; run < 2; ++run)
+    EXPECT_EQ(run_kernel.run(GetParam(), {{"KERNELRY_RECORD", record}, {"KERNELRY_CACHE_MAX_MB", "0"}}),
+              compiled);
+  EXPECT_EQ(warm_cache(record), 1U);
+  EXPECT_EQ(run_in_new_process(), loaded);
+
+  for (const fs::path& path : {only_file(), root_.path() / "kernels", root_.path()})
+    fs::permissions(path, fs::perms(0555));
+  const TemporaryDirectory for_pocl;
+  fs::permissions(for_pocl.path(), fs::perms::all);
+  EXPECT_EQ(run_as_guest.run(GetParam(),
+                             {{"KERNELRY_CACHE_DIR", root_.path()}, {"POCL_CACHE_DIR", for_pocl.path()}}),
+            loaded);
+  for (const fs::path& path : {root_.path() / "kernels", root_.path()})
+    fs::permissions(path, fs::perms::owner_all);
+
+  clear_cache();
+  {
+    const SettingsGuard tiny([](Settings& settings) { settings.cache_max_bytes = 100; });
+    EXPECT_ERROR(bad_file, "did not stay", warm_cache(record));
+  }
+  fs::resize_file(record, fs::file_size(record) - 1);
+  EXPECT_ERROR(bad_file, "not a whole record", warm_cache(record));
+  EXPECT_ERROR(bad_file, "absent", warm_cache(root_.path() / "absent"));
+  EXPECT_ERROR(bad_file, "another kind", warm_cache("/dev/zero"));
 }
 
 TEST_P(StoredKernels, AreKeyedOnAllThatShapesThem) {

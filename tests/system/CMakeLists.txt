@@ -2,9 +2,20 @@
 set(command $<TARGET_FILE:kernelry_cli>)
 set(scratch ${CMAKE_CURRENT_BINARY_DIR})
 
-add_test(NAME builtin_kernels COMMAND ${command} check --builtin)
-# It starts a thread for each processor.
-set_tests_properties(builtin_kernels PROPERTIES PROCESSORS 2)
+add_test(NAME builtin_kernels COMMAND ${command} check --builtin --target cuda --target glsl)
+# These two compilers are the slowest.
+add_test(NAME builtin_kernels_sampled COMMAND ${command} check --builtin --sample --target hip --target opencl)
+# Each starts a thread for each processor.
+set_tests_properties(builtin_kernels builtin_kernels_sampled PROPERTIES PROCESSORS 2)
+if(EXISTS $ENV{ROCM_PATH}/lib/libamdhip64.so)
+  set_tests_properties(builtin_kernels_sampled PROPERTIES FAIL_REGULAR_EXPRESSION "Skipped hip"
+    ENVIRONMENT ROCM_PATH=$ENV{ROCM_PATH})
+  # Every entry point is found in the real runtime, which then starts. conda-forge's needs its own C++ library.
+  file(GLOB own_library $ENV{ROCM_PATH}/lib/libstdc++.so.6)
+  add_test(NAME hip_runtime COMMAND ${command} devices)
+  set_tests_properties(hip_runtime PROPERTIES PASS_REGULAR_EXPRESSION "hip:0|hipErrorNoDevice"
+    ENVIRONMENT "ROCM_PATH=$ENV{ROCM_PATH};LD_PRELOAD=${own_library}")
+endif()
 add_test(NAME operator_reference
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/reference.sh ${command} ${PROJECT_SOURCE_DIR}/docs/operators.md)
 add_test(NAME support_matrix COMMAND ${command} list --markdown)

@@ -31,6 +31,10 @@ with_cmake() {
     cmake --build "$1" --target user
     expect_linked "$1/user" $shared '12 24 36 48$'
   done
+  cp saxpy.kr good.kr
+  echo 'kernel broken(' >>saxpy.kr
+  expect 1 'saxpy.kr:[0-9]+:' cmake --build "$1" --target user
+  cp good.kr saxpy.kr
 }
 
 # The flags are meant to be split into words.

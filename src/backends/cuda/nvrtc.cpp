@@ -88,8 +88,8 @@ Compiled Nvrtc::compile(const KernelSource& source, int capability) const {
   return run(source, formatted("sm_{}{}", capability, capability == 90 && major_ >= 12 ? "a" : ""), false);
 }
 
-Compiled Nvrtc::compile_to_ptx(const KernelSource& source) const {
-  return run(source, formatted("compute_{}", start().at(0)), true);
+Compiled Nvrtc::compile_to_ptx(const KernelSource& source, int capability) const {
+  return run(source, formatted("compute_{}", std::max(start().at(0), capability)), true);
 }
 
 Compiled Nvrtc::run(const KernelSource& source, const std::string& architecture, bool wants_ptx) const {

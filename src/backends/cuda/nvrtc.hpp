@@ -36,8 +36,9 @@ public:
 
   /// A CUBIN for a compute capability, given as 90 for 9.0; or PTX, if that is newer than this compiler.
   Compiled compile(const KernelSource& source, int capability) const;
-  /// For the oldest GPU that this compiler knows, unless the source's options name one.
-  Compiled compile_to_ptx(const KernelSource& source) const;
+  /// For the oldest GPU that this compiler knows from that capability on, unless the source's options name
+  /// one.
+  Compiled compile_to_ptx(const KernelSource& source, int capability = 0) const;
 
 private:
   explicit Nvrtc(int newest_major);

@@ -77,8 +77,7 @@ const Runtime& Runtime::get() {
 
 SharedLibrary load_library(const char* name) {
   std::vector<std::string> paths;
-  // PyTorch's copy has no version in its name.
-  for (const char* version : {".7", ".6", ""}) {
+  for (const char* version : {".7", ".6"}) {
     for (const std::string& folder : hip_library_folders())
       paths.push_back(formatted("{}{}.so{}", folder, name, version));
   }

@@ -1,6 +1,7 @@
 #include "backends/hip/hiprtc.hpp"
 
 #include <filesystem>
+#include <utility>
 
 #include "backends/hip/api.hpp"
 #include "core/format.hpp"
@@ -38,6 +39,13 @@ cuda::Compiled Hiprtc::compile(KernelSource source, const std::string& architect
   std::vector<std::string> options(usual_options.begin(), usual_options.end());
   if (!cuda::has_option(source, "--offload-arch") && !cuda::has_option(source, "--gpu-architecture"))
     options.push_back("--offload-arch=" + architecture);
+  // As options, a macro such as T would also reach the header that hipRTC reads first.
+  std::string macros;
+  for (const auto& [name, value] : std::exchange(source.defines, {}))
+    macros += formatted("#define {} {}\n", name, value);
+  source.source = macros + "#line 1\n" + source.source;
+  // That header has all that this one would bring.
+  source.headers.try_emplace("hip/hip_runtime.h", "\n");
   const cuda::RtcProgram program(api_, source, std::move(options));
   return {program.bytes(api_.code_size, api_.code), program.symbol()};
 }

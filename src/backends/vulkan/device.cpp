@@ -14,7 +14,6 @@
 namespace kernelry::vulkan {
 namespace {
 
-constexpr std::int64_t lavapipe_loop_limit = 65535;
 // For a GPU that does not say. Launch plans need only the order of magnitude.
 constexpr int assumed_compute_units = 64;
 

@@ -6,6 +6,7 @@
 #include <glslang/SPIRV/spirv.hpp>
 
 #include "backends/vulkan/allocator.hpp"
+#include "backends/vulkan/vulkan.hpp"
 #include "core/arithmetic.hpp"
 #include "core/format.hpp"
 
@@ -53,8 +54,12 @@ std::string Pipeline::binary() const {
   vk_.check(vk_.vkGetPipelineCacheData(vk_.device, cache_.get(), &size, cached.data()),
             "reading the pipeline cache");
   cached.resize(size);
-  const std::uint64_t code_size = code_.size() * 4;
-  return std::string(reinterpret_cast<const char*>(&code_size), sizeof code_size) + spirv_to_bytes(code_) +
+  return stored_pipeline(code_, cached);
+}
+
+std::string stored_pipeline(const Spirv& code, const std::string& cached) {
+  const std::uint64_t code_size = code.size() * 4;
+  return std::string(reinterpret_cast<const char*>(&code_size), sizeof code_size) + spirv_to_bytes(code) +
          cached;
 }
 

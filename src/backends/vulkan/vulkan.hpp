@@ -3,11 +3,18 @@
 #include <string>
 #include <vector>
 
+#include "backends/vulkan/spirv.hpp"
 #include "core/backend.hpp"
 
 namespace kernelry::vulkan {
 
 backend::Discovery discover();
+
+/// See DeviceProperties::loop_limit.
+inline constexpr std::int64_t lavapipe_loop_limit = 65535;
+
+/// What a device loads: the code, and what the driver kept of its pipeline, which may be empty.
+std::string stored_pipeline(const Spirv& code, const std::string& cached);
 
 /// Whether KERNELRY_VULKAN_VALIDATION asked for the validation layers, and they have started.
 bool is_validating();

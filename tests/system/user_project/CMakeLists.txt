@@ -2,6 +2,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(UserProject CXX)
 
+set(KERNELRY_BUILD_CLI ON)
 if(WAY STREQUAL find_package)
   find_package(Kernelry 0.1 REQUIRED)
 elseif(WAY STREQUAL add_subdirectory)
@@ -14,4 +15,4 @@ endif()
 
 add_executable(user main.cpp)
 target_link_libraries(user PRIVATE Kernelry::kernelry)
-kernelry_add_kernels(user MODULE mylib FILES saxpy.kr)
+kernelry_add_kernels(user MODULE mylib FILES saxpy.kr CHECK PRECOMPILE spirv)

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstddef>
+
+namespace kernelry {
+
+/// An open file.
+class Descriptor {
+public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (number_ >= 0) close(number_);
+  }
+
+  int number() const { return number_; }
+
+  /// Calls ::read or ::write until all the bytes have moved.
+  template <class Call, class Byte>
+  bool move_all(Call call, Byte* data, std::size_t size) const {
+    while (size > 0) {
+      const ssize_t moved = call(number_, data, size);
+      if (moved < 0 && errno == EINTR) continue;
+      if (moved <= 0) return false;
+      data += moved;
+      size -= moved;
+    }
+    return true;
+  }
+
+private:
+  int number_;
+};
+
+}  // namespace kernelry

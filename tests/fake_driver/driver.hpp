@@ -1,0 +1,35 @@
+// Stands in for the CUDA driver and the HIP runtime. Its memory is the host's, and its kernels do nothing.
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace kernelry::fake {
+
+/// The first has wavefronts of 64 on HIP, and the others of 32.
+inline constexpr std::array architectures{"gfx90a:sramecc+:xnack-", "gfx1100", "gfx1100"};
+
+struct Launch {
+  int device;
+  std::string kernel;
+  unsigned groups;
+  unsigned threads;
+};
+
+struct State {
+  /// The caller's choice, with those that were pushed after it.
+  std::vector<int> devices{0};
+  /// What every call of a device's work gives.
+  int result = 0;
+  bool refuses_ptx = false;
+  std::size_t free_bytes = 1 << 30;
+  std::map<void*, std::size_t> allocations;
+  std::vector<std::string> modules;
+  std::vector<Launch> launches;
+};
+
+State& state();
+
+}  // namespace kernelry::fake
