@@ -5,6 +5,7 @@
 
 #include "core/arithmetic.hpp"
 #include "runtime/builtin_kernel.hpp"
+#include "runtime/cpu_forms.hpp"
 #include "runtime/recording.hpp"
 #include "runtime/storage.hpp"
 #include "runtime/trace.hpp"
@@ -211,7 +212,7 @@ void strided_copy(const Tensor& to, const Tensor& from) {
   }
   const CopyPlan plan = plan_copy(to, from);
   const bool is_packed = plan.shape.size() == 1 && plan.to_strides[0] == 1 && plan.from_strides[0] == 1;
-  if (!is_packed && !to.device().is_cpu()) return copy_on_gpu(plan, to, from);
+  if (!is_packed && !takes_cpu_form(to.device())) return copy_on_gpu(plan, to, from);
   detail::QueueState& queue = Storage::of(to).device().queue();
   const detail::Span span(queue, "copy", "copy", 2 * to.numel() * item_size(to.dtype()));
   if (is_packed) {

@@ -7,6 +7,7 @@
 #include "ops/engines/host_blocks.hpp"
 #include "ops/engines/operand_kernel.hpp"
 #include "ops/engines/window_blocks.hpp"
+#include "runtime/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -31,7 +32,7 @@ bool try_depthwise_weight_gradient(const Call& call, const Convolution& conv, co
   };
 
   Tensor partials;
-  if (device.is_cpu()) {
+  if (takes_cpu_form(device)) {
     const std::int64_t images_per_part = ceil_div(elements_per_task, conv.window.outputs());
     partials = make_partials(ceil_div(conv.images, images_per_part));
     sum_taps_on_cpu(sliding, images_per_part, partials);

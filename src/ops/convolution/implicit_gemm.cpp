@@ -6,6 +6,7 @@
 #include "core/arithmetic.hpp"
 #include "ops/convolution/winograd.hpp"
 #include "ops/engines/gemm.hpp"
+#include "runtime/cpu_forms.hpp"
 #include "runtime/views.hpp"
 
 namespace kernelry {
@@ -84,7 +85,7 @@ void launch_patches(const Call& call, const Gemm& gemm, const Convolution& conv,
 
 void correlate(const Call& call, const Convolution& conv, const Tensor& x, const Tensor& w,
                const Tensor& bias, const Tensor& y) {
-  if (call.device().is_cpu()) return correlate_on_cpu(conv, x, w, bias, y);
+  if (takes_cpu_form(call.device())) return correlate_on_cpu(conv, x, w, bias, y);
   if (try_winograd(call, conv, x, w, bias, y)) return;
   const PatchProblem problem(conv, y);
   launch_patches(
@@ -100,7 +101,7 @@ void correlate(const Call& call, const Convolution& conv, const Tensor& x, const
 
 void correlate_with_gradient(const Call& call, const Convolution& conv, const Tensor& g, const Tensor& x,
                              const Tensor& dw) {
-  if (call.device().is_cpu()) return correlate_with_gradient_on_cpu(conv, g, x, dw);
+  if (takes_cpu_form(call.device())) return correlate_with_gradient_on_cpu(conv, g, x, dw);
   const auto& [depth, down, across] = conv.window.axes;
   const Tensor y =
       g.reshape({conv.images, conv.groups * conv.filters, depth.output, down.output, across.output});

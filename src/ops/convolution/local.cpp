@@ -6,6 +6,7 @@
 #include "ops/engines/gemm.hpp"
 #include "ops/engines/gemm_cpu.hpp"
 #include "ops/engines/host_blocks.hpp"
+#include "runtime/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -173,7 +174,7 @@ void multiply_locally(const Call& call, const Convolution& conv, LocalPass pass,
                       const Tensor& b, const Tensor& bias, const Tensor& c) {
   const LocalProblem problem{conv.window, conv.channels, conv.filters};
   const GemmSize size = local_size(conv, pass);
-  if (call.device().is_cpu())
+  if (takes_cpu_form(call.device()))
     return gemm_on_cpu(call.dtype(), size, LocalOperands(problem, pass, a, b, bias, c));
   const auto numbers = std::bit_cast<std::array<std::int64_t, sizeof problem / 8>>(problem);
   local_gemm.launch(call, {.size = size,

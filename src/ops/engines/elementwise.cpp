@@ -5,6 +5,7 @@
 #include "backends/cpu/parallel.hpp"
 #include "dialect/executor/executor.hpp"
 #include "ops/engines/host_blocks.hpp"
+#include "runtime/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -50,7 +51,7 @@ void Elementwise::run(Call& call, List<TensorRef> inputs, List<TensorRef> output
   const std::int64_t count =
       walk.nest(operands, all_dims(shape.size()), static_cast<int>(inputs.size())).count;
   if (count == 0) return;
-  if (call.device().is_cpu()) return run_on_cpu(call, operands, walk, count, numbers);
+  if (takes_cpu_form(call.device())) return run_on_cpu(call, operands, walk, count, numbers);
 
   const Packing packing(operands, walk, operands.count(), Packing::widest(operands, walk, operands.count()));
   const std::int64_t pieces = count / walk.run_length() * packing.slots;

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/arithmetic.hpp"
+#include "runtime/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -71,7 +72,7 @@ void Reduction::run(Call& call, DimSet dims, List<TensorRef> inputs, List<Tensor
   plan.reduced = plan.walk.nest(operands, dims, uses_position_ ? Walk::keep_order : 0);
   if (plan.by_columns) plan.kept = plan.walk.nest(operands, kept, 0);
 
-  if (call.device().is_cpu()) return reduce_on_cpu(plan, on_cpu_(host_dtype(call.dtype())));
+  if (takes_cpu_form(call.device())) return reduce_on_cpu(plan, on_cpu_(host_dtype(call.dtype())));
   launch(call, plan);
 }
 

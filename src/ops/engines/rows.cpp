@@ -8,6 +8,7 @@
 
 #include "core/arithmetic.hpp"
 #include "ops/engines/host_blocks.hpp"
+#include "runtime/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -130,7 +131,7 @@ private:
 std::int64_t count_parts(Device device, DType dtype, const Shape& matrix) {
   const DeviceProperties& properties = device.properties();
   const std::int64_t rows = matrix[0];
-  if (device.is_cpu()) return std::min<std::int64_t>(ceil_div(rows, 16), 64);
+  if (takes_cpu_form(device)) return std::min<std::int64_t>(ceil_div(rows, 16), 64);
   const std::int64_t usual =
       std::bit_floor(std::max<std::uint64_t>(16384 / std::max<std::int64_t>(matrix[1], 1), 2));
   const std::int64_t filling = properties.compute_units * pick_or(usual, parts_a_unit, device, dtype, matrix);
@@ -192,8 +193,8 @@ void RowFunction::run(Call& call, int dim, const Arguments& arguments) const {
   if (arguments.sums.empty()) plan.parts = plan.rows.count;
 
   if (plan.rows.count > 0 && (plan.walk.run_length() > 0 || !arguments.row_outputs.empty())) {
-    call.device().is_cpu() ? run_rows_on_cpu(call, plan, on_cpu_(host_dtype(call.dtype())))
-                           : launch(call, plan);
+    takes_cpu_form(call.device()) ? run_rows_on_cpu(call, plan, on_cpu_(host_dtype(call.dtype())))
+                                  : launch(call, plan);
   }
   for (std::size_t i = 0; i < arguments.sums.size(); ++i) {
     const Tensor& total = *arguments.sums[i];

@@ -6,6 +6,7 @@
 #include "core/arithmetic.hpp"
 #include "ops/engines/operand_kernel.hpp"
 #include "ops/engines/window_blocks.hpp"
+#include "runtime/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -83,7 +84,7 @@ std::array<std::int64_t, 3> share_sources(const Sliding& sliding, int threads) {
 void slide(const Call& call, const Sliding& sliding) {
   if (sliding.target.numel() == 0) return;
   const Device device = call.device();
-  if (device.is_cpu()) return slide_on_cpu(call, sliding);
+  if (takes_cpu_form(device)) return slide_on_cpu(call, sliding);
   const WindowKernels& kernels = *std::find_if(
       window_kernels.begin(), window_kernels.end(),
       [&](const auto& each) { return each.rule == sliding.rule && each.backward == sliding.backward; });

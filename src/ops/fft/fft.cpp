@@ -12,6 +12,7 @@
 #include "ops/declaration.hpp"
 #include "ops/engines/elementwise.hpp"
 #include "ops/fft/plan.hpp"
+#include "runtime/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -138,7 +139,7 @@ private:
     Walk walk(operands);
     const FftPass pass{plan, operands, walk, walk.nest(operands, all_dims(x.rank() - 1), 1), inverse};
     walk.nest(operands, 1U << (x.rank() - 1), 0);
-    if (call_.device().is_cpu()) return run_fft_on_cpu(pass);
+    if (takes_cpu_form(call_.device())) return run_fft_on_cpu(pass);
 
     const auto radix = [&](int stage) { return stage < plan.radices.size() ? plan.radices[stage] : 1; };
     const int lanes = plan.length / plan.radices[plan.radices.size() - 1];

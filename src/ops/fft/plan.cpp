@@ -1,4 +1,5 @@
 #include "ops/fft/plan.hpp"
+#include "runtime/cpu_forms.hpp"
 
 #include <algorithm>
 #include <complex>
@@ -67,8 +68,9 @@ Tensor make_twiddles(const Shape& radices, Device device) {
 }
 
 std::optional<FftPlan> make_plan(Device device, DType dtype, int length, int largest_radix) {
-  const auto radices = device.is_cpu() ? radices_for_cpu(length)
-                                       : radices_for_gpu(device.properties(), dtype, length, largest_radix);
+  const auto radices = takes_cpu_form(device)
+                           ? radices_for_cpu(length)
+                           : radices_for_gpu(device.properties(), dtype, length, largest_radix);
   if (!radices) return {};
   return FftPlan{length, *radices,
                  (dtype == DType::c32 ? make_twiddles<float> : make_twiddles<double>)(*radices, device)};

@@ -9,6 +9,7 @@
 #include "ops/engines/operand_kernel.hpp"
 #include "ops/indexing/indices.hpp"
 #include "ops/words.hpp"
+#include "runtime/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -80,7 +81,7 @@ void move_elements_on_gpu(const Call& call, const ElementMove& move) {
 
 void move_elements(const Call& call, const ElementMove& move) {
   if (move.index.numel() == 0) return;
-  (call.device().is_cpu() ? move_elements_on_cpu : move_elements_on_gpu)(call, move);
+  (takes_cpu_form(call.device()) ? move_elements_on_cpu : move_elements_on_gpu)(call, move);
 }
 
 /// The index may be longer than the tensor only along `free_dim`.

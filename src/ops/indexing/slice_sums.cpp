@@ -8,6 +8,7 @@
 #include "ops/engines/operand_kernel.hpp"
 #include "ops/indexing/indices.hpp"
 #include "ops/words.hpp"
+#include "runtime/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -109,7 +110,7 @@ void sum_slices_on_gpu(const Call& call, const SliceSum& sum) {
 void sum_slices(const Call& call, const SliceSum& sum) {
   call.check(sum.index.numel() <= UINT32_MAX, "index has shape {}, and must have under 2^32 elements",
              sum.index.shape());
-  (call.device().is_cpu() ? sum_slices_on_cpu : sum_slices_on_gpu)(call, sum);
+  (takes_cpu_form(call.device()) ? sum_slices_on_cpu : sum_slices_on_gpu)(call, sum);
 }
 
 }  // namespace

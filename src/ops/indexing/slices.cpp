@@ -12,6 +12,7 @@
 #include "ops/engines/operand_kernel.hpp"
 #include "ops/indexing/indices.hpp"
 #include "ops/words.hpp"
+#include "runtime/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -129,7 +130,7 @@ void move_slices_on_gpu(const Call& call, const SliceMove& move) {
 
 void move_slices(const Call& call, const SliceMove& move) {
   if ((move.into_table ? move.from : move.to).numel() == 0) return;
-  (call.device().is_cpu() ? move_slices_on_cpu : move_slices_on_gpu)(call, move);
+  (takes_cpu_form(call.device()) ? move_slices_on_cpu : move_slices_on_gpu)(call, move);
 }
 
 }  // namespace

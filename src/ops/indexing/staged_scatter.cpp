@@ -4,6 +4,7 @@
 #include "ops/engines/operand_kernel.hpp"
 #include "ops/indexing/elements.hpp"
 #include "ops/words.hpp"
+#include "runtime/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -32,7 +33,7 @@ bool try_staged_scatter(Call& call, const Tensor& x, const ElementMove& move) {
   const std::int64_t block = table.length * table.inner;
   const std::int64_t capacity = block <= 4096 ? 4096 : 8192;
   // A long list would leave the work to a few groups.
-  if (device.is_cpu() || item_size(x.dtype()) > 4 || block == 0 || block > capacity ||
+  if (takes_cpu_form(device) || item_size(x.dtype()) > 4 || block == 0 || block > capacity ||
       move.index.numel() == 0 ||
       4 * capacity > static_cast<std::int64_t>(device.properties().shared_memory) ||
       list.outer != table.outer || list.inner != table.inner || list.length > 4 * table.length) {

@@ -6,6 +6,7 @@
 
 #include "ops/engines/gemm.hpp"
 #include "ops/matrix/strided_product.hpp"
+#include "runtime/cpu_forms.hpp"
 #include "runtime/views.hpp"
 
 namespace kernelry {
@@ -78,7 +79,7 @@ void multiply(const Call& call, const Tensor& a, const Tensor& b, const Tensor& 
               bool allows_tf32) {
   if (c.numel() == 0) return;
   const StridedProduct product(a, b, bias, c);
-  call.device().is_cpu() ? multiply_on_cpu(product) : multiply_on_gpu(call, product, allows_tf32);
+  takes_cpu_form(call.device()) ? multiply_on_cpu(product) : multiply_on_gpu(call, product, allows_tf32);
 }
 
 }  // namespace kernelry

@@ -8,6 +8,7 @@
 #include "ops/engines/host_blocks.hpp"
 #include "ops/engines/operand_kernel.hpp"
 #include "ops/words.hpp"
+#include "runtime/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -60,7 +61,7 @@ Tensor tril(const Tensor& a, const TrilOptions& options) {
   call.check(a.rank() >= 2, "a has shape {}, and must have two dims or more", a.shape());
   const Tensor& y = call.output(options.out, a.shape(), a.dtype(), Writes::packed);
   const std::int64_t diagonal = std::clamp(options.diagonal, -a.size(-2), a.size(-1));
-  if (y.numel() > 0) (call.device().is_cpu() ? tril_on_cpu : tril_on_gpu)(call.packed(a), y, diagonal);
+  if (y.numel() > 0) (takes_cpu_form(call.device()) ? tril_on_cpu : tril_on_gpu)(call.packed(a), y, diagonal);
   return call.finish();
 }
 

@@ -5,6 +5,7 @@
 #include "core/arithmetic.hpp"
 #include "ops/declaration.hpp"
 #include "ops/engines/operand_kernel.hpp"
+#include "runtime/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -43,7 +44,7 @@ Tensor volume_rendering(const Tensor& rgb, const Tensor& density, const Tensor& 
   const int threads = group_size(call.device());
   // The CPU runs the kernel too, with a ray in each lane of its vectors.
   const std::int64_t lanes =
-      call.device().is_cpu() && rays >= threads
+      takes_cpu_form(call.device()) && rays >= threads
           ? 1
           : std::min<std::int64_t>(threads,
                                    std::bit_ceil<std::uint64_t>(ceil_div(samples, samples_per_thread)));

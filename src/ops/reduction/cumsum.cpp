@@ -6,6 +6,7 @@
 #include "ops/declaration.hpp"
 #include "ops/engines/operand_kernel.hpp"
 #include "ops/reduction/cumsum_cpu.hpp"
+#include "runtime/cpu_forms.hpp"
 #include "runtime/views.hpp"
 
 namespace kernelry {
@@ -82,7 +83,8 @@ Tensor cumsum(const Tensor& x, const CumsumOptions& options) {
   const AroundDim lines(x.shape(), call.dim(options.dim, x.rank()));
   const Tensor& y =
       call.output(options.out, x.shape(), is_floating(x.dtype()) ? x.dtype() : DType::i64, Writes::packed);
-  if (y.numel() > 0) (call.device().is_cpu() ? cumsum_on_cpu : cumsum_on_gpu)(lines, call.packed(x), y);
+  if (y.numel() > 0)
+    (takes_cpu_form(call.device()) ? cumsum_on_cpu : cumsum_on_gpu)(lines, call.packed(x), y);
   return call.finish();
 }
 

@@ -7,6 +7,7 @@
 #include "ops/declaration.hpp"
 #include "ops/engines/operand_kernel.hpp"
 #include "ops/reduction/topk_cpu.hpp"
+#include "runtime/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -119,7 +120,7 @@ TopkResult topk(const Tensor& x, const TopkOptions& options) {
   const TopkResult results{call.output(options.out.values, shape, x.dtype(), Writes::packed),
                            call.output(options.out.indices, shape, DType::i64, Writes::packed)};
   if (results.values.numel() == 0) return call.finish<TopkResult>();
-  if (call.device().is_cpu()) {
+  if (takes_cpu_form(call.device())) {
     topk_on_cpu(lines, k, call.packed(x), results);
   } else {
     DeviceTopk(lines, k, call.packed(x)).run(results);

@@ -9,6 +9,7 @@
 #include "ops/engines/operand_kernel.hpp"
 #include "ops/engines/window_geometry.hpp"
 #include "ops/resampling/planes.hpp"
+#include "runtime/cpu_forms.hpp"
 #include "runtime/views.hpp"
 
 namespace kernelry {
@@ -86,7 +87,8 @@ Tensor upsample_bilinear2d(const Tensor& x, const BilinearOptions& options) {
   const Resize resize = plan_resize(call, x.shape(), *options.size, options.align_corners);
   const Tensor& y = call.output(options.out, with_plane(x.shape(), resize.down.output, resize.across.output),
                                 x.dtype(), Writes::packed);
-  if (y.numel() > 0) (call.device().is_cpu() ? resize_on_cpu : resize_on_gpu)(resize, call.packed(x), y);
+  if (y.numel() > 0)
+    (takes_cpu_form(call.device()) ? resize_on_cpu : resize_on_gpu)(resize, call.packed(x), y);
   return call.finish();
 }
 
@@ -99,7 +101,8 @@ Tensor upsample_bilinear2d_backward(const Tensor& g, const BilinearBackwardOptio
   call.check_shape(g, with_plane(shape, resize.down.output, resize.across.output));
   const Tensor& dx = call.output(options.out, shape, g.dtype(), Writes::packed);
   if (dx.numel() > 0)
-    (call.device().is_cpu() ? resize_backward_on_cpu : resize_backward_on_gpu)(resize, call.packed(g), dx);
+    (takes_cpu_form(call.device()) ? resize_backward_on_cpu : resize_backward_on_gpu)(resize, call.packed(g),
+                                                                                      dx);
   return call.finish();
 }
 

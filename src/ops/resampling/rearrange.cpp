@@ -10,6 +10,7 @@
 #include "ops/engines/divisor.hpp"
 #include "ops/engines/host_blocks.hpp"
 #include "ops/engines/operand_kernel.hpp"
+#include "runtime/cpu_forms.hpp"
 #include "runtime/views.hpp"
 
 namespace kernelry {
@@ -171,7 +172,7 @@ void rearrange(const Call& call, const Rearrangement& rearrangement, const Tenso
   if (target.numel() == 0) return;
   if (rearrangement.source.numel() == 0) return target.copy_from(rearrangement.fill);
   const Layout layout(rearrangement);
-  if (!call.device().is_cpu()) return rearrange_on_gpu(call.device(), layout, rearrangement, target);
+  if (!takes_cpu_form(call.device())) return rearrange_on_gpu(call.device(), layout, rearrangement, target);
   switch (item_size(target.dtype())) {
     case 1: return rearrange_on_cpu<std::uint8_t>(layout, rearrangement, target);
     case 2: return rearrange_on_cpu<std::uint16_t>(layout, rearrangement, target);
