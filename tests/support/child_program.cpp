@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <iostream>
 #include <system_error>
 
@@ -63,10 +64,12 @@ pid_t ChildProgram::start(const std::string& argument, const Environment& change
   posix_spawn_file_actions_t quiet;
   posix_spawn_file_actions_init(&quiet);
   posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  std::string self = "/proc/self/exe";
-  const std::array<char*, 2> arguments{self.data(), nullptr};
+  std::string self = std::filesystem::read_symlink("/proc/self/exe");
+  std::string emulator = environment("KERNELRY_TEST_EMULATOR");
+  const std::array<char*, 3> line{emulator.data(), self.data(), nullptr};
+  char* const* arguments = &line[emulator.empty() ? 1 : 0];
   pid_t child = 0;
-  const int error = posix_spawn(&child, self.c_str(), &quiet, nullptr, arguments.data(), variables.data());
+  const int error = posix_spawnp(&child, arguments[0], &quiet, nullptr, arguments, variables.data());
   posix_spawn_file_actions_destroy(&quiet);
   if (error != 0) throw std::system_error(error, std::generic_category(), "starting " + name_);
   return child;
