@@ -8,10 +8,15 @@ namespace kernelry::dialect {
 
 inline constexpr std::size_t max_source_bytes = 1 << 20;
 inline constexpr std::size_t max_tokens = 1 << 20;
+inline constexpr std::size_t max_token_bytes = 1024;
+/// For each stage that may pass over the same part of a source many times.
+inline constexpr std::size_t max_visits = 1 << 22;
 inline constexpr int max_include_depth = 32;
 inline constexpr int max_nesting = 200;
+inline constexpr int max_inlined_depth = 1000;
 inline constexpr std::int64_t max_value_scalars = 1 << 14;
 inline constexpr std::int64_t max_shared_scalars = 1 << 18;
+inline constexpr std::uint32_t max_parameter_bytes = 1 << 20;
 inline constexpr std::int64_t max_workgroup_threads = 1024;
 
 }  // namespace kernelry::dialect

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/arithmetic.hpp"
+#include "dialect/limits.hpp"
 
 namespace kernelry::dialect {
 namespace {
@@ -68,7 +69,9 @@ private:
       linkage_.shared.push_back(expr->memory);
       const auto bytes =
           static_cast<std::uint32_t>(expr->memory->count()) * layout_of(expr->memory->element).size;
-      signature_.shared_memory += round_up(bytes, widest_access);
+      if (__builtin_add_overflow(signature_.shared_memory, round_up(bytes, widest_access),
+                                 &signature_.shared_memory))
+        fail(ErrorCode::compile_failed, "the kernel's shared arrays take 4 GiB or more");
     }
   }
 
@@ -80,6 +83,8 @@ private:
   Parameter place(std::string_view name, std::uint32_t size, std::uint32_t alignment) {
     const std::uint32_t offset = round_up(signature_.block_size, alignment);
     signature_.block_size = offset + size;
+    if (signature_.block_size > max_parameter_bytes)
+      fail(ErrorCode::compile_failed, "the kernel's parameters take more than {} bytes", max_parameter_bytes);
     return {std::string(name), offset, size, alignment};
   }
 

@@ -81,6 +81,8 @@ struct Expr {
   bool is_read_only = false;
   bool has_effects = false;
   int depth = 1;
+  /// With the bodies of the helpers that it calls.
+  int inlined_depth = 1;
 
   bool is_constant() const { return kind == Kind::constant; }
   /// The variable or element that this is a part of, or else itself.
@@ -120,6 +122,7 @@ struct Function {
   Block body;
   bool writes_memory = false;
   bool returns_early = false;
+  int inlined_depth = 0;
 };
 
 /// What a launch passes beside the arguments. The library reads them by name.

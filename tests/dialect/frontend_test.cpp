@@ -1,6 +1,8 @@
 #include <kernelry/source.hpp>
 
+#include "core/format.hpp"
 #include "dialect/dialect.hpp"
+#include "dialect/executor/executor.hpp"
 #include "support/expect_error.hpp"
 
 namespace kernelry::dialect {
@@ -18,6 +20,14 @@ void check_body(const std::string& body, const std::string& helpers = "") {
 std::string repeated(const std::string& text, int count) {
   std::string result;
   for (int i = 0; i < count; ++i) result += text;
+  return result;
+}
+
+/// The pattern for each number from 1 to `count`, with the number as {0} and the one before as {1}.
+std::string numbered(std::string_view pattern, int count) {
+  std::string result;
+  for (int before = 0, number = 1; before < count; before = number++)
+    result += format_packed(pattern, fmt::make_format_args(number, before));
   return result;
 }
 
@@ -47,6 +57,8 @@ TEST(Frontend, NamesThePlaceAndCauseOfAFault) {
       {"y[0] = group_sum(x[0], 3);", "k.kr:2:8: error: the width must be a power of two"},
       {"f32 v[3]; load_pack(x, 0, v);", "whose length is a power of two"},
       {"f32 v; atomic_add(v, 1);", "takes an element of a buffer"},
+      {"f32 a[2]; kr_atomic_add(a, 0, 1.0f);", "an atomic takes a buffer or shared array"},
+      {"kr_atomic_cas(y, 0.5, 1, c32(1));", "an atomic takes a buffer or shared array"},
       {"shared f32 t[2][2]; t[0] = 1;", "'t' takes 2 indices"},
       {"y[0] = 1.2.3;", "'1.2.3' is not a number"},
       {"y[0] = 1 @ 2;", "'@' cannot stand outside a comment"},
@@ -79,6 +91,43 @@ TEST(Frontend, RefusesWhatPassesItsLimits) {
                check_body(repeated("D(", 30) + "n" + repeated(")", 30), "#define D(a) a a\n"));
   EXPECT_ERROR(compile_failed, "includes are nested",
                signature_of({.source = "#include \"a\"", .headers = {{"a", "#include \"a\""}}}));
+}
+
+TEST(Frontend, RefusesLongTokensAndLargeTotals) {
+  check_body("i32 " + std::string(1024, 'a') + ";");
+  EXPECT_ERROR(compile_failed, "the most is 1024", check_body("i32 " + std::string(1025, 'a') + ";"));
+  EXPECT_ERROR(compile_failed, "this struct holds more than",
+               check_body("struct S { i32 a" + numbered(",a{0}", 120000) + "; };"));
+  EXPECT_ERROR(compile_failed, "parameters take more than 1048576 bytes",
+               signature_of({.source = "kernel k(" + numbered("f64 a{0}[16384],", 40000) + "i32 n) {}"}));
+  EXPECT_ERROR(compile_failed, "shared arrays take 4 GiB",
+               check_body(repeated("{ shared f64 t[1 << 18]; t[0] = 1; }", 2048)));
+}
+
+TEST(Frontend, RefusesAShortSourceThatGrows) {
+  EXPECT_ERROR(compile_failed, "more than 1048576 parts",
+               check_body(repeated("y[0] = t[1];", 80000), "const f32 t[16384] = {1};"));
+  EXPECT_ERROR(
+      compile_failed, "specialized, the kernel has more than 4194304 tokens",
+      check_body(numbered("f({0});", 50000), "void f(constexpr i32 n) {" + repeated(";", 200000) + "}"));
+  EXPECT_ERROR(compile_failed, "as printed, the kernel has more than 4194304 parts",
+               translate({.source = "kernel k() {" + repeated("{ f32 a[16384]; }", 60000) + "}"},
+                         {.target = {.language = Language::glsl}}));
+  const std::string doubling = "void f0() {" + repeated("{}", 100000) + "}" +
+                               numbered("void f{0}() {{ f{1}(); f{1}(); }}", 18) + "kernel k() { f18(); }";
+  EXPECT_ERROR(compile_failed, "inlined, the kernel has more than 4194304 parts",
+               HostKernel({.source = doubling}, {}));
+}
+
+// A helper that was met before is not parsed again, so the parser's own depth does not show the chain.
+TEST(Frontend, RefusesAChainOfHelpersThatWouldOverflowTheStack) {
+  const auto chain = [](int count) {
+    return "i32 f0(i32 a) { return a; }" + numbered("i32 f{0}(i32 a) {{ return f{1}(a) + 1; }}", count) +
+           "kernel k(out i32 y[]) {" + numbered("y[0] = sizeof(f{0}(y[0]));", count) +
+           formatted("y[0] = f{}(y[0]); }}", count);
+  };
+  const HostKernel shallow({.source = chain(300)}, {});
+  EXPECT_ERROR(compile_failed, "more than 1000 deep", HostKernel({.source = chain(14000)}, {}));
 }
 
 TEST(Frontend, Preprocesses) {

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "dialect/emit/printer.hpp"
+#include "dialect/limits.hpp"
 
 namespace kernelry::dialect {
 namespace {
@@ -15,7 +16,14 @@ bool is_flag(const Expr* expr, bool value) {
 
 }  // namespace
 
+/// A table is spelled out at each use, and so is a zero, so a short source can make a long text.
+void Printer::count_part() {
+  if (++parts_ > max_visits)
+    fail(ErrorCode::compile_failed, "as printed, the kernel has more than {} parts", max_visits);
+}
+
 std::string Printer::expression(const Expr* expr) {
+  count_part();
   const auto operand = [&](std::size_t i) { return expression(expr->operands[i]); };
   const auto operands = [&] {
     std::vector<std::string> texts;
@@ -111,6 +119,7 @@ std::string Printer::call(const Function* function, std::vector<std::string> arg
 
 /// No parts make a zero.
 std::string Printer::make(const Type* type, std::vector<std::string> parts) {
+  count_part();
   if (type->is_scalar()) return parts.empty() ? constant(type, 0) : parts[0];
   if (parts.empty() && !syntax_.make_zero.empty()) return spell(syntax_.make_zero, name(type));
   for (auto i = std::ssize(parts); i < type->part_count(); ++i) parts.push_back(make(type->part(i), {}));

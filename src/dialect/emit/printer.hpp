@@ -69,6 +69,7 @@ private:
   std::string simple_statement(const Statement& statement);
 
   // print_expressions.cpp
+  void count_part();
   std::string expression(const Expr* expr);
   std::string constant(const Type* type, Bits bits);
   std::string operation(const Expr& expr);
@@ -93,6 +94,7 @@ private:
   /// Types and buffer accessors, written on first use.
   std::string definitions_;
   std::set<std::string> accessors_;
+  std::size_t parts_ = 0;
 };
 
 }  // namespace kernelry::dialect

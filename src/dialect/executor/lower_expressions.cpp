@@ -53,6 +53,7 @@ void Lowering::check(Register value, std::int64_t limit, Register shown, std::in
 }
 
 Value Lowering::evaluate(const Expr* expr) {
+  count_visit();
   const auto operand = [&](std::size_t i) { return evaluate(expr->operands[i])[0]; };
   switch (expr->kind) {
     case Kind::constant: return {constant(expr->type->scalar, expr->bits)};

@@ -54,6 +54,13 @@ Value Lowering::allocate(std::int64_t count) {
   return value;
 }
 
+/// An empty block or a variable's name makes no step, but takes time at each call.
+void Lowering::count_visit() {
+  if (++visits_ > max_visits)
+    fail(ErrorCode::compile_failed, "with its helpers inlined, the kernel has more than {} parts",
+         max_visits);
+}
+
 std::size_t Lowering::emit(Instruction instruction) {
   if (code_->instructions.size() + code_->tables.size() / 16 > max_tokens) {
     fail(ErrorCode::compile_failed, "with its helpers inlined, the kernel has more than {} steps",
@@ -101,8 +108,6 @@ void Lowering::move(const Value& to, const Value& from, const Type* type, bool i
 }
 
 Value Lowering::call(const Function& function, const std::vector<Value>& arguments) {
-  if (++calls_ > max_tokens)
-    fail(ErrorCode::compile_failed, "the kernel makes more than {} calls", max_tokens);
   Value result = allocate(function.result->scalars);
   const Register first_local = next_register_;
   const auto& parameters = function.parameters;
@@ -133,6 +138,7 @@ void Lowering::lower(const Block& block) {
 }
 
 void Lowering::lower(const Statement& statement) {
+  count_visit();
   const Value declared =
       statement.kind == Statement::Kind::declare ? allocate(statement.target->type->scalars) : Value{};
   const Register first_temporary = next_register_;

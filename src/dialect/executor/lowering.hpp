@@ -56,6 +56,7 @@ private:
 
   // lower_statements.cpp
   Register mask() const { return masks_.back(); }
+  void count_visit();
   std::size_t emit(Instruction instruction);
   std::int32_t add_fault(ErrorCode code, const Location& where, std::string_view message);
   void under_mask(Register mask, const std::function<void()>& body);
@@ -95,7 +96,7 @@ private:
   Register next_register_ = 0;
   /// Instructions before this one may have been jumped over.
   std::size_t straight_from_ = 0;
-  std::size_t calls_ = 0;
+  std::size_t visits_ = 0;
   /// The innermost call in the user's code.
   Location caller_;
 };

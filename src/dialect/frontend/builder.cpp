@@ -38,13 +38,18 @@ bool is_known(const Expr* value) {
 }
 
 const Expr* Builder::add(Expr expr) {
+  if (expr.function != nullptr) expr.inlined_depth = expr.function->inlined_depth + 1;
   for (const Expr* operand : expr.operands) {
+    expr.inlined_depth = std::max(expr.inlined_depth, operand->inlined_depth + 1);
     expr.depth = std::max(expr.depth, operand->depth + 1);
     expr.has_effects |= operand->has_effects;
   }
   if (expr.depth > max_nesting) reject(expr.where, "this expression is more than {} deep", max_nesting);
-  if (program_.expressions.size() == max_tokens)
-    reject(expr.where, "the kernel has more than {} parts", max_tokens);
+  if (expr.inlined_depth > max_inlined_depth)
+    reject(expr.where, "with its helpers inlined, this is more than {} deep", max_inlined_depth);
+  // Each use of a table or of an overloaded name copies its list.
+  parts_ += 1 + (expr.operands.size() + expr.overloads.size()) / 32;
+  if (parts_ > max_tokens) reject(expr.where, "the kernel has more than {} parts", max_tokens);
   return &program_.expressions.emplace_back(std::move(expr));
 }
 

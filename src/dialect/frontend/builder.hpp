@@ -54,6 +54,7 @@ private:
   Program& program_;
   ScalarType default_float_;
   LibraryCall call_library_;
+  std::size_t parts_ = 0;
 };
 
 /// A constant, or an aggregate of constants.

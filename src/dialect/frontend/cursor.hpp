@@ -29,6 +29,7 @@ public:
 
   const Token& peek(std::size_t ahead = 0) const { return tokens_[std::min(ahead, tokens_.size() - 1)]; }
   const Location& here() const { return peek().where; }
+  std::size_t remaining() const { return tokens_.size(); }
   bool at_end() const { return tokens_.size() == 1; }
 
   const Token& next() {

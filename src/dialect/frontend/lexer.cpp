@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/text.hpp"
 #include "dialect/limits.hpp"
 
 namespace kernelry::dialect {
@@ -68,7 +69,9 @@ std::vector<Token> tokenize(std::string_view text, Location start) {
   if (text.size() > max_source_bytes) {
     reject(start, "the source has {} bytes, and the most is {}", text.size(), max_source_bytes);
   }
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    reject(start, "the source is in UTF-16: save it as UTF-8");
+  text = without_byte_order_mark(text);
   std::vector<Token> tokens;
   Token next{.where = start, .starts_line = true};
   while (!text.empty()) {
@@ -78,6 +81,8 @@ std::vector<Token> tokenize(std::string_view text, Location start) {
       next.follows_space = true;
     } else {
       std::tie(next.kind, length) = classify(text);
+      if (length > max_token_bytes)
+        reject(next.where, "this token has {} bytes, and the most is {}", length, max_token_bytes);
       next.text = text.substr(0, length);
       tokens.push_back(next);
       next.starts_line = next.follows_space = false;

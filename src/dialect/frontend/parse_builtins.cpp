@@ -99,10 +99,11 @@ const Expr* Parser::builtin_call(const Token& name, Operands arguments) {
   return call_library(formatted("kr_{}", name.text), expanded, where);
 }
 
-/// What only the library uses, so its arguments are trusted.
+/// What only the library uses. The count of the arguments is trusted, but their types may be a user's.
 const Expr* Parser::library_builtin(const Token& name, const Operands& arguments) {
   const Location& where = name.where;
-  if (name.is("kr_is_shared")) return build_.boolean(arguments[0]->memory->is_shared, where);
+  const Memory* memory = arguments[0]->kind == Kind::memory ? arguments[0]->memory : nullptr;
+  if (name.is("kr_is_shared")) return build_.boolean(memory != nullptr && memory->is_shared, where);
   if (name.is("kr_map_scalars")) return map_scalars(arguments[0], arguments[1], arguments[2]);
   if (name.is("kr_polynomial")) {
     // kr_polynomial(x, c0, c1, ...) is c0 + c1 x + ..., by Horner's rule.
@@ -113,13 +114,20 @@ const Expr* Parser::library_builtin(const Token& name, const Operands& arguments
   }
   constexpr std::string_view native_atomic = "kr_native_";
   if (!name.text.starts_with(native_atomic)) reject(where, "{} is not declared", name);
+  const Type* type = arguments.back()->type;
+  const auto is_number = [](const Type* each) { return each->is_integer() || each->is_floating(); };
+  if (memory == nullptr || !is_number(memory->element) || !arguments[1]->type->is_integer() ||
+      !is_number(type) || !same(arguments[2]->type, type) ||
+      size_of(type->scalar) != size_of(memory->element->scalar)) {
+    reject(where, "an atomic takes a buffer or shared array, an index, and numbers of its elements' size");
+  }
   state_.function->writes_memory = true;
   return build_.add({.kind = Kind::atomic,
-                     .type = arguments.back()->type,
+                     .type = type,
                      .where = where,
                      .operands = {arguments.begin() + 1, arguments.end()},
                      .name = name.text.substr(native_atomic.size()),
-                     .memory = arguments[0]->memory,
+                     .memory = memory,
                      .has_effects = true});
 }
 

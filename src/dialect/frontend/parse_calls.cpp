@@ -35,6 +35,17 @@ bool always_returns(const Block& block) {
   });
 }
 
+int inlined_depth(const Block& block) {
+  int depth = 0;
+  for (const Statement& statement : block) {
+    depth = std::max({depth, inlined_depth(statement.body), inlined_depth(statement.other)});
+    for (const Expr* expr : {statement.target, statement.value}) {
+      if (expr != nullptr) depth = std::max(depth, expr->inlined_depth);
+    }
+  }
+  return depth + 1;
+}
+
 std::string describe(const Declaration& declaration) {
   return formatted("{}({})", declaration.name.text,
                    joined(declaration.parameters, ", ", [](const DeclaredParameter& p) {
@@ -202,6 +213,11 @@ void Parser::parse_body(const Declaration& declaration, const Operands& argument
     declare(parameter.name, {.value = build_.reference(variable, parameter.name.where)});
   }
   parse_block(function.body);
+  tokens_parsed_ += declaration.body->remaining() - cursor().remaining();
+  if (tokens_parsed_ > max_visits)
+    reject(declaration.name.where, "with its helpers specialized, the kernel has more than {} tokens",
+           max_visits);
+  function.inlined_depth = inlined_depth(function.body);
 
   if (function.result == nullptr) function.result = program_.types.none();
   if (!function.result->is_void() && !always_returns(function.body)) {

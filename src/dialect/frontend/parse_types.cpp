@@ -50,6 +50,8 @@ const Type* Parser::parse_struct() {
     const Type* type = parse_type();
     do {
       const Token& member = parse_name();
+      if (std::ssize(members) == max_value_scalars)
+        reject(where, "this struct holds more than {} numbers", max_value_scalars);
       if (std::any_of(members.begin(), members.end(),
                       [&](const Member& other) { return member.is(other.name); })) {
         reject(member.where, "the struct already has a member {}", member);

@@ -178,6 +178,7 @@ private:
   Scope file_{&library_};
   State state_{Cursor({})};
   int depth_ = 0;
+  std::size_t tokens_parsed_ = 0;
   std::deque<Declaration> declarations_;
   std::vector<const Declaration*> kernels_;
 
