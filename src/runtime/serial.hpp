@@ -84,7 +84,10 @@ private:
   }
 };
 
-/// Throws bad_file where the bytes end too soon.
+/// Whether its enums are known and its places lie inside its block, as a launch trusts them to.
+bool is_sound(const Signature& signature);
+
+/// Throws bad_file where the bytes end too soon, or hold a signature that no kernel has.
 class Reader {
 public:
   explicit Reader(std::string_view bytes) : bytes_(bytes) {}
@@ -120,6 +123,11 @@ private:
     } else {
       members(value, *this);
     }
+  }
+
+  void read(Signature& signature) {
+    members(signature, *this);
+    if (!is_sound(signature)) fail(ErrorCode::bad_file, "its signature is damaged");
   }
 
   template <class T>
