@@ -107,7 +107,11 @@ void bind_settings(nb::module_& module) {
   module.def("settings", current_settings, "The settings, as a dict that `configure` takes.");
   module.def("configure", configure, "Changes the settings that are named.");
   module.def("stats", current_stats, "Counts since the process began, over all devices.");
-  module.def("run_command", cli::run_command, WithoutGil());
+  // As paths, since a file's name need not be UTF-8.
+  const auto run_command = [](const std::vector<std::filesystem::path>& arguments) {
+    return cli::run_command({arguments.begin(), arguments.end()});
+  };
+  module.def("run_command", run_command, WithoutGil());
 }
 
 }  // namespace kernelry::python

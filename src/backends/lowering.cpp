@@ -3,12 +3,18 @@
 #include <algorithm>
 
 #include "core/format.hpp"
+#include "core/text.hpp"
 
 namespace kernelry::backend {
 
 Lowered lower(const KernelSource& source, const dialect::Specialization& specialization) {
-  if (source.language != Language::portable)
-    return {source, dialect::native_signature(source, specialization), false};
+  if (source.language != Language::portable) {
+    // The vendors' compilers refuse the mark.
+    KernelSource native = source;
+    native.source = without_byte_order_mark(source.source);
+    for (auto& [name, text] : native.headers) text = without_byte_order_mark(text);
+    return {std::move(native), dialect::native_signature(source, specialization), false};
+  }
   dialect::Translation translation = dialect::translate(source, specialization);
   const Language language = specialization.target.language;
   return {{.source = std::move(translation.text),

@@ -143,7 +143,7 @@ public:
   std::unique_ptr<backend::Kernel> compile(const KernelSource& source, DType dtype, bool wide_index) override
       try {
     const backend::Lowered lowered = backend::lower(source, dtype, wide_index, *this);
-    const std::string text = lowered.portable ? lowered.source.source : flatten(source);
+    const std::string text = lowered.portable ? lowered.source.source : flatten(lowered.source);
     const char* characters = text.c_str();
     auto kernel = std::make_unique<ClKernel>(context_,
                                              create("making a program", api().clCreateProgramWithSource,
