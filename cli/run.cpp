@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <charconv>
+#include <deque>
 #include <iostream>
 
 #include "subcommands.hpp"
@@ -55,6 +56,38 @@ Tensor load(const TensorPath& path) {
 
 using Results = std::vector<std::pair<std::string, Tensor>>;
 
+/// A file beside the path, until it takes the path's place. A pipe or a device is written directly.
+class Draft {
+public:
+  explicit Draft(const std::filesystem::path& path) : path_(path), draft_(path) {
+    std::error_code ignored;
+    const std::filesystem::file_status old = status(path, ignored);
+    if (is_directory(old)) throw Error(ErrorCode::bad_file, path.string() + ": is a folder");
+    if (is_other(old)) return;
+    if (exists(old) && access(path.c_str(), W_OK) != 0)
+      throw Error(ErrorCode::bad_file, path.string() + ": cannot be written");
+    if (exists(old)) path_ = canonical(path);
+    draft_ = text_of(path_.string(), '.', getpid());
+  }
+  ~Draft() {
+    if (draft_ != path_) unlink(draft_.c_str());
+  }
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+
+  const std::filesystem::path& path() const { return draft_; }
+
+  void commit() const {
+    if (draft_ == path_) return;
+    if (exists(path_)) permissions(draft_, status(path_).permissions());
+    rename(draft_, path_);
+  }
+
+private:
+  std::filesystem::path path_;
+  std::filesystem::path draft_;
+};
+
 /// Writes every file beside its place first, so that a failure leaves them all as they were.
 void save(const Results& results, const std::vector<std::string>& outputs) {
   struct File {
@@ -79,17 +112,15 @@ void save(const Results& results, const std::vector<std::string>& outputs) {
   };
   if (files.size() == 1) return write(files.begin()->first, files.begin()->second);
 
-  const auto draft = [](const std::filesystem::path& path) { return text_of(path.string(), '.', getpid()); };
-  try {
-    for (const auto& [path, file] : files) {
-      if (is_directory(path)) throw Error(ErrorCode::bad_file, path.string() + ": is a folder");
-      write(draft(path), file);
-    }
-    for (const auto& [path, file] : files) std::filesystem::rename(draft(path), path);
-  } catch (...) {
-    for (const auto& [path, file] : files) unlink(draft(path).c_str());
-    throw;
+  std::deque<Draft> drafts;
+  for (const auto& [path, file] : files) {
+    const Draft& draft = drafts.emplace_back(path);
+    // Two names of one file would share a draft.
+    if (is_regular_file(draft.path()))
+      throw Error(ErrorCode::invalid_argument, path.string() + " is given for two results");
+    write(draft.path(), file);
   }
+  for (const Draft& draft : drafts) draft.commit();
 }
 
 template <class Value>

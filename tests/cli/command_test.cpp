@@ -1,4 +1,5 @@
 // Runs the kernelry command that lies beside this program.
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <nlohmann/json.hpp>
@@ -110,6 +111,23 @@ TEST_F(Command, AFailedRunNamesTheCauseAndLeavesTheOutput) {
     EXPECT_EQ(contents_of(path("y.npy")), "old");
   }
   EXPECT_EQ(file_count(), 5);
+}
+
+TEST_F(Command, SeveralOutputsKeepTheirLinksPermissionsAndPipes) {
+  namespace fs = std::filesystem;
+  output_of("run full --shape 3 --value 1 -o w.npy");
+  create_symlink(write("private.npy", "old"), path("link.npy"));
+  permissions(path("private.npy"), fs::perms::owner_read | fs::perms::owner_write);
+  EXPECT_THAT(error_of("run layer_norm x.npy w.npy -o private.npy -o link.npy"), HasSubstr("two results"));
+  EXPECT_EQ(contents_of(path("private.npy")), "old");
+
+  ASSERT_EQ(mkfifo(path("pipe").c_str(), 0600), 0);
+  std::fstream pipe(path("pipe"));
+  output_of("run layer_norm x.npy w.npy -o pipe -o link.npy");
+  ASSERT_TRUE(is_fifo(path("pipe")) && is_symlink(path("link.npy")));
+  EXPECT_EQ(pipe.get(), 0x93);
+  EXPECT_TRUE(is_close(load_npy(path("private.npy")), {1, 5}));
+  EXPECT_EQ(status(path("private.npy")).permissions(), fs::perms::owner_read | fs::perms::owner_write);
 }
 
 TEST_F(Command, ChecksAndEmitsFiles) {
