@@ -9,6 +9,9 @@ demo_packages=(dataset-fashion-mnist)
 tool_packages=(libcli11-dev libgtest-dev libgmock-dev curl pkg-config)
 # OpenCL and Vulkan on the CPU, so that the tests need no GPU.
 driver_packages=(ocl-icd-libopencl1 pocl-opencl-icd libvulkan1 mesa-vulkan-drivers vulkan-validationlayers)
+# For the train example on several ranks. It builds without them.
+mpi_packages=(libopenmpi-dev openmpi-bin)
+fuzz_packages=(clang libclang-rt-dev)
 lint_packages=(clang-format clang-tidy shellcheck)
 
 # Installs those that are missing. Without apt it lists them all, and leaves the build to say what it lacks.

@@ -16,6 +16,8 @@ def pytest_addoption(parser):
 def pytest_configure():
     kr.configure(strict=True)
     torch.set_num_threads(1)
+    # torch.distributed stays on this machine.
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
 
 
 def pytest_generate_tests(metafunc):

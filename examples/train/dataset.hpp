@@ -18,8 +18,5 @@ struct Dataset {
   std::int64_t size() const { return labels.size(0); }
 };
 
-/// Reads an IDX file of bytes, gzipped or not, as a u8 tensor on the CPU. Throws bad_file.
-kr::Tensor load_idx(const std::filesystem::path& path);
-
 /// Reads PART-images-idx3-ubyte and PART-labels-idx1-ubyte, with or without .gz, onto the device.
 Dataset load_dataset(const std::filesystem::path& folder, const std::string& part, kr::Device device);

@@ -11,6 +11,7 @@
 #include "dataset.hpp"
 #include "model.hpp"
 #include "progress.hpp"
+#include "ranks.hpp"
 
 namespace {
 
@@ -27,6 +28,8 @@ Usage: train [OPTION VALUE]...
   --epochs N       passes over the training images; by default, 8, and none after --load
   --load FILE      starts from weights that --save wrote for the same model
   --save FILE      writes the final weights as safetensors
+
+Under mpirun, each rank takes a device and a part of every batch.
 )";
 
 struct Options {
@@ -92,14 +95,17 @@ Network conv_network(std::int64_t height, std::int64_t width, kr::Device device)
 }
 
 /// Records one step as a graph. All that changes from step to step is in tensors, which the step updates.
+/// Every rank shuffles alike, and takes its own part of each batch.
 class Trainer {
 public:
-  Trainer(Network& network, const Dataset& data, int epochs)
-      : device_(data.images.device()),
+  Trainer(Network& network, const Dataset& data, int epochs, const Ranks& ranks)
+      : network_(network),
+        ranks_(ranks),
+        epochs_(epochs),
+        device_(data.images.device()),
         batch_(std::min(batch_size, data.size())),
         order_(counting(data.size())),
-        places_(counting(batch_)),
-        graph_(kr::Graph::record(device_, [&] { take_step(network, data, epochs); })) {}
+        graph_(kr::Graph::record(device_, [&] { take_step(data); })) {}
 
   /// The images that fill no batch are left out, and are others in each epoch.
   std::int64_t steps_an_epoch() const { return order_.numel() / std::max<std::int64_t>(batch_, 1); }
@@ -110,41 +116,61 @@ public:
     std::iota(shuffled.begin(), shuffled.end(), 0);
     std::shuffle(shuffled.begin(), shuffled.end(), random_);
     order_.copy_from(kr::Tensor::from(shuffled, device_));
-    places_.copy_from(counting(batch_));
+    places_.copy_from(first_places());
     losses_.copy_from(constant(0));
     for (std::int64_t i = 0; i < steps_an_epoch(); ++i) {
       graph_.replay();
-      progress.show(static_cast<double>(i) / steps_an_epoch());
+      if (ranks_.count() > 1) learn();
+      if (ranks_.own() == 0) progress.show(static_cast<double>(i) / steps_an_epoch());
     }
-    return kr::mean(losses_).item<float>() / steps_an_epoch();
+    const kr::Tensor total = kr::sum(losses_);
+    ranks_.sum(total);
+    return total.item<float>() / static_cast<double>(batch_ * steps_an_epoch());
   }
 
 private:
-  void take_step(Network& network, const Dataset& data, int epochs) const {
+  void take_step(const Dataset& data) const {
     const kr::Tensor chosen = kr::index_select(order_, places_);
     const kr::Tensor labels = kr::index_select(data.labels, chosen);
-    const kr::Tensor logits = network.forward(kr::index_select(data.images, chosen));
+    const kr::Tensor logits = network_.forward(kr::index_select(data.images, chosen));
     kr::add(losses_, kr::cross_entropy(logits, labels), {.out = losses_});
     kr::add_scalar(step_, {.value = 1, .out = step_});
-    network.learn(kr::cross_entropy_backward(share_, logits, labels), {.step = step_, .lr = rate_});
-    kr::add_scalar(rate_, {.value = -peak_learning_rate / (steps_an_epoch() * epochs + 1), .out = rate_});
+    network_.find_gradients(kr::cross_entropy_backward(share_, logits, labels));
     kr::add_scalar(places_, {.value = batch_, .out = places_});
+    // A sum over several ranks goes through the host, which a graph cannot record.
+    if (ranks_.count() == 1) learn();
+  }
+
+  void learn() const {
+    for (const Parameter& p : network_.parameters()) {
+      ranks_.sum(p.gradient);
+      kr::adamw_step(p.value, p.gradient, p.m, p.v, {.step = step_, .lr = rate_});
+    }
+    kr::add_scalar(rate_, {.value = -peak_learning_rate / (steps_an_epoch() * epochs_ + 1), .out = rate_});
+  }
+
+  kr::Tensor first_places() const {
+    const auto start_of = [&](int rank) { return batch_ * rank / ranks_.count(); };
+    return counting(batch_).slice(0, start_of(ranks_.own()), start_of(ranks_.own() + 1));
   }
 
   kr::Tensor counting(std::int64_t count) const {
     return kr::arange({.stop = count, .dtype = kr::DType::i64, .device = device_});
   }
   kr::Tensor constant(double value) const {
-    return kr::full({.shape = batch_, .value = value, .device = device_});
+    return kr::full({.shape = places_.shape(), .value = value, .device = device_});
   }
 
+  Network& network_;
+  const Ranks& ranks_;
+  int epochs_;
   kr::Device device_;
   std::int64_t batch_;
   kr::Tensor order_;
-  /// Of the next batch, in order_.
-  kr::Tensor places_;
+  /// Of this rank's part of the next batch, in order_.
+  kr::Tensor places_ = first_places();
   kr::Tensor losses_ = constant(0);
-  /// The gradient of a batch's mean loss.
+  /// The gradient of the whole batch's mean loss, so that the ranks' gradients add up.
   kr::Tensor share_ = constant(1.0 / batch_);
   kr::Tensor step_ = counting(1);
   kr::Tensor rate_ = kr::full({.shape = 1, .value = peak_learning_rate, .device = device_});
@@ -167,9 +193,13 @@ double percent_right(Network& network, const Dataset& data) {
 }
 
 void train(const Options& options) {
-  const kr::Device device = options.device.empty() ? kr::Device::best() : kr::Device::open(options.device);
+  const Ranks ranks;
+  const kr::Device device = ranks.own_device(options.device);
   const Dataset training = load_dataset(options.data, "train", device);
   const Dataset test = load_dataset(options.data, "t10k", device);
+  if (ranks.count() > std::min(batch_size, training.size()))
+    throw kr::Error(kr::ErrorCode::invalid_argument, "there are more ranks than a batch has images");
+  if (ranks.count() > 1) std::printf("Rank %d of %d: ", ranks.own(), ranks.count());
   std::printf("%s on %s (%s) with %s images\n", options.epochs > 0 ? "Training" : "Testing",
               to_string(device).c_str(), device.properties().name.c_str(),
               std::to_string((options.epochs > 0 ? training : test).size()).c_str());
@@ -178,17 +208,19 @@ void train(const Options& options) {
   Network network = make_network(training.images.size(2), training.images.size(3), device);
   if (!options.load.empty()) network.load(options.load);
   const auto start = std::chrono::steady_clock::now();
-  Trainer trainer(network, training, options.epochs);
+  Trainer trainer(network, training, options.epochs, ranks);
   double accuracy = options.epochs == 0 ? percent_right(network, test) : 0;
   for (int epoch = 1; epoch <= options.epochs; ++epoch) {
     ProgressBar progress("Epoch " + std::to_string(epoch) + "/" + std::to_string(options.epochs));
     const auto epoch_start = std::chrono::steady_clock::now();
     const double loss = trainer.run_epoch(progress);
+    if (ranks.own() != 0) continue;
     const double step_ms = 1e3 * seconds_since(epoch_start) / trainer.steps_an_epoch();
     accuracy = percent_right(network, test);
     progress.finish();
     std::printf("loss %.4f, test accuracy %.2f%%, %.3f ms a step\n", loss, accuracy, step_ms);
   }
+  if (ranks.own() != 0) return;
   std::printf("Test accuracy: %.2f%% after %.1f s, with %d fallbacks to the CPU\n", accuracy,
               seconds_since(start), static_cast<int>(kr::stats().cpu_fallbacks));
   if (!options.save.empty()) network.save(options.save);

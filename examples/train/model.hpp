@@ -22,14 +22,20 @@ public:
     return x;
   }
 
-  /// One step of AdamW, from the gradient of the last forward pass's output.
-  void learn(kr::Tensor g, const kr::AdamwOptions& options) {
+  /// From the gradient of the last forward pass's output.
+  void find_gradients(kr::Tensor g) {
     for (std::size_t i = layers_.size(); i-- > 0;) {
       Layer& layer = *layers_[i];
       layer.find_parameter_gradients(g);
       if (i > 0) g = layer.backward(g);
-      for (const Parameter& p : layer.parameters) kr::adamw_step(p.value, p.gradient, p.m, p.v, options);
     }
+  }
+
+  std::vector<Parameter> parameters() const {
+    std::vector<Parameter> all;
+    for (const auto& layer : layers_)
+      all.insert(all.end(), layer->parameters.begin(), layer->parameters.end());
+    return all;
   }
 
   void save(const std::string& path) const { kr::save_safetensors(path, state()); }

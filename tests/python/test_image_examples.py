@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import struct
 import subprocess
 import zlib
@@ -17,10 +18,10 @@ import kernelry as kr
 ROOT = Path(__file__).parents[2]
 
 
-def run(name, *arguments, status=0):
+def run(name, *arguments, status=0, launcher=()):
     if "KERNELRY_PROGRAMS" not in os.environ:
         pytest.skip("KERNELRY_PROGRAMS is not set")
-    command = [Path(os.environ["KERNELRY_PROGRAMS"]) / name, *map(str, arguments)]
+    command = [*launcher, Path(os.environ["KERNELRY_PROGRAMS"]) / name, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == status, done.stderr
     return done.stdout + done.stderr
@@ -102,17 +103,20 @@ def test_resnet_names_what_is_wrong(tmp_path):
         assert cause in run("resnet", "--device", "cpu", *arguments, status=1)
 
 
-def test_train_saves_and_reloads_a_conv_network(device, tmp_path):
-    # Noise, in which the class is the row that is brightest.
+def write_dataset(folder, count):
+    """Noise, in which the class is the row that is brightest."""
     generator = np.random.default_rng(0)
-    labels = generator.integers(5, size=64).astype("u1")
-    images = generator.integers(60, size=(64, 5, 6)).astype("u1")
-    images[np.arange(64), labels] += 190
+    labels = generator.integers(5, size=count).astype("u1")
+    images = generator.integers(60, size=(count, 5, 6)).astype("u1")
+    images[np.arange(count), labels] += 190
     for part in ("train", "t10k"):
         for name, array in (("images-idx3", images), ("labels-idx1", labels)):
             header = struct.pack(f">2xBB{array.ndim}I", 8, array.ndim, *array.shape)
-            (tmp_path / f"{part}-{name}-ubyte").write_bytes(header + array.tobytes())
+            (folder / f"{part}-{name}-ubyte").write_bytes(header + array.tobytes())
 
+
+def test_train_saves_and_reloads_a_conv_network(device, tmp_path):
+    write_dataset(tmp_path, 64)
     first, second = tmp_path / "first.safetensors", tmp_path / "second.safetensors"
     train = ["train", "--data", tmp_path, "--model", "conv"]
     printed = run(*train, "--device", device, "--epochs", 30, "--save", first)
@@ -120,3 +124,46 @@ def test_train_saves_and_reloads_a_conv_network(device, tmp_path):
     assert "Test accuracy: 100.00%" in run(*train, "--device", "cpu", "--load", first, "--save", second)
     assert first.read_bytes() == second.read_bytes()
     assert "another --model" in run("train", "--data", tmp_path, "--device", "cpu", "--load", first, status=1)
+
+
+def mpirun(ranks):
+    if not shutil.which("mpirun") and os.environ.get("CI") != "true":
+        pytest.skip("Open MPI is not installed")
+    on_this_machine = "--mca plm isolated --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo"
+    return f"mpirun -n {ranks} --allow-run-as-root --oversubscribe --bind-to none {on_this_machine}".split()
+
+
+def test_ranks_give_the_weights_of_one_with_the_whole_batch(device, tmp_path):
+    write_dataset(tmp_path, 5 * 256)
+
+    def after_20_steps(launcher):
+        path = tmp_path / "weights.safetensors"
+        arguments = ["--data", tmp_path, "--device", device, "--epochs", 4, "--save", path]
+        printed = run("train", *arguments, launcher=launcher)
+        losses = [float(loss) for loss in re.findall(r"loss ([\d.]+)", printed)]
+        return losses, np.concatenate([tensor.numpy().ravel() for tensor in kr.load(path).values()])
+
+    losses, weights = after_20_steps(())
+    assert len(losses) == 4 and losses[-1] < losses[0] / 2
+    # Three ranks take parts of different sizes.
+    for ranks in (2, 3) if device.backend == "cpu" else (2,):
+        shared_losses, shared_weights = after_20_steps(mpirun(ranks))
+        assert shared_losses == pytest.approx(losses, abs=1.1e-4)
+        assert np.abs(shared_weights - weights).max() < 1e-6
+
+
+def test_each_rank_takes_its_own_device(tmp_path, monkeypatch):
+    monkeypatch.setenv("POCL_DEVICES", "pthread pthread")
+    if "opencl:1" not in run("kernelry", "devices"):
+        pytest.skip("there is no second OpenCL device")
+    write_dataset(tmp_path, 2)
+    printed = run("train", "--data", tmp_path, "--device", "opencl", "--epochs", 1, launcher=mpirun(2))
+    assert sorted(re.findall(r"Rank (\d) of 2: Training on opencl:(\d)", printed)) == [("0", "0"), ("1", "1")]
+
+
+def test_a_rank_that_fails_ends_them_all(tmp_path):
+    write_dataset(tmp_path, 2)
+    train = ["--device", "cpu", "--data", tmp_path]
+    assert "more ranks than" in run("train", *train, launcher=mpirun(3), status=1)
+    second_rank = [":", "-n", 1, Path(os.environ["KERNELRY_PROGRAMS"]) / "train", "--data", tmp_path / "none"]
+    assert "not found" in run("train", *train, *second_rank, launcher=mpirun(1), status=1)

@@ -29,7 +29,11 @@ expect 0 'Test accuracy: 100.00%' bin/train --data data --epochs 200
 printf '\0\0\10\1\0\0\0\2\3\12' >data/train-labels-idx1-ubyte
 expect 1 'index_out_of_range' bin/train --data data
 printf '\0\0\10\1\100\0\0\0\3\7' >data/train-labels-idx1-ubyte
-expect 1 'bad_file: .*cut short' bin/train --data data
+expect 1 'bad_file: .*cut short: it claims 1073741824 bytes' bin/train --data data
+gzip data/train-labels-idx1-ubyte
+expect 1 'bad_file: .*cut short: it claims 1073741824 bytes' bin/train --data data
+printf '\0\0\10\11' >data/train-labels-idx1-ubyte
+expect 1 'bad_file: .*9 dims, and the most is 8' bin/train --data data
 
 if [[ ! -d /usr/share/datasets/fashion-mnist && ${CI-} != true ]]; then
   echo "Skipped training: dataset-fashion-mnist is not installed."
