@@ -21,6 +21,8 @@ if(KERNELRY_BUILD_CLI)
 endif()
 
 add_subdirectory(fake_driver)
+include(io/kernel_files.cmake)
+add_subdirectory(fuzz)
 add_subdirectory(runtime/user_module)
 target_link_libraries(kernelry_tests PRIVATE user_module)
 

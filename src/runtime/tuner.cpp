@@ -23,8 +23,8 @@ struct WorkClass {
 };
 
 /// One Tunable's choice for one class of work.
-struct Choice {
-  explicit Choice(const detail::TunableState& tunable, const WorkClass& work);
+struct Decision {
+  explicit Decision(const detail::TunableState& tunable, const WorkClass& work);
 
   const detail::TunableState& tunable;
   disk_cache::Key key;
@@ -32,7 +32,7 @@ struct Choice {
 };
 
 /// While this thread tunes: the choices that its work has asked for, and the value to try for each.
-thread_local std::vector<std::pair<Choice*, std::int64_t>>* on_trial = nullptr;
+thread_local std::vector<std::pair<Decision*, std::int64_t>>* on_trial = nullptr;
 
 }  // namespace
 
@@ -42,13 +42,13 @@ struct detail::TunableState {
 
   std::string name;
   std::vector<std::int64_t> candidates;
-  AppendOnlyMap<WorkClass, Choice> choices;
+  AppendOnlyMap<WorkClass, Decision> choices;
 };
 
 namespace {
 
 // A record is the winner in decimal. Its key holds all that would make it stale.
-Choice::Choice(const detail::TunableState& tunable, const WorkClass& work)
+Decision::Decision(const detail::TunableState& tunable, const WorkClass& work)
     : tunable(tunable),
       key(disk_cache::key_of(formatted("tuning {} [{}] {} {} {} {} {} {}", tunable.name,
                                        joined(tunable.candidates), work.device.backend(),
@@ -130,7 +130,7 @@ private:
   Device device_;
   const std::function<std::vector<Tensor>()>& work_;
   const TuneOptions& options_;
-  std::vector<std::pair<Choice*, std::int64_t>> values_;
+  std::vector<std::pair<Decision*, std::int64_t>> values_;
   std::vector<Trial> trials_;
 };
 
@@ -148,7 +148,7 @@ std::int64_t Tunable::pick(Device device, DType dtype, const Shape& sizes) const
   for (const std::int64_t size : sizes)
     work.sizes = work.sizes << 8 | std::bit_width<std::uint64_t>(size) << 1 | (size % 8 == 0);
   const std::uint64_t hash = hash_combine(static_cast<std::uint64_t>(dtype), work.sizes);
-  Choice* choice = state_->choices.find(hash, work);
+  Decision* choice = state_->choices.find(hash, work);
   if (!choice) choice = &state_->choices.add(hash, work, *state_, work);
   if (!on_trial) return choice->value.load(std::memory_order_relaxed);
   for (const auto& [tried, value] : *on_trial) {

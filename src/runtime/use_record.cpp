@@ -17,7 +17,7 @@ namespace kernelry {
 namespace {
 
 // Users keep these files. If KernelSource grows, write a new version and go on reading this one.
-constexpr std::string_view kind = "KRU1";
+constexpr std::string_view record_kind = "KRU1";
 
 [[noreturn]] void fail_on(const std::string& path) {
   fail(ErrorCode::bad_file, "{}: {}", path, std::generic_category().message(errno));
@@ -26,13 +26,13 @@ constexpr std::string_view kind = "KRU1";
 /// Each once, though many runs may have added it.
 std::set<std::string> read_uses(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
-  std::string bytes(kind.size(), '\0');
+  std::string bytes(record_kind.size(), '\0');
   // The rest is not read of a file that is something else.
   bytes.resize(file.read(bytes.data(), std::ssize(bytes)).gcount());
   if (!file.is_open() || file.bad()) fail_on(path);
-  if (bytes == kind) bytes += (std::ostringstream() << file.rdbuf()).str();
+  if (bytes == record_kind) bytes += (std::ostringstream() << file.rdbuf()).str();
   try {
-    const std::vector<std::string_view> uses = serial::unseal(kind, bytes);
+    const std::vector<std::string_view> uses = serial::unseal(record_kind, bytes);
     return {uses.begin(), uses.end()};
   } catch (const Error& error) {
     fail(error.code(), "{} is not a whole record of a run: {}", path, error.what());
@@ -46,7 +46,7 @@ void record_use(const detail::DeviceState& device, const ProgramRequest& request
   if (path.empty() || device.is_cpu()) return;
   serial::Writer use;
   use(device.name(), request.name, request.dtype, request.wide_index, request.source);
-  const std::string part = serial::seal(kind, use.bytes);
+  const std::string part = serial::seal(record_kind, use.bytes);
   // In one write, so that threads and processes can share the file.
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
   if (file.number() < 0 || !file.move_all(::write, part.data(), part.size()))

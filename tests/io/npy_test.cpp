@@ -62,6 +62,9 @@ TEST_F(Npy, RefusesWithTheCause) {
   EXPECT_ERROR(bad_file, "not a regular file", load_npy(path("")));
   EXPECT_ERROR(bad_file, "not a .npy file", load_npy(write("x.npy", "PK")));
   EXPECT_ERROR(bad_file, "version 4.0", load("{}", "", 4));
+  EXPECT_ERROR(bad_file, "the most is 1048576", load(std::string((1 << 20) + 1, ' '), "", 2));
+  EXPECT_ERROR(bad_file, "the header takes 1048576 bytes",
+               load_npy(write("x.npy", "\x93NUMPY\2\0\0\0\x10\0"s)));
   EXPECT_ERROR(bad_file, "lacks", load("{'shape': ()}", ""));
   EXPECT_ERROR(bad_file, "structured", load("{'descr': [('a', '<f4')]}", ""));
   EXPECT_ERROR(bad_file, "object array", load_as("|O", "(1,)", "x"));

@@ -60,6 +60,10 @@ TEST_F(Safetensors, RefusesWithTheCause) {
   EXPECT_ERROR(bad_file, "takes 2 bytes", load("{" + entry("a", "[0,3]") + "}", "123"));
   EXPECT_ERROR(bad_file, "lists of sizes", load("{" + entry("a", "[0,2]", "[-2]") + "}", "12"));
   EXPECT_ERROR(bad_file, "too large", load("{" + entry("a", "[0,0]", "[4294967296,4294967296]") + "}", ""));
+  EXPECT_ERROR(bad_file, "claims a header", load_safetensors(write("x", little_endian(100'000'001, 8))));
+  EXPECT_ERROR(bad_file, "9 dims", load("{" + entry("a", "[0,1]", "[1,1,1,1,1,1,1,1,1]") + "}", "1"));
+  EXPECT_ERROR(bad_file, "takes 1000000000000000 bytes",
+               load("{" + entry("a", "[0,1000000000000000]", "[1000000000000000]") + "}", "1"));
   EXPECT_ERROR(bad_file, "F8_E4M3", load("{" + entry("a", "[0,2]", "[2]", "F8_E4M3") + "}", "12"));
   EXPECT_ERROR(bad_file, "strings only", load(R"({"__metadata__":{"n":1}})", ""));
 }
