@@ -152,7 +152,8 @@ void rearrange_on_gpu(Device device, const Layout& layout, const Rearrangement& 
   const Tensor source_words = reinterpret(source, word, {2, 2}, {reach[0], reach[1]});
 
   std::array<std::uint32_t, 4> fill{};
-  if (rearrangement.fill) rearrangement.fill.to_host(fill.data());
+  if (const Tensor& value = rearrangement.fill)
+    std::memcpy(fill.data(), value.host_data(), item_size(value.dtype()));
   const std::span dims(layout.dims.data(), layout.rank);
   KernelArgument dims_argument = 0;
   dims_argument.value = std::as_bytes(dims);
