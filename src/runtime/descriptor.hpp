@@ -4,8 +4,17 @@
 
 #include <cerrno>
 #include <cstddef>
+#include <string>
+#include <system_error>
+
+#include "core/format.hpp"
 
 namespace kernelry {
+
+/// Throws bad_file, with what errno says.
+[[noreturn]] inline void fail_on(const std::string& path) {
+  fail(ErrorCode::bad_file, "{}: {}", path, std::generic_category().message(errno));
+}
 
 /// An open file.
 class Descriptor {

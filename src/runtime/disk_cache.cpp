@@ -45,10 +45,6 @@ Header header_for(const Key& key, std::string_view contents) {
   return {.key = key, .length = contents.size(), .checksum = disk_cache::checksum(contents)};
 }
 
-[[noreturn]] void fail_on(const fs::path& path) {
-  fail(ErrorCode::bad_file, "{}: {}", path.string(), std::generic_category().message(errno));
-}
-
 fs::path folder_of(const Settings& settings) {
   return settings.cache_dir.empty() ? fs::path() : fs::path(settings.cache_dir) / "kernels";
 }

@@ -15,7 +15,7 @@
 namespace kernelry {
 namespace {
 
-constexpr std::string_view kind = "KRP1";
+constexpr std::string_view precompiled_kind = "KRP1";
 
 /// The kinds of device that get a binary, with the best fit first.
 std::vector<Target> targets_of(Language binary) {
@@ -76,12 +76,12 @@ Precompiled compile_for(const Target& target, const ProgramRequest& request) {
 std::string pack(const Precompiled& code) {
   serial::Writer write;
   write(code.origin.high, code.origin.low, code.header_names, code.target, code.signature, code.binary);
-  return serial::seal(kind, write.bytes);
+  return serial::seal(precompiled_kind, write.bytes);
 }
 
 std::vector<Precompiled> unpack_precompiled(std::string_view bytes) {
   std::vector<Precompiled> all;
-  for (const std::string_view part : serial::unseal(kind, bytes)) {
+  for (const std::string_view part : serial::unseal(precompiled_kind, bytes)) {
     Precompiled& code = all.emplace_back();
     serial::Reader read(part);
     read(code.origin.high, code.origin.low, code.header_names, code.target, code.signature, code.binary);

@@ -19,10 +19,6 @@ namespace {
 // Users keep these files. If KernelSource grows, write a new version and go on reading this one.
 constexpr std::string_view record_kind = "KRU1";
 
-[[noreturn]] void fail_on(const std::string& path) {
-  fail(ErrorCode::bad_file, "{}: {}", path, std::generic_category().message(errno));
-}
-
 /// Each once, though many runs may have added it.
 std::set<std::string> read_uses(const std::string& path) {
   std::ifstream file(path, std::ios::binary);

@@ -50,11 +50,13 @@ bool moves_in_packs(const StridedMatrix& matrix, bool along, std::int64_t length
 }  // namespace
 
 bool try_multiply_cooperatively(const StridedProduct& product) {
-  const auto& [a, b, c, bias, batch, size] = product;
+  const StridedMatrix &a = product.a, &b = product.b, &c = product.c;
+  const Tensor& bias = product.bias;
+  const GemmSize& size = product.size;
   const Device device = c.tensor.device();
   const DeviceProperties& properties = device.properties();
   if (device.backend() != Backend::vulkan || !properties.has_tensor_cores || c.tensor.dtype() != DType::f16 ||
-      batch.size() != 1 || size.k == 0 || std::max(size.batches, size.m / 32) >= 65535 ||
+      product.batch.size() != 1 || size.k == 0 || std::max(size.batches, size.m / 32) >= 65535 ||
       !moves_in_packs(a, a.runs_along(), a.runs_along() ? size.k : size.m) ||
       !moves_in_packs(b, b.runs_along(), b.runs_along() ? size.k : size.n) ||
       !moves_in_packs(c, true, size.n)) {
