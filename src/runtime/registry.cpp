@@ -61,7 +61,8 @@ struct Version {
 };
 
 struct Entry {
-  std::atomic<const Version*> version = new Version;
+  Version empty;
+  std::atomic<const Version*> version = &empty;
 };
 
 constinit AppendOnlyMap<KernelId, Entry, 512> entries;

@@ -106,7 +106,10 @@ const ChildProgram leave_work_behind("leave_work_behind", [](const std::string& 
   return 0;
 });
 
-TEST_P(Process, ExitsCleanlyWithGlobalsAndWorkInFlight) { EXPECT_EQ(leave_work_behind.run(GetParam()), 0); }
+TEST_P(Process, ExitsCleanlyWithGlobalsAndWorkInFlight) {
+  // Nothing is released at exit, which a leak checker must be told.
+  EXPECT_EQ(leave_work_behind.run(GetParam(), {{"LSAN_OPTIONS", "detect_leaks=0"}}), 0);
+}
 
 KERNELRY_TEST_ON_EVERY_DEVICE(Process);
 
