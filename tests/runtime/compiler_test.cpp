@@ -17,6 +17,24 @@ TEST(Check, CompilesForEachTargetThatIsHere) {
   }
 }
 
+TEST(Check, FindsAnF32FormOfEachMathFunctionOnHip) {
+  // A struct refuses an f64 for its f32.
+  std::string text = "struct One { f32 value; };\nkernel k(inout f32 y[]) {\n  f32 x = y[0];\n";
+  for (const char* call :
+       {"floor(x)",    "ceil(x)",    "trunc(x)",       "round(x)",   "rint(x)",    "fabs(x)",
+        "sqrt(x)",     "rsqrt(x)",   "cbrt(x)",        "exp(x)",     "exp2(x)",    "exp10(x)",
+        "expm1(x)",    "log(x)",     "log2(x)",        "log10(x)",   "log1p(x)",   "sin(x)",
+        "cos(x)",      "tan(x)",     "asin(x)",        "acos(x)",    "atan(x)",    "sinh(x)",
+        "cosh(x)",     "tanh(x)",    "asinh(x)",       "acosh(x)",   "atanh(x)",   "erf(x)",
+        "erfc(x)",     "fmod(x, x)", "copysign(x, x)", "fmin(x, x)", "fmax(x, x)", "hypot(x, x)",
+        "atan2(x, x)", "pow(x, x)",  "fma(x, x, x)",   "ldexp(x, 1)"}) {
+    text.append("  y[0] += One(").append(call).append(").value;\n");
+  }
+  const CheckResult result = check({.source = text + "}"}, {.targets = {Language::hip}}).back();
+  if (result.outcome == Outcome::skipped) GTEST_SKIP() << result.message;
+  EXPECT_EQ(result.outcome, Outcome::passed) << result.message;
+}
+
 TEST(Check, StopsAtTheFrontEndAndTriesBothIndexWidths) {
   const KernelSource source{
       .source = "kernel k(out f32 y[]) {\n  if constexpr (sizeof(index_t) == 8) { y[0] = z; }\n}",

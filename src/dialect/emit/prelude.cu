@@ -73,6 +73,14 @@ KR_FUNCTION void kr_follow() {
 #define kr_shuffle(word, lane) __shfl(word, lane, KR_SUBGROUP_SIZE)
 #define kr_shuffle_xor(word, mask) __shfl_xor(word, mask, KR_SUBGROUP_SIZE)
 
+// HIP has no overloads of these two for an f32, which would be widened.
+KR_FUNCTION f32 kr_hip_rsqrt(f32 x) { return rsqrtf(x); }
+KR_FUNCTION f64 kr_hip_rsqrt(f64 x) { return rsqrt(x); }
+KR_FUNCTION f32 kr_hip_exp10(f32 x) { return exp10f(x); }
+KR_FUNCTION f64 kr_hip_exp10(f64 x) { return exp10(x); }
+#define rsqrt kr_hip_rsqrt
+#define exp10 kr_hip_exp10
+
 KR_FUNCTION f32 kr_from_f16(u32 bits) {
   return __builtin_bit_cast(_Float16, static_cast<unsigned short>(bits));
 }
