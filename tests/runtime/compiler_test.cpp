@@ -19,7 +19,7 @@ TEST(Check, CompilesForEachTargetThatIsHere) {
 
 TEST(Check, FindsAnF32FormOfEachMathFunctionOnHip) {
   // A struct refuses an f64 for its f32.
-  std::string text = "struct One { f32 value; };\nkernel k(inout f32 y[]) {\n  f32 x = y[0];\n";
+  std::string text = "struct One { f32 value; };\nkernel k(inout f32 y[]) {\n  f32 x = y[0];\n  One one;\n";
   for (const char* call :
        {"floor(x)",    "ceil(x)",    "trunc(x)",       "round(x)",   "rint(x)",    "fabs(x)",
         "sqrt(x)",     "rsqrt(x)",   "cbrt(x)",        "exp(x)",     "exp2(x)",    "exp10(x)",
@@ -28,7 +28,7 @@ TEST(Check, FindsAnF32FormOfEachMathFunctionOnHip) {
         "cosh(x)",     "tanh(x)",    "asinh(x)",       "acosh(x)",   "atanh(x)",   "erf(x)",
         "erfc(x)",     "fmod(x, x)", "copysign(x, x)", "fmin(x, x)", "fmax(x, x)", "hypot(x, x)",
         "atan2(x, x)", "pow(x, x)",  "fma(x, x, x)",   "ldexp(x, 1)"}) {
-    text.append("  y[0] += One(").append(call).append(").value;\n");
+    text.append("  one = One(").append(call).append("), y[0] += one.value;\n");
   }
   const CheckResult result = check({.source = text + "}"}, {.targets = {Language::hip}}).back();
   if (result.outcome == Outcome::skipped) GTEST_SKIP() << result.message;
