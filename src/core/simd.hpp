@@ -16,6 +16,8 @@
 #define HWY_DISABLED_TARGETS ((HWY_AVX3 - 1) | HWY_SSE4 | HWY_SSSE3)
 #else
 #define HWY_COMPILE_ONLY_STATIC
+// Or Highway gives NEON functions a target of their own, which GCC's implicit constructors cannot inline.
+#define TOOLCHAIN_MISS_SYS_AUXV_H
 #endif
 
 #define KERNELRY_BEST_TARGET(function)                                               \

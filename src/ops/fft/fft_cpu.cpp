@@ -114,14 +114,12 @@ auto stage_of(std::int64_t radix) {
 
 /// Each round parts the even lanes from the odd ones.
 template <class Real>
-HWY_INLINE void transpose(Vector<Real>* rows) {
+HWY_INLINE void transpose(std::array<Vector<Real>, lanes<Real>>& rows) {
 #if HWY_TARGET != HWY_SCALAR
   const hn::ScalableTag<Real> d;
   HWY_UNROLL(4)
   for (int width = 1; width < lanes<Real>; width *= 2) {
-    Vector<Real> before[lanes<Real>];
-    HWY_UNROLL(16)
-    for (int i = 0; i < lanes<Real>; ++i) before[i] = rows[i];
+    const auto before = rows;
     HWY_UNROLL(8)
     for (int i = 0; i < lanes<Real> / 2; ++i) {
       rows[i] = hn::ConcatEven(d, before[2 * i + 1], before[2 * i]);
@@ -183,8 +181,7 @@ private:
 
   HWY_INLINE void move_square(int first, Real* parts) const {
     const auto held = [&](int i) { return parts + (first + i) * lanes<Real>; };
-    // std::array's constructor is not compiled for NEON's target.
-    Vector<Real> rows[lanes<Real>];
+    std::array<Vector<Real>, lanes<Real>> rows;
     HWY_UNROLL(16)
     for (int i = 0; i < lanes<Real>; ++i) rows[i] = load(direction == reading ? starts_[i] + first : held(i));
     transpose<Real>(rows);
