@@ -71,11 +71,13 @@ public:
             "a copy");
     }
     flush();
+    keep_pace();
   }
 
   void launch(const backend::Kernel& kernel, const backend::Launch& launch) override {
     static_cast<const ClKernel&>(kernel).launch(queue_.get(), launch);
     flush();
+    keep_pace();
   }
 
   std::unique_ptr<backend::Event> record(bool timed) override {
@@ -102,9 +104,24 @@ private:
   // A driver may hold work back until it is flushed.
   void flush() { check(api().clFlush(queue_.get()), "starting the queue's work"); }
 
+  /// A software driver holds any number of commands, so memory would grow while the host runs ahead of it.
+  void keep_pace() {
+    constexpr std::uint64_t commands_per_mark = 256;
+    if (context_.device.properties.is_gpu || ++commands_ % commands_per_mark != 0) return;
+    std::unique_ptr<backend::Event> mark = record(false);
+    {
+      const std::lock_guard lock(mark_mutex_);
+      mark.swap(last_mark_);
+    }
+    if (mark) mark->synchronize();
+  }
+
   const Context& context_;
   Owned<cl_command_queue> queue_;
   Owned<cl_mem> scratch_;
+  std::atomic<std::uint64_t> commands_ = 0;
+  std::mutex mark_mutex_;
+  std::unique_ptr<backend::Event> last_mark_;
 };
 
 }  // namespace
