@@ -67,9 +67,7 @@ private:
     }
     if (seen_.insert(expr->memory).second) {
       linkage_.shared.push_back(expr->memory);
-      const auto bytes =
-          static_cast<std::uint32_t>(expr->memory->count()) * layout_of(expr->memory->element).size;
-      if (__builtin_add_overflow(signature_.shared_memory, round_up(bytes, widest_access),
+      if (__builtin_add_overflow(signature_.shared_memory, shared_size(*expr->memory),
                                  &signature_.shared_memory))
         fail(ErrorCode::compile_failed, "the kernel's shared arrays take 4 GiB or more");
     }
@@ -129,6 +127,10 @@ private:
 
 std::uint32_t access_size(const Expr& element) {
   return item_size(*element.memory->element->dtype) * (element.type->is_array() ? element.type->length : 1);
+}
+
+std::uint32_t shared_size(const Memory& shared) {
+  return round_up(static_cast<std::uint32_t>(shared.count()) * layout_of(shared.element).size, widest_access);
 }
 
 Linkage link(const Program& program, const KernelSource& source, const Target& target) {

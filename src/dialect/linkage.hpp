@@ -28,4 +28,7 @@ Linkage link(const Program& program, const KernelSource& source, const Target& t
 /// The bytes of a buffer that one access moves.
 std::uint32_t access_size(const Expr& element);
 
+/// The bytes that a shared array adds to the signature's shared memory.
+std::uint32_t shared_size(const Memory& shared);
+
 }  // namespace kernelry::dialect

@@ -55,10 +55,10 @@ Result load_module(const char* code) {
 
 int cuda_attribute(cuda::DeviceAttribute which) {
   using enum cuda::DeviceAttribute;
-  const std::map<cuda::DeviceAttribute, int> values{{max_threads_per_block, 1024}, {max_grid_x, INT32_MAX},
-                                                    {max_grid_y, 65535},           {max_grid_z, 65535},
-                                                    {max_shared_memory, 48 << 10}, {warp_size, 32},
-                                                    {multiprocessor_count, 4},     {capability_major, 8}};
+  const std::map<cuda::DeviceAttribute, int> values{
+      {max_threads_per_block, 1024}, {max_grid_x, INT32_MAX},       {max_grid_y, 65535},
+      {max_grid_z, 65535},           {max_shared_memory, 48 << 10}, {warp_size, 32},
+      {multiprocessor_count, 4},     {capability_major, 8},         {max_shared_memory_opt_in, 163 << 10}};
   return values.contains(which) ? values.at(which) : 0;
 }
 
@@ -118,7 +118,9 @@ cuda::Api cuda_table() {
   api.function_attribute = [](int* value, auto which, auto) {
     return give(value, which == cuda::FunctionAttribute::max_threads_per_block ? 1024 : 0);
   };
-  api.launch = [](auto function, unsigned groups, unsigned, unsigned, unsigned threads, auto...) {
+  api.launch = [](auto function, unsigned groups, unsigned, unsigned, unsigned threads, unsigned, unsigned,
+                  unsigned shared_memory, auto...) {
+    state().dynamic_shared_memory = shared_memory;
     state().launches.push_back({state().devices.back(), reinterpret_cast<char*>(function), groups, threads});
     return state().result;
   };

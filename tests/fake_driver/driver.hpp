@@ -28,6 +28,8 @@ struct State {
   std::map<void*, std::size_t> allocations;
   std::vector<std::string> modules;
   std::vector<Launch> launches;
+  /// What the last launch added to its kernel's arrays.
+  unsigned dynamic_shared_memory = 0;
 };
 
 State& state();

@@ -68,6 +68,27 @@ TEST_P(FakeDriver, GetsNoGridThatItCannotCount) {
   EXPECT_EQ(launched, groups);
 }
 
+TEST_P(FakeDriver, GetsSharedArraysThatFillTheDevice) {
+  const std::size_t bytes = device().properties().shared_memory;
+  const KernelSource source{.source = R"(
+    kernel fill(inout i32 y[]) {
+      shared i32 one, rest[BYTES / 4 - 4];
+      rest[y[0]] = y[1], one = y[2];
+      barrier();
+      y[3] = atomic_add(rest[y[4]], one);
+    })",
+                            .defines = {{"BYTES", std::to_string(bytes)}}};
+  Kernel(source, device()).launch(Groups{1}, Tensor::empty({5}, DType::i32, device()));
+  EXPECT_EQ(driver_.dynamic_shared_memory, bytes);
+}
+
+TEST_P(FakeDriver, GetsPtxWithoutItsByteOrderMark) {
+  if (is_hip()) GTEST_SKIP() << "HIP has no PTX";
+  const Kernel kernel({.source = "\xEF\xBB\xBF.version 7.0", .language = Language::ptx, .entry_point = "k"},
+                      device());
+  EXPECT_EQ(driver_.modules.back(), ".version 7.0");
+}
+
 TEST_P(FakeDriver, GetsThePoolBackBeforeMemoryIsSaidToRunOut) {
   const Tensor kept = filled(4, 3, device());
   const auto megabytes = [&](std::int64_t count) {

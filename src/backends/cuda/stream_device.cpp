@@ -92,7 +92,7 @@ std::string StreamDevice::identity() const {
 std::unique_ptr<backend::Kernel> StreamDevice::compile(const KernelSource& source, DType dtype,
                                                        bool wide_index) {
   backend::Lowered lowered = backend::lower(source, dtype, wide_index, *this);
-  if (source.language == Language::ptx) return load(lowered.signature, false, source.source);
+  if (source.language == Language::ptx) return load(lowered.signature, false, lowered.source.source);
   const Compiled compiled = compile_text(lowered.source);
   lowered.signature.entry_point = compiled.symbol;
   return load(lowered.signature, lowered.portable, compiled.code);

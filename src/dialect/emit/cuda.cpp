@@ -1,12 +1,35 @@
 #include "dialect/emit/printer.hpp"
 
 namespace kernelry::dialect {
+namespace {
+
+constexpr std::uint32_t most_static_shared_memory = 48 << 10;
+
+/// Past CUDA's limit on declared arrays, they lie in dynamic memory, which the launch adds.
+std::string shared_arrays(const Unit& unit, Printer& printer) {
+  const bool is_dynamic = unit.target.language == Language::cuda &&
+                          unit.linkage.signature.shared_memory > most_static_shared_memory;
+  std::string text = is_dynamic ? "extern __shared__ __attribute__((aligned(16))) char kr_shared[];\n" : "";
+  std::uint32_t offset = 0;
+  for (const Memory* shared : unit.linkage.shared) {
+    const std::string type = printer.storage_type(shared);
+    const std::string name = printer.name(shared);
+    text += is_dynamic ? formatted("#define {} reinterpret_cast<{}*>(kr_shared + {})\n", name, type, offset)
+                       : formatted("__shared__ __attribute__((aligned(16))) {} {}[{}];\n", type, name,
+                                   shared->count());
+    offset += shared_size(*shared);
+  }
+  return text;
+}
+
+}  // namespace
 
 std::string emit_cuda(const Unit& unit) {
+  // Parentheses hide the commas in braces from the prelude's macros.
   static constexpr Syntax syntax{.prelude = "dialect/emit/prelude.cu",
                                  .structure = "struct {} {{\n{}}};\n\n",
-                                 .make_structure = "{}{{{}}}",
-                                 .make_array = "{}{{{{{}}}}}",
+                                 .make_structure = "({}{{{}}})",
+                                 .make_array = "({}{{{{{}}}}})",
                                  .make_zero = "{}{{}}",
                                  .cast = "{}({})",
                                  .reference_parameter = "{}& {}",
@@ -21,10 +44,7 @@ std::string emit_cuda(const Unit& unit) {
                                  .unroll = "_Pragma(\"unroll\") "};
   Printer printer(unit, syntax);
   std::string globals = formatted("struct kr_block {{\n{}}};\n", printer.block_members());
-  for (const Memory* shared : unit.linkage.shared) {
-    globals += formatted("__shared__ __attribute__((aligned(16))) {} {}[{}];\n", printer.storage_type(shared),
-                         printer.name(shared), shared->count());
-  }
+  globals += shared_arrays(unit, printer);
   const Signature& signature = unit.linkage.signature;
   return printer.assemble(
       globals,
