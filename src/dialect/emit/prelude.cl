@@ -23,6 +23,8 @@
 #define kr_address __global char*
 #define kr_words2 uint2
 #define kr_words4 uint4
+// A pack moves the same elements as whole words.
+typedef ushort __attribute__((may_alias)) kr_half_word;
 
 #define KR_FUNCTION static inline __attribute__((always_inline))
 #define KR_CAST(type, value) ((type)(value))
@@ -45,12 +47,12 @@
 #define kr_make_words2(a, b) ((uint2)(a, b))
 #define kr_make_words4(a, b, c, d) ((uint4)(a, b, c, d))
 #define kr_load1(at) ((uint)kr_place(uchar, at))
-#define kr_load2(at) ((uint)kr_place(ushort, at))
+#define kr_load2(at) ((uint)kr_place(kr_half_word, at))
 #define kr_load4(at) kr_place(uint, at)
 #define kr_load8(at) kr_place(uint2, at)
 #define kr_load16(at) kr_place(uint4, at)
 #define kr_store1(at, word) (kr_place(uchar, at) = (uchar)(word))
-#define kr_store2(at, word) (kr_place(ushort, at) = (ushort)(word))
+#define kr_store2(at, word) (kr_place(kr_half_word, at) = (ushort)(word))
 #define kr_store4(at, word) (kr_place(uint, at) = (word))
 #define kr_store8(at, words) (kr_place(uint2, at) = (words))
 #define kr_store16(at, words) (kr_place(uint4, at) = (words))

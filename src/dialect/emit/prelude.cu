@@ -9,6 +9,8 @@ typedef double f64;
 typedef char* kr_address;
 typedef uint2 kr_words2;
 typedef uint4 kr_words4;
+// A pack moves the same elements as whole words.
+typedef unsigned short __attribute__((may_alias)) kr_half_word;
 
 #define KR_FUNCTION static __device__ inline __attribute__((always_inline))
 #define KR_CAST(type, value) type(value)
@@ -31,12 +33,12 @@ typedef uint4 kr_words4;
 #define kr_make_words2 make_uint2
 #define kr_make_words4 make_uint4
 #define kr_load1(at) u32(kr_place(unsigned char, at))
-#define kr_load2(at) u32(kr_place(unsigned short, at))
+#define kr_load2(at) u32(kr_place(kr_half_word, at))
 #define kr_load4(at) kr_place(u32, at)
 #define kr_load8(at) kr_place(uint2, at)
 #define kr_load16(at) kr_place(uint4, at)
 #define kr_store1(at, word) (kr_place(unsigned char, at) = (word))
-#define kr_store2(at, word) (kr_place(unsigned short, at) = (word))
+#define kr_store2(at, word) (kr_place(kr_half_word, at) = (word))
 #define kr_store4(at, word) (kr_place(u32, at) = (word))
 #define kr_store8(at, words) (kr_place(uint2, at) = (words))
 #define kr_store16(at, words) (kr_place(uint4, at) = (words))
