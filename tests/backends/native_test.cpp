@@ -178,6 +178,9 @@ TEST_P(Native, UsesACallersMemoryAndQueue) {
     EXPECT_ERROR(backend_not_supported, "caller's", driver.borrow_memory(native, 4));
     return;
   }
+  if (device().backend() == Backend::opencl) {
+    EXPECT_ERROR(invalid_argument, "null", driver.borrow_queue(nullptr));
+  }
   const auto staging = driver.allocate_staging(8);
   staging->host[0] = std::byte{7};
   staging->host[4] = std::byte{0};

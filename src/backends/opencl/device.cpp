@@ -123,6 +123,7 @@ public:
 
   std::unique_ptr<backend::Queue> borrow_queue(void* native) override {
     auto* handle = static_cast<cl_command_queue>(native);
+    if (!handle) fail(ErrorCode::invalid_argument, "the command queue is null");
     const auto flags =
         query<cl_command_queue_properties>(api().clGetCommandQueueInfo, handle, CL_QUEUE_PROPERTIES);
     if (query<cl_context>(api().clGetCommandQueueInfo, handle, CL_QUEUE_CONTEXT) != context_.handle.get() ||
