@@ -55,6 +55,35 @@ TEST_P(Builtins, GroupFunctionsTakeAnyWidth) {
   }
 }
 
+TEST_P(Builtins, GroupFunctionsCountBools) {
+  const auto results = results_of<int>(device(),
+                                       {.source = R"(
+    kernel count(out i32 y[]) {
+      bool is_odd = local_index() % 2 == 1;
+      i32 counts[4] = {group_sum(is_odd), group_scan(is_odd), group_scan(is_odd, 4u), group_scan(2, 8l)};
+      if (local_index() == 11) store_pack(y, 0, counts);
+    })",
+                                        .workgroup_size = {16}},
+                                       4, Groups{1});
+  EXPECT_THAT(results, ElementsAre(8, 6, 2, 8));
+}
+
+TEST_P(Builtins, SharedArraysMayBeLarge) {
+  const auto length = std::min<std::size_t>(device().properties().shared_memory, 96 << 10) / 24;
+  const auto results = results_of<int>(device(),
+                                       {.source = R"(
+    kernel fill(out i32 y[], i32 last) {
+      shared i32 first[LENGTH], second[3 * LENGTH];
+      if (local_index() == 0) first[last] = 1, second[0] = 2, second[3 * last] = 3;
+      barrier();
+      y[local_index()] = first[last] * 100 + second[0] * 10 + second[3 * last];
+    })",
+                                        .workgroup_size = {2},
+                                        .defines = {{"LENGTH", std::to_string(length)}}},
+                                       2, Groups{1}, length - 1);
+  EXPECT_THAT(results, ElementsAre(123, 123));
+}
+
 TEST(Executor, GroupFunctionsAgreeAtEverySubgroupWidth) {
   for (int subgroup = 1; subgroup <= 64; subgroup *= 2) {
     for (const auto& [threads, width] : {std::pair{192, 192}, {256, 16}, {1024, 512}}) {
@@ -131,6 +160,23 @@ TEST_P(Builtins, PacksAndElementsMoveEveryDtype) {
     y.to_host(actual.data());
     EXPECT_EQ(actual, expected) << to_string(dtype);
   }
+}
+
+TEST_P(Builtins, APackSeesAnElementThatWasJustWritten) {
+  const KernelSource source{.source = R"(
+    kernel chain(inout T y[], i32 i, i32 j) {
+      f32 pack[2];
+      load_pack(y, j, pack);
+      y[i] = pack[0] + 1;
+      load_pack(y, j, pack);
+      y[i + 1] = pack[0] + 1;
+    })",
+                            .workgroup_size = {1}};
+  std::array<Float16, 2> values{Float16(0.F), Float16(0.F)};
+  const Tensor y = Tensor::from_host(values.data(), {2}, DType::f16, device());
+  Kernel(source, device(), DType::f16).launch(Groups{1}, y, 0, 0);
+  y.to_host(values.data());
+  EXPECT_THAT((std::array<float, 2>{values[0], values[1]}), ElementsAre(1, 2));
 }
 
 template <class Half>

@@ -45,6 +45,8 @@ TEST(Frontend, NamesThePlaceAndCauseOfAFault) {
       {"vec4 v;", "'vec4' is not a type"},
       {"f32 a[n];", "an array's length must be a constant integer"},
       {"f32 a[2]; a[2] = 0;", "index 2 is outside f32[2]"},
+      {"shared f32 t[2]; t[-1] = 0;", "index -1 is outside an axis of 2"},
+      {"shared f32 t[2][3]; t[n][3] = 0;", "index 3 is outside an axis of 3"},
       {"f32 a[2] = {1, 2, 3};", "f32[2] has only 2 parts"},
       {"const i32 c = n; c = 1;", "'c' is const"},
       {"i32 a; i32 a;", "'a' is already declared"},
@@ -143,6 +145,22 @@ TEST(Frontend, Preprocesses) {
                                         {"lib/b.kr", "const i32 TWICE = max(2 * WIDTH, 1);"}}};
   EXPECT_EQ(entry_points(source, DType::f32), std::vector<std::string>{"wide"});
   EXPECT_EQ(signature_of(source).parameters[0].fields.size(), 8);
+}
+
+TEST(Frontend, ExpandsAMacroThatNamesItselfOnce) {
+  const KernelSource source{.source =
+                                "const i32 n = 1;\n#define n (n + 1)\n#define SAME(a) a\n"
+                                "kernel k(f32 a[SAME(SAME(n))]) {}"};
+  EXPECT_EQ(signature_of(source).parameters[0].fields.size(), 2);
+}
+
+TEST(Frontend, FindsTheBufferOfTPastVoidAndStructs) {
+  EXPECT_EQ(dtype_parameter(
+                {.source = "kernel void a() {} kernel void b(i32 n, out T y[]) {}", .entry_point = "b"}),
+            1);
+  EXPECT_EQ(
+      dtype_parameter({.language = Language::cuda, .parameters = "struct P { f32 a, b; }; P p, out T y[]"}),
+      1);
 }
 
 TEST(Frontend, ChoosesTheEntryPoint) {

@@ -1,3 +1,5 @@
+#include <kernelry/compiler.hpp>
+
 #include "dialect/kernels.hpp"
 
 namespace kernelry {
@@ -115,6 +117,33 @@ TEST_P(Dialect, AggregatesAreValues) {
   EXPECT_THAT(results, ElementsAre(2, 3, 5, 0, 0, 102.5, 7, 3, 1, 0, 0, 0, 7, 102.5, 8, 1));
 }
 
+TEST_P(Dialect, ASideMayChangeItsTest) {
+  const auto results = results_of<int>(device(),
+                                       {.source = R"(
+    i32 take(inout bool more) { more = false; return 7; }
+    kernel sides(inout i32 y[]) {
+      bool more = y[0] == 0, again = more;
+      y[0] = more ? take(more) : 3;
+      y[1] = again && take(again) == 7;
+    })",
+                                        .workgroup_size = {1}},
+                                       2, Groups{1});
+  EXPECT_THAT(results, ElementsAre(7, 1));
+}
+
+TEST_P(Dialect, ALiteralChoosesTheNarrowerOverload) {
+  const auto results = results_of<int>(device(),
+                                       {.source = R"(
+    kernel overloads(out i32 y[]) {
+      y[0] = count_leading_zeros(GROUP_SIZE);
+      y[1] = mul_hi(0x10000, 0x30000);
+      y[2] = count_leading_zeros(1 << 40);
+    })",
+                                        .workgroup_size = {1}},
+                                       3, Groups{1});
+  EXPECT_THAT(results, ElementsAre(31, 3, 23));
+}
+
 TEST_P(Dialect, LargeParametersSpill) {
   std::array<int, 1100> table{};
   std::iota(table.begin(), table.end(), 0);
@@ -140,6 +169,19 @@ TEST_P(Dialect, IdsHaveThreeAxes) {
 }
 
 KERNELRY_TEST_ON_EVERY_DEVICE(Dialect);
+
+TEST(Check, PassesAnAggregateInsideAnyPrimitive) {
+  const KernelSource source{.source = R"(
+    struct Pair { i32 first, second; };
+    const i32 places[] = {2, 1, 0};
+    const f64 weights[] = {1, 2};
+    kernel tables(inout i64 y[], i32 i) {
+      y[places[i]] = places[i] % 2 + bit_cast(i64, weights[i]);
+      y[3] = Pair(atomic_add(y[places[i]], 1), 2).first % 3;
+    })"};
+  for (const CheckResult& result : check(source))
+    EXPECT_NE(result.outcome, CheckResult::Outcome::failed) << result.message;
+}
 
 }  // namespace
 }  // namespace kernelry

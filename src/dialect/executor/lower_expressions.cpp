@@ -100,7 +100,9 @@ Value Lowering::evaluate(const Expr* expr) {
 }
 
 Value Lowering::evaluate_select(const Expr& expr) {
-  const Register test = evaluate(expr.operands[0])[0];
+  Register test = evaluate(expr.operands[0])[0];
+  // A side may change the variable that is the test.
+  if (expr.has_effects) test = compute(ops_.conversion(flag, flag), test);
   std::array<Value, 2> sides;
   for (const int i : {0, 1}) {
     const Expr* side = expr.operands[i + 1];

@@ -99,8 +99,9 @@ std::optional<int> Builder::conversion_cost(const Expr* value, const Type* type)
   const int distance = static_cast<int>(type->scalar) - static_cast<int>(default_type(value));
   const int unusual_float = type->scalar == default_float_ ? 0 : 1;
   if (distance == 0) return 0;
-  if (value->is_flexible && type->is_floating()) return 2 + unusual_float;
-  if (value->is_flexible && !value->type->is_floating() && fits(value, type->scalar)) return 1;
+  if (value->is_flexible && type->is_floating()) return 3 + unusual_float;
+  if (value->is_flexible && !value->type->is_floating() && fits(value, type->scalar))
+    return size_of(type->scalar) == 4 ? 1 : 2;
   if (type->is_floating() && !value->type->is_floating()) return to_float + unusual_float;
   return distance > 0 ? widening + distance : narrowing - distance;
 }

@@ -1,7 +1,5 @@
 #include "dialect/frontend/frontend.hpp"
 
-#include <algorithm>
-
 #include "dialect/frontend/parser.hpp"
 #include "dialect/frontend/preprocessor.hpp"
 
@@ -71,6 +69,16 @@ void parse(Program& program, const KernelSource& source, const Specialization& s
   }
 }
 
+/// The tokens from the kernel of that name on; from the first kernel, for no name.
+std::span<const Token> from_kernel(std::span<const Token> tokens, std::string_view name) {
+  for (Cursor cursor(tokens); !cursor.at_end();) {
+    if (!cursor.next().is("kernel")) continue;
+    cursor.accept("void");
+    if (name.empty() || cursor.peek().is(name)) return tokens.last(cursor.remaining());
+  }
+  return {};
+}
+
 }  // namespace
 
 int subgroup_size(const KernelSource& source, const Target& target) {
@@ -80,23 +88,21 @@ int subgroup_size(const KernelSource& source, const Target& target) {
 std::optional<std::size_t> dtype_parameter(const KernelSource& source) {
   const bool is_portable = source.language == Language::portable;
   std::deque<std::string> texts;
-  std::vector<Token> tokens;
   Preprocessor preprocessor(source.headers, texts);
-  reporting_rejections([&] {
+  const std::vector<Token> tokens = reporting_rejections([&] {
     if (is_portable) define_target(preprocessor, source, {});
     for (const auto& [name, value] : source.defines) preprocessor.define(name, value);
-    tokens = is_portable ? preprocessor.run(source.source, file_of(source))
-                         : preprocessor.run(source.parameters, {"<parameters>"});
+    return is_portable ? preprocessor.run(source.source, file_of(source))
+                       : preprocessor.run(source.parameters, {"<parameters>"});
   });
-  const auto starts_entry = [&](const Token& keyword, const Token& name) {
-    return keyword.is("kernel") && (source.entry_point.empty() || name.is(source.entry_point));
-  };
-  auto token = is_portable ? std::adjacent_find(tokens.begin(), tokens.end(), starts_entry) : tokens.begin();
+  std::size_t position = 0;
   bool is_buffer = false;
-  for (std::size_t position = 0; token != tokens.end() && !token->is("{"); ++token) {
-    if (token->is("T") && is_buffer) return position;
-    position += token->is(",");
-    is_buffer = token->is("in") || token->is("out") || token->is("inout") || (is_buffer && !token->is(","));
+  for (const Token& token :
+       is_portable ? from_kernel(tokens, source.entry_point) : after_declarations(tokens)) {
+    if (token.is("{")) break;
+    if (token.is("T") && is_buffer) return position;
+    position += token.is(",");
+    is_buffer = token.is("in") || token.is("out") || token.is("inout") || (is_buffer && !token.is(","));
   }
   return {};
 }

@@ -17,6 +17,8 @@ struct Token {
   Location where;
   bool starts_line = false;
   bool follows_space = false;
+  /// It names a macro inside that macro's own expansion, so it is never expanded.
+  bool is_final = false;
 
   bool is(std::string_view other) const { return text == other; }
   bool is_identifier() const { return kind == Kind::identifier; }

@@ -51,15 +51,15 @@ void Macros::expand(std::span<const Token> tokens, std::vector<Token>& output) {
   // An expansion may end in a macro's name, whose arguments follow it in `tokens`.
   std::optional<Token> carried;
   while (carried || !tokens.empty()) {
-    const Token token = carried ? *carried : tokens.front();
+    Token token = carried ? *carried : tokens.front();
     if (!carried) tokens = tokens.subspan(1);
     carried.reset();
     if (++work_ > max_tokens) reject(token.where, "the source expands to more than {} tokens", max_tokens);
 
     const auto found = token.is_identifier() ? macros_.find(token.text) : macros_.end();
     const auto at_arguments = [&] { return !tokens.empty() && tokens.front().is("("); };
-    if (found == macros_.end() || found->second.is_expanding ||
-        (found->second.parameters && !at_arguments())) {
+    token.is_final |= found != macros_.end() && found->second.is_expanding;
+    if (found == macros_.end() || token.is_final || (found->second.parameters && !at_arguments())) {
       output.push_back(token);
       continue;
     }
@@ -71,7 +71,7 @@ void Macros::expand(std::span<const Token> tokens, std::vector<Token>& output) {
     macro.is_expanding = true;
     expand(body, output);
     macro.is_expanding = false;
-    if (output.size() > before && at_arguments() && !output.back().is(token.text)) {
+    if (output.size() > before && at_arguments()) {
       carried = output.back();
       output.pop_back();
     }

@@ -71,7 +71,11 @@ std::optional<int> Parser::match(const DeclaredParameter& parameter, const Expr*
     // A buffer has one axis, of no known length.
     if (lengths.empty()) lengths.push_back(argument->memory->is_shared ? 1 : any_length);
   } else if (parameter.lengths.empty() && !is_reference(parameter)) {
-    return build_.conversion_cost(argument, parameter.type);
+    const std::optional<int> cost = build_.conversion_cost(argument, parameter.type);
+    // A width of any integer type must not be taken for the helper that an `auto` could be.
+    const bool is_count =
+        parameter.is_constexpr && parameter.type->is_integer() && argument->type->is_integer();
+    return is_count ? std::min(*cost, generic - 1) : cost;
   }
   for (; lengths.size() < parameter.lengths.size() && element->is_array(); element = element->element) {
     lengths.push_back(element->length);

@@ -140,6 +140,11 @@ const Expr* Parser::parse_element(const Expr* memory) {
     if (!cursor().accept("[")) reject(where, "'{}' takes {} indices", memory->memory->name, lengths.size());
     const Expr* index = build_.subscript(parse_expression());
     cursor().expect("]");
+    if (index->is_constant() && !lengths.empty()) {
+      const std::int64_t number = build_.constant_integer(index, "an index");
+      if (number < 0 || number >= lengths[axis])
+        reject(where, "index {} is outside an axis of {}", number, lengths[axis]);
+    }
     if (axis == 0) {
       flat = index;
       continue;

@@ -177,14 +177,18 @@ void Parser::select_helper(std::string_view name, const Location& file) {
   program_.entry = instantiate(helper, typical_arguments(helper), false);
 }
 
-void Parser::select_parameters(std::span<const Token> tokens) {
-  // Structs and typedefs may come first, each with its semicolon.
+std::span<const Token> after_declarations(std::span<const Token> tokens) {
   const auto last =
       std::find_if(tokens.rbegin(), tokens.rend(), [](const Token& token) { return token.is(";"); });
-  std::vector<Token> declarations(tokens.begin(), last.base());
+  return {last.base(), tokens.end()};
+}
+
+void Parser::select_parameters(std::span<const Token> tokens) {
+  const std::span<const Token> parameters = after_declarations(tokens);
+  std::vector<Token> declarations(tokens.begin(), parameters.begin());
   declarations.push_back(tokens.back());
   parse_file(declarations);
-  state_.cursor = Cursor({last.base(), tokens.end()});
+  state_.cursor = Cursor(parameters);
   kernel_arguments(parse_parameters(tokens.back().text));
 }
 

@@ -52,6 +52,9 @@ struct Declaration {
   const Scope* scope = nullptr;
 };
 
+/// A native kernel's parameters, without the structs and typedefs that may come first.
+std::span<const Token> after_declarations(std::span<const Token> tokens);
+
 class Parser {
 public:
   Parser(Program& program, DType dtype, Dim3 workgroup_size, bool checks_each_axis);
