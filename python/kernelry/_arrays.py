@@ -105,7 +105,7 @@ class _HostView:
             "shape": tensor.shape,
             "strides": tuple(stride * tensor.itemsize for stride in tensor.strides),
             "typestr": NUMPY_DTYPES[tensor.dtype].str,
-            "data": _core.host_memory(tensor),
+            "data": (_core.host_address(tensor), _core.is_read_only(tensor)),
         }
 
 

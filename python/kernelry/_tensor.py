@@ -32,6 +32,8 @@ def beside(tensor: Tensor, value: Any) -> Tensor:
             shape=(), value=value, dtype=tensor.dtype, device=tensor.device
         )
         return filled
+    if isinstance(value, numbers.Complex) and tensor.dtype[0] != "c":
+        raise Error(f"the number {value} is complex, and the tensor is {tensor.dtype}: use astype")
     return asarray(value, tensor.dtype, tensor.device)
 
 
@@ -155,6 +157,8 @@ class TensorMethods:
         return self.numpy().item()
 
     def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> npt.NDArray[Any]:
+        if copy is False and (self.device.backend != "cpu" or self.dtype == "bf16"):
+            raise ValueError(f"a tensor of {self.dtype} on {self.device} cannot reach NumPy without a copy")
         array = to_numpy(self)
         return array.astype(dtype or array.dtype, copy=bool(copy))
 
@@ -175,9 +179,13 @@ class TensorMethods:
         if place not in (self.__dlpack_device__(), _DLPACK_CPU):
             raise SharingError(f"a tensor on {self.device} cannot be shared with DLPack's device {place}")
         device = _core.device("cpu") if place == _DLPACK_CPU else self.device
-        copied = bool(copy) or device != self.device
+        versioned = max_version is not None and max_version[0] >= 1
+        # Before version 1, DLPack cannot say that an array is read-only.
+        is_protected = not versioned and _core.is_read_only(self)
+        copied = bool(copy) or device != self.device or is_protected
         if copied and copy is False:
-            raise SharingError(f"a tensor on {self.device} cannot reach {device} without a copy")
+            what = "a read-only tensor" if is_protected else f"a tensor on {self.device}"
+            raise SharingError(f"{what} cannot reach this consumer on {device} without a copy")
         waiting = None
         if place != _DLPACK_CPU and stream != _NO_STREAM:
             waiting = _DEFAULT_STREAM[device.backend] if stream is None else stream
@@ -186,7 +194,7 @@ class TensorMethods:
         shared = _core.empty(self.shape, self.dtype, device) if copied else self
         if copied:
             shared.copy_from(self)
-        return _core.to_capsule(shared, waiting, max_version is not None and max_version[0] >= 1, copied)
+        return _core.to_capsule(shared, waiting, versioned, copied)
 
 
 def install() -> None:

@@ -33,9 +33,12 @@ void raise_in_python();
 
 [[noreturn]] void wrong_type(std::string_view what, std::string_view expected, nb::handle found);
 
+/// NumPy's scalar as Python's own number, and anything else as it is.
+nb::object plain_number(nb::handle value);
+
 // Each of these raises TypeError, where `what` names the argument.
 
-/// A Tensor, or any DLPack producer's array, which is not copied.
+/// A Tensor, or any DLPack producer's array, which a write reaches or fails on.
 Tensor to_tensor(nb::handle value, std::string_view what);
 Device to_device(nb::handle value, std::string_view what = "device");
 /// "f32", or NumPy's or PyTorch's dtype.
@@ -47,6 +50,9 @@ std::vector<std::int64_t> to_integers(nb::handle value, std::string_view what);
 
 nb::tuple to_tuple(std::span<const std::int64_t> values);
 
-Tensor from_dlpack(nb::handle producer);
+/// What becomes of an array whose elements are not aligned to their size, and so cannot be shared.
+enum class Unaligned { copy, read_only_copy };
+
+Tensor from_dlpack(nb::handle producer, Unaligned unaligned);
 
 }  // namespace kernelry::python

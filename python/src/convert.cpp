@@ -17,11 +17,18 @@ void wrong_type(std::string_view what, std::string_view expected, nb::handle fou
   throw nb::type_error(message.c_str());
 }
 
+nb::object plain_number(nb::handle value) {
+  const bool is_numpys = !PyLong_Check(value.ptr()) && !PyFloat_Check(value.ptr()) &&
+                         nb::hasattr(value, "__array_interface__") && !nb::hasattr(value, "__len__") &&
+                         nb::hasattr(value, "item");
+  return is_numpys ? value.attr("item")() : nb::borrow(value);
+}
+
 Tensor to_tensor(nb::handle value, std::string_view what) {
   const bool is_ours = nb::isinstance<Tensor>(value);
   if (is_ours && nb::inst_ready(value)) return *nb::inst_ptr<Tensor>(value);
   if (is_ours || !nb::hasattr(value, "__dlpack__")) wrong_type(what, "a tensor", value);
-  return from_dlpack(value);
+  return from_dlpack(value, Unaligned::read_only_copy);
 }
 
 Device to_device(nb::handle value, std::string_view what) {
@@ -53,7 +60,8 @@ std::int64_t to_integer(nb::handle value, std::string_view what) {
   return result;
 }
 
-Scalar to_scalar(nb::handle value, std::string_view what) {
+Scalar to_scalar(nb::handle given, std::string_view what) {
+  const nb::object value = plain_number(given);
   if (PyLong_Check(value.ptr()) || (PyIndex_Check(value.ptr()) && !nb::hasattr(value, "__len__"))) {
     const nb::int_ whole(value);
     if (std::int64_t number = 0; nb::try_cast(whole, number)) return number;

@@ -89,6 +89,8 @@ void bind_queues(nb::module_& module) {
           WithoutGil())
       .def(
           "__eq__", [](const PythonQueue& a, const PythonQueue& b) { return *a == *b; }, nb::is_operator())
+      .def("__hash__",
+           [](const PythonQueue& queue) { return std::hash<void*>()(queue->native_handle()) >> 1; })
       .def("__enter__",
            [](nb::pointer_and_handle<PythonQueue> queue) {
              open_scopes.push_back(std::make_unique<QueueScope>(**queue.p));

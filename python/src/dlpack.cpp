@@ -56,8 +56,14 @@ Tensor aligned_copy(const NativeMemory& memory, Shape shape, DType dtype, Device
   return copy;
 }
 
+Tensor as_read_only(const Tensor& packed) {
+  NativeMemory memory = native_memory(packed);
+  memory.read_only = true;
+  return wrap(memory, packed.shape(), packed.dtype(), packed.device(), {.release = [packed] {}});
+}
+
 template <class Managed>
-Tensor consume(nb::handle capsule) {
+Tensor consume(nb::handle capsule, Unaligned unaligned) {
   auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), Managed::name));
   PyCapsule_SetName(capsule.ptr(), Managed::used_name);
   // A producer's deleter may need the interpreter, so after its end the array is left alone.
@@ -85,8 +91,9 @@ Tensor consume(nb::handle capsule) {
   const bool is_aligned =
       (reinterpret_cast<std::uintptr_t>(array.data) + array.byte_offset) % item_size(dtype) == 0;
   return without_gil([&] {
-    return is_aligned ? wrap(memory, shape, dtype, device, options)
-                      : aligned_copy(memory, shape, dtype, device, options);
+    if (is_aligned) return wrap(memory, shape, dtype, device, options);
+    const Tensor copy = aligned_copy(memory, shape, dtype, device, options);
+    return unaligned == Unaligned::copy ? copy : as_read_only(copy);
   });
 }
 
@@ -152,7 +159,7 @@ nb::object request_capsule(nb::handle producer) {
 
 }  // namespace
 
-Tensor from_dlpack(nb::handle producer) {
+Tensor from_dlpack(nb::handle producer, Unaligned unaligned) {
   nb::object capsule = nb::borrow(producer);
   try {
     if (!PyCapsule_CheckExact(producer.ptr())) capsule = request_capsule(producer);
@@ -162,8 +169,8 @@ Tensor from_dlpack(nb::handle producer) {
                 std::string("from_dlpack: ") + nb::inst_name(producer).c_str() +
                     " did not share its memory: " + nb::str(error.value()).c_str());
   }
-  if (PyCapsule_IsValid(capsule.ptr(), Versioned::name)) return consume<Versioned>(capsule);
-  if (PyCapsule_IsValid(capsule.ptr(), Legacy::name)) return consume<Legacy>(capsule);
+  if (PyCapsule_IsValid(capsule.ptr(), Versioned::name)) return consume<Versioned>(capsule, unaligned);
+  if (PyCapsule_IsValid(capsule.ptr(), Legacy::name)) return consume<Legacy>(capsule, unaligned);
   wrong_type("from_dlpack: the array", "a DLPack capsule that has not been used", capsule);
 }
 
@@ -172,8 +179,9 @@ void bind_dlpack(nb::module_& module) {
   module.def(
       "from_dlpack",
       [](nb::handle array) {
-        return PyCapsule_CheckExact(array.ptr()) ? from_dlpack(array)
-                                                 : to_tensor(array, "from_dlpack: the array");
+        const bool is_foreign = PyCapsule_CheckExact(array.ptr()) ||
+                                (!nb::isinstance<Tensor>(array) && nb::hasattr(array, "__dlpack__"));
+        return is_foreign ? from_dlpack(array, Unaligned::copy) : to_tensor(array, "from_dlpack: the array");
       },
       "array"_a, "A tensor that shares the memory of another library's array, on the CPU, CUDA or HIP.");
 }

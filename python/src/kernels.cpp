@@ -19,7 +19,8 @@ Dim3 to_dim3(nb::handle value, std::string_view what) {
 }
 
 /// A struct or an array is given as nested sequences, or as a dict in the order of its members.
-void append_numbers(nb::handle value, std::vector<Scalar>& numbers, const std::string& what, int depth = 0) {
+void append_numbers(nb::handle given, std::vector<Scalar>& numbers, const std::string& what, int depth = 0) {
+  const nb::object value = plain_number(given);
   if (PyComplex_Check(value.ptr())) {
     numbers.insert(numbers.end(), {PyComplex_RealAsDouble(value.ptr()), PyComplex_ImagAsDouble(value.ptr())});
   } else if (depth < max_rank && PyDict_Check(value.ptr())) {
@@ -90,7 +91,8 @@ void construct(PythonKernel* self, nb::handle text, nb::handle workgroup_size,
   } else if (!nb::try_cast(text, source.source)) {
     wrong_type("source", "a str or bytes", text);
   }
-  for (const auto [key, value] : defines.value_or(nb::dict())) {
+  for (const auto [key, given] : defines.value_or(nb::dict())) {
+    const nb::object value = plain_number(given);
     source.defines[nb::str(key).c_str()] =
         PyBool_Check(value.ptr()) ? (value.is(Py_True) ? "1" : "0") : nb::str(value).c_str();
   }

@@ -10,7 +10,7 @@ Attribute to_attribute(const AttributeInfo& info, nb::handle value) {
   if (value.is_none()) return {};
   if (info.varying && nb::isinstance<Tensor>(value)) return to_tensor(value, info.name);
   switch (info.type) {
-    case AttributeType::boolean: return to_integer(value, info.name) != 0;
+    case AttributeType::boolean: return to_integer(plain_number(value), info.name) != 0;
     case AttributeType::integer: return to_integer(value, info.name);
     case AttributeType::integers: return Integers(to_integers(value, info.name));
     case AttributeType::dtype: return to_dtype(value, info.name);

@@ -58,10 +58,10 @@ void bind_tensors(nb::module_& module) {
       "shape"_a, "dtype"_a = "f32", "device"_a = nb::none(),
       "A packed, uninitialized tensor; by default on the best device.");
   module.def("dtype_name", [](nb::handle dtype) { return to_string(to_dtype(dtype)); });
-  module.def("host_memory", [](const Tensor& tensor) {
-    return nb::make_tuple(reinterpret_cast<std::uintptr_t>(tensor.host_data()),
-                          native_memory(tensor).read_only);
-  });
+  module.def("host_address",
+             [](const Tensor& tensor) { return reinterpret_cast<std::uintptr_t>(tensor.host_data()); });
+  module.def(
+      "is_read_only", [](const Tensor& tensor) { return native_memory(tensor).read_only; }, WithoutGil());
 
   module.def("load_npy", load_npy, WithoutGil());
   module.def("save_npy", save_npy, WithoutGil());

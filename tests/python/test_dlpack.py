@@ -42,12 +42,22 @@ def test_read_only_memory_stays_so():
     for write in (lambda: x.__setitem__(0, 1), lambda: kr.relu(x, out=x), lambda: clear(x[1], items=1)):
         with pytest.raises(kr.Error, match="read-only"):
             write()
+    # A capsule of no version has no flag to say so.
+    kr.from_dlpack(x.__dlpack__())[...] = -1
+    with pytest.raises(BufferError, match="read-only"):
+        x.__dlpack__(copy=False)
     np.testing.assert_array_equal(array, BASE)
 
 
 def test_elements_that_are_not_aligned():
     array = np.frombuffer(bytearray(b"\0" + BASE.tobytes()), np.float32, offset=1).reshape(6, 8)
     np.testing.assert_array_equal(kr.from_dlpack(array.T) * 1, BASE.T)
+    np.testing.assert_array_equal(kr.neg(array), -BASE)
+    with pytest.raises(kr.Error, match="read-only"):
+        kr.neg(BASE, out=array)
+    copy = kr.asarray(array)
+    copy += 1
+    np.testing.assert_array_equal(copy, array + 1)
 
 
 def test_each_side_keeps_the_other_alive():
@@ -100,3 +110,5 @@ def test_what_cannot_be_shared(device):
     if device.backend != "cpu":
         with pytest.raises(BufferError, match="without a copy"):
             x.__dlpack__(dl_device=(1, 0), copy=False)
+        with pytest.raises(ValueError, match="without a copy"):
+            np.asarray(x, copy=False)

@@ -68,6 +68,13 @@ def test_numpy_arrays_are_arguments():
     assert y.tolist() == [1, 3, 5]
 
 
+def test_numpy_scalars_are_numbers():
+    source = "kernel k(out f32 y[], c32 z, bool flag) { y[0] = z.im + flag * 10 + FLAG * 100; }"
+    y = np.zeros(1, np.float32)
+    kr.Kernel(source, defines={"FLAG": np.True_})(y, np.complex64(2j), np.True_, items=1)
+    assert kr.sum(y, keepdim=np.True_).tolist() == [112]
+
+
 def test_arguments_are_checked(device):
     saxpy = kr.Kernel(SAXPY, defines={"SIGN": 1})
     x = kr.asarray([1.0, 2.0, 3.0, 4.0], device=device)

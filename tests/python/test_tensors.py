@@ -112,6 +112,10 @@ def test_repr_and_copies():
     assert repr(pickle.loads(pickle.dumps(x))) == repr(copy.deepcopy(x)) == repr(x)
 
 
+def test_equal_queues_hash_alike(device):
+    assert len({device.queue, device.queue, kr.Queue(device)}) == 2
+
+
 def test_out_is_returned_and_filled(device):
     x = kr.asarray(VALUES, device=device)
     out, mean = kr.empty(x.shape, device=device), kr.empty((2, 3), device=device)
@@ -143,6 +147,8 @@ def test_files(tmp_path, device):
     [
         ("invalid_argument", "add: ", lambda x: x + x[:, :2]),
         ("invalid_argument", "cast", lambda x: x + x.astype("f64")),
+        ("invalid_argument", "1j is complex", lambda x: x + 1j),
+        ("invalid_argument", "1j is complex", lambda x: x.__setitem__(0, np.complex64(1j))),
         ("unsupported_dtype", "'f33' is not a dtype", lambda x: x.astype("f33")),
         ("unsupported_dtype", "<U1", lambda x: kr.asarray(["a"])),
         ("invalid_argument", "asarray: ", lambda x: kr.asarray([[1], [1, 2]])),
@@ -167,6 +173,7 @@ def test_bad_values_raise_error(code, match, action):
         ("add: it takes tensors by position", lambda x: kr.add(x)),
         ("softmax: it has no keyword 'axis'", lambda x: kr.softmax(x, axis=0)),
         ("dim must be an integer, not float", lambda x: kr.softmax(x, dim=0.5)),
+        ("value must be a number", lambda x: kr.add_scalar(x, value=np.complex64(1j))),
         ("out must be a tuple", lambda x: kr.layer_norm(x, x[0, 0], out=x)),
         ("unsupported operand", lambda x: x + "1"),
         ("use kr.index_select", lambda x: x[[0, 1]]),
