@@ -20,6 +20,18 @@ def test_resize_backward_credits_only_the_pixels_that_forward_reads(width, size,
     np.testing.assert_allclose(credited.T, read, atol=1e-6)
 
 
+@pytest.mark.parametrize("align_corners", [False, True])
+@pytest.mark.parametrize("shape", [(4, 4), (4, 3), (3, 4)])
+def test_a_nan_gradient_stays_in_its_line_where_an_axis_keeps_its_size(shape, align_corners, device):
+    g = np.ones((4, 4), "f4")
+    g[1, 1] = np.nan
+    dx = kr.upsample_bilinear2d_backward(
+        kr.asarray(g, device=device), input_shape=shape, align_corners=align_corners
+    )
+    rows, columns = ([1] if size == 4 else [0, 1] for size in shape)
+    assert np.argwhere(np.isnan(dx.numpy())).tolist() == [[r, c] for r in rows for c in columns]
+
+
 def test_positions_in_a_wide_image_are_exact(device):
     # Their numerators pass 32 bits, and an f32 would hold few bits of their fractions.
     stripes = np.arange(70001, dtype="f4") % 2

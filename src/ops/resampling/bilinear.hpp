@@ -27,6 +27,10 @@ struct ResizeAxis {
     if (pixel <= 0) return 0;
     return pixel >= input ? output : std::min((pixel * unit.value - start + step - 1) / step, output);
   }
+  /// The first output that reads this pixel. An axis that keeps its size reads no neighbour.
+  std::int64_t first_reader(std::int64_t pixel) const {
+    return input == output ? pixel : first_output(pixel - 1);
+  }
 
   std::int64_t input;
   std::int64_t output;

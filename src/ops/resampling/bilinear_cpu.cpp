@@ -83,7 +83,7 @@ void gather_rows(const Resize& resize, const Tensor& g, const Tensor& dx) {
       const std::int64_t top = row / resize.down.input * resize.down.output;
       const std::int64_t bottom = resize.down.first_output(y + 1);
       sums.assign(width, 0);
-      for (std::int64_t reader = resize.down.first_output(y - 1); reader < bottom; ++reader) {
+      for (std::int64_t reader = resize.down.first_reader(y); reader < bottom; ++reader) {
         const Blend<Real>& blend = rows[reader];
         const Real weight =
             (blend.first == y) * blend.first_weight + (blend.second == y) * blend.second_weight;
