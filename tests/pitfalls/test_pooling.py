@@ -45,6 +45,16 @@ def test_ceil_mode(device):
     assert kr.max_pool2d(x, **PAIRS, padding=(0, 1), ceil_mode=True).tolist() == [[1, 3, 5]]
 
 
+def test_a_ceil_mode_window_may_be_far_larger_than_the_input(device):
+    x = kr.asarray(np.array([[[1, 7], [3, 5]], [[2, 0], [8, 6]]], "f4"), device=device)
+    window = {"kernel_size": 2**26, "ceil_mode": True}
+    assert [each.item() for each in kr.max_pool3d_with_indices(x, **window)] == [8, 6]
+    mean = kr.avg_pool3d(x, **window)
+    assert mean.item() == 4
+    assert (kr.avg_pool3d_backward(mean, input_shape=x.shape, **window).numpy() == 0.5).all()
+    assert kr.avg_pool3d(x, padding=1, **window).item() == 32 / 4**3
+
+
 def test_a_narrow_mean_is_summed_wide(device):
     assert kr.avg_pool2d(row([40000] * 3000, device, "f16"), kernel_size=(1, 3000)).item() == 40000
 

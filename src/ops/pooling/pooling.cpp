@@ -90,7 +90,11 @@ Window pool_window(const Call& call, int rank, const Shape& input, const auto& o
   if constexpr (requires { options.dilation; }) attributes.dilation = options.dilation;
   Window window = make_window(call, rank, input, Shape(taps), attributes);
   count_outputs(call, window, options.ceil_mode);
-  for (const WindowAxis& axis : window.axes) check_padding(call, axis);
+  for (WindowAxis& axis : window.axes) {
+    check_padding(call, axis);
+    // With ceil_mode a window may be far larger than the input, and the CPU keeps a table of its taps.
+    axis.taps = std::min(axis.taps, ceil_div(axis.input + 2 * axis.padding, axis.dilation));
+  }
   return window;
 }
 
