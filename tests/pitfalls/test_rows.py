@@ -19,6 +19,16 @@ def test_a_fully_masked_row_is_nan(name, device):
     assert np.isnan(getattr(kr, name)(kr.asarray([-math.inf] * 2, device=device)).numpy()).all()
 
 
+@pytest.mark.parametrize(("dtype", "tau"), [("f16", 1e-40), ("f32", 1e-40), ("f64", 1e-320)])
+def test_a_vanishing_tau_gives_the_maximum(dtype, tau, device):
+    if not device.supports(dtype):
+        pytest.skip(f"{device} has no {dtype}")
+    x = kr.asarray([1.0, 3, 2], dtype=dtype, device=device)
+    _, soft = kr.gumbel_softmax(x, x, tau=tau)
+    assert soft.tolist() == [0, 1, 0]
+    assert kr.gumbel_softmax_backward(x, soft, tau=tau).tolist() == [0, 0, 0]
+
+
 def test_sparsemax_shifts_first(device):
     assert kr.sparsemax(kr.asarray([1.4e8, 1.6e8], device=device)).tolist() == [0, 1]
 

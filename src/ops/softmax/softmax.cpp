@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cfloat>
+
 #include <kernelry/ops/softmax.hpp>
 
 #include "ops/declaration.hpp"
@@ -162,7 +165,8 @@ Tensor run_taylor(const Member& member, List<TensorRef> inputs, const TaylorSoft
 
 double sharpness(const Call& call, double tau) {
   call.check(tau > 0, "tau is {}, and must be more than 0", tau);
-  return 1 / tau;
+  // An infinite one would make the peak's term NaN.
+  return std::min<double>(1 / tau, call.dtype() == DType::f64 ? DBL_MAX : FLT_MAX);
 }
 
 }  // namespace
