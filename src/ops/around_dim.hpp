@@ -21,4 +21,11 @@ inline Shape with_size(Shape shape, int dim, std::int64_t size) {
   return shape;
 }
 
+/// The shape, with these as its last two sizes.
+inline Shape with_plane(Shape shape, std::int64_t height, std::int64_t width) {
+  shape[shape.size() - 2] = height;
+  shape[shape.size() - 1] = width;
+  return shape;
+}
+
 }  // namespace kernelry

@@ -145,6 +145,12 @@ Shape Call::shape(std::string_view attribute, const Integers& sizes) const {
   return Shape(std::span(sizes.begin(), sizes.end()));
 }
 
+std::int64_t Call::scaled(std::int64_t size, std::int64_t factor) const {
+  std::int64_t product = 0;
+  check(!__builtin_mul_overflow(size, factor, &product), "a size of {} times {} is too large", size, factor);
+  return product;
+}
+
 int Call::choice(std::string_view attribute, std::string_view value) const {
   const auto& choices = std::find_if(info_.attributes.begin(), info_.attributes.end(), [&](const auto& info) {
                           return info.name == attribute;

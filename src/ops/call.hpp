@@ -94,6 +94,9 @@ public:
   void check_not_negative(std::string_view attribute, double value) const {
     check(value >= 0, "{} is {}, and must be 0 or more", attribute, value);
   }
+  void check_least_rank(std::string_view name, const Shape& shape, int least) const {
+    check(shape.size() >= least, "{} has shape {}, and must have {} dims or more", name, shape, least);
+  }
   /// For CPU forms, where a kernel would call `fail`.
   void check_index(std::int64_t index, std::int64_t size) const {
     if (index >= 0 && index < size) return;
@@ -107,6 +110,8 @@ public:
   int dim(std::int64_t dim, int rank) const;
   /// An attribute that is a shape.
   Shape shape(std::string_view attribute, const Integers& sizes) const;
+  /// The product, which must not overflow.
+  std::int64_t scaled(std::int64_t size, std::int64_t factor) const;
   /// The value's place among the attribute's declared choices.
   int choice(std::string_view attribute, std::string_view value) const;
   /// The value as the dtype computes with it. An integer dtype must hold it exactly.

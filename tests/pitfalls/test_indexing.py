@@ -128,7 +128,7 @@ def test_an_opaque_sample_hides_the_rest_and_a_faint_one_counts(device):
         (lambda x, at: kr.bmm(x[None], x[None]), r"b has shape \[1, 2, 3\], and must have \[1, 3, 3\]"),
         (lambda x, at: kr.mv(x, x[:, 0]), r"v has shape \[2\], and must have \[3\]"),
         (lambda x, at: kr.outer(x, x[0]), "one dim"),
-        (lambda x, at: kr.tril(x[0]), "two dims or more"),
+        (lambda x, at: kr.tril(x[0]), "2 dims or more"),
         (lambda x, at: kr.set_column(x, x[0], j=0), r"v has shape \[3\], and must have \[2\]"),
         (lambda x, at: kr.swap_rows(x[:1].expand((2, 3)), i=0, j=1), "share memory"),
         (lambda x, at: kr.positional_encoding(x, frequencies=-1), "frequencies is -1"),

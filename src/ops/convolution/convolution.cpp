@@ -174,7 +174,7 @@ Tensor locally_connected2d_backward_weight(const Tensor& g, const Tensor& x,
 
 Tensor conv_backward_bias(const Tensor& g, const OutputOptions& options) {
   Call call(backward_bias_op, {g}, options);
-  call.check(g.rank() >= 2, "g has shape {}, and must have 2 dims or more", g.shape());
+  call.check_least_rank("g", g.shape(), 2);
   Shape dims{0};
   for (int d = 2; d < g.rank(); ++d) dims.push_back(d);
   sum(call.input(g), {.dim = dims, .out = call.output(options.out, {g.size(1)}, g.dtype())});

@@ -24,7 +24,7 @@ std::array<std::int64_t, 3> per_axis(const Call& call, std::string_view attribut
 
 Window make_window(const Call& call, int rank, const Shape& input, const Shape& taps,
                    const WindowAttributes& attributes) {
-  call.check(input.size() >= rank, "the input has shape {}, and must have {} dims or more", input, rank);
+  call.check_least_rank("the input", input, rank);
   const auto stride = per_axis(call, "stride", attributes.stride, rank, 1);
   const auto padding = per_axis(call, "padding", attributes.padding, rank, 0);
   const auto dilation = per_axis(call, "dilation", attributes.dilation, rank, 1);

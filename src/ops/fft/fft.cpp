@@ -194,7 +194,7 @@ private:
 Tensor transform_last(const Operator& op, const OperandKernel (&kernels)[2], int dims, const Tensor& x,
                       const FftOptions& options) {
   Call call(op, {x}, options);
-  call.check(x.rank() >= dims, "x has shape {}, and must have {} dims or more", x.shape(), dims);
+  call.check_least_rank("x", x.shape(), dims);
   const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::packed);
   if (x.numel() == 0) return call.finish();
   const Shape flat = dims == 1 ? Shape{-1, x.size(-1)} : Shape{-1, x.size(-2), x.size(-1)};

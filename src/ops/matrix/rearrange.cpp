@@ -49,7 +49,7 @@ const Operator& set_column_op = declare(set_column,
 
 /// A row for dim -2, and a column for dim -1.
 Tensor line_of(const Call& call, const Tensor& a, int dim, std::int64_t index) {
-  call.check(a.rank() >= 2, "a has shape {}, and must have two dims or more", a.shape());
+  call.check_least_rank("a", a.shape(), 2);
   call.check_index(index, a.size(dim));
   return a.select(dim, index);
 }

@@ -58,7 +58,7 @@ void tril_on_gpu(const Tensor& a, const Tensor& y, std::int64_t diagonal) {
 
 Tensor tril(const Tensor& a, const TrilOptions& options) {
   Call call(tril_op, {a}, options);
-  call.check(a.rank() >= 2, "a has shape {}, and must have two dims or more", a.shape());
+  call.check_least_rank("a", a.shape(), 2);
   const Tensor& y = call.output(options.out, a.shape(), a.dtype(), Writes::packed);
   const std::int64_t diagonal = std::clamp(options.diagonal, -a.size(-2), a.size(-1));
   if (y.numel() > 0) (takes_cpu_form(call.device()) ? tril_on_cpu : tril_on_gpu)(call.packed(a), y, diagonal);

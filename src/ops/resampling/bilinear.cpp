@@ -5,10 +5,10 @@
 #include <kernelry/ops/resampling.hpp>
 
 #include "core/arithmetic.hpp"
+#include "ops/around_dim.hpp"
 #include "ops/declaration.hpp"
 #include "ops/engines/operand_kernel.hpp"
 #include "ops/engines/window_geometry.hpp"
-#include "ops/resampling/planes.hpp"
 #include "runtime/cpu_forms.hpp"
 #include "runtime/views.hpp"
 
@@ -46,7 +46,7 @@ const BuiltinKernel resize_backward_kernel({.module = "resampling",
                                             .constants = {{"SIDE", 4}}});
 
 Resize plan_resize(const Call& call, const Shape& input, const Integers& size, bool align_corners) {
-  check_rank(call, "the input", input, 2);
+  call.check_least_rank("the input", input, 2);
   const auto output = per_axis(call, "size", size, 2, 1);
   const auto axis = [&](int a) {
     const std::int64_t pixels = input[input.size() - 3 + a];
@@ -94,7 +94,7 @@ Tensor upsample_bilinear2d(const Tensor& x, const BilinearOptions& options) {
 
 Tensor upsample_bilinear2d_backward(const Tensor& g, const BilinearBackwardOptions& options) {
   Call call(bilinear_backward_op, {g}, options);
-  check_rank(call, "g", g.shape(), 2);
+  call.check_least_rank("g", g.shape(), 2);
   const Shape shape = call.shape("input_shape", *options.input_shape);
   const Integers size = options.size.is_set() ? options.size : Integers{g.size(-2), g.size(-1)};
   const Resize resize = plan_resize(call, shape, size, options.align_corners);

@@ -2,8 +2,8 @@
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/resampling.hpp>
 
+#include "ops/around_dim.hpp"
 #include "ops/declaration.hpp"
-#include "ops/resampling/planes.hpp"
 #include "ops/resampling/rearrange.hpp"
 
 namespace kernelry {
@@ -63,13 +63,12 @@ std::int64_t checked_factor(const Call& call, const PixelShuffleOptions& options
 
 Tensor pixel_shuffle(const Tensor& x, const PixelShuffleOptions& options) {
   Call call(shuffle_op, {x}, options);
-  check_rank(call, "x", x.shape(), 3);
+  call.check_least_rank("x", x.shape(), 3);
   const std::int64_t factor = checked_factor(call, options);
-  const std::int64_t area = scaled_size(call, factor, factor);
+  const std::int64_t area = call.scaled(factor, factor);
   call.check(x.size(-3) % area == 0, "x has {} channels, which is no multiple of factor squared, {}",
              x.size(-3), area);
-  Shape shape =
-      with_plane(x.shape(), scaled_size(call, x.size(-2), factor), scaled_size(call, x.size(-1), factor));
+  Shape shape = with_plane(x.shape(), call.scaled(x.size(-2), factor), call.scaled(x.size(-1), factor));
   shape[x.rank() - 3] /= area;
   const Tensor& y = call.output(options.out, shape, x.dtype(), Writes::packed);
   if (y.numel() > 0) {
@@ -81,12 +80,12 @@ Tensor pixel_shuffle(const Tensor& x, const PixelShuffleOptions& options) {
 
 Tensor pixel_shuffle_backward(const Tensor& g, const PixelShuffleOptions& options) {
   Call call(shuffle_backward_op, {g}, options);
-  check_rank(call, "g", g.shape(), 3);
+  call.check_least_rank("g", g.shape(), 3);
   const std::int64_t factor = checked_factor(call, options);
   call.check(g.size(-2) % factor == 0 && g.size(-1) % factor == 0,
              "g has shape {}, whose height and width must be multiples of factor, {}", g.shape(), factor);
   Shape shape = with_plane(g.shape(), g.size(-2) / factor, g.size(-1) / factor);
-  shape[g.rank() - 3] = scaled_size(call, g.size(-3), scaled_size(call, factor, factor));
+  shape[g.rank() - 3] = call.scaled(g.size(-3), call.scaled(factor, factor));
   const Tensor& dx = call.output(options.out, shape, g.dtype(), Writes::packed);
   if (dx.numel() > 0) {
     const Tensor cells = call.input(g).reshape({-1, dx.size(-2), factor, dx.size(-1), factor});
@@ -97,7 +96,7 @@ Tensor pixel_shuffle_backward(const Tensor& g, const PixelShuffleOptions& option
 
 Tensor crop(const Tensor& x, const CropOptions& options) {
   Call call(crop_op, {x}, options);
-  check_rank(call, "x", x.shape(), 2);
+  call.check_least_rank("x", x.shape(), 2);
   const auto cut = [&](const Tensor& whole, int dim, const char* names, std::int64_t start,
                        std::int64_t length) {
     call.check(start >= 0 && length >= 0 && length <= whole.size(dim) - start,

@@ -1,8 +1,8 @@
 #include <kernelry/ops/resampling.hpp>
 
+#include "ops/around_dim.hpp"
 #include "ops/declaration.hpp"
 #include "ops/engines/window.hpp"
-#include "ops/resampling/planes.hpp"
 #include "ops/resampling/rearrange.hpp"
 
 namespace kernelry {
@@ -27,10 +27,10 @@ const Operator& nearest_backward_op = declare(upsample_nearest2d_backward,
 
 Tensor upsample_nearest2d(const Tensor& x, const NearestOptions& options) {
   Call call(nearest_op, {x}, options);
-  check_rank(call, "x", x.shape(), 2);
+  call.check_least_rank("x", x.shape(), 2);
   const auto scale = per_axis(call, "scale", *options.scale, 2, 1);
   const Shape shape =
-      with_plane(x.shape(), scaled_size(call, x.size(-2), scale[1]), scaled_size(call, x.size(-1), scale[2]));
+      with_plane(x.shape(), call.scaled(x.size(-2), scale[1]), call.scaled(x.size(-1), scale[2]));
   const Tensor& y = call.output(options.out, shape, x.dtype(), Writes::packed);
   if (y.numel() > 0) {
     const Tensor rows = call.input(x).reshape({-1, 1, x.size(-1)});
@@ -41,7 +41,7 @@ Tensor upsample_nearest2d(const Tensor& x, const NearestOptions& options) {
 
 Tensor upsample_nearest2d_backward(const Tensor& g, const NearestOptions& options) {
   Call call(nearest_backward_op, {g}, options);
-  check_rank(call, "g", g.shape(), 2);
+  call.check_least_rank("g", g.shape(), 2);
   const auto scale = per_axis(call, "scale", *options.scale, 2, 1);
   Window window;
   for (int a = 1; a < 3; ++a) {
