@@ -78,6 +78,7 @@ def test_batch_sizes_share_kernels(device):
         (lambda x, w: kr.conv_transpose2d(x, w, padding=3), "leaves no result"),
         (lambda x, w: kr.depthwise_conv2d(x, w[:1]), "takes 1 channels"),
         (lambda x, w: kr.locally_connected2d(x, w[None, None]), "height and width, 2 and 2"),
+        (lambda x, w: kr.conv2d(ones(1, 0, 2, 2), ones(0, 4, 1, 1), groups=2**62), "too large"),
         (lambda x, w: kr.conv_backward_bias(ones(3)), "2 dims or more"),
     ],
 )

@@ -50,15 +50,17 @@ Layer plan_layer(const Call& call, const Shape& x, const Shape& w, const LayerSe
     conv.channels = w[w_rank - rank - 1];
     conv.filters = filters / conv.groups;
   }
+  // With no filters, any number of groups divides them.
+  const std::int64_t channels = call.scaled(conv.groups, conv.channels);
   const bool is_transposed = kind == LayerKind::transposed;
-  const std::int64_t taken = conv.groups * (is_transposed ? conv.filters : conv.channels);
+  const std::int64_t taken = is_transposed ? conv.groups * conv.filters : channels;
   call.check(x[1] == taken, "x has shape {}, and w of shape {} in {} groups takes {} channels", x, w,
              conv.groups, taken);
 
   const auto& [depth, down, across] = conv.window.axes;
   if (is_transposed) {
     count_transposed_outputs(call, conv.window, settings.output_padding);
-    return {conv, {x[0], conv.groups * conv.channels, down.input, across.input}};
+    return {conv, {x[0], channels, down.input, across.input}};
   }
   count_outputs(call, conv.window);
   call.check(!conv.is_local || (w[0] == down.output && w[1] == across.output),
