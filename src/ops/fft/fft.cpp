@@ -12,6 +12,7 @@
 #include "ops/declaration.hpp"
 #include "ops/engines/elementwise.hpp"
 #include "ops/fft/plan.hpp"
+#include "ops/swapped.hpp"
 #include "runtime/cpu_forms.hpp"
 
 namespace kernelry {
@@ -65,13 +66,6 @@ const Elementwise rotation({.module = "fft",
 
 const Tunable radix_choice("fft largest radix", {0, 16, 48});
 const Tunable lines_choice("fft lines", {0, 1, 2, 4, 8, 16});
-
-Tensor swap_last_two(const Tensor& x) {
-  Shape dims;
-  for (int dim = 0; dim < x.rank(); ++dim) dims.push_back(dim);
-  std::swap(dims[x.rank() - 1], dims[x.rank() - 2]);
-  return x.permute(dims);
-}
 
 Shape with_last(const Shape& shape, std::initializer_list<std::int64_t> sizes) {
   Shape result(std::span(shape.begin(), shape.size() - 1));

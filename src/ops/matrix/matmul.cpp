@@ -1,9 +1,8 @@
-#include <utility>
-
 #include <kernelry/ops/matrix.hpp>
 
 #include "ops/declaration.hpp"
 #include "ops/matrix/product.hpp"
+#include "ops/swapped.hpp"
 #include "vendor/variants.hpp"
 
 namespace kernelry {
@@ -19,22 +18,10 @@ const Operator& matmul_op =
              {"transpose_b", &MatmulOptions::transpose_b},
              {"precision", &MatmulOptions::precision, "full, tf32"}});
 
-/// A view with a new dim of size 1, whose place is counted from the end.
-Tensor with_unit_dim(const Tensor& tensor, int from_end) {
-  Shape shape = tensor.shape();
-  shape.push_back(1);
-  if (from_end == -2) std::swap(shape[shape.size() - 2], shape[shape.size() - 1]);
-  return tensor.reshape(shape);
-}
-
-/// A vector gains the dim `unit_dim`, and has nothing to transpose.
-Tensor as_matrices(const Tensor& tensor, bool transpose, int unit_dim) {
-  if (tensor.rank() == 1) return with_unit_dim(tensor, unit_dim);
-  if (!transpose) return tensor;
-  Shape dims;
-  for (int d = 0; d < tensor.rank(); ++d) dims.push_back(d);
-  std::swap(dims[dims.size() - 2], dims[dims.size() - 1]);
-  return tensor.permute(dims);
+/// A vector takes `vector_shape`, and has nothing to transpose.
+Tensor as_matrices(const Tensor& tensor, bool transpose, const Shape& vector_shape) {
+  if (tensor.rank() == 1) return tensor.reshape(vector_shape);
+  return transpose ? swap_last_two(tensor) : tensor;
 }
 
 Shape batch_of(const Tensor& matrices) {
@@ -54,8 +41,8 @@ Tensor matmul(const Tensor& a, const Tensor& b, const Tensor& bias, const Matmul
   const bool allows_tf32 = call.choice("precision", options.precision) == 1;
   call.check(a.rank() > 0 && b.rank() > 0, "a has shape {} and b has {}, and neither may be a scalar",
              a.shape(), b.shape());
-  const Tensor left = as_matrices(call.input(a), options.transpose_a, -2);
-  const Tensor right = as_matrices(call.input(b), options.transpose_b, -1);
+  const Tensor left = as_matrices(call.input(a), options.transpose_a, {1, a.numel()});
+  const Tensor right = as_matrices(call.input(b), options.transpose_b, {b.numel(), 1});
   const auto [m, k, n] = std::array{left.size(-2), left.size(-1), right.size(-1)};
   call.check(k == right.size(-2), "a has shape {} and b has {}, so their inner sizes {} and {} differ",
              a.shape(), b.shape(), k, right.size(-2));

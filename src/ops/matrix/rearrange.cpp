@@ -3,6 +3,7 @@
 
 #include "ops/call.hpp"
 #include "ops/declaration.hpp"
+#include "ops/swapped.hpp"
 
 namespace kernelry {
 namespace {
@@ -72,9 +73,7 @@ Tensor transpose(const Tensor& x, const TransposeOptions& options) {
   Call call(transpose_op, {x}, options);
   const int first = call.dim(options.dim0, x.rank());
   const int second = call.dim(options.dim1, x.rank());
-  Shape dims;
-  for (int d = 0; d < x.rank(); ++d) dims.push_back(d == first ? second : d == second ? first : d);
-  const Tensor view = x.permute(dims);
+  const Tensor view = swapped(x, first, second);
   call.output(options.out, view.shape(), x.dtype()).copy_from(view);
   return call.finish();
 }
