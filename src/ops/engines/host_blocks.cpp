@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 #include <cstring>
-#include <utility>
 
 #include "core/half.hpp"
 #include "core/streaming.hpp"

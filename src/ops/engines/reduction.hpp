@@ -10,9 +10,11 @@ namespace kernelry {
 /// `Total` is a struct of the fields in `state`, and the reduction's file has these helpers:
 ///
 ///   Total identity()
-///   Total lift(the inputs..., the numbers..., index_t position)     one element, at a place among the
-///   reduced Total combine(Total a, Total b)                                 associative and commutative void
-///   finish(out the outputs..., the numbers..., Total total, index_t count)
+///   Total lift(the inputs..., the numbers..., index_t position)
+///   Total combine(Total a, Total b)
+///   void finish(out the outputs..., the numbers..., Total total, index_t count)
+///
+/// `lift` takes one element and its place among the reduced ones. `combine` is associative and commutative.
 class Reduction {
 public:
   /// The lists are as OperandName describes.

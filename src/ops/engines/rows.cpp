@@ -64,7 +64,6 @@ public:
     if (length_ <= 2048 && plan_.rows.count * length_ < 1 << 16) {
       return {1, group_size(device_, length_ <= 128 ? 32 : 256), 1, true};
     }
-    if (length_ == 0) return {1, 1, 1, true};
     const int neighbours = plan_.rows.last - 1;
     const bool rows_interleave = plan_.walk.run_stride(0) != 1 && plan_.walk.stride(0, neighbours) == 1 &&
                                  plan_.walk.size(neighbours) >= 16;

@@ -17,7 +17,7 @@ struct RowPlan {
   /// The rows' dims, and then the run along a row.
   Walk walk{operands};
   Loop rows{};
-  /// The rows of each partial sum.
+  /// How many rows a partial sum has. With no sums, each row is a part.
   std::int64_t parts = 0;
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/fft.hpp>

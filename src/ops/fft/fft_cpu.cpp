@@ -1,7 +1,7 @@
 // Each lane of a vector holds another line, so a butterfly needs no shuffles.
 #include <complex>
+#include <memory>
 #include <numbers>
-#include <vector>
 
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"

@@ -1,13 +1,15 @@
 #include "ops/fft/plan.hpp"
-#include "runtime/cpu_forms.hpp"
 
 #include <algorithm>
 #include <complex>
 #include <map>
 #include <mutex>
 #include <numbers>
+#include <optional>
 
 #include <kernelry/queue.hpp>
+
+#include "runtime/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {

@@ -1,8 +1,6 @@
 // One pass of transforms along the last dim, for lines that a workgroup or a core's cache can hold.
 #pragma once
 
-#include <optional>
-
 #include "ops/engines/walk.hpp"
 
 namespace kernelry {

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cstring>
-#include <vector>
 
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"

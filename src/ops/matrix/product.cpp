@@ -1,8 +1,8 @@
 // Strided matrices on the GEMM engine.
 #include "ops/matrix/product.hpp"
 
-#include <algorithm>
-#include <cstdlib>
+#include <tuple>
+#include <utility>
 
 #include "ops/engines/gemm.hpp"
 #include "ops/matrix/strided_product.hpp"
