@@ -1,12 +1,10 @@
 // Runs an operator on files.
-#include <unistd.h>
-
 #include <charconv>
-#include <deque>
 #include <iostream>
 
 #include "subcommands.hpp"
 #include "table.hpp"
+#include "tensor_files.hpp"
 
 namespace kernelry::cli {
 namespace {
@@ -27,100 +25,6 @@ Attribute parse_attribute(const std::string& what, AttributeType type, const std
     if (const auto real = parse_number<double>(text)) return *real;
   }
   return text;
-}
-
-/// FILE.npy, FILE.safetensors or FILE.safetensors:NAME.
-struct TensorPath {
-  explicit TensorPath(const std::string& text) : file(text) {
-    constexpr std::string_view suffix = ".safetensors";
-    const std::size_t named = text.find(text_of(suffix, ':'));
-    is_safetensors = named != std::string::npos || text.ends_with(suffix);
-    if (named == std::string::npos) return;
-    file = text.substr(0, named + suffix.size());
-    name = text.substr(named + suffix.size() + 1);
-  }
-
-  std::filesystem::path file;
-  std::optional<std::string> name;
-  bool is_safetensors;
-};
-
-Tensor load(const TensorPath& path) {
-  if (!path.is_safetensors) return load_npy(path.file);
-  if (path.name) return load_safetensors(path.file, *path.name);
-  const NamedTensors tensors = load_safetensors(path.file);
-  if (tensors.size() == 1) return tensors.begin()->second;
-  throw Error(ErrorCode::invalid_argument, text_of(path.file.string(), " has ", tensors.size(),
-                                                   " tensors: name one as FILE.safetensors:NAME"));
-}
-
-using Results = std::vector<std::pair<std::string, Tensor>>;
-
-/// A file beside the path, until it takes the path's place. A pipe or a device is written directly.
-class Draft {
-public:
-  explicit Draft(const std::filesystem::path& path) : path_(path), draft_(path) {
-    std::error_code ignored;
-    const std::filesystem::file_status old = status(path, ignored);
-    if (is_directory(old)) throw Error(ErrorCode::bad_file, path.string() + ": is a folder");
-    if (is_other(old)) return;
-    if (exists(old) && access(path.c_str(), W_OK) != 0)
-      throw Error(ErrorCode::bad_file, path.string() + ": cannot be written");
-    if (exists(old)) path_ = canonical(path);
-    draft_ = text_of(path_.string(), '.', getpid());
-  }
-  ~Draft() {
-    if (draft_ != path_) unlink(draft_.c_str());
-  }
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-
-  const std::filesystem::path& path() const { return draft_; }
-
-  void commit() const {
-    if (draft_ == path_) return;
-    if (exists(path_)) permissions(draft_, status(path_).permissions());
-    rename(draft_, path_);
-  }
-
-private:
-  std::filesystem::path path_;
-  std::filesystem::path draft_;
-};
-
-/// Writes every file beside its place first, so that a failure leaves them all as they were.
-void save(const Results& results, const std::vector<std::string>& outputs) {
-  struct File {
-    bool is_safetensors;
-    NamedTensors tensors;
-  };
-  std::map<std::filesystem::path, File> files;
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const TensorPath path(outputs[i]);
-    File& file = files.try_emplace(path.file, File{path.is_safetensors}).first->second;
-    if (path.is_safetensors && !path.name && outputs.size() == 1) {
-      file.tensors.insert(results.begin(), results.end());
-    } else if (!file.tensors
-                    .emplace(path.is_safetensors ? path.name.value_or(results[i].first) : "",
-                             results[i].second)
-                    .second) {
-      throw Error(ErrorCode::invalid_argument, outputs[i] + " is given for two results");
-    }
-  }
-  const auto write = [](const std::filesystem::path& path, const File& file) {
-    file.is_safetensors ? save_safetensors(path, file.tensors) : save_npy(path, file.tensors.begin()->second);
-  };
-  if (files.size() == 1) return write(files.begin()->first, files.begin()->second);
-
-  std::deque<Draft> drafts;
-  for (const auto& [path, file] : files) {
-    const Draft& draft = drafts.emplace_back(path);
-    // Two names of one file would share a draft.
-    if (is_regular_file(draft.path()))
-      throw Error(ErrorCode::invalid_argument, path.string() + " is given for two results");
-    write(draft.path(), file);
-  }
-  for (const Draft& draft : drafts) draft.commit();
 }
 
 template <class Value>
@@ -169,7 +73,7 @@ void run_operator(const Operator& op, const RunRequest& request) {
   }
   std::vector<Tensor> inputs;
   inputs.reserve(request.inputs.size());
-  for (const std::string& input : request.inputs) inputs.push_back(load(TensorPath(input)).to(device));
+  for (const std::string& input : request.inputs) inputs.push_back(load_input(input).to(device));
 
   if (request.tunes) return tune_operator(op, inputs, attributes, device);
   const std::vector<Tensor> returned = op(inputs, attributes);
@@ -184,7 +88,7 @@ void run_operator(const Operator& op, const RunRequest& request) {
     throw Error(ErrorCode::invalid_argument,
                 text_of(info.name, ": ", request.outputs.size(), " outputs cannot go to ", to_string(info)));
   }
-  if (!request.outputs.empty()) return save(results, request.outputs);
+  if (!request.outputs.empty()) return save_results(results, request.outputs);
   for (const auto& [name, tensor] : results) print(name, tensor);
 }
 

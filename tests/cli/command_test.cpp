@@ -90,6 +90,14 @@ TEST_F(Command, RunReadsAndWritesSeveralTensors) {
               testing::ElementsAre(testing::Key("m"), testing::Key("p"), testing::Key("v")));
 }
 
+TEST_F(Command, ANamedOutputDropsNoOtherTensor) {
+  output_of("run full --shape 3 --value 1 -o model.safetensors:w");
+  output_of("run full --shape 3 --value 2 -o model.safetensors:w");
+  EXPECT_THAT(error_of("run relu model.safetensors:w -o model.safetensors:y"),
+              HasSubstr("model.safetensors would lose its tensor 'w'"));
+  EXPECT_TRUE(is_close(load_safetensors(path("model.safetensors"), "w"), {2, 2, 2}));
+}
+
 TEST_F(Command, AFailedRunNamesTheCauseAndLeavesTheOutput) {
   write("y.npy", "old");
   write("cut.npy", contents_of(path("x.npy")).substr(0, 130));
