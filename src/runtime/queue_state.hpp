@@ -34,6 +34,8 @@ public:
   Queue handle() { return Queue(shared_from_this()); }
   DeviceState& device() const { return device_; }
   backend::Queue& driver() const { return *driver_; }
+  /// It expires only once the queue has ended, and so has finished its work.
+  std::weak_ptr<backend::Queue> watch_driver() const { return driver_; }
   /// The driver, if this is a graph's queue. Such a queue has no lane.
   Recording* recording() const { return recording_; }
   /// Tells it from the process's other queues.
@@ -60,7 +62,7 @@ private:
   void raise_reported_error();
 
   DeviceState& device_;
-  std::unique_ptr<backend::Queue> driver_;
+  std::shared_ptr<backend::Queue> driver_;
   Recording* recording_;
   int number_;
   std::shared_ptr<Pool::Lane> lane_;

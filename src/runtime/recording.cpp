@@ -20,7 +20,9 @@ Recording::Recording(DeviceState& device) : device_(device) {}
 Recording::~Recording() {
   try {
     undo();
-    for (const Prepared& prepared : prepared_) prepared.queue->driver().synchronize();
+    for (const Prepared& prepared : prepared_) {
+      if (const auto queue = prepared.queue.lock()) queue->synchronize();
+    }
   } catch (const std::exception& error) {
     log_message(error.what());
   }
@@ -76,9 +78,10 @@ void Recording::finish() {
 
 Recording::Prepared& Recording::prepared_for(QueueState& queue) {
   for (Prepared& prepared : prepared_) {
-    if (prepared.queue.get() == &queue) return prepared;
+    if (prepared.queue.lock().get() == &queue.driver()) return prepared;
   }
-  Prepared prepared{queue.shared_from_this(), {steps_.begin(), steps_.end()}};
+  std::erase_if(prepared_, [](const Prepared& prepared) { return prepared.queue.expired(); });
+  Prepared prepared{queue.watch_driver(), {steps_.begin(), steps_.end()}};
   for (auto& [command, block, buffers] : prepared.steps) {
     command.launch.block = block;
     command.launch.buffers = buffers;

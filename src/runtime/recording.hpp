@@ -48,7 +48,8 @@ private:
 
   /// The commands as one queue runs them, since its kernels report errors to it alone.
   struct Prepared {
-    std::shared_ptr<QueueState> queue;
+    /// Not held, since a queue on a caller's stream must end when the caller says.
+    std::weak_ptr<backend::Queue> queue;
     std::list<Step> steps;
     std::vector<backend::Command> commands;
     std::vector<std::shared_ptr<Storage>> spills;

@@ -1,5 +1,6 @@
 #include "ops/values.hpp"
 #include "runtime/helpers.hpp"
+#include "runtime/queue_state.hpp"
 
 namespace kernelry {
 namespace {
@@ -68,6 +69,23 @@ TEST_P(Graphs, ReportAnErrorToTheQueueThatReplays) {
   const Queue side(device());
   EXPECT_ERROR(index_out_of_range, "2", const QueueScope scope(side); graph.replay(); side.synchronize());
   EXPECT_NO_THROW(device().synchronize());
+}
+
+TEST_P(Graphs, LetAQueueThatReplayedThemEnd) {
+  const Tensor x = filled(1, 0, device());
+  const Graph graph = Graph::record(device(), [&] { add_to(x, 1); });
+  device().synchronize();
+  for (int i = 1; i <= 3; ++i) {
+    std::weak_ptr<backend::Queue> driver;
+    {
+      const Queue side(device());
+      driver = detail::QueueState::of(side).watch_driver();
+      const QueueScope scope(side);
+      graph.replay();
+    }
+    EXPECT_TRUE(driver.expired());
+    EXPECT_EQ(x.item<float>(), i);
+  }
 }
 
 TEST_P(Graphs, RefuseWhatCannotBeRecorded) {
