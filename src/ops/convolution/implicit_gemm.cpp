@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/arithmetic.hpp"
+#include "ops/convolution/strips.hpp"
 #include "ops/convolution/winograd.hpp"
 #include "ops/engines/gemm.hpp"
 #include "runtime/cpu_forms.hpp"
@@ -64,17 +65,16 @@ void launch_patches(const Call& call, const Gemm& gemm, const Convolution& conv,
                     const Tensor& w, const Tensor& y, Gemm::Arguments arguments) {
   const auto& [depth, down, across] = conv.window.axes;
   const auto numbers = std::bit_cast<std::array<std::int64_t, sizeof problem / 8>>(problem);
-  const std::array<std::int64_t, 10> constants{
-      depth.input > 1 || depth.output > 1 || depth.padding != 0 || depth.taps > 1,
-      depth.taps,
-      down.taps,
-      across.taps,
-      down.stride,
-      across.stride,
-      down.dilation,
-      across.dilation,
-      holds_packs(w, conv.features()),
-      y.is_contiguous() && holds_packs(y, across.output)};
+  const std::array<std::int64_t, 10> constants{!conv.window.is_flat(),
+                                               depth.taps,
+                                               down.taps,
+                                               across.taps,
+                                               down.stride,
+                                               across.stride,
+                                               down.dilation,
+                                               across.dilation,
+                                               holds_packs(w, conv.features()),
+                                               y.is_contiguous() && holds_packs(y, across.output)};
   arguments.problem = numbers;
   arguments.allows_tf32 = conv.allows_tf32;
   arguments.constants = {constants.data(), constants.size()};
@@ -86,7 +86,7 @@ void launch_patches(const Call& call, const Gemm& gemm, const Convolution& conv,
 void correlate(const Call& call, const Convolution& conv, const Tensor& x, const Tensor& w,
                const Tensor& bias, const Tensor& y) {
   if (takes_cpu_form(call.device())) return correlate_on_cpu(conv, x, w, bias, y);
-  if (try_winograd(call, conv, x, w, bias, y)) return;
+  if (try_winograd(call, conv, x, w, bias, y) || try_strips(call, conv, x, w, bias, y)) return;
   const PatchProblem problem(conv, y);
   launch_patches(
       call, forward_gemm, conv, problem, w, y,

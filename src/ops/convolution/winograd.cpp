@@ -48,8 +48,7 @@ bool try_winograd(const Call& call, const Convolution& conv, const Tensor& x, co
     return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
   };
   if (call.dtype() != DType::f32 || conv.allows_tf32 || conv.groups != 1 || conv.channels < fewest_channels ||
-      !suits(down) || !suits(across) || depth.input * depth.output * depth.taps != 1 || depth.padding != 0 ||
-      !y.is_contiguous()) {
+      !suits(down) || !suits(across) || !conv.window.is_flat() || !y.is_contiguous()) {
     return false;
   }
   const Device device = call.device();

@@ -31,6 +31,8 @@ struct Window {
   std::int64_t inputs() const { return axes[0].input * axes[1].input * axes[2].input; }
   std::int64_t outputs() const { return axes[0].output * axes[1].output * axes[2].output; }
   std::int64_t taps() const { return axes[0].taps * axes[1].taps * axes[2].taps; }
+  /// Whether it lies on images, so that its depth can be left out.
+  bool is_flat() const { return axes[0].input * axes[0].output * axes[0].taps == 1 && axes[0].padding == 0; }
 
   /// The shape, with the outputs in place of its last `rank` sizes.
   Shape with_outputs(Shape shape, int rank) const {
