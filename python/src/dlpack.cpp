@@ -139,6 +139,12 @@ nb::object to_capsule(const Tensor& tensor, std::optional<std::uintptr_t> stream
 }
 
 nb::object request_capsule(nb::handle producer) {
+  // PyTorch exports such a view, as z.conj().imag, with the wrong sign.
+  if (nb::hasattr(producer, "is_neg") && producer.attr("is_neg")().is(Py_True)) {
+    throw Error(
+        ErrorCode::invalid_argument,
+        "from_dlpack: the tensor has its negative bit set, which DLPack cannot say: use resolve_neg()");
+  }
   const nb::object place = producer.attr("__dlpack_device__")();
   const Device device =
       device_of(to_integer(place[0], "a device type"), to_integer(place[1], "a device index"));

@@ -112,3 +112,10 @@ def test_what_cannot_be_shared(device):
             x.__dlpack__(dl_device=(1, 0), copy=False)
         with pytest.raises(ValueError, match="without a copy"):
             np.asarray(x, copy=False)
+
+
+def test_a_view_that_pytorch_has_yet_to_negate_is_refused():
+    negated = torch.tensor([1 + 2j]).conj().imag
+    with pytest.raises(kr.Error, match="resolve_neg"):
+        kr.relu(negated)
+    assert kr.asarray(negated.resolve_neg()).tolist() == [-2]
