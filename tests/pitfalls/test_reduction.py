@@ -38,6 +38,10 @@ def test_variance_is_centred(device):
     assert_allclose(kr.var(kr.asarray(values, device=device)), values.var(ddof=1, dtype="f8"), rtol=1e-5)
 
 
+def test_a_variance_needs_no_sum_that_overflows(device):
+    assert kr.var(kr.full(shape=5000, value=1e37, device=device)).item() == 0
+
+
 def test_results_are_narrowed_last(device):
     ones = kr.full(shape=3000, value=1, dtype="f16", device=device)
     assert kr.sum(ones).item() == kr.dot(ones, ones).item() == kr.cumsum(ones)[-1].item() == 3000

@@ -67,7 +67,10 @@ void fold_moments(void* total, const HostStretch& stretch) {
   const auto square = [&](auto x) HWY_ATTR { return gap(x) * gap(x); };
   const double gaps = sum_of(stretch.length, gap, x);
   const double squares = sum_of(stretch.length, square, first_input_of<Real>(stretch)) - gaps * gaps / count;
-  add_total<Moments<Real>>(total, {count, rounded + gaps / count, std::max(squares, 0.0)});
+  if (std::isfinite(squares))
+    return add_total<Moments<Real>>(total, {count, rounded + gaps / count, std::max(squares, 0.0)});
+  // A sum may have overflowed where the moments do not.
+  for (std::int64_t i = 0; i < stretch.length; ++i) add_total<Moments<Real>>(total, {1, x[i], 0});
 }
 
 }  // namespace kernelry::HWY_NAMESPACE
