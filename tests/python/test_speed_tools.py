@@ -30,6 +30,8 @@ def test_an_expression_is_one_cached_kernel(device):
         ("a); a = (a", "parentheses"),
         ("a; a", "character"),
         ("a // half", "comment"),
+        ("a / group_sum (a)", "cannot call group_sum"),
+        ("(global_id(0))", "cannot call global_id"),
     ],
 )
 def test_a_malformed_expression_is_an_error(expression, cause, device):

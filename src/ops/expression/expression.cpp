@@ -29,17 +29,30 @@ const Operator& elementwise_op =
                      "commas between."},
             {{"expression", &ExpressionOptions::expression}, {"names", &ExpressionOptions::names}});
 
+bool is_in_name(unsigned char c) { return std::isalnum(c) || c == '_'; }
+
 bool is_name(std::string_view text) {
-  const auto fits = [](unsigned char c) { return std::isalnum(c) || c == '_'; };
   return !text.empty() && !std::isdigit(static_cast<unsigned char>(text[0])) &&
-         std::all_of(text.begin(), text.end(), fits) && !text.starts_with("kr_");
+         std::all_of(text.begin(), text.end(), is_in_name) && !text.starts_with("kr_");
+}
+
+/// A kernel would take these, and give what depends on how its threads share the elements.
+void check_callee(const Call& call, std::string_view text, std::size_t parenthesis) {
+  std::string_view name = text.substr(0, parenthesis);
+  name = name.substr(0, name.find_last_not_of(" \t") + 1);
+  name = {std::find_if_not(name.rbegin(), name.rend(), is_in_name).base(), name.end()};
+  for (const std::string_view family : {"global_", "local_", "group_", "subgroup_", "barrier", "fail"}) {
+    call.check(!name.starts_with(family), "'{}' works on single elements, so it cannot call {}", text, name);
+  }
 }
 
 /// The front end checks the rest, but would take text that closes the expression and goes on.
 void check_is_one_expression(const Call& call, std::string_view text) {
   constexpr std::string_view symbols = " \t_.,+-*/%<>=!&|^~?:()";
   int depth = 0;
-  for (const char c : text) {
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '(') check_callee(call, text, i);
     call.check(std::isalnum(static_cast<unsigned char>(c)) || symbols.find(c) != std::string_view::npos,
                "'{}' has a character that no expression has", text);
     depth += (c == '(') - (c == ')');
