@@ -87,11 +87,13 @@ void save_results(const Results& results, const std::vector<std::string>& output
   struct File {
     bool is_safetensors;
     NamedTensors tensors;
+    bool has_named_output = false;
   };
   std::map<std::filesystem::path, File> files;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const TensorPath path(outputs[i]);
     File& file = files.try_emplace(path.file, File{path.is_safetensors}).first->second;
+    file.has_named_output |= path.name.has_value();
     if (path.is_safetensors && !path.name && outputs.size() == 1) {
       file.tensors.insert(results.begin(), results.end());
     } else if (!file.tensors
@@ -101,9 +103,8 @@ void save_results(const Results& results, const std::vector<std::string>& output
       throw Error(ErrorCode::invalid_argument, outputs[i] + " is given for two results");
     }
   }
-  for (const std::string& output : outputs) {
-    const TensorPath path(output);
-    if (path.name) refuse_to_drop_tensors(path.file, files.at(path.file).tensors);
+  for (const auto& [path, file] : files) {
+    if (file.has_named_output) refuse_to_drop_tensors(path, file.tensors);
   }
   const auto write = [](const std::filesystem::path& path, const File& file) {
     file.is_safetensors ? save_safetensors(path, file.tensors) : save_npy(path, file.tensors.begin()->second);
