@@ -89,8 +89,8 @@ void bind_queues(nb::module_& module) {
           WithoutGil())
       .def(
           "__eq__", [](const PythonQueue& a, const PythonQueue& b) { return *a == *b; }, nb::is_operator())
-      .def("__hash__",
-           [](const PythonQueue& queue) { return std::hash<void*>()(queue->native_handle()) >> 1; })
+      // A graph's queue has no native handle, and a device has few queues.
+      .def("__hash__", [](const PythonQueue& queue) { return queue->device().index(); })
       .def("__enter__",
            [](nb::pointer_and_handle<PythonQueue> queue) {
              open_scopes.push_back(std::make_unique<QueueScope>(**queue.p));

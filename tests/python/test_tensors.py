@@ -114,6 +114,8 @@ def test_repr_and_copies():
 
 def test_equal_queues_hash_alike(device):
     assert len({device.queue, device.queue, kr.Queue(device)}) == 2
+    with kr.Graph(device):
+        assert len({device.queue, device.queue}) == 1
 
 
 def test_out_is_returned_and_filled(device):
