@@ -6,7 +6,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/kernelry)
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(kernelry_core STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN kernelry ${sources})
+# Built for size, its copies of inline functions would slow every call, the library's too.
+nanobind_add_module(kernelry_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN kernelry ${sources})
 set_target_properties(kernelry_core PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 target_compile_definitions(kernelry_core PRIVATE KERNELRY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kernelry_core PRIVATE kernelry_command kernelry_static)
