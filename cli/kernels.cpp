@@ -7,6 +7,7 @@
 #include <mutex>
 #include <thread>
 
+#include "draft.hpp"
 #include "subcommands.hpp"
 #include "table.hpp"
 
@@ -144,9 +145,12 @@ Subject subject_in(Language preferred, const std::string& name, const SourceRequ
 void write_code(const std::string& path, const std::string& code) {
   if (path.empty()) {
     std::cout << code;
-  } else if (!(std::ofstream(path, std::ios::binary) << code << std::flush)) {
-    throw Error(ErrorCode::bad_file, path + ": cannot be written");
+    return;
   }
+  const Draft draft(path);
+  if (!(std::ofstream(draft.path(), std::ios::binary) << code << std::flush))
+    throw Error(ErrorCode::bad_file, path + ": cannot be written");
+  draft.commit();
 }
 
 /// Prints each result as it arrives, and each reason for skipping a target once.

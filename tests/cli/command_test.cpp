@@ -22,8 +22,8 @@ protected:
   }
 
   /// In the test's folder, with a cache of its own there.
-  int run(const std::string& arguments) const {
-    const std::string line = "cd '" + path("").string() +
+  int run(const std::string& arguments, const std::string& limits = "") const {
+    const std::string line = limits + "cd '" + path("").string() +
                              "' && KERNELRY_DEVICE=cpu KERNELRY_CACHE_DIR=\"$PWD/cache\" '" +
                              program_.string() + "' " + arguments + " >out 2>err";
     const int status = std::system(line.c_str());
@@ -152,6 +152,9 @@ kernel second(out T x[]) { x[0] = 1; })");
 
   EXPECT_THAT(output_of("emit 'my kernels/two.kr' --entry second --target cuda"), HasSubstr("__global__"));
   output_of("emit softmax_softmax_f16 --target spirv -o softmax.spv");
+  const std::string emitted = contents_of(path("softmax.spv"));
+  EXPECT_EQ(run("emit softmax_softmax_f32 --target glsl -o softmax.spv", "trap '' XFSZ; ulimit -f 1; "), 1);
+  EXPECT_EQ(contents_of(path("softmax.spv")), emitted);
   EXPECT_THAT(contents_of(path("softmax.spv")), StartsWith("\x03\x02\x23\x07"));
   EXPECT_THAT(error_of("emit softmax_f8 --target glsl"), StartsWith("kernelry: kernel_not_found: "));
   EXPECT_THAT(error_of("emit softmax_softmax_f16 --target basic"),
