@@ -1,5 +1,7 @@
 """Each test keeps a stream busy first, so that work which did not wait would read stale memory."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
@@ -64,6 +66,24 @@ def test_an_export_is_not_reused_under_its_consumer(cuda, slow_fill):
         overwritten = [kr.full(shape=COUNT, value=7, device=cuda) for _ in range(4)]
         assert copied.unique().tolist() == [1]
     assert overwritten[0][0].item() == 7
+
+
+def test_exports_end_while_another_thread_prepares_graphs(cuda):
+    def replay_new_graphs():
+        with kr.Queue(cuda):
+            x = kr.full(shape=8, value=0, device=cuda)
+            for _ in range(100):
+                with kr.Graph(cuda) as graph:
+                    for _ in range(50):
+                        kr.add_scalar(x, value=1, out=x)
+                graph.replay()
+            return x.numpy().tolist()
+
+    with ThreadPoolExecutor(1) as thread:
+        counted = thread.submit(replay_new_graphs)
+        while not counted.done():
+            torch.from_dlpack(kr.empty(8, device=cuda))
+    assert counted.result() == [5000] * 8
 
 
 def test_work_goes_to_the_callers_stream(cuda, slow_fill):
