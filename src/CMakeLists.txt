@@ -14,6 +14,8 @@ target_include_directories(kernelry_objects PUBLIC ${PROJECT_SOURCE_DIR}/include
 target_link_libraries(kernelry_objects PUBLIC kernelry_dependencies)
 # Without errno and trap semantics, the compiler can vectorize sqrt, floor and selects.
 target_compile_options(kernelry_objects PRIVATE -fno-math-errno -fno-trapping-math)
+# Else GCC inlines no public function, which a small call feels.
+target_compile_options(kernelry_objects PRIVATE -fno-semantic-interposition)
 # glslang is built without the type information that UBSan would ask of it.
 set_source_files_properties(backends/vulkan/glsl.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)
 set_target_properties(kernelry_objects PROPERTIES

@@ -103,7 +103,7 @@ nb::object call(const Operator& op, std::span<PyObject* const> positional, nb::h
   // The caller's own object comes back where it can.
   const auto result = [&](std::size_t i) {
     nb::object given = info.in_place ? nb::borrow(positional[0]) : output(i);
-    return nb::isinstance<Tensor>(given) ? given : nb::cast(std::move(results[i]));
+    return !given.is_none() && nb::isinstance<Tensor>(given) ? given : nb::cast(std::move(results[i]));
   };
   if (results.size() == 1) return result(0);
   nb::list all;
