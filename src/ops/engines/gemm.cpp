@@ -24,8 +24,8 @@ struct Tiling {
   }
 };
 
-/// The numbers of the tilings. Those after `small` are only for the tuner.
-enum Kind { large = 1, wide, medium, few_rows, few_columns, small };
+/// The numbers of the tilings. Those after `large_for_more_threads` are only for the tuner.
+enum Kind { large = 1, wide, medium, few_rows, few_columns, small, large_for_more_threads };
 constexpr std::array<Tiling, 10> lane_tilings{{{128, 128, 16, 8, 8},
                                                {64, 128, 8, 8},
                                                {64, 64, 8, 4},
@@ -55,7 +55,7 @@ const Tunable waves("gemm groups a compute unit", {0, 1, 2, 3, 4, 6, 8});
 /// Fewer steps of k would not outweigh a part's trip to memory.
 constexpr std::int64_t shortest_span = 128;
 
-Kind usual_kind(const DeviceProperties& device, const GemmSize& size, DType dtype) {
+Kind usual_kind(const DeviceProperties& device, const GemmSize& size, DType dtype, bool is_opencl_on_lanes) {
   if (!device.is_gpu || dtype == DType::f64) return medium;
   if (size.m <= 16 && size.n >= 256) return few_rows;
   if (size.n <= 16 && size.m >= 256 && size.k >= 256) return few_columns;
@@ -66,6 +66,8 @@ Kind usual_kind(const DeviceProperties& device, const GemmSize& size, DType dtyp
     return !wastes && size.batches * tiling.tiles(size) * std::max<std::int64_t>(size.k / 512, 1) >=
                           device.compute_units;
   };
+  // NVIDIA's OpenCL compiler runs `large` at two thirds of the speed that CUDA's does.
+  if (is_opencl_on_lanes && size.k >= 128 && fills(large)) return large_for_more_threads;
   return size.k > 128 && fills(large) ? large : fills(wide) ? wide : medium;
 }
 
@@ -118,7 +120,9 @@ void Gemm::launch(const Call& call, const Arguments& arguments) const {
   const bool tensor_cores =
       may_round && (has_cores || !properties.is_gpu) && pick(has_cores ? 2 : 1, uses_tensor_cores) == 2;
   const auto& tilings = tensor_cores ? tensor_tilings : lane_tilings;
-  Tiling tiling = tilings.at(pick(usual_kind(properties, size, dtype), tiling_kind) - 1);
+  const Kind usual =
+      usual_kind(properties, size, dtype, device.backend() == Backend::opencl && !tensor_cores);
+  Tiling tiling = tilings.at(pick(usual, tiling_kind) - 1);
   for (const Kind smaller : {medium, small}) {
     const std::size_t staged =
         2 * item_size(widened(dtype)) * tiling.depth * (tiling.rows + tiling.columns + 16);
