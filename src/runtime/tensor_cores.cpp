@@ -16,6 +16,10 @@ bool multiplies_fragments(Device device) {
   return detail::DeviceState::of(device).driver().target.is_ampere_or_later;
 }
 
+bool multiplies_cooperatively(Device device, DType dtype) {
+  return device.backend() == Backend::vulkan && device.properties().has_tensor_cores && dtype == DType::f16;
+}
+
 bool is_hopper(Device device) { return device.backend() == Backend::cuda && mapper_of(device)->is_hopper(); }
 
 TileMap map_tiles(const Tensor& tensor, const std::array<std::int64_t, 3>& sizes,

@@ -11,6 +11,9 @@ namespace kernelry {
 /// Whether the products of dialect/library/matrices.kr run in hardware.
 bool multiplies_fragments(Device device);
 
+/// Whether it has Vulkan's cooperative matrices of that dtype.
+bool multiplies_cooperatively(Device device, DType dtype);
+
 /// Whether it runs CUDA that uses wgmma and TMA.
 bool is_hopper(Device device);
 

@@ -1,4 +1,4 @@
-"""The form of a 16-bit convolution that only the tuner picks."""
+"""The form of a 16-bit convolution that large layers take on tensor cores."""
 
 import pytest
 import torch

@@ -1,14 +1,17 @@
 #include "ops/convolution/strips.hpp"
 
 #include "core/arithmetic.hpp"
+#include "ops/engines/gemm_size.hpp"
 #include "ops/engines/operand_kernel.hpp"
 #include "ops/matrix/product.hpp"
+#include "runtime/tensor_cores.hpp"
 #include "runtime/views.hpp"
 
 namespace kernelry {
 namespace {
 
-const Tunable uses_strips("convolution strips", {0, 1});
+/// 1 is yes, and 2 is no.
+const Tunable uses_strips("convolution strips", {0, 1, 2});
 
 BuiltinKernel::Description strips_step(const char* name) {
   return {.module = "convolution",
@@ -36,6 +39,15 @@ struct StripPlan {
 /// The fastest products take rows that start at a multiple of this.
 constexpr std::int64_t strip_pack = 8;
 
+/// Whether a matrix product is so much faster than the implicit one that it makes up for the copies.
+bool strips_pay(Device device, DType dtype, const GemmSize& size, std::int64_t lines) {
+  const double products = static_cast<double>(size.batches * size.n) * static_cast<double>(size.m * size.k);
+  const std::int64_t products_a_copy = size.m * size.k / (size.m + lines);
+  if (products < 1 << 29) return false;
+  if (is_hopper(device)) return products_a_copy >= 128;
+  return multiplies_cooperatively(device, dtype) && products_a_copy >= 48;
+}
+
 }  // namespace
 
 bool try_strips(const Call& call, const Convolution& conv, const Tensor& x, const Tensor& w,
@@ -53,13 +65,13 @@ bool try_strips(const Call& call, const Convolution& conv, const Tensor& x, cons
   const std::int64_t lines = conv.channels * across.taps + (bias ? 1 : 0);
   const std::int64_t pitch = round_up(across.output, strip_pack);
   const std::int64_t columns = conv.images * pitch;
-  const bool is_too_large = rows > 2 * (x.numel() + y.numel()) / lines / columns;
-  if (is_too_large ||
-      uses_strips.pick(device, dtype, {down.output, columns, conv.features(), conv.filters}) == 0) {
-    return false;
-  }
-
+  if (rows > 2 * (x.numel() + y.numel()) / lines / columns) return false;
   const std::int64_t terms = down.taps * lines;
+  const bool pays =
+      strips_pay(device, dtype, {down.output, conv.filters, columns, terms}, down.stride * lines);
+  if (pick_or(pays ? 1 : 2, uses_strips, device, dtype, {down.output, columns, terms, conv.filters}) == 2)
+    return false;
+
   const Tensor strips = Tensor::empty({rows, lines, columns}, dtype, device);
   const Tensor filters = Tensor::empty({conv.filters, round_up(terms, strip_pack)}, dtype, device);
   const Tensor products = Tensor::empty({down.output, conv.filters, columns}, dtype, device);
