@@ -32,9 +32,9 @@ const uint A_WIDTH = (A_ALONG_K != 0 ? TILE_K : TILE_M) / 8;
 const uint B_WIDTH = (B_ALONG_K != 0 ? TILE_K : TILE_N) / 8;
 const uint A_PACKS = TILE_M * TILE_K / 8;
 const uint B_PACKS = TILE_N * TILE_K / 8;
-shared uvec4 a_tile[A_PACKS / A_WIDTH * (A_WIDTH + 1)];
-shared uvec4 b_tile[B_PACKS / B_WIDTH * (B_WIDTH + 1)];
-shared uvec4 results[SUBGROUPS * 64];
+const uint A_TILE = 0, B_TILE = A_PACKS / A_WIDTH * (A_WIDTH + 1);
+// The sums leave through this memory too.
+shared uvec4 tiles[B_TILE + B_PACKS / B_WIDTH * (B_WIDTH + 1)];
 
 // What lies past an operand is zero. `corner` and `end` are along memory and then across it.
 #define FETCH(packs, operand, width, corner, end, pitch, batch)                                  \
@@ -48,7 +48,7 @@ shared uvec4 results[SUBGROUPS * 64];
 #define STAGE(packs, tile, width)                           \
   EACH(i, packs.length()) {                                 \
     const uint item = i * THREADS + gl_LocalInvocationID.x; \
-    tile[item + item / width] = packs[i];                   \
+    tiles[tile + item + item / width] = packs[i];           \
   }
 
 uvec2 along(bool along_k, uint line, uint step) { return along_k ? uvec2(step, line) : uvec2(line, step); }
@@ -61,10 +61,10 @@ uint place(bool along_k, uint width, uint line, uint step) {
 void store(MATRIX(32) sums, uint row, uint column) {
   const uint lane = gl_SubgroupInvocationID;
   subgroupBarrier();
-  coopMatStoreNV(sums, results, 64 * gl_SubgroupID, 4, false);
+  coopMatStoreNV(sums, tiles, 64 * gl_SubgroupID, 4, false);
   subgroupBarrier();
-  vec4 values[2] = {uintBitsToFloat(results[64 * gl_SubgroupID + 2 * lane]),
-                    uintBitsToFloat(results[64 * gl_SubgroupID + 2 * lane + 1])};
+  vec4 values[2] = {uintBitsToFloat(tiles[64 * gl_SubgroupID + 2 * lane]),
+                    uintBitsToFloat(tiles[64 * gl_SubgroupID + 2 * lane + 1])};
   row += lane / 2;
   column += lane % 2 * 8;
   if (row >= m || column >= n) return;
@@ -87,21 +87,24 @@ void main() {
   FETCH_BOTH(0)
   for (uint first = 0; first < k; first += TILE_K) {
     barrier();
-    STAGE(a_packs, a_tile, A_WIDTH)
-    STAGE(b_packs, b_tile, B_WIDTH)
+    STAGE(a_packs, A_TILE, A_WIDTH)
+    STAGE(b_packs, B_TILE, B_WIDTH)
     barrier();
     FETCH_BOTH(first + TILE_K)
     EACH(part, TILE_K / 16) {
       MATRIX(16) from_a[PART_M / 16];
       EACH(i, PART_M / 16) {
-        coopMatLoadNV(from_a[i], a_tile, place(a_along_k, A_WIDTH, row + 16 * i, 16 * part), A_WIDTH + 1, !a_along_k);
+        coopMatLoadNV(from_a[i], tiles, A_TILE + place(a_along_k, A_WIDTH, row + 16 * i, 16 * part),
+                      A_WIDTH + 1, !a_along_k);
       }
       EACH(j, PART_N / 16) {
         MATRIX(16) from_b;
-        coopMatLoadNV(from_b, b_tile, place(b_along_k, B_WIDTH, column + 16 * j, 16 * part), B_WIDTH + 1, b_along_k);
+        coopMatLoadNV(from_b, tiles, B_TILE + place(b_along_k, B_WIDTH, column + 16 * j, 16 * part),
+                      B_WIDTH + 1, b_along_k);
         EACH(i, PART_M / 16) sums[i][j] = coopMatMulAddNV(from_a[i], from_b, sums[i][j]);
       }
     }
   }
+  barrier();
   EACH(i, PART_M / 16) EACH(j, PART_N / 16) store(sums[i][j], top + row + 16 * i, left + column + 16 * j);
 }

@@ -3,6 +3,7 @@
 #include "ops/matrix/strided_product.hpp"
 #include "runtime/builtin_kernel.hpp"
 #include "runtime/storage.hpp"
+#include "runtime/tensor_cores.hpp"
 
 namespace kernelry {
 namespace {
@@ -16,13 +17,16 @@ struct CooperativeTiling {
   int part_columns;
 };
 
-constexpr std::array<CooperativeTiling, 5> cooperative_tilings{{{128, 128, 32, 64, 64},
+/// The numbers of the tilings. On an H100, Vulkan gives a compute unit only 64 KiB of shared memory, so a
+/// second stage would cost a resident group.
+enum CooperativeKind { engine = -1, shallow = 1, short_tile, narrow, broad, deep, single_fragment };
+constexpr std::array<CooperativeTiling, 6> cooperative_tilings{{{128, 128, 32, 64, 64},
                                                                 {64, 128, 64, 32, 64},
                                                                 {32, 64, 128, 16, 32},
-                                                                {128, 256, 32, 64, 64},
-                                                                {128, 128, 64, 64, 32}}};
-/// Counted from 1. With -1, the tiled engine runs instead.
-const Tunable cooperative_tiling("matmul cooperative", {0, 1, 2, 3, 4, 5, -1});
+                                                                {128, 256, 32, 64, 32},
+                                                                {128, 128, 64, 64, 32},
+                                                                {16, 64, 128, 16, 16}}};
+const Tunable cooperative_tiling("matmul cooperative", {0, 1, 2, 3, 4, 5, 6, -1});
 
 const BuiltinKernel cooperative_kernel(
     {.module = "matrix",
@@ -47,6 +51,25 @@ bool moves_in_packs(const StridedMatrix& matrix, bool along, std::int64_t length
          detail::Storage::region(matrix.tensor).size >> 31 == 0;
 }
 
+Groups groups_for(const GemmSize& size, std::int64_t kind) {
+  const CooperativeTiling& tiling = cooperative_tilings.at(kind - 1);
+  return {ceil_div(size.n, tiling.columns), ceil_div(size.m, tiling.rows), size.batches};
+}
+
+CooperativeKind usual_cooperative_kind(const GemmSize& size, std::int64_t units) {
+  const auto fills = [&](CooperativeKind kind) {
+    return 2 * size.m > cooperative_tilings.at(kind - 1).rows &&
+           5 * groups_for(size, kind).count.product() >= 3 * units;
+  };
+  if (size.k > 128 && fills(deep)) return deep;
+  if (round_up(size.n, 256) == round_up(size.n, 128) && fills(broad)) return broad;
+  if (fills(shallow)) return shallow;
+  if (fills(short_tile)) return short_tile;
+  // Only the engine splits k.
+  if (4 * groups_for(size, narrow).count.product() < units && size.k > 4096) return engine;
+  return size.m <= 16 ? single_fragment : narrow;
+}
+
 }  // namespace
 
 bool try_multiply_cooperatively(const StridedProduct& product) {
@@ -54,28 +77,17 @@ bool try_multiply_cooperatively(const StridedProduct& product) {
   const Tensor& bias = product.bias;
   const GemmSize& size = product.size;
   const Device device = c.tensor.device();
-  const DeviceProperties& properties = device.properties();
-  if (device.backend() != Backend::vulkan || !properties.has_tensor_cores || c.tensor.dtype() != DType::f16 ||
-      product.batch.size() != 1 || size.k == 0 || std::max(size.batches, size.m / 32) >= 65535 ||
+  if (!multiplies_cooperatively(device, c.tensor.dtype()) || product.batch.size() != 1 || size.k == 0 ||
+      std::max(size.batches, size.m / 16) >= 65535 ||
       !moves_in_packs(a, a.runs_along(), a.runs_along() ? size.k : size.m) ||
       !moves_in_packs(b, b.runs_along(), b.runs_along() ? size.k : size.n) ||
       !moves_in_packs(c, true, size.n)) {
     return false;
   }
-  const auto groups = [&](int choice) {
-    const CooperativeTiling& tiling = cooperative_tilings.at(choice - 1);
-    return Groups{ceil_div(size.n, tiling.columns), ceil_div(size.m, tiling.rows), size.batches};
-  };
-  const auto fills = [&](int choice) {
-    return 2 * size.m > cooperative_tilings.at(choice - 1).rows &&
-           groups(choice).count.product() >= properties.compute_units;
-  };
-  // Only the engine splits k.
-  const bool needs_split = 4 * groups(3).count.product() < properties.compute_units && size.k > 4096;
-  const int usual = size.k > 128 && fills(5) ? 5 : fills(1) ? 1 : fills(2) ? 2 : needs_split ? -1 : 3;
-  const auto choice = static_cast<int>(
-      pick_or(usual, cooperative_tiling, device, DType::f16, {size.batches, size.m, size.n, size.k}));
-  if (choice < 0) return false;
+  const std::int64_t choice =
+      pick_or(usual_cooperative_kind(size, device.properties().compute_units), cooperative_tiling, device,
+              DType::f16, {size.batches, size.m, size.n, size.k});
+  if (choice == engine) return false;
 
   const CooperativeTiling& tiling = cooperative_tilings.at(choice - 1);
   const std::array<Scalar, 9> sizes{size.m,
@@ -91,8 +103,8 @@ bool try_multiply_cooperatively(const StridedProduct& product) {
       .get(device, DType::f16, {32},
            {tiling.rows, tiling.columns, tiling.depth, tiling.part_rows, tiling.part_columns, a.runs_along(),
             b.runs_along(), bool(bias)})
-      .launch(groups(choice), a.tensor, b.tensor, bias ? bias.contiguous() : as_strided(a.tensor, {1}, {1}),
-              c.tensor, sizes);
+      .launch(groups_for(size, choice), a.tensor, b.tensor,
+              bias ? bias.contiguous() : as_strided(a.tensor, {1}, {1}), c.tensor, sizes);
   return true;
 }
 
