@@ -96,6 +96,8 @@ class Bench:
             if self.tunes:
                 trials = kr.tune(device, call)
                 winners[device.backend] = {each["tunable"]: each["value"] for each in trials if each["won"]}
+                # So long a load leaves the card at its power limit, which PyTorch's timing did not meet.
+                time.sleep(2)
             results = []
             device.trim_memory()
             pooled = kr.stats()["bytes_pooled"]
@@ -122,12 +124,12 @@ def compile_anew(case: Case) -> Any:
     return torch.compile(case.theirs, dynamic=False)
 
 
-def warm_compilers(devices: list[str], compiled_sets: list[str], job: tuple[str, int, str]) -> None:
+def warm_compilers(devices: list[str], arguments: argparse.Namespace, job: tuple[str, int, str]) -> None:
     """Fills the compilers' disk caches, which many processes do much faster than one."""
     name, position, dtype = job
     case = sets(1)[name][position]
     inputs = Bench([], 0).inputs(case, dtype)
-    if name in compiled_sets:
+    if name in arguments.compile:
         # A pool cannot send its error back, and the timed call will show it.
         with contextlib.suppress(Exception):
             compile_anew(case)(*inputs)
@@ -136,7 +138,11 @@ def warm_compilers(devices: list[str], compiled_sets: list[str], job: tuple[str,
     torch.cuda.empty_cache()
     for device in map(kr.device, devices):
         zeros = (kr.full(shape=shape, value=0, dtype=held, device=device) for shape, held in layouts)
-        getattr(kr, case.operator)(*zeros, **case.attributes)
+        call = functools.partial(getattr(kr, case.operator), *zeros, **case.attributes)
+        call()
+        if arguments.tune:
+            kr.tune(device, call)
+        del call
         device.trim_memory()
 
 
@@ -175,7 +181,7 @@ def main() -> int:
         os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
         with multiprocessing.get_context("spawn").Pool(min(os.cpu_count() or 1, len(jobs), 12)) as pool:
             devices = [str(each) for each in bench.devices]
-            pool.map(functools.partial(warm_compilers, devices, arguments.compile), jobs, chunksize=1)
+            pool.map(functools.partial(warm_compilers, devices, arguments), jobs, chunksize=1)
 
     report: dict[str, Any] = {
         "hardware": bench.devices[0].properties["name"],
