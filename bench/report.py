@@ -59,21 +59,16 @@ def summary(report: Report) -> str:
         value = figure(report, name, who, dtype)
         return "" if value is None else f"{value:.0%}" if is_memory_bound(name) else f"{value:.2f}x"
 
-    columns = runners(report, list(report["sets"]))
+    columns, small = runners(report, list(report["sets"])), report["small_add_us"]
     rows = [
         [f"{name}, {dtype}" if dtype else name, *(cell(name, who, dtype) for who in columns)]
         for name, cases in report["sets"].items()
         for dtype in ([None] if is_memory_bound(name) else dict.fromkeys(row["dtype"] for row in cases))
     ]
-    rows.append(
-        [
-            "A small add, µs a call",
-            *(
-                f"{report['small_add_us'][who]:.1f}" if who in report["small_add_us"] else ""
-                for who in columns
-            ),
-        ]
-    )
+    if "memory" in report["sets"]:
+        rows.append(
+            ["A small add, µs a call", *(f"{small[who]:.1f}" if who in small else "" for who in columns)]
+        )
     drivers = "; ".join(driver for driver in report["drivers"].values() if driver)
     machine = f"{report['hardware']} ({drivers}), PyTorch {report['torch']}."
     machine += f" A copy ran at {report['copy_gb_per_s']:,.0f} GB/s."
