@@ -96,7 +96,7 @@ class Bench:
             if self.tunes:
                 trials = kr.tune(device, call)
                 winners[device.backend] = {each["tunable"]: each["value"] for each in trials if each["won"]}
-                # So long a load leaves the card at its power limit, which PyTorch's timing did not meet.
+                # Right after so long a load, a kernel can run slower than it did when PyTorch was timed.
                 time.sleep(2)
             results = []
             device.trim_memory()

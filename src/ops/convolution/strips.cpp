@@ -10,7 +10,7 @@
 namespace kernelry {
 namespace {
 
-/// 1 is yes, and 2 is no.
+/// 1 is yes, as settings of KERNELRY_CHOOSE expect, and 2 is no.
 const Tunable uses_strips("convolution strips", {0, 1, 2});
 
 BuiltinKernel::Description strips_step(const char* name) {
