@@ -80,6 +80,36 @@ TEST_P(Stress, AMillionLaunchesLeakNothing) {
 
 KERNELRY_TEST_ON_EVERY_DEVICE(Stress);
 
+/// Exits with the megabytes that the process gained by running as far ahead of the device as it may.
+const ChildProgram run_ahead("run_ahead", [](const std::string& name) {
+  const Device device = Device::open(name);
+  const Kernel slow({.source = R"(kernel slow(inout u32 x[], i32 rounds) {
+                       u32 value = x[0];
+                       for (i32 i = 0; i < rounds; ++i) value = value * value + 1;
+                       x[0] = value;
+                     })",
+                     .workgroup_size = {1}},
+                    device);
+  const Tensor x = Tensor::from(std::vector<std::uint32_t>{0}, device);
+  const auto launch = [&](int times) {
+    for (int i = 0; i < times; ++i) slow.launch(Items{1}, x, 10'000);
+    const long resident = resident_kilobytes();
+    device.synchronize();
+    return resident;
+  };
+  launch(1);
+  const long shallow = launch(1);
+  return static_cast<int>(std::clamp((launch(5000) - shallow) / 1024, 0L, 97L));
+});
+
+using Backlog = DeviceTest;
+
+TEST_P(Backlog, TakesLittleMemory) {
+  EXPECT_LE(run_ahead.run(GetParam(), {{"KERNELRY_VULKAN_VALIDATION", "0"}}), 4);
+}
+
+KERNELRY_TEST_ON(Backlog, test_devices(Backend::vulkan));
+
 /// Exits with its compilations, if the answer is right.
 const ChildProgram add_two("add_two", [](const std::string& device) {
   const Tensor x = filled(3, 1, Device::open(device));

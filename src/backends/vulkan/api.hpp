@@ -65,7 +65,6 @@ namespace kernelry::vulkan {
   X(vkGetSemaphoreCounterValue)                \
   X(vkMapMemory)                               \
   X(vkQueueSubmit)                             \
-  X(vkResetCommandPool)                        \
   X(vkResetDescriptorPool)                     \
   X(vkUpdateDescriptorSets)                    \
   X(vkWaitSemaphores)

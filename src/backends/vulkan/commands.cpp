@@ -13,17 +13,21 @@ constexpr VkAccessFlags work_reads = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANS
 
 }  // namespace
 
-Commands::Commands(const Context& context, std::size_t capacity, VkCommandBufferLevel level)
+Owned<VkCommandPool> make_command_pool(const Context& context) {
+  return context.create(context.vkCreateCommandPool, context.vkDestroyCommandPool,
+                        {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                         .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                         .queueFamilyIndex = context.adapter.queue_family},
+                        "making a command pool");
+}
+
+Commands::Commands(const Context& context, VkCommandPool pool, std::size_t capacity,
+                   VkCommandBufferLevel level)
     : vk_(&context),
       capacity_(static_cast<std::uint32_t>(capacity)),
-      is_primary_(level == VK_COMMAND_BUFFER_LEVEL_PRIMARY),
-      pool_(context.create(context.vkCreateCommandPool, context.vkDestroyCommandPool,
-                           {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
-                            .flags = is_primary_ ? VkFlags{VK_COMMAND_POOL_CREATE_TRANSIENT_BIT} : 0,
-                            .queueFamilyIndex = context.adapter.queue_family},
-                           "making a command buffer")) {
+      is_primary_(level == VK_COMMAND_BUFFER_LEVEL_PRIMARY) {
   const VkCommandBufferAllocateInfo request{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-                                            .commandPool = pool_.get(),
+                                            .commandPool = pool,
                                             .level = level,
                                             .commandBufferCount = 1};
   vk_->check(vk_->vkAllocateCommandBuffers(vk_->device, &request, &handle_), "making a command buffer");
@@ -31,7 +35,6 @@ Commands::Commands(const Context& context, std::size_t capacity, VkCommandBuffer
 
 void Commands::begin() {
   const char* action = "starting a command buffer";
-  vk_->check(vk_->vkResetCommandPool(vk_->device, pool_.get(), 0), action);
   if (descriptors_) vk_->check(vk_->vkResetDescriptorPool(vk_->device, descriptors_.get(), 0), action);
   const VkCommandBufferInheritanceInfo inherited{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO};
   const VkCommandBufferBeginInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,

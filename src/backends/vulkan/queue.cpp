@@ -28,15 +28,21 @@ struct Batch {
 };
 
 struct Replayable final : backend::Graph {
-  explicit Replayable(Commands commands) : commands(std::move(commands)) {}
+  Replayable(const Context& context, std::size_t capacity)
+      : pool(make_command_pool(context)),
+        commands(context, pool.get(), capacity, VK_COMMAND_BUFFER_LEVEL_SECONDARY) {}
 
+  Owned<VkCommandPool> pool;
   Commands commands;
 };
 
 class BatchingQueue final : public backend::Queue {
 public:
   BatchingQueue(const Context& context, HardwareQueue& hardware)
-      : vk_(context), hardware_(hardware), timeline_(std::make_shared<Timeline>(context)) {}
+      : vk_(context),
+        hardware_(hardware),
+        timeline_(std::make_shared<Timeline>(context)),
+        pool_(make_command_pool(context)) {}
 
   void copy(backend::Region to, backend::Region from) override {
     const std::lock_guard lock(mutex_);
@@ -51,12 +57,13 @@ public:
   }
 
   std::unique_ptr<backend::Graph> prepare(std::span<const backend::Command> list) override {
-    Commands commands(vk_, list.size(), VK_COMMAND_BUFFER_LEVEL_SECONDARY);
+    auto graph = std::make_unique<Replayable>(vk_, list.size());
+    Commands& commands = graph->commands;
     commands.begin();
     for (const backend::Command& each : list)
       each.kernel ? commands.launch(*each.kernel, each.launch) : commands.copy(each.to, each.from);
     vk_.check(vk_.vkEndCommandBuffer(commands.handle()), "ending a graph");
-    return std::make_unique<Replayable>(std::move(commands));
+    return graph;
   }
 
   void replay(const backend::Graph& graph) override {
@@ -98,7 +105,8 @@ private:
     if (open_) return *open_;
     if (in_flight_.size() >= most_batches_in_flight) timeline_->wait_for(submitted_ - in_flight_.size() + 1);
     if (idle_.empty()) collect_finished();
-    if (idle_.empty()) idle_.push_back({Commands(vk_, commands_per_batch, VK_COMMAND_BUFFER_LEVEL_PRIMARY)});
+    if (idle_.empty())
+      idle_.push_back({Commands(vk_, pool_.get(), commands_per_batch, VK_COMMAND_BUFFER_LEVEL_PRIMARY)});
     idle_.back().commands.begin();
     open_ = Batch{std::move(idle_.back().commands)};
     idle_.pop_back();
@@ -163,6 +171,8 @@ private:
   HardwareQueue& hardware_;
   std::shared_ptr<Timeline> timeline_;
   std::mutex mutex_;
+  /// One for all batches, since a pool takes a quarter of a megabyte on NVIDIA's driver.
+  Owned<VkCommandPool> pool_;
   std::optional<Batch> open_;
   /// The last of these signals submitted_.
   std::deque<Batch> in_flight_;
