@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 
 #include "backends/cuda/api.hpp"
 #include "core/backend.hpp"
@@ -14,6 +15,8 @@ struct Context {
   ContextHandle handle = nullptr;
   /// As 12030 for CUDA 12.3.
   int driver_version = 0;
+  /// Held to capture a graph, and to wait for all of the context's work, which would spoil a capture.
+  mutable std::mutex capture_mutex{};
 
   /// A sticky error marks the device lost.
   void check(Result code, const char* action, ErrorCode otherwise = ErrorCode::launch_failed) const {

@@ -7,9 +7,6 @@
 namespace kernelry::cuda {
 namespace {
 
-/// Held to capture a graph, and to wait for all of a context's work, which would spoil a capture.
-std::mutex capture_mutex;
-
 class CudaEvent final : public backend::Event {
 public:
   CudaEvent(const Context& context, bool timed) : context_(context), handle_(nullptr, {&context}) {
@@ -104,7 +101,7 @@ public:
     // On a stream of its own, which no other thread's work can join.
     const std::unique_ptr<backend::Queue> capturing = make_queue(context_);
     auto* stream = static_cast<StreamHandle>(capturing->native_handle());
-    const std::lock_guard lock(capture_mutex);
+    const std::lock_guard lock(context_.capture_mutex);
     context_.check(api.capture_begin(stream, capture_relaxed), "starting a graph");
     std::exception_ptr fault;
     try {
@@ -149,7 +146,7 @@ std::unique_ptr<backend::Queue> borrow_queue(const Context& context, StreamHandl
 
 std::unique_ptr<backend::Event> record_all_work(const Context& context) {
   const Current current(context);
-  const std::lock_guard lock(capture_mutex);
+  const std::lock_guard lock(context.capture_mutex);
   if (!context.api.context_record) {
     context.check(context.api.context_synchronize(), "the device's work");
     return nullptr;

@@ -22,6 +22,8 @@ public:
   std::unique_ptr<backend::Kernel> load(const Signature& signature, bool portable,
                                         std::string_view binary) override;
 
+  const Context& context() const { return context_; }
+
   /// Starts the driver, and makes a `Kind` for each of its devices.
   template <class Kind>
   static backend::Discovery discover(const Api& api) {
