@@ -145,8 +145,9 @@ Linkage link(const Program& program, const KernelSource& source, const Target& t
     signature.shared_memory = source.shared_memory;
   } else {
     signature.name = program.entry->name;
-    // The suffix keeps clear of the targets' own names, such as `dot` and `exp`.
-    signature.entry_point = is_glsl ? "main" : formatted("{}_kernel", program.entry->name);
+    // This keeps clear of the targets' own names, such as `dot`, `exp` and `__kernel`.
+    const char* prefix = signature.name.starts_with('_') ? "x" : "";
+    signature.entry_point = is_glsl ? "main" : formatted("{}{}_kernel", prefix, signature.name);
     signature.workgroup_size = {source.workgroup_size.product()};
     signature.spilled = target.language != Language::portable && signature.block_size > target.max_block_size;
   }

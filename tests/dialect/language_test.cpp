@@ -168,6 +168,14 @@ TEST_P(Dialect, IdsHaveThreeAxes) {
   EXPECT_EQ(results, counting<int>(288));
 }
 
+TEST_P(Dialect, AKernelMayHaveANameThatATargetKeeps) {
+  for (const std::string name : {"_", "main"}) {
+    const KernelSource source{.source = "kernel " + name + "(out i32 y[]) { y[0] = 7; }",
+                              .workgroup_size = {1}};
+    EXPECT_EQ(results_of<int>(device(), source, 1, Groups{1}), std::vector{7}) << name;
+  }
+}
+
 KERNELRY_TEST_ON_EVERY_DEVICE(Dialect);
 
 TEST(Check, PassesAnAggregateInsideAnyPrimitive) {
