@@ -45,6 +45,20 @@ def test_a_bad_index_touches_nothing(name, device):
     device.synchronize()
 
 
+@pytest.mark.parametrize(
+    "name", ["index_select", "embedding", "index_copy", "index_add", "embedding_backward"]
+)
+def test_an_index_of_empty_slices_is_checked(name, device):
+    arguments = {
+        "x": filled((10, 0), 0, device),
+        "src": filled((1, 0), 0, device),
+        "out": filled((10, 0), 0, device),
+    }
+    expect_out_of_range(lambda: INDEXED[name](at=kr.asarray([10], device=device), **arguments), device)
+    assert INDEXED[name](at=kr.asarray([9], device=device), **arguments).shape[1] == 0
+    device.synchronize()
+
+
 def test_each_axis_is_checked(device):
     x, one = filled((3, 10), 0, device), filled((1, 1), 1, device)
     expect_out_of_range(lambda: kr.scatter(x, filled((1, 1), 10, device, "i64"), one, dim=1, out=x), device)

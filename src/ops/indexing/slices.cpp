@@ -44,6 +44,11 @@ const BuiltinKernel slices_kernel({.module = "indexing",
                                    .file = "ops/indexing/slices.kr",
                                    .dtypes = word_dtypes.list(),
                                    .constants = {{"PACK", 4}, {"WIDE_INDICES", 1}, {"INTO_TABLE", 0}}});
+const BuiltinKernel check_kernel({.module = "indexing",
+                                  .operation = "check_indices",
+                                  .file = "ops/indexing/check_indices.kr",
+                                  .dtypes = {DType::u32},
+                                  .constants = {{"WIDE_INDICES", 1}}});
 /// As ITEMS in slices.kr.
 constexpr std::int64_t units_per_thread = 4;
 const Tunable cached_mebibytes("slices cached MiB", {16, 0, 32});
@@ -128,8 +133,18 @@ void move_slices_on_gpu(const Call& call, const SliceMove& move) {
               Slices{move.table.length, count, units, band, listed});
 }
 
+void check_indices(const Call& call, const Tensor& index, std::int64_t size) {
+  if (takes_cpu_form(call.device())) {
+    checked_indices(call, index, size);
+  } else if (index.numel() > 0) {
+    check_kernel.get(call.device(), DType::u32, {group_size(call.device())}, {index.dtype() == DType::i64})
+        .launch(Items{index.numel()}, index, index.numel(), size);
+  }
+}
+
 void move_slices(const Call& call, const SliceMove& move) {
-  if ((move.into_table ? move.from : move.to).numel() == 0) return;
+  if ((move.into_table ? move.from : move.to).numel() == 0)
+    return check_indices(call, move.index, move.table.length);
   (takes_cpu_form(call.device()) ? move_slices_on_cpu : move_slices_on_gpu)(call, move);
 }
 
