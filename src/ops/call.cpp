@@ -123,6 +123,12 @@ void Call::check_shape(const Tensor& input, const Shape& expected) const {
   fail("{} has shape {}, and must have {}", name_of(input), input.shape(), expected);
 }
 
+void Call::check_size(const Shape& shape, DType dtype) const try {
+  checked_numel(shape, dtype);
+} catch (const Error& error) {
+  raise(error.code(), error.what());
+}
+
 Shape Call::broadcast_shape() const {
   Shape shape = inputs_[0]->shape();
   for (const Tensor* input : inputs_.subspan(1)) {

@@ -104,6 +104,8 @@ public:
   }
   /// `input` is one of the call's, and passes if it is absent.
   void check_shape(const Tensor& input, const Shape& expected) const;
+  /// That a tensor can have the shape.
+  void check_size(const Shape& shape, DType dtype) const;
   /// The shape that all the inputs broadcast to.
   Shape broadcast_shape() const;
   /// In [0, rank). A scalar counts as having one dim.

@@ -45,6 +45,8 @@ const Tensor& Call::output(const Tensor& out, const Shape& shape, DType dtype, W
     result.target = &out;
     result.needs_copy = !can_write_to(out, name, writes);
     if (step_) step_.will_write(out);
+  } else {
+    check_size(shape, dtype);
   }
   ++result_count_;
   result.written = out && !result.needs_copy ? out : Tensor::empty(shape, dtype, device_);

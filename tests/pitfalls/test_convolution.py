@@ -73,7 +73,7 @@ def test_batch_sizes_share_kernels(device):
         (lambda x, w: kr.conv2d(x, w[..., :0]), "width is 0"),
         (lambda x, w: kr.conv2d(x, w, precision="fast"), "full, tf32"),
         (lambda x, w: kr.conv2d_backward_input(x, w, input_shape=x.shape), r"must have \[1, 2, 2, 2\]"),
-        (lambda x, w: kr.conv2d_backward_weight(x, x, weight_shape=(2**40,) * 4), "too large"),
+        (lambda x, w: kr.conv2d_backward_weight(x, x, weight_shape=(2**40,) * 4), "weight: .* too large"),
         (lambda x, w: kr.conv_transpose2d(x, w, output_padding=1), "less than the stride"),
         (lambda x, w: kr.conv_transpose2d(x, w, padding=3), "leaves no result"),
         (lambda x, w: kr.depthwise_conv2d(x, w[:1]), "takes 1 channels"),

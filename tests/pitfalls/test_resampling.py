@@ -87,6 +87,7 @@ def test_batch_sizes_share_kernels(device):
         (lambda x: kr.pad(x, pad=(1, 1, 1)), "must be pairs"),
         (lambda x: kr.pad(x, pad=(-3, -2)), "removes more"),
         (lambda x: kr.pad(x, pad=(2**63 - 1, 1)), "too large"),
+        (lambda x: kr.pad(x, pad=(2**40,) * 4), "pad: the shape .* is too large"),
         (lambda x: kr.pad(x.astype("u8"), pad=(1, 1), value=256), "pad: value is 256"),
         (lambda x: kr.cat([]), "missing"),
         (lambda x: kr.cat([x, x[:, 1:]]), "differ only along dim 0"),

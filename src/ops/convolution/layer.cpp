@@ -1,7 +1,6 @@
 #include "ops/convolution/layer.hpp"
 
 #include "ops/engines/window_for_vendor.hpp"
-#include "runtime/views.hpp"
 
 namespace kernelry {
 namespace {
@@ -31,8 +30,8 @@ Layer plan_layer(const Call& call, const Shape& x, const Shape& w, const LayerSe
   const int w_rank = kind == LayerKind::local ? 6 : rank + 2;
   call.check(x.size() == rank + 2, "x has shape {}, and must have {} dims", x, rank + 2);
   call.check(w.size() == w_rank, "w has shape {}, and must have {} dims", w, w_rank);
-  checked_numel(x, call.dtype());
-  checked_numel(w, call.dtype());
+  call.check_size(x, call.dtype());
+  call.check_size(w, call.dtype());
 
   Convolution conv{.images = x[0],
                    .groups = kind == LayerKind::depthwise ? w[0] : settings.groups,

@@ -4,7 +4,6 @@
 #include "ops/declaration.hpp"
 #include "ops/engines/window.hpp"
 #include "ops/engines/window_for_vendor.hpp"
-#include "runtime/views.hpp"
 
 namespace kernelry {
 namespace {
@@ -83,7 +82,7 @@ void check_padding(const Call& call, const WindowAxis& axis) {
 }
 
 Window pool_window(const Call& call, int rank, const Shape& input, const auto& options) {
-  checked_numel(input, call.dtype());
+  call.check_size(input, call.dtype());
   const auto taps = per_axis(call, "kernel_size", *options.kernel_size, rank, 1);
   WindowAttributes attributes{options.stride.size() > 0 ? options.stride : *options.kernel_size,
                               options.padding};
