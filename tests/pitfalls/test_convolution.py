@@ -43,6 +43,17 @@ def test_an_unread_pixel_does_not_reach_the_weight_gradient(device):
     assert dw.tolist() == [[[[1, 2, 3]]]] * 2
 
 
+@pytest.mark.parametrize("groups", [1, 2])
+def test_a_window_may_be_nearly_all_padding(groups, device):
+    x, w = ones(1, 2, 200, 3, device=device), ones(2, 2 // groups, 3, 3, device=device)
+    # Only the middle tap is inside.
+    window = {"dilation": 2**25, "padding": 2**25, "groups": groups}
+    assert (kr.conv2d(x, w, **window).numpy() == 2 // groups).all()
+    assert (kr.conv2d_backward_input(x, w, input_shape=x.shape, **window).numpy() == 2 // groups).all()
+    dw = kr.conv2d_backward_weight(x, x, weight_shape=w.shape, **window)
+    assert (dw.numpy() == [[0, 0, 0], [0, 600, 0], [0, 0, 0]]).all()
+
+
 def test_the_output_may_be_the_input(device):
     x = ones(1, 2, 1, 1, device=device)
     assert kr.conv2d(x, ones(2, 2, 1, 1, device=device), out=x).numpy().ravel().tolist() == [2, 2]

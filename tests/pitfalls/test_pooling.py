@@ -55,6 +55,22 @@ def test_a_ceil_mode_window_may_be_far_larger_than_the_input(device):
     assert kr.avg_pool3d(x, padding=1, **window).item() == 32 / 4**3
 
 
+@pytest.mark.parametrize("stride", [1, 2**25])
+def test_a_window_may_be_nearly_all_padding(stride, device):
+    x = kr.asarray(np.array([[[1, 7], [3, 5]], [[2, 0], [8, 6]]], "f4"), device=device)
+    # Every window holds the whole input.
+    window = {"kernel_size": 2**26, "padding": 2**25, "stride": stride, "ceil_mode": True}
+    y, indices = kr.max_pool3d_with_indices(x, **window)
+    assert (y.numpy() == 8).all() and (indices.numpy() == 6).all()
+    dx = kr.max_pool3d_backward(y, indices, input_shape=x.shape, **window)
+    assert dx.numpy().ravel().tolist() == [0] * 6 + [y.numpy().sum(), 0]
+    mean = kr.avg_pool3d(x, count_include_pad=False, **window)
+    assert (mean.numpy() == 4).all()
+    dx = kr.avg_pool3d_backward(mean, input_shape=x.shape, count_include_pad=False, **window)
+    assert (dx.numpy() == mean.numpy().sum() / 8).all()
+    assert kr.avg_pool3d(x, **window).numpy()[0, 0, 0] == 32 / 2**78
+
+
 def test_a_narrow_mean_is_summed_wide(device):
     assert kr.avg_pool2d(row([40000] * 3000, device, "f16"), kernel_size=(1, 3000)).item() == 40000
 

@@ -25,6 +25,7 @@ constexpr std::int64_t blocks_per_thread = 16;
 
 bool try_depthwise_weight_gradient(const Call& call, const Convolution& conv, const Tensor& g,
                                    const Tensor& x, const Tensor& dw) {
+  if (conv.window.dwarfs_input()) return false;
   const Device device = call.device();
   const Sliding sliding = depthwise(conv, false, x, {}, {}, g);
   const auto make_partials = [&](std::int64_t parts) {

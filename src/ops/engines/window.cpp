@@ -84,7 +84,9 @@ std::array<std::int64_t, 3> share_sources(const Sliding& sliding, int threads) {
 void slide(const Call& call, const Sliding& sliding) {
   if (sliding.target.numel() == 0) return;
   const Device device = call.device();
-  if (takes_cpu_form(device)) return slide_on_cpu(call, sliding);
+  // The CPU's form stages its rows with their padding, unless it only routes.
+  const bool fits_cpu_form = sliding.rule == WindowRule::routed || !sliding.window.dwarfs_input();
+  if (takes_cpu_form(device) && fits_cpu_form) return slide_on_cpu(call, sliding);
   const WindowKernels& kernels = *std::find_if(
       window_kernels.begin(), window_kernels.end(),
       [&](const auto& each) { return each.rule == sliding.rule && each.backward == sliding.backward; });

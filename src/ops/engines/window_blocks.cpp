@@ -34,7 +34,8 @@ std::int64_t patch_size(const WindowAxis& axis, bool backward, std::int64_t outp
 
 std::optional<WindowBlocks> WindowBlocks::plan(const Sliding& sliding) {
   const auto& [depth, down, across] = sliding.window.axes;
-  if (std::max(down.stride, across.stride) > longest_block_stride) return std::nullopt;
+  if (std::max(down.stride, across.stride) > longest_block_stride || sliding.window.dwarfs_input())
+    return std::nullopt;
   const bool backward = sliding.backward;
   const Tensor& input = backward ? sliding.target : sliding.source;
   const Tensor& output = backward ? sliding.source : sliding.target;

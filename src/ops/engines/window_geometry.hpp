@@ -1,6 +1,7 @@
 // Where the windows of a convolution or a pooling lie. window_geometry.kr is the same for kernels.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "ops/call.hpp"
@@ -33,6 +34,11 @@ struct Window {
   std::int64_t taps() const { return axes[0].taps * axes[1].taps * axes[2].taps; }
   /// Whether it lies on images, so that its depth can be left out.
   bool is_flat() const { return axes[0].input * axes[0].output * axes[0].taps == 1 && axes[0].padding == 0; }
+  /// Whether it is so much larger than the input that only the taps inside can be visited.
+  bool dwarfs_input() const {
+    return std::any_of(axes.begin(), axes.end(),
+                       [](const WindowAxis& axis) { return axis.span() > 4 * axis.input + 256; });
+  }
 
   /// The shape, with the outputs in place of its last `rank` sizes.
   Shape with_outputs(Shape shape, int rank) const {

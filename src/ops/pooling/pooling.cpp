@@ -91,7 +91,7 @@ Window pool_window(const Call& call, int rank, const Shape& input, const auto& o
   count_outputs(call, window, options.ceil_mode);
   for (WindowAxis& axis : window.axes) {
     check_padding(call, axis);
-    // With ceil_mode a window may be far larger than the input, and the CPU keeps a table of its taps.
+    // With ceil_mode a window may reach far past the padding. Cut there, it suits the fast forms.
     axis.taps = std::min(axis.taps, ceil_div(axis.input + 2 * axis.padding, axis.dilation));
   }
   return window;
