@@ -4,6 +4,7 @@
 
 #include "core/format.hpp"
 #include "runtime/storage.hpp"
+#include "runtime/unwritten.hpp"
 #include "runtime/views.hpp"
 
 namespace kernelry {
@@ -60,10 +61,12 @@ Tensor moved_view(const Tensor& tensor, const Shape& shape, const Shape& strides
 Tensor Tensor::empty(const Shape& shape, DType dtype, Device device) {
   const std::int64_t count = checked_numel(shape, dtype);
   Tensor tensor;
-  tensor.storage_ = Storage::make(detail::DeviceState::of(device).queue(), count * item_size(dtype));
+  detail::QueueState& queue = detail::DeviceState::of(device).queue();
+  tensor.storage_ = Storage::make(queue, count * item_size(dtype));
   tensor.shape_ = shape;
   tensor.strides_ = packed_strides(shape);
   tensor.dtype_ = dtype;
+  if (marks_unwritten && !queue.recording()) mark_unwritten(tensor);
   return tensor;
 }
 

@@ -10,6 +10,7 @@
 #include "runtime/append_only_map.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/results.hpp"
+#include "runtime/unwritten.hpp"
 
 namespace kernelry {
 namespace {
@@ -90,7 +91,7 @@ public:
   Tuning& operator=(const Tuning&) = delete;
 
   std::vector<Trial> run() {
-    const ExpectedResults expected(work_());
+    const ExpectedResults expected(run_on_marked_memory(work_));
     device_.synchronize();
     // A candidate may bring further choices with it.
     for (std::size_t i = 0; i < values_.size(); ++i) choose(i, expected);
@@ -109,7 +110,7 @@ private:
       values_[position].second = candidate;
       Trial& trial = trials_.emplace_back(Trial{tunable.name, candidate});
       try {
-        trial.problem = expected.difference(work_());
+        trial.problem = expected.difference(run_on_marked_memory(work_));
         if (trial.problem.empty()) trial.milliseconds = time_work(device_, work_);
       } catch (const Error& error) {
         if (error.code() == ErrorCode::device_lost) throw;

@@ -47,6 +47,20 @@ TEST_P(Tuner, RejectsWrongCandidatesAndKeepsTheFastestOfTheRest) {
   EXPECT_EQ(pick_cost(device(), 128), 1);
 }
 
+TEST_P(Tuner, RejectsACandidateThatLeavesTheLastResultInPlace) {
+  const Tunable written("test written", {64, 8});
+  const Tensor ones = filled(64, 1, device());
+  const std::vector<Trial> trials = tune(device(), [&] {
+    const Tensor result = Tensor::empty({72}, DType::f32, device());
+    const std::int64_t count = written.pick(device(), DType::f32, {64});
+    result.slice(0, 0, count).copy_from(ones.slice(0, 0, count));
+    return std::vector{result};
+  });
+  ASSERT_EQ(trials.size(), 2U);
+  EXPECT_TRUE(trials[0].won);
+  EXPECT_EQ(trials[1].problem, "result 0 differs by inf");
+}
+
 TEST_P(Tuner, RefusesWorkThatItCannotCheck) {
   EXPECT_ERROR(invalid_argument, "must return its results",
                tune(device(), [] { return std::vector<Tensor>(); }));
