@@ -67,7 +67,9 @@ public:
     const int neighbours = plan_.rows.last - 1;
     const bool rows_interleave = plan_.walk.run_stride(0) != 1 && plan_.walk.stride(0, neighbours) == 1 &&
                                  plan_.walk.size(neighbours) >= 16;
-    Layout layout = rows_interleave && length_ <= 1 << 16 ? interleaved() : side_by_side();
+    // Such a group is exactly its rows' lanes, since they size its shared memory.
+    if (rows_interleave && length_ <= 1 << 16) return interleaved();
+    Layout layout = side_by_side();
     layout.least_threads = static_cast<int>(pick(least_threads));
     return layout;
   }
