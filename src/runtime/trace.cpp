@@ -10,6 +10,7 @@
 
 #include "core/format.hpp"
 #include "core/settings.hpp"
+#include "runtime/cpu_forms.hpp"
 #include "runtime/process.hpp"
 #include "runtime/queue_state.hpp"
 
@@ -110,7 +111,7 @@ void Span::begin(QueueState* queue, std::string_view name, const char* category,
 }
 
 void Span::begin_operator(std::string_view name, Device device) {
-  if (device.is_cpu()) begin(&DeviceState::of(device).queue(), name, "kernel", 0);
+  if (takes_cpu_form(device)) begin(&DeviceState::of(device).queue(), name, "kernel", 0);
 }
 
 void Span::end() noexcept {
