@@ -74,7 +74,7 @@ Kind usual_kind(const DeviceProperties& device, const GemmSize& size, DType dtyp
 /// The steps of k in each part of a split product.
 std::int64_t span_of_k(const DeviceProperties& device, const Tiling& tiling, const GemmSize& size,
                        std::int64_t parts) {
-  std::int64_t span = device.is_gpu && parts > 1 ? std::max(ceil_div(size.k, parts), shortest_span) : size.k;
+  std::int64_t span = parts > 1 ? std::max(ceil_div(size.k, parts), shortest_span) : size.k;
   if (device.loop_limit > 0) span = std::min(span, device.loop_limit / 64);
   return round_up(std::max<std::int64_t>(span, 1), tiling.depth);
 }
@@ -132,9 +132,8 @@ void Gemm::launch(const Call& call, const Arguments& arguments) const {
   }
   if (tensor_cores) tiling.depth = 64 / static_cast<int>(item_size(dtype));
 
-  const std::int64_t resident =
-      properties.compute_units *
-      pick(tiling.rows * tiling.columns >= 128 * 128 || size.m <= 16 ? 2 : 4, waves);
+  const std::int64_t gpu_waves = tiling.rows * tiling.columns >= 128 * 128 || size.m <= 16 ? 2 : 4;
+  const std::int64_t resident = properties.compute_units * pick(properties.is_gpu ? gpu_waves : 0, waves);
   const std::int64_t span =
       span_of_k(properties, tiling, size, resident / (size.batches * tiling.tiles(size)));
   const std::int64_t parts = std::max<std::int64_t>(ceil_div(size.k, span), 1);
