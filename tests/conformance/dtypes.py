@@ -24,6 +24,10 @@ TOLERANCES = {
 PART = {"c32": "f32", "c64": "f64"}
 
 
+def main_dtype(dtypes):
+    return next(dtype for dtype in ("f32", "c32", *dtypes) if dtype in dtypes)
+
+
 def widened(dtype):
     return "f32" if dtype in ("f16", "bf16") else dtype
 

@@ -10,7 +10,7 @@ import kernelry as kr
 from conformance import inputs as make_inputs
 from conformance.dtypes import PART, TOLERANCES, TORCH, exact, is_inexact, widened
 from conformance.layouts import Placed
-from conformance.table import DECLARED, Data, Sample, as_tuple, gradients
+from conformance.table import DECLARED, Data, Given, Sample, as_tuple, gradients
 
 NAMES = {dtype: name for name, dtype in TORCH.items()}
 STATISTICS = ("mean", "var")
@@ -123,6 +123,9 @@ def check(row, case, dtype, device):
 
     inputs = [make(description) for description in case.sample.inputs]
     attributes = dict(case.sample.attributes)
+    # An attribute that is Given is passed in a tensor.
+    held = {name: value for name, value in attributes.items() if isinstance(value, Given)}
+    attributes |= {name: value.values for name, value in held.items()}
     if not declared["inputs"]:
         attributes["dtype"] = dtype
 
@@ -146,10 +149,11 @@ def check(row, case, dtype, device):
     options = {} if declared["inputs"] else {"device": device}
     if case.gives_out and not declared["in_place"]:
         options["out"] = outputs[0].tensor if len(outputs) == 1 else [output.tensor for output in outputs]
+    options |= {name: kr.asarray(make(value), device=device) for name, value in held.items()}
 
     with kr.Graph(device) if case.in_graph else nullcontext() as graph:
         results = as_tuple(
-            getattr(kr.ops, row.name)(*each(lambda p: p.tensor, placed), **attributes, **options)
+            getattr(kr.ops, row.name)(*each(lambda p: p.tensor, placed), **(attributes | options))
         )
     if graph:
         graph.replay()

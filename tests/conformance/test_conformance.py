@@ -1,24 +1,17 @@
 """Every operator against PyTorch in float64. Without --all, a GPU back end runs a sample of the cases."""
 
-import importlib
-import pkgutil
 import random
 
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from conformance import rows
+from conformance.dtypes import main_dtype
+from conformance.families import ROWS
 from conformance.inputs import SPECIALS
 from conformance.layouts import LAYOUTS
 from conformance.runner import Case, check
 from conformance.table import DECLARED
-
-ROWS = {
-    row.name: row
-    for module in pkgutil.iter_modules(rows.__path__)
-    for row in importlib.import_module(f"{rows.__name__}.{module.name}").ROWS
-}
 
 
 def cases_of(row):
@@ -35,9 +28,8 @@ def cases_of(row):
 def sampled(row, dtypes):
     """The first sample in the first dtype that is not narrow, and one more case that the name picks."""
     cases, choice = cases_of(row), random.Random(row.name)
-    main = next(dtype for dtype in ("f32", "c32", *dtypes) if dtype in dtypes)
     plain = [case for case in cases if case.sample is row.samples[0] and case.layout == "packed"]
-    return [(case, main) for case in plain] + [(choice.choice(cases), choice.choice(dtypes))]
+    return [(case, main_dtype(dtypes)) for case in plain] + [(choice.choice(cases), choice.choice(dtypes))]
 
 
 def run(row, calls, device):

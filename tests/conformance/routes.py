@@ -1,0 +1,162 @@
+"""A small call that launches each built-in kernel, so that a checker can be shown all of them.
+
+A kernel needs no entry if it is named after an operator whose first sample launches it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from conformance.rows.convolution import layer, local
+from conformance.rows.elementwise import adamw_sample
+from conformance.table import Given, Index, Sample
+
+
+@dataclass(frozen=True)
+class Route:
+    operator: str
+    # By default the row's first sample, in its main dtype.
+    sample: Sample | None = None
+    dtype: str | None = None
+    # For KERNELRY_CHOOSE. A process reads it once for a class of sizes, so no other test may use that class.
+    choices: str = ""
+    vendors: str = "off"
+    # Other devices may lack what the kernel needs.
+    is_sure_on: Callable = lambda device: True
+
+
+def is_h100(*backends):
+    return lambda device: device.backend in backends and "H100" in device.properties["name"]
+
+
+def has_fragments(device):
+    """Without a GPU they are emulated."""
+    return not device.properties["is_gpu"] or is_h100("cuda", "opencl")(device)
+
+
+def gemm(kernel, operator, deep):
+    """The engine's variants, from a sample with one tile and a long k."""
+    split = "gemm groups a compute unit=8"
+    return {
+        f"{kernel}__merge": Route(operator, deep, choices=split),
+        f"{kernel}__tensor": Route(
+            operator, deep, "f16", f"gemm tensor cores=2,{split}", is_sure_on=has_fragments
+        ),
+    }
+
+
+def reductions(*names):
+    samples = {"": Sample((3, 5, 37), dim=-1), "__merge": Sample((2101, 3), dim=0)}
+    return {
+        f"reduction_{name}{variant}": Route(name, samples[variant]) for name in names for variant in samples
+    }
+
+
+def sum_of_products(name, inputs):
+    return {
+        f"reduction_{name}__columns": Route(f"partial_{name}", Sample(*[(37,)] * inputs, block=1)),
+        f"reduction_{name}__merge": Route(name, Sample(*[(33001,)] * inputs)),
+    }
+
+
+def window(rule, operator, **attributes):
+    def pooling(kernel_size, stride):
+        return Route(
+            operator, Sample((2, 19, 23), kernel_size=kernel_size, stride=stride, padding=1, **attributes)
+        )
+
+    return {f"window_{rule}": pooling(3, 2), f"window_{rule}__any": pooling((7, 8), (5, 6))}
+
+
+def share(route, prefix, *endings):
+    return {prefix + ending: route for ending in endings}
+
+
+def over_batch(kernel, operator):
+    tall = Route(operator, Sample((2101, 3), (3,), (3,)))
+    return {kernel: Route(operator), **share(tall, kernel, "__columns", "__merge")}
+
+
+WIDE_WINDOW = layer((2, 2, 15, 17), (2, 2, 7, 8), (4,), stride=(5, 6), padding=3)
+TANH = Sample((3, 5, 7), approximate="tanh")
+
+ROUTES = {
+    "convolution_correlate": Route("conv2d"),
+    **gemm("convolution_correlate", "conv2d", layer((1, 70, 4, 5), (3, 70, 2, 2), (3,))),
+    "convolution_backward_weight": Route("conv2d_backward_weight"),
+    **gemm("convolution_backward_weight", "conv2d_backward_weight", layer((1, 3, 4, 91), (35, 3, 2, 3))),
+    "convolution_locally_connected": Route("locally_connected2d"),
+    **gemm("convolution_locally_connected", "locally_connected2d", local((3, 70, 2, 3), 5, (2, 2), (1, 1))),
+    "convolution_depthwise_backward_weight": Route("depthwise_conv2d_backward_weight"),
+    **share(
+        Route("conv2d", layer((3, 7, 5, 27), (35, 7, 3, 3), (35,), padding=1), "f16", "convolution strips=1"),
+        "convolution_strips__",
+        "cut_strips",
+        "order_filters",
+    ),
+    **share(
+        Route(
+            "conv2d", layer((1, 33, 6, 9), (3, 33, 3, 3), (3,), padding=1), choices="convolution winograd=2"
+        ),
+        "convolution_winograd__",
+        "spread_filters",
+        "spread_tiles",
+        "gather_tiles",
+    ),
+    "elementwise_gelu_tanh": Route("gelu", TANH),
+    "elementwise_gelu_tanh_backward": Route("gelu_backward", TANH),
+    "fft_fft": Route("fft", Sample((45,))),
+    "fft_fft2d": Route("fft2d", Sample((9, 35))),
+    "fft_rotate": Route("fft", Sample((3, 17))),
+    **share(Route("index_add"), "indexing_", "count_rows", "allot_slots", "fill_slots", "sum_rows"),
+    "indexing_sum_nodes": Route("embedding_backward", Sample((3, 5), Given([1] * 200 + [2, 0, 2], "i64"))),
+    "indexing_check_indices": Route("index_select", Sample((5, 0), Index((9,), 5))),
+    "indexing_move_elements": Route("gather"),
+    "indexing_move_slices": Route("index_select"),
+    "indexing_staged_scatter": Route("scatter"),
+    "indexing_scatter_add": Route("scatter_add", Sample((3, 5), Index((3, 37), 5), (3, 37), dim=1)),
+    **gemm("matrix_matmul", "matmul", Sample((5, 301), (301, 19), (19,))),
+    "matrix_matmul__sm90": Route(
+        "matmul", Sample((72, 136), (136, 88), (88,)), "f16", is_sure_on=is_h100("cuda")
+    ),
+    "matrix_matmul__cooperative": Route(
+        "matmul", Sample((72, 136), (136, 88), (88,)), "f16", is_sure_on=is_h100("vulkan")
+    ),
+    **over_batch("normalization_moments", "batch_norm"),
+    **over_batch("normalization_affine_gradients", "batch_norm_backward"),
+    **share(
+        Route("adamw_step", adamw_sample((3, 5, 7), step=Given(3, "i64"))),
+        "optimizer_adamw_",
+        "schedule",
+        "scheduled",
+    ),
+    **reductions("sum", "mean", "var", "amax", "amin", "argmax", "argmin"),
+    **sum_of_products("dot", 2),
+    **sum_of_products("sum_of_squares", 1),
+    "reduction_cumsum__totals": Route("cumsum", Sample((3, 37, 5), dim=1)),
+    **share(
+        Route("topk", Sample((1301,), k=1100)),
+        "reduction_topk__",
+        "count_digits",
+        "settle_digit",
+        "collect",
+        "merge_runs",
+    ),
+    "resampling_rearrange": Route("pad"),
+    "runtime_copy": Route("transpose"),
+    "runtime_copy__tiled": Route("transpose", Sample((37, 41))),
+    "runtime_copy__squares": Route("transpose", Sample((36, 44))),
+    "vendor_statistics": Route("batch_norm", vendors="always", is_sure_on=is_h100("cuda")),
+    "window_sum": Route("upsample_nearest2d_backward"),
+    "window_sum__any": Route("upsample_nearest2d_backward", Sample((2, 3, 5), scale=5)),
+    **window("maximum", "max_pool2d"),
+    **window("indexed_maximum", "max_pool2d_with_indices"),
+    **window("maximum_backward", "max_pool2d_backward"),
+    **window("mean", "avg_pool2d"),
+    **window("mean_backward", "avg_pool2d_backward"),
+    **window("mean_of_inside", "avg_pool2d", count_include_pad=False),
+    **window("mean_of_inside_backward", "avg_pool2d_backward", count_include_pad=False),
+    "window_weighted": Route("depthwise_conv2d"),
+    "window_weighted__any": Route("depthwise_conv2d", WIDE_WINDOW),
+    "window_weighted_backward": Route("depthwise_conv2d_backward_input"),
+    "window_weighted_backward__any": Route("depthwise_conv2d_backward_input", WIDE_WINDOW),
+}
