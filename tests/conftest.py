@@ -40,6 +40,13 @@ def device(request):
 
 
 @pytest.fixture
+def own_settings():
+    before = kr.settings()
+    yield
+    kr.configure(**before)
+
+
+@pytest.fixture
 def cuda():
     device = open_device("cuda")
     if not torch.cuda.is_available():

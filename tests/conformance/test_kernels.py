@@ -41,14 +41,13 @@ def usual_route(kernel):
 KERNELS = built_in_kernels()
 TUNERS_KERNEL = "runtime_compare"
 
+pytestmark = pytest.mark.usefixtures("own_settings")
+
 
 @pytest.fixture(autouse=True)
-def own_settings(device):
+def needs_kernels(device):
     if device.backend == "cpu" and not os.environ.get("KERNELRY_NO_CPU_FORMS"):
         pytest.skip("the CPU has its own forms")
-    before = kr.settings()
-    yield
-    kr.configure(**before)
 
 
 @pytest.mark.parametrize("kernel", [kernel for kernel in KERNELS if kernel != TUNERS_KERNEL])
