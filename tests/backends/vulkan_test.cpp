@@ -1,5 +1,6 @@
 #include "backends/vulkan/vulkan.hpp"
 
+#include "backends/vulkan/api.hpp"
 #include "core/settings.hpp"
 #include "runtime/helpers.hpp"
 
@@ -12,9 +13,15 @@ KernelSource glsl(const std::string& text) {
   return {.source = "#version 450\n" + text, .language = Language::glsl, .parameters = "out f32 y[]"};
 }
 
-TEST_P(Shader, RunsUnderTheValidationLayers) {
+TEST_P(Shader, RunsUnderValidationLayersThatReportAMisuse) {
   if (!vulkan::is_validating() && environment("CI") != "true") GTEST_SKIP() << "the layers are absent or off";
-  EXPECT_TRUE(vulkan::is_validating());
+  LogCapture log;
+  const vulkan::Instance& vk = vulkan::instance();
+  VkPhysicalDeviceProperties2 mislabelled{VK_STRUCTURE_TYPE_APPLICATION_INFO};
+  vk.vkGetPhysicalDeviceProperties2(
+      vulkan::enumerate<VkPhysicalDevice>(vk.vkEnumeratePhysicalDevices, vk.handle).front(), &mislabelled);
+  EXPECT_THAT(vulkan::take_validation_messages(), testing::ElementsAre(testing::HasSubstr("sType")));
+  EXPECT_EQ(log.count("Vulkan validation: "), 1);
 }
 
 TEST_P(Shader, StatesItsOwnWorkgroupSize) {

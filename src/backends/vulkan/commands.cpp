@@ -42,21 +42,28 @@ void Commands::begin() {
                                                            : VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT,
                                       .pInheritanceInfo = is_primary_ ? nullptr : &inherited};
   vk_->check(vk_->vkBeginCommandBuffer(handle_, &info), action);
+  // A secondary buffer's first barrier is made by execute(), where older validation layers can see it.
+  needs_barrier_ = is_primary_;
 }
 
 void Commands::copy(backend::Region to, backend::Region from) {
   const VkDescriptorBufferInfo target = locate(to);
   const VkDescriptorBufferInfo source = locate(from);
   const VkBufferCopy region{source.offset, target.offset, to.size};
-  barrier(work_stages, work_reads | work_writes);
+  follow_earlier_work();
   vk_->vkCmdCopyBuffer(handle_, source.buffer, target.buffer, 1, &region);
   if (to.memory->host) barrier(VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
 }
 
 void Commands::launch(const backend::Kernel& kernel, const backend::Launch& launch) {
   const auto& pipeline = static_cast<const Pipeline&>(kernel);
-  barrier(work_stages, work_reads | work_writes);
+  follow_earlier_work();
   pipeline.record(handle_, pipeline.uses_descriptors() ? descriptors() : VK_NULL_HANDLE, launch);
+}
+
+void Commands::execute(const Commands& secondary) {
+  follow_earlier_work();
+  vk_->vkCmdExecuteCommands(handle_, 1, &secondary.handle_);
 }
 
 VkDescriptorPool Commands::descriptors() {
@@ -70,6 +77,11 @@ VkDescriptorPool Commands::descriptors() {
                                "binding buffers");
   }
   return descriptors_.get();
+}
+
+void Commands::follow_earlier_work() {
+  if (needs_barrier_) barrier(work_stages, work_reads | work_writes);
+  needs_barrier_ = true;
 }
 
 void Commands::barrier(VkPipelineStageFlags stages, VkAccessFlags access) {

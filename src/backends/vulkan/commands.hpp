@@ -18,14 +18,17 @@ public:
   void begin();
   void copy(backend::Region to, backend::Region from);
   void launch(const backend::Kernel& kernel, const backend::Launch& launch);
+  void execute(const Commands& secondary);
 
 private:
   VkDescriptorPool descriptors();
+  void follow_earlier_work();
   void barrier(VkPipelineStageFlags stages, VkAccessFlags access);
 
   const Context* vk_;
   std::uint32_t capacity_;
   bool is_primary_;
+  bool needs_barrier_ = true;
   VkCommandBuffer handle_ = VK_NULL_HANDLE;
   /// Made for its first native shader.
   Owned<VkDescriptorPool> descriptors_;

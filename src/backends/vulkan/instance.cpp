@@ -28,7 +28,8 @@ Validation& validation() {
 VKAPI_ATTR VkBool32 VKAPI_CALL keep_message(VkDebugUtilsMessageSeverityFlagBitsEXT,
                                             VkDebugUtilsMessageTypeFlagsEXT,
                                             const VkDebugUtilsMessengerCallbackDataEXT* data, void*) {
-  log_message(data->pMessage);
+  // Newer layers do not say that a message is theirs.
+  log_message(std::string("Vulkan validation: ") + data->pMessage);
   const std::lock_guard lock(validation().mutex);
   if (validation().messages.size() < most_kept_messages) validation().messages.emplace_back(data->pMessage);
   return VK_FALSE;

@@ -67,9 +67,8 @@ public:
   }
 
   void replay(const backend::Graph& graph) override {
-    VkCommandBuffer recorded = static_cast<const Replayable&>(graph).commands.handle();
     const std::lock_guard lock(mutex_);
-    vk_.vkCmdExecuteCommands(open().commands.handle(), 1, &recorded);
+    open().commands.execute(static_cast<const Replayable&>(graph).commands);
     end_command(bytes_per_batch);
   }
 
