@@ -60,7 +60,6 @@ TEST_P(CTensors, WrapNativeMemoryAndReleaseItOnce) {
   memory.release_context = &releases;
 
   kr_tensor* wrapped = nullptr;
-
   if (device().backend() == Backend::vulkan) {
     EXPECT_STATUS(KR_BACKEND_NOT_SUPPORTED, "cannot use a caller's memory",
                   kr_tensor_wrap(c_device, &memory, KR_U8, 0, nullptr, nullptr, &wrapped));

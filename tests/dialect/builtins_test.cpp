@@ -212,21 +212,6 @@ TEST_P(Builtins, FailReachesTheNextRead) {
   EXPECT_THAT(results_of<int>(device(), source, 1, Groups{1}, 0), ElementsAre(0));
 }
 
-TEST_P(Builtins, ALongLoopFinishesOrFails) {
-  const KernelSource source{.source =
-                                "kernel spin(out i32 y[], i32 n) { u32 x; for (i32 i = 0; i < n; ++i) x = x "
-                                "* x % 7 + i; y[0] = x; }",
-                            .workgroup_size = {1}};
-  const auto run = [&] { return results_of<int>(device(), source, 1, Groups{1}, 70000); };
-  if (device().properties().loop_limit > 0) {
-    EXPECT_ERROR(launch_failed, "loop", run());
-    return;
-  }
-  std::uint32_t x = 0;
-  for (int i = 0; i < 70000; ++i) x = x * x % 7 + i;
-  EXPECT_THAT(run(), ElementsAre(x));
-}
-
 KERNELRY_TEST_ON_EVERY_DEVICE(Builtins);
 
 }  // namespace

@@ -144,17 +144,6 @@ TEST_P(Dialect, ALiteralChoosesTheNarrowerOverload) {
   EXPECT_THAT(results, ElementsAre(31, 3, 23));
 }
 
-TEST_P(Dialect, LargeParametersSpill) {
-  std::array<int, 1100> table{};
-  std::iota(table.begin(), table.end(), 0);
-  const auto results = results_of<int>(device(),
-                                       {.source = R"(
-    kernel spill(out i32 y[], i32 table[1100], i32 last) { y[0] = table[0] + table[1099] + last; })",
-                                        .workgroup_size = {1}},
-                                       1, Groups{1}, table, 5);
-  EXPECT_THAT(results, ElementsAre(1104));
-}
-
 TEST_P(Dialect, IdsHaveThreeAxes) {
   const auto results = results_of<int>(device(),
                                        {.source = R"(

@@ -29,6 +29,9 @@ CALLS = [
     "cumsum(x)",
     "topk(x, k=3)",
     "embedding(w, index)",
+    "conv2d(x.reshape(size, 2, 4, 5), w.reshape(100, 2, 4, 2))",
+    "max_pool2d(x.reshape(size, 4, 10), kernel_size=2)",
+    "pad(x, pad=(1, 0))",
 ]
 
 

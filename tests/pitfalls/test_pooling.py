@@ -104,12 +104,9 @@ def test_an_index_out_of_range(index, window, device):
     assert gradient(1).tolist() == [[0, 7, 0]]
 
 
-def test_batch_sizes_share_kernels(device):
+def test_a_batch_may_pass_a_grid_axis(device):
     x = kr.full(shape=(70000, 2, 2), value=3, device=device)
-    before = kr.stats()["compilations"]
-    for count in [*range(1, 200), len(x)]:
-        y = kr.max_pool2d(x[:count], kernel_size=2)
-    assert (y.numpy() == 3).all() and kr.stats()["compilations"] - before <= 4
+    assert (kr.max_pool2d(x, kernel_size=2).numpy() == 3).all()
 
 
 @pytest.mark.parametrize(

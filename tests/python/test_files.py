@@ -117,7 +117,7 @@ def test_kernels_run(editor, device):
     own = {"vulkan": "glsl", "cpu": "portable"}.get(device.backend, device.backend)
     for language in {"portable", own}:
         fill = kr.Kernel(
-            EDITORS[editor](KERNELS[language][1]).decode(),
+            EDITORS[editor](KERNELS["cuda" if language == "hip" else language][1]).decode(),
             1,
             language=language,
             entry="" if language == "glsl" else "fill",

@@ -18,13 +18,6 @@ def output_of(*arguments):
     return finished.stdout
 
 
-@pytest.fixture
-def restored_settings():
-    saved = kr.settings()
-    yield
-    kr.configure(**saved)
-
-
 def test_a_child_forked_after_import_may_use_a_device(device):
     script = f"""
 import os, kernelry as kr
@@ -78,7 +71,7 @@ def test_threads_share_a_device(device):
         assert list(pool.map(work, range(16))) == [1000 * value for value in range(16)]
 
 
-def test_other_threads_run_while_one_compiles(device, restored_settings):
+def test_other_threads_run_while_one_compiles(device, own_settings):
     """With a switch interval of hours, the watcher runs only if the call gives up the GIL."""
     kernel = kr.Kernel(f"kernel k_{uuid.uuid4().hex}(out f32 y[]) {{ y[0] = pow(sin(y[0]), y[0]); }}")
     y, go, seen = kr.empty(1, device=device), threading.Event(), []
@@ -97,7 +90,7 @@ def test_other_threads_run_while_one_compiles(device, restored_settings):
         watcher.join()
 
 
-def test_settings_and_the_log(tmp_path, restored_settings):
+def test_settings_and_the_log(tmp_path, own_settings):
     messages = []
     kr.configure(log=messages.append, cache_dir=tmp_path, threads=1)
     assert (kr.settings()["cache_dir"], kr.settings()["threads"]) == (str(tmp_path), 1)

@@ -81,17 +81,17 @@ TEST_P(Launch, PassesStructsAsObjectsOrAsNumbers) {
 }
 
 TEST_P(Launch, SpillsValuesPastTheDevicesLimit) {
-  const Kernel kernel(
-      {.source = "kernel ends(out i32 y[], i32 table[1100]) { y[0] = table[0] + table[1099]; }",
-       .workgroup_size = {1}},
-      device());
+  const Kernel kernel({.source = R"(
+    kernel ends(out i32 y[], i32 table[1100], i32 last) { y[0] = table[0] + table[1099] + last; })",
+                       .workgroup_size = {1}},
+                      device());
   const Tensor y = Tensor::empty({3}, DType::i32, device());
   std::array<int, 1100> table{100};
   for (int i = 0; i < 3; ++i) {
     table.back() = i;
-    kernel.launch(Items{1}, y.slice(0, i, i + 1), table);
+    kernel.launch(Items{1}, y.slice(0, i, i + 1), table, 50);
   }
-  EXPECT_THAT(y.to_vector<int>(), ElementsAre(100, 101, 102));
+  EXPECT_THAT(y.to_vector<int>(), ElementsAre(150, 151, 152));
 }
 
 TEST_P(Launch, KeepsIdsLogicalPastTheGridLimit) {

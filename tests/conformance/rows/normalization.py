@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import torch.nn.functional as F
 
 from conformance.table import Data, Row, Sample, backward
@@ -74,6 +76,6 @@ ROWS = [
     BATCH_NORM,
     backward("batch_norm_backward", BATCH_NORM, (0, 1, 2)),
     over_channels("batch_norm_inference", batch_norm_inference, statistics=2),
-    Row("layer_norm", layer_norm, [*TRAILING, Sample((4, 6), (6,))], drawn_trailing, "largest", False),
+    replace(LAYER_NORM, samples=[*TRAILING, without_bias(trailing((4, 6)))]),
     backward("layer_norm_backward", LAYER_NORM, (0, 1, 2)),
 ]
