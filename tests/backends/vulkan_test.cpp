@@ -35,6 +35,21 @@ TEST_P(Shader, StatesItsOwnWorkgroupSize) {
   EXPECT_THAT(y.to_vector<float>(), testing::Each(6));
 }
 
+TEST_P(Shader, UsesCooperativeMatricesOnlyWhereTheDeviceHasThem) {
+  const KernelSource source = glsl(R"(#extension GL_KHR_memory_scope_semantics : require
+    #extension GL_NV_cooperative_matrix : require
+    layout(local_size_x = 32) in;
+    layout(binding = 0) buffer Y { float y[]; };
+    void main() { coopMatStoreNV(fcoopmatNV<32, gl_ScopeSubgroup, 16, 16>(7.0), y, 0, 16, false); })");
+  if (!device().properties().has_tensor_cores) {
+    EXPECT_ERROR(backend_not_supported, "lacks", Kernel(source, device()));
+    return;
+  }
+  const Tensor y = filled(16 * 16, 0, device());
+  Kernel(source, device()).launch(Groups{1}, y);
+  EXPECT_THAT(y.to_vector<float>(), testing::Each(7));
+}
+
 TEST_P(Shader, BindsOnlyStorageBuffersOfSetZero) {
   const std::string body = "\nlayout(binding = 0) buffer Y { float y[]; }; void main() { y[0] = a; }";
   EXPECT_ERROR(compile_failed, "set 0",

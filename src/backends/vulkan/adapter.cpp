@@ -81,6 +81,11 @@ void Adapter::choose_features() {
   KERNELRY_WANT(v12, shaderBufferInt64Atomics)
   KERNELRY_WANT(v12, shaderSharedInt64Atomics)
   KERNELRY_WANT(v12, shaderSubgroupExtendedTypes)
+  // Once the memory model is on, every shader's atomics need its device scope.
+  if (offered.v12.vulkanMemoryModelDeviceScope) {
+    KERNELRY_WANT(v12, vulkanMemoryModel)
+    KERNELRY_WANT(v12, vulkanMemoryModelDeviceScope)
+  }
   KERNELRY_WANT(size_control, subgroupSizeControl)
   KERNELRY_WANT(size_control, computeFullSubgroups)
   KERNELRY_WANT(matrices, cooperativeMatrix)

@@ -64,8 +64,8 @@ public:
               .has_f32_atomic_add = adapter_.features.atomic_float.shaderBufferFloat32AtomicAdd != 0,
               .preserves_special_values = adapter_.v12.shaderSignedZeroInfNanPreserveFloat32 &&
                                           adapter_.v12.shaderSignedZeroInfNanPreserveFloat64};
-    properties.has_tensor_cores =
-        target.is_nvidia && adapter_.features.matrices.cooperativeMatrix && target.subgroup_size == 32;
+    properties.has_tensor_cores = target.is_nvidia && adapter_.features.matrices.cooperativeMatrix &&
+                                  adapter_.features.v12.vulkanMemoryModel && target.subgroup_size == 32;
     const auto groups = [&](int axis) {
       return std::min<std::int64_t>(most.maxComputeWorkGroupCount[axis], INT32_MAX);
     };

@@ -11,6 +11,13 @@
 #include "core/format.hpp"
 
 namespace kernelry::vulkan {
+namespace {
+
+bool uses(const ShaderInterface& shader, spv::Capability capability) {
+  return std::count(shader.capabilities.begin(), shader.capabilities.end(), capability) > 0;
+}
+
+}  // namespace
 
 Pipeline::Pipeline(const Context& context, Signature kernel_signature, bool is_portable, Spirv code,
                    std::string_view cached)
@@ -31,7 +38,7 @@ Pipeline::Pipeline(const Context& context, Signature kernel_signature, bool is_p
                        .initialDataSize = cached.size(),
                        .pInitialData = cached.data()},
                       "making a pipeline cache");
-  make_pipeline(shader.entry_point);
+  make_pipeline(shader);
 }
 
 std::unique_ptr<Pipeline> Pipeline::load(const Context& context, const Signature& signature, bool portable,
@@ -66,7 +73,7 @@ std::string stored_pipeline(const Spirv& code, const std::string& cached) {
 void Pipeline::check_support(const ShaderInterface& shader) const {
   const auto require = [&](spv::Capability capability, VkBool32 is_present, const char* what,
                            ErrorCode code) {
-    if (!is_present && std::count(shader.capabilities.begin(), shader.capabilities.end(), capability) > 0) {
+    if (!is_present && uses(shader, capability)) {
       fail(code, "the kernel uses {}, which {} lacks", what, vk_.owner.properties.name);
     }
   };
@@ -83,6 +90,10 @@ void Pipeline::check_support(const ShaderInterface& shader) const {
   require(spv::CapabilityInt64Atomics, has.v12.shaderBufferInt64Atomics, "64-bit atomics",
           backend_not_supported);
   require(spv::CapabilityAtomicFloat32AddEXT, has.atomic_float.shaderBufferFloat32AtomicAdd, "f32 atomics",
+          backend_not_supported);
+  require(spv::CapabilityVulkanMemoryModel, has.v12.vulkanMemoryModel, "Vulkan's memory model",
+          backend_not_supported);
+  require(spv::CapabilityCooperativeMatrixNV, has.matrices.cooperativeMatrix, "cooperative matrices",
           backend_not_supported);
 
   const VkPhysicalDeviceLimits& limits = vk_.adapter.limits();
@@ -133,7 +144,7 @@ void Pipeline::make_layout() {
                        "making a layout");
 }
 
-void Pipeline::make_pipeline(const std::string& entry_point) {
+void Pipeline::make_pipeline(const ShaderInterface& shader) {
   const Owned<VkShaderModule> module = vk_.create(vk_.vkCreateShaderModule, vk_.vkDestroyShaderModule,
                                                   {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                                    .codeSize = code_.size() * 4,
@@ -143,14 +154,15 @@ void Pipeline::make_pipeline(const std::string& entry_point) {
                                    .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                                              .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                                              .module = module.get(),
-                                             .pName = entry_point.c_str()},
+                                             .pName = shader.entry_point.c_str()},
                                    .layout = layout_.get()};
   const std::uint32_t subgroup_size = vk_.adapter.subgroup_size;
   const VkPipelineShaderStageRequiredSubgroupSizeCreateInfoEXT required{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO_EXT,
       .requiredSubgroupSize = subgroup_size};
-  if (portable && vk_.adapter.requires_subgroup_size) info.stage.pNext = &required;
-  if (portable && subgroup_size > 1 && signature.workgroup_size.x % subgroup_size == 0) {
+  const bool relies_on_subgroups = portable || uses(shader, spv::CapabilityCooperativeMatrixNV);
+  if (relies_on_subgroups && vk_.adapter.requires_subgroup_size) info.stage.pNext = &required;
+  if (relies_on_subgroups && subgroup_size > 1 && signature.workgroup_size.x % subgroup_size == 0) {
     info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT;
   }
   VkPipeline pipeline = VK_NULL_HANDLE;

@@ -26,7 +26,7 @@ public:
 private:
   void check_support(const ShaderInterface& shader) const;
   void make_layout();
-  void make_pipeline(const std::string& entry_point);
+  void make_pipeline(const ShaderInterface& shader);
   void bind_buffers(VkCommandBuffer commands, VkDescriptorPool descriptors,
                     const backend::Launch& launch) const;
   void push(VkCommandBuffer commands, std::uint32_t offset, std::span<const std::byte> bytes) const;
