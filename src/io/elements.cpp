@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/views.hpp"
+
 namespace kernelry::io {
 namespace {
 
@@ -64,16 +66,16 @@ std::string_view element_name(FormatName format, DType dtype) {
   return {};
 }
 
-Shape checked_shape(const InputFile& file, std::span<const std::uint64_t> sizes) {
+Shape checked_shape(const InputFile& file, std::span<const std::uint64_t> sizes, DType dtype) {
   if (sizes.size() > max_rank)
     file.refuse("an array has {} dims, and the most is {}", sizes.size(), max_rank);
   Shape shape;
-  std::int64_t bytes = item_size(DType::c64);
-  for (const std::uint64_t size : sizes) {
-    if (__builtin_mul_overflow(bytes, std::max<std::uint64_t>(size, 1), &bytes)) {
-      file.refuse("the shape [{}] is too large", joined(sizes));
-    }
-    shape.push_back(static_cast<std::int64_t>(size));
+  // A size past i64 turns negative, which is refused too.
+  for (const std::uint64_t size : sizes) shape.push_back(static_cast<std::int64_t>(size));
+  try {
+    checked_numel(shape, dtype);
+  } catch (const Error&) {
+    file.refuse("the shape [{}] is too large", joined(sizes));
   }
   return shape;
 }

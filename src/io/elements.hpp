@@ -35,8 +35,8 @@ struct StoredArray {
   bool big_endian = false;
 };
 
-/// Refuses a rank or a size that no tensor can have.
-Shape checked_shape(const InputFile& file, std::span<const std::uint64_t> sizes);
+/// Refuses a rank or a size that no tensor of this dtype can have.
+Shape checked_shape(const InputFile& file, std::span<const std::uint64_t> sizes, DType dtype);
 
 std::uint64_t stored_size(const StoredArray& array);
 

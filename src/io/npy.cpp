@@ -29,6 +29,7 @@ public:
   Header parse() {
     Header header;
     std::vector<std::string_view> keys;
+    std::vector<std::uint64_t> sizes;
     expect("{");
     while (!accept("}")) {
       const std::string_view key = keys.emplace_back(quoted());
@@ -37,7 +38,7 @@ public:
       if (key == "descr") {
         element_type(header.array);
       } else if (key == "shape") {
-        header.array.shape = shape();
+        sizes = shape();
       } else if (key == "fortran_order") {
         header.fortran_order = accept("True");
         if (!header.fortran_order) expect("False");
@@ -47,6 +48,7 @@ public:
       if (!next_is("}")) expect(",");
     }
     if (keys.size() != 3) file_.refuse("its header lacks descr, fortran_order or shape");
+    header.array.shape = io::checked_shape(file_, sizes, header.array.type->dtype);
     return header;
   }
 
@@ -85,7 +87,7 @@ private:
     if (!array.type) file_.refuse("no dtype holds its elements, which are '{}'", description);
   }
 
-  Shape shape() {
+  std::vector<std::uint64_t> shape() {
     std::vector<std::uint64_t> sizes;
     expect("(");
     while (!accept(")")) {
@@ -95,7 +97,7 @@ private:
       accept("L");  // as Python 2 wrote long integers
       if (!next_is(")")) expect(",");
     }
-    return io::checked_shape(file_, sizes);
+    return sizes;
   }
 
   const io::InputFile& file_;

@@ -52,9 +52,10 @@ std::vector<std::uint64_t> sizes_of(const io::InputFile& file, const std::string
 
 Entry parse_entry(const io::InputFile& file, const std::string& name, const Json& fields) {
   const auto dtype = fields.at("dtype").get<std::string>();
-  const io::StoredArray array{io::find_element_type(&io::ElementType::safetensors_name, dtype),
-                              io::checked_shape(file, sizes_of(file, name, fields.at("shape")))};
-  if (!array.type) file.refuse("no dtype holds the elements of '{}', which are {}", name, dtype);
+  const io::ElementType* type = io::find_element_type(&io::ElementType::safetensors_name, dtype);
+  if (!type) file.refuse("no dtype holds the elements of '{}', which are {}", name, dtype);
+  const io::StoredArray array{type,
+                              io::checked_shape(file, sizes_of(file, name, fields.at("shape")), type->dtype)};
   const std::vector<std::uint64_t> offsets = sizes_of(file, name, fields.at("data_offsets"));
   if (offsets.size() != 2 || offsets[0] > offsets[1] || offsets[1] - offsets[0] != io::stored_size(array)) {
     file.refuse("'{}' takes {} bytes, and its offsets are [{}]", name, io::stored_size(array),

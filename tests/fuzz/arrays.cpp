@@ -30,6 +30,9 @@ Tensor counting(const Shape& shape, DType dtype) {
   return tensor;
 }
 
+/// It has no bytes that a file could lack, so only the limit on sizes refuses a wider one.
+Tensor widest_empty() { return Tensor::empty({0, std::int64_t{1} << 56}, DType::f64, Device::cpu()); }
+
 void parse_npy(std::string_view bytes) {
   const Tensor tensor = load_npy(write_file(scratch("x.npy"), bytes));
   // The narrowest integers widen four times.
@@ -43,6 +46,8 @@ std::vector<std::string> npy_seeds() {
     save_npy(scratch("x.npy"), counting({2, 3}, dtype));
     seeds.push_back(read_file(scratch("x.npy")));
   }
+  save_npy(scratch("x.npy"), widest_empty());
+  seeds.push_back(read_file(scratch("x.npy")));
   const std::string header = "{'shape':(2L,1,3),'fortran_order':True,\"descr\":'>i2'}";
   seeds.push_back("\x93NUMPY\3\0"s + char(header.size()) + "\0\0\0"s + header + "abcdefghijkl");
   return seeds;
@@ -55,9 +60,9 @@ void parse_safetensors(std::string_view bytes) {
 }
 
 std::vector<std::string> safetensors_seeds() {
-  save_safetensors(scratch("x.safetensors"), {{"a", counting({2, 2}, DType::bf16)},
-                                              {"b", counting({}, DType::boolean)},
-                                              {"é", counting({0, 3}, DType::f64)}});
+  save_safetensors(
+      scratch("x.safetensors"),
+      {{"a", counting({2, 2}, DType::bf16)}, {"b", counting({}, DType::boolean)}, {"é", widest_empty()}});
   const std::string header =
       R"({"__metadata__":{"k":"v"},"a":{"dtype":"I16","shape":[2],"data_offsets":[0,4]}})";
   return {read_file(scratch("x.safetensors")), char(header.size()) + std::string(7, '\0') + header + "abcd"};

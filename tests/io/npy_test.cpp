@@ -82,6 +82,17 @@ TEST_F(Npy, RefusesWithTheCause) {
   }
 }
 
+TEST_F(Npy, AnEmptyArrayMayBeAsWideAsATensor) {
+  const Shape widest{0, std::int64_t{1} << 59};
+  const std::string sizes = "(0, " + std::to_string(widest[1]) + ")";
+  save_npy(path("x.npy"), Tensor::empty(widest, DType::u8, Device::cpu()));
+  EXPECT_EQ(load_npy(path("x.npy")).shape(), widest);
+  EXPECT_EQ(load("{'shape': " + sizes + ", 'fortran_order': True, 'descr': 'u1'}", "").shape(), widest);
+  EXPECT_ERROR(bad_file, "x.npy: the shape", load_as("<f2", "(0, 222222222222221, 98, 22)", ""));
+  EXPECT_ERROR(bad_file, "too large", load_as("|i1", sizes, ""));  // once it is widened
+  EXPECT_ERROR(bad_file, "too large", load_as("|u1", "(0, 18446744073709551615)", ""));
+}
+
 TEST_F(Npy, AFailedSaveLeavesTheOldFile) {
   const std::filesystem::path old = write("x.npy", "old");
   EXPECT_ERROR(unsupported_dtype, "no bf16", save_npy(old, sample({2}, Device::cpu(), DType::bf16)));

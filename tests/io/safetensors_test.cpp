@@ -68,6 +68,14 @@ TEST_F(Safetensors, RefusesWithTheCause) {
   EXPECT_ERROR(bad_file, "strings only", load(R"({"__metadata__":{"n":1}})", ""));
 }
 
+TEST_F(Safetensors, AnEmptyArrayMayBeAsWideAsATensor) {
+  const Shape widest{0, std::int64_t{1} << 59};
+  save_safetensors(path("x.safetensors"), {{"a", Tensor::empty(widest, DType::u8, Device::cpu())}});
+  EXPECT_EQ(load_safetensors(path("x.safetensors"), "a").shape(), widest);
+  EXPECT_ERROR(bad_file, "x.safetensors: the shape",
+               load("{" + entry("a", "[0,0]", "[0,222222222222221,98,22]", "F16") + "}", ""));
+}
+
 TEST_F(Safetensors, RefusesWhatTheFormatCannotHold) {
   const Tensor x = sample({1}, Device::cpu());
   EXPECT_ERROR(unsupported_dtype, "no c64", save_safetensors(path("x"), {{"z", cast(x, {DType::c64})}}));
