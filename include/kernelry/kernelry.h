@@ -52,7 +52,13 @@ enum {
   KR_U8 = 7,
   KR_I32 = 8,
   KR_U32 = 9,
-  KR_I64 = 10
+  KR_I64 = 10,
+  KR_I8 = 11,
+  KR_I16 = 12,
+  KR_U16 = 13,
+  KR_U64 = 14,
+  KR_F8E4M3 = 15,
+  KR_F8E5M2 = 16
 };
 
 typedef int32_t kr_backend;

@@ -2,14 +2,6 @@
 #include "bindings.hpp"
 
 namespace kernelry::python {
-namespace {
-
-/// In DType's order.
-constexpr std::array<std::string_view, all_dtypes.size()> numpy_names{
-    "float16", "bfloat16", "float32", "float64", "complex64", "complex128",
-    "bool",    "uint8",    "int32",   "uint32",  "int64"};
-
-}  // namespace
 
 void wrong_type(std::string_view what, std::string_view expected, nb::handle found) {
   const std::string message =
@@ -47,8 +39,10 @@ DType to_dtype(nb::handle value, std::string_view what) {
   std::string_view name = text.c_str();
   if (name.starts_with("torch.")) name.remove_prefix(6);
   if (name == "bool_") name = "bool";
-  const auto* found = std::find(numpy_names.begin(), numpy_names.end(), name);
-  return found != numpy_names.end() ? all_dtypes[found - numpy_names.begin()] : parse_dtype(name);
+  for (const DTypeInfo& info : dtype_table) {
+    if (info.array_name == name) return info.dtype;
+  }
+  return parse_dtype(name);
 }
 
 std::int64_t to_integer(nb::handle value, std::string_view what) {

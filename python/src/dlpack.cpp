@@ -10,21 +10,13 @@ namespace {
 
 using namespace dlpack;
 
-Kind kind_of(DType dtype) {
-  if (dtype == DType::bf16) return Kind::bfloat;
-  if (dtype == DType::boolean) return Kind::boolean;
-  if (is_integer(dtype))
-    return dtype == DType::u8 || dtype == DType::u32 ? Kind::unsigned_integer : Kind::signed_integer;
-  return is_complex(dtype) ? Kind::complex : Kind::floating;
-}
-
 DType dtype_of(const Array& array) {
-  for (const DType dtype : all_dtypes) {
-    if (kind_of(dtype) == array.kind && 8 * item_size(dtype) == array.bits && array.lanes == 1) return dtype;
+  for (const DTypeInfo& info : dtype_table) {
+    if (info.dlpack_code == array.code && 8 * info.size == array.bits && array.lanes == 1) return info.dtype;
   }
   throw Error(ErrorCode::unsupported_dtype,
-              "from_dlpack: no dtype has type code " + std::to_string(static_cast<int>(array.kind)) +
-                  " and " + std::to_string(array.bits) + " bits: convert the array first");
+              "from_dlpack: no dtype has type code " + std::to_string(array.code) + " and " +
+                  std::to_string(array.bits) + " bits: convert the array first");
 }
 
 Device device_of(std::int64_t type, std::int64_t index) {
@@ -109,7 +101,7 @@ nb::object produce(const Tensor& tensor, const NativeMemory& memory, std::uint64
                    .device_type = type_of(tensor.device()),
                    .device_index = tensor.device().index(),
                    .rank = tensor.rank(),
-                   .kind = kind_of(tensor.dtype()),
+                   .code = dtype_info(tensor.dtype()).dlpack_code,
                    .bits = static_cast<std::uint8_t>(8 * item_size(tensor.dtype())),
                    .lanes = 1,
                    .shape = held->tensor.shape().begin(),
@@ -156,7 +148,7 @@ nb::object request_capsule(nb::handle producer) {
         std::max<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(stream), type_of(device) == cuda);
   }
   try {
-    return producer.attr("__dlpack__")("max_version"_a = nb::make_tuple(1, 0), **options);
+    return producer.attr("__dlpack__")("max_version"_a = nb::make_tuple(1, 1), **options);
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_TypeError)) throw;
   }

@@ -1,4 +1,4 @@
-// The layouts and numbers of DLPack 1.0 that are used here.
+// The layouts and numbers of DLPack 1.1 that are used here.
 #pragma once
 
 #include <cstdint>
@@ -14,15 +14,6 @@ enum DeviceType : std::int32_t {
   cuda_managed = 13
 };
 
-enum class Kind : std::uint8_t {
-  signed_integer = 0,
-  unsigned_integer = 1,
-  floating = 2,
-  bfloat = 4,
-  complex = 5,
-  boolean = 6
-};
-
 inline constexpr std::uint64_t read_only_flag = 1;
 inline constexpr std::uint64_t copied_flag = 2;
 
@@ -31,7 +22,7 @@ struct Array {
   std::int32_t device_type;
   std::int32_t device_index;
   std::int32_t rank;
-  Kind kind;
+  std::uint8_t code;
   std::uint8_t bits;
   std::uint16_t lanes;
   const std::int64_t* shape;
@@ -53,7 +44,7 @@ struct Versioned {
   static constexpr const char* used_name = "used_dltensor_versioned";
 
   std::uint32_t major = 1;
-  std::uint32_t minor = 0;
+  std::uint32_t minor = 1;
   void* context;
   void (*deleter)(Versioned*);
   std::uint64_t flags;

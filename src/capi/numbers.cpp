@@ -30,7 +30,13 @@ static_assert(same_number(KR_U8, DType::u8));
 static_assert(same_number(KR_I32, DType::i32));
 static_assert(same_number(KR_U32, DType::u32));
 static_assert(same_number(KR_I64, DType::i64));
-static_assert(same_number(KR_I64, all_dtypes.back()), "a new dtype needs a C name");
+static_assert(same_number(KR_I8, DType::i8));
+static_assert(same_number(KR_I16, DType::i16));
+static_assert(same_number(KR_U16, DType::u16));
+static_assert(same_number(KR_U64, DType::u64));
+static_assert(same_number(KR_F8E4M3, DType::f8e4m3));
+static_assert(same_number(KR_F8E5M2, DType::f8e5m2));
+static_assert(same_number(KR_F8E5M2, all_dtypes.back()), "a new dtype needs a C name");
 
 static_assert(same_number(KR_BACKEND_CPU, Backend::cpu));
 static_assert(same_number(KR_BACKEND_CUDA, Backend::cuda));

@@ -1,4 +1,4 @@
-// The two 16-bit floats on the host. The conversions have no branches, so loops over them vectorize.
+// The narrow floats on the host. The conversions have no branches, so loops over them vectorize.
 #pragma once
 
 #include <bit>
@@ -41,5 +41,44 @@ struct Float16 {
 
   std::uint16_t bits;
 };
+
+/// One of OCP's 8-bit floats. Without an infinity, only the last code is NaN, and a value too large becomes
+/// it.
+template <unsigned mantissa_bits, bool has_infinity>
+struct Float8 {
+  Float8() = default;
+  /// Rounds to nearest even.
+  explicit Float8(float value) {
+    const auto wide = std::bit_cast<std::uint32_t>(value);
+    const std::uint32_t magnitude = wide & 0x7fffffffU;
+    // Adding a number whose last bit is worth one subnormal leaves the rounded mantissa in the low bits.
+    constexpr std::uint32_t anchor = rebias + ((dropped + 1) << 23);
+    const std::uint32_t subnormal =
+        std::bit_cast<std::uint32_t>(std::bit_cast<float>(magnitude) + std::bit_cast<float>(anchor)) - anchor;
+    const std::uint32_t normal =
+        (magnitude - rebias + (1U << (dropped - 1)) - 1 + (magnitude >> dropped & 1U)) >> dropped;
+    const std::uint32_t rounded = magnitude < rebias + (1U << 23) ? subnormal : normal;
+    const std::uint32_t bounded = rounded < first_special ? rounded : first_special;
+    bits = (wide >> 24 & 0x80U) | (magnitude > 0x7f800000U ? 0x7fU : bounded);
+  }
+  operator float() const {
+    const std::uint32_t code = bits & 0x7fU;
+    constexpr auto scale = std::bit_cast<float>(rebias + 0x3f800000U);
+    const auto finite = std::bit_cast<std::uint32_t>(std::bit_cast<float>(code << dropped) * scale);
+    const std::uint32_t special = has_infinity && code == first_special ? 0x7f800000U : 0x7fc00000U;
+    return std::bit_cast<float>((bits & 0x80U) << 24 | (code >= first_special ? special : finite));
+  }
+
+  std::uint8_t bits;
+
+private:
+  static constexpr std::uint32_t dropped = 23 - mantissa_bits;
+  /// The difference of the two exponents' biases, in an f32's exponent field.
+  static constexpr std::uint32_t rebias = (128 - (64U >> mantissa_bits)) << 23;
+  static constexpr std::uint32_t first_special = has_infinity ? 0x80U - (1U << mantissa_bits) : 0x7fU;
+};
+
+using Float8E4M3 = Float8<3, false>;
+using Float8E5M2 = Float8<2, true>;
 
 }  // namespace kernelry

@@ -15,8 +15,11 @@ constexpr std::array error_names{
     "invalid_argument"sv,      "index_out_of_range"sv, "kernel_not_found"sv, "backend_not_supported"sv,
     "backend_not_available"sv, "unsupported_dtype"sv,  "compile_failed"sv,   "launch_failed"sv,
     "out_of_memory"sv,         "device_lost"sv,        "bad_file"sv};
-constexpr std::array dtype_names{"f16"sv,  "bf16"sv, "f32"sv, "f64"sv, "c32"sv, "c64"sv,
-                                 "bool"sv, "u8"sv,   "i32"sv, "u32"sv, "i64"sv};
+constexpr auto dtype_names = [] {
+  std::array<std::string_view, dtype_table.size()> names;
+  for (const DTypeInfo& info : dtype_table) names[static_cast<std::size_t>(info.dtype)] = info.name;
+  return names;
+}();
 constexpr std::array language_names{"portable"sv, "cuda"sv,  "hip"sv, "opencl"sv,
                                     "glsl"sv,     "metal"sv, "ptx"sv, "spirv"sv};
 constexpr std::array backend_names{"cpu"sv, "cuda"sv, "hip"sv, "vulkan"sv, "opencl"sv};

@@ -40,10 +40,4 @@ inline constexpr DTypeSet complexes{DType::c32, DType::c64};
 inline constexpr DTypeSet booleans{DType::boolean};
 inline constexpr DTypeSet any_dtype = floats | integers | complexes | booleans;
 
-/// The dialect's `real`: what reading a buffer of the dtype gives. Statistics have this dtype.
-constexpr DType widened(DType dtype) {
-  if (dtype == DType::f16 || dtype == DType::bf16) return DType::f32;
-  return dtype == DType::u8 ? DType::u32 : dtype;
-}
-
 }  // namespace kernelry
