@@ -32,7 +32,8 @@ struct Settings {
   std::string cache_dir;
   /// KERNELRY_CACHE_MAX_MB.
   std::size_t cache_max_bytes = std::size_t{1} << 30;
-  /// The most unused memory that each device's pool keeps; by default, up to half of the device's.
+  /// The most unused memory that each device's pool keeps. The default is half of a GPU's memory, and for the
+  /// host follows the recent peak of use.
   std::size_t pool_max_bytes = SIZE_MAX;
   /// For work on the CPU; 0 is one for each processor that this process may use. KERNELRY_THREADS.
   int threads = 0;
@@ -42,6 +43,9 @@ struct Settings {
   std::function<void(std::string_view message)> log;
   /// KERNELRY_VENDORS.
   VendorUse vendors = VendorUse::tuned;
+  /// A thread that runs a kernel on the CPU calls it every 50 ms. What it throws stops the kernel, and
+  /// reaches the caller of the launch.
+  std::function<void()> check_interrupt;
 };
 
 KERNELRY_API Settings settings();

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "core/arithmetic.hpp"
+#include "core/interrupt.hpp"
 #include "core/settings.hpp"
 #include "core/streaming.hpp"
 
@@ -27,6 +28,7 @@ using Body = std::function<void(std::int64_t, std::int64_t)>;
 constexpr std::int64_t pieces_per_thread = 4;
 // Waking a thread costs about this much, so a worker stays up as long for the next loop.
 constexpr std::chrono::microseconds spin_time{50};
+constexpr std::chrono::milliseconds poll_time{50};
 
 thread_local bool inside_piece = false;
 
@@ -72,8 +74,7 @@ public:
     if (sleepers_ > 0) wake(work_arrived_);
     run_pieces();
 
-    const auto finished = [&] { return unfinished_ == 0; };
-    if (!spin_until(finished)) sleep_until(work_finished_, finished);
+    wait_for_pieces();
     if (failed_.exchange(false)) std::rethrow_exception(std::exchange(error_, nullptr));
     return true;
   }
@@ -94,9 +95,10 @@ private:
   }
 
   void serve() {
+    stop_helping_when(failed_);
     const auto called = [&] { return unclaimed_ > 0 || stopping_; };
     while (!stopping_) {
-      if (!spin_until(called)) sleep_until(work_arrived_, called);
+      if (!spin_until(called)) sleep_until(work_arrived_, called, std::chrono::hours(1));
       run_pieces();
     }
   }
@@ -108,11 +110,7 @@ private:
     while (left > 0) {
       if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
       const std::int64_t piece = pieces_ - left;
-      try {
-        if (!failed_) (*body_)(start_of(piece), start_of(piece + 1));
-      } catch (...) {
-        if (!failed_.exchange(true)) error_ = std::current_exception();
-      }
+      unless_failed([&] { (*body_)(start_of(piece), start_of(piece + 1)); });
       finish_streaming();
       if (--unfinished_ == 0 && sleepers_ > 0) wake(work_finished_);
       left = unclaimed_;
@@ -120,16 +118,35 @@ private:
     inside_piece = false;
   }
 
+  /// Only the caller's thread hears of an interrupt, so it wakes to ask.
+  void wait_for_pieces() {
+    const auto finished = [&] { return unfinished_ == 0; };
+    if (spin_until(finished)) return;
+    inside_piece = true;
+    while (!sleep_until(work_finished_, finished, poll_time)) unless_failed(poll_interrupt);
+    inside_piece = false;
+  }
+
+  template <class Step>
+  void unless_failed(Step step) {
+    try {
+      if (!failed_) step();
+    } catch (...) {
+      if (!failed_.exchange(true)) error_ = std::current_exception();
+    }
+  }
+
   std::int64_t start_of(std::int64_t piece) const {
     return count_ / pieces_ * piece + std::min(piece, count_ % pieces_);
   }
 
   template <class Condition>
-  void sleep_until(std::condition_variable& signal, Condition condition) {
+  bool sleep_until(std::condition_variable& signal, Condition condition, std::chrono::milliseconds longest) {
     std::unique_lock lock(sleep_mutex_);
     ++sleepers_;
-    signal.wait(lock, condition);
+    const bool holds = signal.wait_for(lock, longest, condition);
     --sleepers_;
+    return holds;
   }
 
   void wake(std::condition_variable& signal) {
