@@ -67,6 +67,8 @@ struct Parameter {
   std::uint32_t address_alignment = 1;
 
   bool is_buffer() const { return fields.empty(); }
+  /// A buffer of u64 also takes the bits of an i64 tensor.
+  bool takes(DType given) const { return given == dtype || (dtype == DType::u64 && given == DType::i64); }
 };
 
 /// What `fail` leaves in a queue's status buffer, which starts as zeros. The first failure wins.
@@ -93,6 +95,8 @@ struct Signature {
 
   std::uint32_t block_size = 0;
   bool spilled = false;
+  /// The block's last bytes, the same at every launch: tables that the code does not hold itself.
+  std::string constants;
 
   // The places of what a launch adds to a portable kernel's block, where the kernel uses them.
   Offset status;                      // a buffer that holds a KernelStatus
@@ -118,8 +122,12 @@ struct Target {
   bool is_ampere_or_later = false;
   /// GLSL: shaderBufferFloat32AtomicAdd is enabled.
   bool has_f32_atomic_add = false;
-  /// GLSL: SignedZeroInfNanPreserve is supported for f32 and f64.
-  bool preserves_special_values = false;
+  /// GLSL: SignedZeroInfNanPreserve is supported for this type.
+  bool preserves_special_f32 = false;
+  bool preserves_special_f64 = false;
+  /// GLSL: without these, an element of that size is moved as part of a word.
+  bool has_8_bit_storage = true;
+  bool has_16_bit_storage = true;
 
   friend bool operator==(const Target&, const Target&) = default;
 };

@@ -44,20 +44,21 @@ Layout layout_of(const Type* type, Side side) {
 }
 
 TypeTable::TypeTable(bool wide_index) {
-  // In ScalarType's order. A buffer of u64 takes an i64 tensor.
+  // In ScalarType's order.
   for (const DType dtype :
-       {DType::boolean, DType::i32, DType::u32, DType::i64, DType::i64, DType::f32, DType::f64}) {
+       {DType::boolean, DType::i32, DType::u32, DType::i64, DType::u64, DType::f32, DType::f64}) {
     const auto scalar = static_cast<ScalarType>(types_.size());
     add({.kind = Type::Kind::scalar,
          .name = std::string(to_string(scalar)),
          .scalar = scalar,
          .dtype = dtype});
   }
-  for (const DType dtype : {DType::f16, DType::bf16, DType::u8}) {
+  for (const DTypeInfo& info : dtype_table) {
+    if (info.widened == info.dtype) continue;
     add({.kind = Type::Kind::narrow,
-         .name = std::string(to_string(dtype)),
-         .dtype = dtype,
-         .element = of(dtype == DType::u8 ? ScalarType::u32 : ScalarType::f32)});
+         .name = std::string(info.name),
+         .dtype = info.dtype,
+         .element = of(info.widened)});
   }
   for (const DType dtype : {DType::c32, DType::c64}) {
     const Type* part = of(dtype == DType::c32 ? ScalarType::f32 : ScalarType::f64);

@@ -19,7 +19,7 @@ struct Member {
 
 /// Types are made once, by a TypeTable, and compared by address.
 struct Type {
-  /// A narrow type (f16, bf16, u8) exists only in buffers.
+  /// A narrow type, such as f16 or u8, exists only in buffers.
   enum class Kind : std::uint8_t { none, scalar, narrow, array, structure };
 
   Kind kind = Kind::none;

@@ -59,7 +59,9 @@ PackedArguments::PackedArguments(const backend::Kernel& program, std::span<const
          joined(parameters, ", ", [](const Parameter& parameter) { return parameter.name; }),
          arguments.size());
   }
+  const std::string& constants = program.signature.constants;
   std::memset(block_.data(), 0, block_.size());
+  constants.copy(reinterpret_cast<char*>(block_.data() + block_.size() - constants.size()), constants.size());
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     if (parameters[i].is_buffer()) {
       pack_buffer(parameters[i], arguments[i], queue);
@@ -85,7 +87,7 @@ void PackedArguments::pack_buffer(const Parameter& parameter, const KernelArgume
     fail(ErrorCode::invalid_argument, "'{}' is on {}, and the kernel is for {}", name, tensor.device(),
          queue.device().name());
   }
-  if (tensor.dtype() != parameter.dtype) {
+  if (!parameter.takes(tensor.dtype())) {
     fail(ErrorCode::unsupported_dtype, "'{}' takes {}, and was given {}: use cast", name, parameter.dtype,
          tensor.dtype());
   }

@@ -8,6 +8,7 @@
 #include "backends/hip/hiprtc.hpp"
 #include "backends/lowering.hpp"
 #include "backends/vulkan/glsl.hpp"
+#include "backends/vulkan/vulkan.hpp"
 #include "core/format.hpp"
 #include "runtime/kernel_state.hpp"
 
@@ -30,7 +31,7 @@ Target typical_target(Language language) {
     case Language::cuda: return cuda::target;
     case Language::hip: return hip::target(64);
     case Language::opencl: return {.language = language, .max_block_size = 512};
-    case Language::glsl: return {.language = language, .subgroup_size = 32, .preserves_special_values = true};
+    case Language::glsl: return vulkan::plain_target(32);
     default: fail(ErrorCode::backend_not_supported, "a kernel cannot be written out as {}", language);
   }
 }

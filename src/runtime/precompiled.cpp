@@ -15,7 +15,7 @@
 namespace kernelry {
 namespace {
 
-constexpr std::string_view precompiled_kind = "KRP1";
+constexpr std::string_view precompiled_kind = "KRP2";
 
 /// The kinds of device that get a binary, with the best fit first.
 std::vector<Target> targets_of(Language binary) {
@@ -26,10 +26,7 @@ std::vector<Target> targets_of(Language binary) {
   }
   if (binary != Language::spirv)
     fail(ErrorCode::invalid_argument, "a kernel is precompiled to ptx or spirv, and not to {}", binary);
-  const auto plain = [](int subgroup_size) {
-    return Target{
-        .language = Language::glsl, .subgroup_size = subgroup_size, .preserves_special_values = true};
-  };
+  const auto plain = vulkan::plain_target;
   Target nvidia = plain(32);
   nvidia.is_nvidia = nvidia.has_f32_atomic_add = true;
   Target lavapipe = plain(8);
@@ -37,8 +34,13 @@ std::vector<Target> targets_of(Language binary) {
   return {nvidia, plain(32), plain(64), lavapipe};
 }
 
-/// Code may leave a device's extras unused.
-bool fits(const Target& code, Target device) {
+/// Code may leave a device's extras unused. If it needs narrow storage that the device lacks, loading says
+/// so.
+bool fits(const Precompiled& binary, Target device) {
+  const Target& code = binary.target;
+  if (!binary.signature.uses_f64) device.preserves_special_f64 = code.preserves_special_f64;
+  device.has_8_bit_storage = code.has_8_bit_storage;
+  device.has_16_bit_storage = code.has_16_bit_storage;
   device.max_block_size = std::min(device.max_block_size, code.max_block_size);
   device.is_nvidia &= code.is_nvidia;
   device.is_ampere_or_later &= code.is_ampere_or_later;
@@ -96,7 +98,7 @@ std::unique_ptr<backend::Kernel> load_precompiled(detail::DeviceState& device,
   std::string reason = "none was made from this source for such a device";
   try {
     for (const Precompiled& code : unpack_precompiled(request.source.precompiled)) {
-      if (!fits(code.target, driver.target) || code.origin != origin_of(request, code.header_names)) continue;
+      if (!fits(code, driver.target) || code.origin != origin_of(request, code.header_names)) continue;
       backend::check_requirements(code.signature, driver.properties);
       return driver.load(code.signature, true, code.binary);
     }

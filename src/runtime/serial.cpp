@@ -40,7 +40,8 @@ bool is_sound(const Signature& signature) {
     if (side < 1 || __builtin_mul_overflow(threads, side, &threads)) return false;
     if (!fits(signature.first_group[axis], 4) || !fits(signature.group_count[axis], 4)) return false;
   }
-  return block_size <= dialect::max_parameter_bytes && fits(signature.status, 8) && fits(signature.tag, 4) &&
+  return block_size <= dialect::max_parameter_bytes && signature.constants.size() <= block_size &&
+         fits(signature.status, 8) && fits(signature.tag, 4) &&
          std::all_of(signature.parameters.begin(), signature.parameters.end(),
                      [&](const Parameter& parameter) { return is_sound_parameter(parameter, block_size); });
 }

@@ -30,12 +30,14 @@ void members(Struct& value, Visit& visit) {
         value;
     visit(name, offset, size, alignment, fields, host_size, dtype, access, strided, address_alignment);
   } else if constexpr (std::is_same_v<T, Signature>) {
-    auto& [name, entry, parameters, workgroup, shared, f64, block, spilled, status, tag, first, count] =
-        value;
-    visit(name, entry, parameters, workgroup, shared, f64, block, spilled, status, tag, first, count);
+    auto& [name, entry, parameters, workgroup, shared, f64, block, spilled, constants, status, tag, first,
+           count] = value;
+    visit(name, entry, parameters, workgroup, shared, f64, block, spilled, constants, status, tag, first,
+          count);
   } else if constexpr (std::is_same_v<T, Target>) {
-    auto& [language, subgroup, block, loop_limit, nvidia, ampere, atomic_add, special_values] = value;
-    visit(language, subgroup, block, loop_limit, nvidia, ampere, atomic_add, special_values);
+    auto& [language, subgroup, block, loop_limit, nvidia, ampere, atomic_add, f32, f64, bytes, halves] =
+        value;
+    visit(language, subgroup, block, loop_limit, nvidia, ampere, atomic_add, f32, f64, bytes, halves);
   } else {
     static_assert(std::is_same_v<T, KernelSource>);
     auto& [text, language, entry, workgroup, shared, cores, parameters, defines, options, headers, file,

@@ -181,8 +181,9 @@ TEST_P(Builtins, APackSeesAnElementThatWasJustWritten) {
 
 template <class Half>
 void expect_rounding(Device device, DType dtype) {
-  std::vector<float> values{INFINITY, -INFINITY, 65519.F,    65520.F,      3.4e38F,
-                            -0.F,     0x1p-25F,  0x1.8p-24F, 0x1.ffcp-15F, NAN};
+  std::vector<float> values{INFINITY, -INFINITY,  65519.F,      65520.F,   3.4e38F, -0.F,
+                            0x1p-25F, 0x1.8p-24F, 0x1.ffcp-15F, NAN,       464.F,   465.F,
+                            61440.F,  -61439.F,   0x1p-10F,     0x1.8p-16F};
   for (std::uint32_t bits = 0x33000000; values.size() < 1 << 16; bits += 0x5800)
     values.push_back(std::bit_cast<float>(bits));
   const auto count = std::ssize(values);
@@ -201,6 +202,68 @@ void expect_rounding(Device device, DType dtype) {
 TEST_P(Builtins, NarrowFloatsRoundToNearestEven) {
   expect_rounding<Float16>(device(), DType::f16);
   expect_rounding<BFloat16>(device(), DType::bf16);
+  expect_rounding<Float8E4M3>(device(), DType::f8e4m3);
+  expect_rounding<Float8E5M2>(device(), DType::f8e5m2);
+}
+
+TEST_P(Builtins, AWideNumberRoundsOnceIntoANarrowFloat) {
+  if (!device().supports(DType::f64)) GTEST_SKIP() << "no f64";
+  const auto results = results_of<float>(device(),
+                                         {.source = R"(
+    kernel once(out f32 y[], inout f16 h[], inout bf16 b[], inout f8e4m3 q[], f64 tiny, i32 one) {
+      h[0] = 1 + 0x1p-11 + tiny, q[0] = -1.0625 - tiny, b[0] = 0x1010000 + one, b[1] = -(0x101l << 40) - one;
+      y[0] = h[0], y[1] = q[0], y[2] = b[0], y[3] = b[1];
+    })",
+                                          .workgroup_size = {1}},
+                                         4, Groups{1}, Tensor::empty({1}, DType::f16, device()),
+                                         Tensor::empty({2}, DType::bf16, device()),
+                                         Tensor::empty({1}, DType::f8e4m3, device()), 0x1p-40, 1);
+  EXPECT_THAT(results, ElementsAre(1 + 0x1p-10, -1.125, 0x1020000, -0x102p40));
+}
+
+TEST_P(Builtins, NarrowIntegersWrapAndWiden) {
+  const auto results_for = [&](DType dtype) {
+    const Tensor y = Tensor::empty({4}, DType::i64, device());
+    Kernel({.source = R"(
+      kernel wrap(out i64 y[], inout T x[], i32 n) {
+        x[1] = n, x[2] = -n;
+        y[0] = x[1], y[1] = x[2], y[2] = lowest(T), y[3] = highest(T);
+      })",
+            .workgroup_size = {1}},
+           device(), dtype)
+        .launch(Groups{1}, y, Tensor::empty({3}, dtype, device()), 0x18081);
+    return y.to_vector<std::int64_t>();
+  };
+  EXPECT_THAT(results_for(DType::i8), ElementsAre(-127, 127, -128, 127));
+  EXPECT_THAT(results_for(DType::u8), ElementsAre(129, 127, 0, 255));
+  EXPECT_THAT(results_for(DType::i16), ElementsAre(-32639, 32639, -32768, 32767));
+  EXPECT_THAT(results_for(DType::u16), ElementsAre(32897, 32639, 0, 65535));
+}
+
+TEST_P(Builtins, ABufferOfU64TakesEitherSign) {
+  const Kernel halve({.source = "kernel halve(inout u64 x[]) { x[0] /= 2; }", .workgroup_size = {1}},
+                     device());
+  const Tensor own = Tensor::from(std::vector{UINT64_MAX}, device());
+  const Tensor other = Tensor::from(std::vector<std::int64_t>{-1}, device());
+  halve.launch(Groups{1}, own);
+  halve.launch(Groups{1}, other);
+  EXPECT_EQ(own.item<std::uint64_t>(), INT64_MAX);
+  EXPECT_EQ(other.item<std::int64_t>(), INT64_MAX);
+}
+
+TEST_P(Builtins, AnyByteButZeroIsTrue) {
+  const std::array<std::uint8_t, 4> bytes{0, 2, 128, 255};
+  const auto results =
+      results_of<int>(device(),
+                      {.source = R"(
+    kernel truth(out i32 y[], in bool x[]) {
+      bool pack[4];
+      load_pack(x, 0, pack);
+      y[local_index()] = x[local_index()] + 10 * pack[local_index()];
+    })",
+                       .workgroup_size = {4}},
+                      4, Groups{1}, Tensor::from_host(bytes.data(), {4}, DType::boolean, device()));
+  EXPECT_THAT(results, ElementsAre(0, 11, 11, 11));
 }
 
 TEST_P(Builtins, FailReachesTheNextRead) {

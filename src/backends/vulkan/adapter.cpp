@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/format.hpp"
+#include "core/settings.hpp"
 
 namespace kernelry::vulkan {
 namespace {
@@ -11,6 +12,12 @@ namespace {
 constexpr std::uint32_t most_queues = 4;
 /// A device that has it must be started with it. Its macro is in a header of provisional extensions.
 constexpr const char* portability_subset = "VK_KHR_portability_subset";
+
+/// Lets any device stand in for one that lacks a feature.
+bool is_withheld(std::string_view feature) {
+  const std::string names = formatted(",{},", environment("KERNELRY_VULKAN_WITHOUT"));
+  return names.find(formatted(",{},", feature)) != std::string::npos;
+}
 
 }  // namespace
 
@@ -46,6 +53,7 @@ Adapter::Adapter(VkPhysicalDevice physical_device) : handle(physical_device) {
   vk.vkGetPhysicalDeviceMemoryProperties(handle, &memory);
 
   choose_features();
+  if (!features.core.features.shaderFloat64) v12.shaderSignedZeroInfNanPreserveFloat64 = VK_FALSE;
   choose_queue_family();
   choose_subgroup_size(control);
 }
@@ -62,10 +70,10 @@ VkPhysicalDeviceFeatures2* Adapter::chained(Features& all) const {
 void Adapter::choose_features() {
   Features offered;
   instance().vkGetPhysicalDeviceFeatures2(handle, chained(offered));
-#define KERNELRY_WANT(group, name) features.group.name = offered.group.name;
+#define KERNELRY_WANT(group, name) features.group.name = offered.group.name && !is_withheld(#name);
 #define KERNELRY_NEED(group, name) \
   KERNELRY_WANT(group, name)       \
-  if (!offered.group.name) fail(ErrorCode::backend_not_available, "{} lacks " #name, core.deviceName);
+  if (!features.group.name) fail(ErrorCode::backend_not_available, "{} lacks " #name, core.deviceName);
   KERNELRY_NEED(core.features, shaderInt64)
   KERNELRY_NEED(v12, bufferDeviceAddress)
   KERNELRY_NEED(v12, scalarBlockLayout)

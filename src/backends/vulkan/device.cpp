@@ -62,8 +62,10 @@ public:
               .loop_limit = properties.loop_limit,
               .is_nvidia = adapter_.v12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY,
               .has_f32_atomic_add = adapter_.features.atomic_float.shaderBufferFloat32AtomicAdd != 0,
-              .preserves_special_values = adapter_.v12.shaderSignedZeroInfNanPreserveFloat32 &&
-                                          adapter_.v12.shaderSignedZeroInfNanPreserveFloat64};
+              .preserves_special_f32 = adapter_.v12.shaderSignedZeroInfNanPreserveFloat32 != 0,
+              .preserves_special_f64 = adapter_.v12.shaderSignedZeroInfNanPreserveFloat64 != 0,
+              .has_8_bit_storage = adapter_.features.v12.storageBuffer8BitAccess != 0,
+              .has_16_bit_storage = adapter_.features.v11.storageBuffer16BitAccess != 0};
     properties.has_tensor_cores = target.is_nvidia && adapter_.features.matrices.cooperativeMatrix &&
                                   adapter_.features.v12.vulkanMemoryModel && target.subgroup_size == 32;
     const auto groups = [&](int axis) {

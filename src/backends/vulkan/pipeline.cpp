@@ -87,8 +87,10 @@ void Pipeline::check_support(const ShaderInterface& shader) const {
           unsupported_dtype);
   require(spv::CapabilityStorageBuffer8BitAccess, has.v12.storageBuffer8BitAccess, "8-bit buffers",
           unsupported_dtype);
-  require(spv::CapabilityInt64Atomics, has.v12.shaderBufferInt64Atomics, "64-bit atomics",
-          backend_not_supported);
+  require(spv::CapabilityInt64Atomics, !shader.has_64_bit_buffer_atomics || has.v12.shaderBufferInt64Atomics,
+          "64-bit atomics on a buffer", backend_not_supported);
+  require(spv::CapabilityInt64Atomics, !shader.has_64_bit_shared_atomics || has.v12.shaderSharedInt64Atomics,
+          "64-bit atomics on shared memory", backend_not_supported);
   require(spv::CapabilityAtomicFloat32AddEXT, has.atomic_float.shaderBufferFloat32AtomicAdd, "f32 atomics",
           backend_not_supported);
   require(spv::CapabilityVulkanMemoryModel, has.v12.vulkanMemoryModel, "Vulkan's memory model",

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <memory>
 #include <set>
 #include <span>
 
+#define SPV_ENABLE_UTILITY_CODE
 #include <spirv-tools/libspirv.h>
 #include <glslang/SPIRV/spirv.hpp>
 
@@ -27,6 +29,7 @@ public:
 
   void read(spv::Op operation, std::span<const std::uint32_t> operands) {
     const auto at = [&](std::size_t i) { return i < operands.size() ? operands[i] : 0; };
+    note_atomics(operation, at(0), at(1), at(2));
     switch (operation) {
       case spv::OpCapability: shader.capabilities.push_back(at(0)); break;
       case spv::OpEntryPoint:
@@ -63,9 +66,29 @@ public:
   ShaderInterface shader;
 
 private:
+  /// Follows 64-bit integers from their types, through pointers, to the atomics on those.
+  void note_atomics(spv::Op operation, std::uint32_t first, std::uint32_t second, std::uint32_t third) {
+    const auto note_use = [&](std::uint32_t pointer) {
+      const auto found = wide_pointers_.find(pointer);
+      if (found == wide_pointers_.end()) return;
+      (found->second == spv::StorageClassWorkgroup ? shader.has_64_bit_shared_atomics
+                                                   : shader.has_64_bit_buffer_atomics) = true;
+    };
+    bool has_result = false;
+    bool has_type = false;
+    spv::HasResultAndType(operation, &has_result, &has_type);
+    if (operation == spv::OpTypeInt && second == 64) wide_integers_.insert(first);
+    if (operation == spv::OpTypePointer && wide_integers_.contains(third)) wide_pointers_[first] = second;
+    if (has_type && wide_pointers_.contains(first)) wide_pointers_[second] = wide_pointers_[first];
+    if (operation >= spv::OpAtomicLoad && operation <= spv::OpAtomicXor) note_use(has_type ? third : first);
+  }
+
   std::string_view wanted_;
   std::uint32_t entry_ = 0;
   std::set<std::uint32_t> buffer_types_;
+  std::set<std::uint32_t> wide_integers_;
+  /// Pointers to those, and the pointers' types, with their storage classes.
+  std::map<std::uint32_t, std::uint32_t> wide_pointers_;
 };
 
 }  // namespace
@@ -105,7 +128,6 @@ ShaderInterface read_interface(const Spirv& words, std::string_view entry_point)
     if (length == 0 || length > words.size() - place)
       fail(ErrorCode::compile_failed, "the SPIR-V is cut short");
     const auto operation = static_cast<spv::Op>(words[place] & spv::OpCodeMask);
-    if (operation == spv::OpFunction) break;
     reader.read(operation, std::span(words).subspan(place + 1, length - 1));
     place += length;
   }

@@ -26,6 +26,9 @@ struct ShaderInterface {
   std::uint32_t binding_count = 0;
   /// Every resource is a storage buffer of set 0.
   bool binds_only_buffers = true;
+  /// One capability covers both of these, but a device has a feature for each.
+  bool has_64_bit_buffer_atomics = false;
+  bool has_64_bit_shared_atomics = false;
 };
 
 /// Of the compute entry point with the name; or of the first, if the name is empty.

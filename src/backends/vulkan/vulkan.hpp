@@ -10,6 +10,14 @@ namespace kernelry::vulkan {
 
 backend::Discovery discover();
 
+/// A typical GPU, with no vendor's extras.
+constexpr Target plain_target(int subgroup_size) {
+  return {.language = Language::glsl,
+          .subgroup_size = subgroup_size,
+          .preserves_special_f32 = true,
+          .preserves_special_f64 = true};
+}
+
 /// See DeviceProperties::loop_limit.
 inline constexpr std::int64_t lavapipe_loop_limit = 65535;
 

@@ -19,6 +19,35 @@ KR_FUNCTION u32 kr_pack_bf16(f32 low, f32 high) {
 }
 #endif
 
+// An 8-bit float has `mantissa` bits of mantissa, and its codes from `special` on are not finite. A rebias is
+// the difference of its exponent's bias from an f32's.
+KR_FUNCTION f32 kr_from_f8(u32 bits, u32 mantissa, u32 special) {
+  u32 code = bits & 0x7fu;
+  u32 rebias = 128u - (64u >> mantissa);
+  u32 subnormal = kr_f32_to_bits(KR_CAST(f32, code) * kr_f32_from_bits((rebias + 1u - mantissa) << 23));
+  u32 finite = code >> mantissa == 0u ? subnormal : (code << (23u - mantissa)) + (rebias << 23);
+  u32 magnitude = code < special ? finite : code == special && code != 0x7fu ? 0x7f800000u : 0x7fc00000u;
+  return kr_f32_from_bits((bits & 0x80u) << 24 | magnitude);
+}
+
+KR_FUNCTION u32 kr_to_f8(f32 value, u32 mantissa, u32 special) {
+  u32 bits = kr_f32_to_bits(value);
+  u32 magnitude = bits & 0x7fffffffu;
+  u32 rebias = 128u - (64u >> mantissa);
+  u32 dropped = 23u - mantissa;
+  // The last bit of the anchor is worth one subnormal, so the sum rounds to those.
+  u32 anchor = (rebias + dropped + 1u) << 23;
+  u32 subnormal = kr_f32_to_bits(kr_f32_from_bits(magnitude) + kr_f32_from_bits(anchor)) - anchor;
+  u32 normal = (magnitude - (rebias << 23) + (1u << (dropped - 1u)) - 1u + (magnitude >> dropped & 1u)) >> dropped;
+  u32 code = magnitude >> 23 <= rebias ? subnormal : normal;
+  return (bits >> 24 & 0x80u) | (magnitude > 0x7f800000u ? 0x7fu : code < special ? code : special);
+}
+
+#define kr_from_f8e4m3(bits) kr_from_f8(bits, 3u, 0x7fu)
+#define kr_from_f8e5m2(bits) kr_from_f8(bits, 2u, 0x7cu)
+#define kr_to_f8e4m3(value) kr_to_f8(value, 3u, 0x7fu)
+#define kr_to_f8e5m2(value) kr_to_f8(value, 2u, 0x7cu)
+
 #if KR_NVIDIA && !defined(VULKAN)
 KR_FUNCTION f32 kr_fast_exp2(f32 x) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));

@@ -41,11 +41,12 @@ std::string emit_glsl(const Unit& unit) {
     globals +=
         formatted("shared {} {}[{}];\n", printer.storage_type(shared), printer.name(shared), shared->count());
   }
-  if (unit.target.preserves_special_values) {
-    globals += preserve_special_values(32) + (signature.uses_f64 ? preserve_special_values(64) : "");
-  }
-  return "#version 460\n" +
-         printer.assemble(globals, formatted("void main() {{\n{}}}\n", printer.entry_calls()));
+  const Target& target = unit.target;
+  if (target.preserves_special_f32) globals += preserve_special_values(32);
+  if (target.preserves_special_f64 && signature.uses_f64) globals += preserve_special_values(64);
+  return formatted("#version 460\n#define KR_8_BIT_STORAGE {:d}\n#define KR_16_BIT_STORAGE {:d}\n{}",
+                   target.has_8_bit_storage, target.has_16_bit_storage,
+                   printer.assemble(globals, formatted("void main() {{\n{}}}\n", printer.entry_calls())));
 }
 
 }  // namespace kernelry::dialect

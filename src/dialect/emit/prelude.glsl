@@ -88,16 +88,41 @@ KR_POINTER(kr_to_uvec4, uvec4, 16);
 #define kr_place(type, at) kr_to_##type(at).value
 #define kr_make_words2 uvec2
 #define kr_make_words4 uvec4
-#define kr_load1(at) uint(kr_to_uint8_t(at).value)
-#define kr_load2(at) uint(kr_to_uint16_t(at).value)
 #define kr_load4(at) kr_to_u32(at).value
 #define kr_load8(at) kr_to_uvec2(at).value
 #define kr_load16(at) kr_to_uvec4(at).value
-#define kr_store1(at, word) kr_to_uint8_t(at).value = uint8_t(word)
-#define kr_store2(at, word) kr_to_uint16_t(at).value = uint16_t(word)
 #define kr_store4(at, word) kr_to_u32(at).value = (word)
 #define kr_store8(at, words) kr_to_uvec2(at).value = (words)
 #define kr_store16(at, words) kr_to_uvec4(at).value = (words)
+
+// Where a device cannot address part of a word. Memory is taken in whole words, so the rest of it is there.
+#define kr_word_around(at) kr_to_u32((at) & ~3ul).value
+#define kr_load_bits(at, count) bitfieldExtract(kr_word_around(at), i32((at) & 3ul) * 8, count)
+
+// Other threads may be writing the rest of the word.
+void kr_store_bits(kr_address at, u32 bits, i32 count) {
+  u32 seen = kr_word_around(at), guess = ~seen;
+  while (seen != guess) {
+    guess = seen;
+    seen = atomicCompSwap(kr_word_around(at), guess, bitfieldInsert(guess, bits, i32(at & 3ul) * 8, count));
+  }
+}
+
+#if KR_8_BIT_STORAGE
+#define kr_load1(at) uint(kr_to_uint8_t(at).value)
+#define kr_store1(at, word) kr_to_uint8_t(at).value = uint8_t(word)
+#else
+#define kr_load1(at) kr_load_bits(at, 8)
+#define kr_store1(at, word) kr_store_bits(at, word, 8)
+#endif
+
+#if KR_16_BIT_STORAGE
+#define kr_load2(at) uint(kr_to_uint16_t(at).value)
+#define kr_store2(at, word) kr_to_uint16_t(at).value = uint16_t(word)
+#else
+#define kr_load2(at) kr_load_bits(at, 16)
+#define kr_store2(at, word) kr_store_bits(at, word, 16)
+#endif
 
 #define kr_atomic_add_32 atomicAdd
 #define kr_atomic_min_32 atomicMin

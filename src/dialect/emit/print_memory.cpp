@@ -47,13 +47,15 @@ std::string Printer::decode(const Type* element, std::uint32_t offset, std::uint
   }
   const std::string low = word(offset, size);
   const std::uint32_t shift = offset % 4 * 8;
-  switch (*element->dtype) {
-    case DType::boolean: return formatted("(({} >> {} & 0xffu) != 0u)", low, shift);
-    case DType::u8: return formatted("({} >> {} & 0xffu)", low, shift);
-    case DType::f16: return formatted("kr_from_f16({} >> {})", low, shift);
-    case DType::bf16:
+  if (const DType dtype = *element->dtype; item_size(dtype) < 4) {
+    const std::uint32_t unused = 32 - 8 * item_size(dtype);
+    const std::string field = formatted("({} >> {} & {:#x}u)", low, shift, ~0U >> unused);
+    if (dtype == DType::boolean) return formatted("({} != 0u)", field);
+    if (dtype == DType::bf16)
       return formatted("kr_f32_from_bits({} {})", low, shift == 0 ? "<< 16" : "& 0xffff0000u");
-    default: break;
+    if (is_floating(dtype)) return formatted("kr_from_{}({} >> {})", dtype, low, shift);
+    if (is_unsigned(dtype)) return field;
+    return formatted("({} >> {})", cast(ScalarType::i32, formatted("{} << {}", low, unused - shift)), unused);
   }
   const std::string bits =
       size_of(element->scalar) == 4 ? low : formatted("kr_join({}, {})", low, word(offset + 4, size));
@@ -64,19 +66,23 @@ std::string Printer::decode(const Type* element, std::uint32_t offset, std::uint
 /// The words that hold the values.
 std::vector<std::string> Printer::encode(const Type* element, const std::vector<std::string>& values) {
   std::vector<std::string> words;
-  const std::size_t size = item_size(*element->dtype);
+  const DType dtype = *element->dtype;
+  const std::size_t size = item_size(dtype);
   for (std::size_t i = 0; i < values.size(); ++i) {
     const std::string& value = values[i];
     if (element->is_complex()) {
       const auto halves = encode(element->part(0), {part(element, value, 0), part(element, value, 1)});
       words.insert(words.end(), halves.begin(), halves.end());
-    } else if (size == 1) {
-      const std::string byte = formatted("({} & 0xffu) << {}", cast(ScalarType::u32, value), i % 4 * 8);
-      if (i % 4 == 0) words.emplace_back();
-      words.back() += (i % 4 == 0 ? "" : " | ") + byte;
-    } else if (size == 2) {
+    } else if (size == 2 && is_floating(dtype)) {
       words.push_back(
-          formatted("kr_pack_{}({}, {})", *element->dtype, value, ++i < values.size() ? values[i] : "0.0f"));
+          formatted("kr_pack_{}({}, {})", dtype, value, ++i < values.size() ? values[i] : "0.0f"));
+    } else if (size < 4) {
+      const std::size_t shift = i * size % 4 * 8;
+      const std::string bits =
+          is_floating(dtype) ? formatted("kr_to_{}({})", dtype, value) : cast(ScalarType::u32, value);
+      if (shift == 0) words.emplace_back();
+      words.back() +=
+          formatted("{}({} & {:#x}u) << {}", shift == 0 ? "" : " | ", bits, (1U << 8 * size) - 1, shift);
     } else {
       const std::string bits = element->is_floating() ? formatted("kr_{}_to_bits({})", element->scalar, value)
                                                       : cast(bits_type(element), value);

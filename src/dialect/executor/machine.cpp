@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/arithmetic.hpp"
+#include "core/interrupt.hpp"
 #include "core/streaming.hpp"
 
 namespace kernelry::dialect {
@@ -194,6 +195,7 @@ void Machine::run_atomic(const Instruction& step) {
 }
 
 void Machine::run(std::size_t first_step) {
+  throw_if_interrupted();
   const std::span<const Instruction> steps = code_.instructions;
   const auto active = [&](const Instruction& step) {
     return ops_.count_active(lanes<std::uint32_t>(step.mask), lane_count_);
@@ -204,7 +206,10 @@ void Machine::run(std::size_t first_step) {
       case Code::vector:
         step.vector(lanes(step.result), lanes(step.a), lanes(step.b), lanes(step.c), lane_count_);
         break;
-      case Code::jump: next = step.operand; break;
+      case Code::jump:
+        throw_if_interrupted();
+        next = step.operand;
+        break;
       case Code::jump_if_idle: next = active(step) == 0 ? step.operand : next; break;
       case Code::check:
         for_active(step, [&](std::size_t i) {

@@ -181,12 +181,12 @@ void read(void* lanes, const void* elements, std::int64_t stride, std::size_t co
   const Element* HWY_RESTRICT from = static_cast<const Element*>(elements);
   const auto n = static_cast<std::int64_t>(count);
   if (stride == 1) {
-    for (std::int64_t i = 0; i < n; ++i) to[i] = from[i];
+    for (std::int64_t i = 0; i < n; ++i) to[i] = Lane(from[i]);
   } else if (stride == 0) {
-    const Lane value = *from;
+    const auto value = Lane(*from);
     for (std::int64_t i = 0; i < n; ++i) to[i] = value;
   } else {
-    for (std::int64_t i = 0; i < n; ++i) to[i] = from[i * stride];
+    for (std::int64_t i = 0; i < n; ++i) to[i] = Lane(from[i * stride]);
   }
 }
 
@@ -209,6 +209,8 @@ Transfer transfer_of(ScalarType type, std::int64_t parts = 1) {
 
 Transfer transfer(DType dtype) {
   switch (dtype) {
+    case DType::f8e4m3: return transfer_of<Float8E4M3, float>(ScalarType::f32);
+    case DType::f8e5m2: return transfer_of<Float8E5M2, float>(ScalarType::f32);
     case DType::f16: return transfer_of<Float16, float>(ScalarType::f32);
     case DType::bf16: return transfer_of<BFloat16, float>(ScalarType::f32);
     case DType::f32: return transfer_of<float>(ScalarType::f32);
@@ -217,10 +219,15 @@ Transfer transfer(DType dtype) {
     case DType::c64: return transfer_of<double>(ScalarType::f64, 2);
     case DType::boolean: return transfer_of<Truth, Flag>(ScalarType::boolean);
     case DType::u8: return transfer_of<std::uint8_t, Flag>(ScalarType::u32);
-    case DType::i32: return transfer_of<std::int32_t>(ScalarType::i32);
+    case DType::u16: return transfer_of<std::uint16_t, Flag>(ScalarType::u32);
     case DType::u32: return transfer_of<std::uint32_t>(ScalarType::u32);
-    default: return transfer_of<std::int64_t>(ScalarType::i64);
+    case DType::u64: return transfer_of<std::uint64_t>(ScalarType::u64);
+    case DType::i8: return transfer_of<std::int8_t, std::int32_t>(ScalarType::i32);
+    case DType::i16: return transfer_of<std::int16_t, std::int32_t>(ScalarType::i32);
+    case DType::i32: return transfer_of<std::int32_t>(ScalarType::i32);
+    case DType::i64: break;
   }
+  return transfer_of<std::int64_t>(ScalarType::i64);
 }
 
 std::size_t count_active(const Flag* mask, std::size_t lanes) {

@@ -8,8 +8,14 @@ namespace {
 
 using Kind = Expr::Kind;
 
-Bits extreme(ScalarType type, bool highest) {
+Bits extreme(const Type* of, bool highest) {
+  const ScalarType type = of->widened()->scalar;
   if (type == ScalarType::boolean) return highest;
+  if (of->dtype == DType::f8e4m3) return to_bits(highest ? 448.F : -448.F);
+  if (of->kind == Type::Kind::narrow && !is_floating(type)) {
+    const std::uint32_t greatest = (1U << (8 * item_size(*of->dtype) - is_signed(type))) - 1;
+    return highest ? greatest : is_signed(type) ? ~greatest : 0;
+  }
   return visit_scalar(type, [&]<class T>(T) {
     using Range = std::numeric_limits<T>;
     if constexpr (Range::has_infinity) {
@@ -63,9 +69,8 @@ const Expr* Parser::parse_type_query(const Token& name) {
   if (name.is("is_complex")) return build_.boolean(type->is_complex(), where);
 
   const bool highest = name.is("highest");
-  if (type->dtype == DType::u8) return build_.constant(type->widened(), highest ? 0xff : 0, where);
   if (!type->widened()->is_scalar()) reject(where, "{} takes a scalar type, not {}", name, type);
-  return build_.constant(type->widened(), extreme(type->widened()->scalar, highest), where);
+  return build_.constant(type->widened(), extreme(type, highest), where);
 }
 
 const Expr* Parser::builtin_call(const Token& name, Operands arguments) {

@@ -2,6 +2,18 @@
 #include "dialect/frontend/preprocessor.hpp"
 
 namespace kernelry::dialect {
+namespace {
+
+/// Whether the value could be rounded on its way to an f32, and again by a buffer of narrower floats. Only
+/// bf16 reaches the integers that an f32 rounds.
+bool rounds_twice(const Expr* target, const Expr* value) {
+  if (target->kind != Expr::Kind::element || !target->type->is_floating() || value->is_flexible) return false;
+  const Type* stored = target->memory->element;
+  return stored->kind == Type::Kind::narrow &&
+         (value->type->is(ScalarType::f64) || (value->type->is_integer() && stored->dtype == DType::bf16));
+}
+
+}  // namespace
 
 void Parser::parse_block(Block& block) {
   cursor().expect("{");
@@ -156,7 +168,8 @@ Statement Parser::parse_simple_statement() {
   if (is_increment(first)) cursor().next();
   const Expr* target = parse_postfix();
   if (!is_increment(first) && cursor().accept("="))
-    return assign(target, parse_initializer(build_.settle(target)->type));
+    return assign(target, target->type->is_scalar() ? parse_expression()
+                                                    : parse_initializer(build_.settle(target)->type));
 
   const Token& symbol = is_increment(first) ? first : cursor().peek();
   const bool is_compound = symbol.text.size() > 1 && symbol.text.ends_with('=') && precedence(symbol) == 0;
@@ -194,6 +207,7 @@ Statement Parser::parse_pack() {
 
 Statement Parser::assign(const Expr* target, const Expr* value) {
   mark_written(target);
+  if (rounds_twice(target, value)) value = call_library("kr_rounded_to_odd", {value}, value->where);
   return {Statement::Kind::assign, target, build_.convert(value, target->type)};
 }
 
