@@ -41,8 +41,11 @@ namespace detail {
 class KERNELRY_API GpuAttempt {
 public:
   GpuAttempt(const std::type_info& operation, Device device);
+  ~GpuAttempt();
+  GpuAttempt(const GpuAttempt&) = delete;
+  GpuAttempt& operator=(const GpuAttempt&) = delete;
 
-  /// Whether the error says that the device cannot do it, and no kernel has been launched yet.
+  /// Whether the error says that the device cannot do it, and only tensors of its own have been written.
   bool allows_fallback(const Error& error) const;
   /// Counts and logs the fallback; throws in strict mode.
   void fall_back(const Error& cause) const;
@@ -50,7 +53,8 @@ public:
 private:
   const std::type_info& operation_;
   Device device_;
-  std::int64_t launches_;
+  std::uint64_t outer_attempt_;
+  std::uint64_t outer_oldest_written_;
 };
 
 template <class Operation>

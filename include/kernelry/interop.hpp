@@ -38,8 +38,21 @@ KERNELRY_API Tensor wrap(const NativeMemory& memory, const Shape& shape, DType d
 KERNELRY_API NativeMemory native_memory(const Tensor& tensor);
 
 /// The same, for work on any CUDA or HIP stream. `stream`, if given, waits for this thread's queue. Once the
-/// tensor is gone, its memory is reused only after all the work that the device had been given by then.
+/// tensor is gone, its memory is reused only after all the work that the device had been given by then. It
+/// calls raise_errors first.
 KERNELRY_API NativeMemory lend(const Tensor& tensor, std::optional<void*> stream);
+
+/// Whether the tensor was wrapped or lent.
+KERNELRY_API bool is_shared(const Tensor& tensor);
+
+/// Raises the error that reading the tensor would, for a caller that uses its memory directly. It waits only
+/// if its values come from a kernel that can fail.
+KERNELRY_API void raise_errors(const Tensor& tensor);
+
+/// These order this thread's queue for the device with a CUDA or HIP stream: its later work follows the
+/// stream's so far, or the other way round. The default stream needs neither, unless the queue is wrapped.
+KERNELRY_API void order_after_stream(Device device, void* stream);
+KERNELRY_API void order_before_stream(Device device, void* stream);
 
 /// A queue on the caller's CUDA or HIP stream or cl_command_queue, which must outlive it. Its end waits for
 /// its work.

@@ -3,6 +3,7 @@
 #include <compare>
 #include <concepts>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,11 +35,14 @@ public:
   const Tensor& tensor(std::size_t position) const;
   template <class T>
   T number(std::size_t position) const {
+    if constexpr (std::is_integral_v<T>)
+      require_integer(position, std::numeric_limits<T>::min(), std::numeric_limits<T>::max());
     return std::visit([](auto value) { return static_cast<T>(value); }, scalar(position).value);
   }
 
 private:
   const Scalar& scalar(std::size_t position) const;
+  void require_integer(std::size_t position, std::int64_t least, std::uint64_t most) const;
 
   Dim3 items_;
   std::span<const KernelArgument> arguments_;

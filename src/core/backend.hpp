@@ -103,6 +103,10 @@ public:
   virtual void wait(const Event& event) = 0;
   virtual void synchronize() = 0;
   virtual void* native_handle() const = 0;
+  /// Whether the driver by itself keeps this queue's work in order with that of a native one.
+  virtual bool is_ordered_with(void* native) const { return native == native_handle(); }
+  /// Whether another library is making a graph of its work, which then does not run.
+  virtual bool is_captured() const { return false; }
 
   void run(std::span<const Command> commands);
   /// Null where the driver has nothing cheaper than run().
@@ -112,6 +116,8 @@ public:
 
 struct Limits {
   Dim3 max_groups;
+  /// In one launch, over all axes.
+  std::int64_t max_threads = INT64_MAX;
   /// A native kernel's buffer must start at a multiple of this. 0 where it takes any address.
   std::size_t binding_alignment = 0;
   bool has_clusters = false;
@@ -133,6 +139,7 @@ public:
   virtual std::unique_ptr<Memory> borrow_memory(void* native, std::size_t size);
   virtual std::unique_ptr<Queue> borrow_queue(void* native);
   /// Follows all the work that the device has been given so far, by other libraries too. Null if it is done.
+  /// It spoils a graph that one of them is capturing.
   virtual std::unique_ptr<Event> record_all_work() { return nullptr; }
 
   /// Names the device, the driver, the compiler and its options, for cache keys. Empty if its kernels
@@ -154,6 +161,8 @@ public:
   DeviceProperties properties;
   Target target;
   Limits limits;
+  /// A GPU that shares the host's memory, and so is the slower one where there are two.
+  bool is_integrated = false;
 
 private:
   mutable std::once_flag first_loss_;

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <filesystem>
+
 #include "core/format.hpp"
 
 namespace kernelry {
@@ -18,6 +20,22 @@ SharedLibrary::SharedLibrary(const std::vector<std::string>& candidates) {
     if (reason.empty() || !is_absent) reason = error;
   }
   throw Error(ErrorCode::backend_not_available, reason);
+}
+
+std::optional<SharedLibrary> SharedLibrary::loaded(const std::vector<std::string>& files) {
+  std::vector<std::filesystem::path> held;
+  const auto note = [](dl_phdr_info* library, std::size_t, void* list) {
+    static_cast<decltype(held)*>(list)->emplace_back(library->dlpi_name);
+    return 0;
+  };
+  dl_iterate_phdr(note, &held);
+  for (const std::string& file : files) {
+    for (const std::filesystem::path& path : held) {
+      const std::string name = path.filename();
+      if (name == file || name.starts_with(file + ".")) return SharedLibrary({path.string()});
+    }
+  }
+  return {};
 }
 
 void* SharedLibrary::find(const char* symbol) const { return dlsym(handle_, symbol); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,9 @@ public:
   /// Loads the first of the names or paths that loads; versioned names belong first, since only development
   /// packages have the others. Throws backend_not_available.
   explicit SharedLibrary(const std::vector<std::string>& candidates);
+
+  /// The first of the files that the process already holds, from whatever folder.
+  static std::optional<SharedLibrary> loaded(const std::vector<std::string>& files);
 
   /// Null if the library lacks it.
   void* find(const char* symbol) const;

@@ -73,6 +73,7 @@ void Call::deliver() {
     } else if (device_ != home_) {
       result.written = result.written.to(home_);
     }
+    note_result(result.written, inputs_);
     if (span_) span_.add_bytes(bytes_of(result.written));
   }
   for (std::size_t i = 0; span_ && i < inputs_.size(); ++i) span_.add_bytes(bytes_of(*inputs_[i]));

@@ -13,8 +13,8 @@ constexpr std::uint64_t hash_combine(std::uint64_t seed, std::uint64_t value) {
   return mixed ^ mixed >> 32;
 }
 
-/// A hash map that takes no lock. Its items live until the process ends, so a static one releases nothing
-/// at exit. Keys are compared with `==`, and the caller hashes them.
+/// A hash map that takes no lock. Its items live until clear(), so a static one releases nothing at
+/// exit. Keys are compared with `==`, and the caller hashes them.
 template <class Key, class Value, std::size_t bucket_count = 16>
 class AppendOnlyMap {
 public:
@@ -44,6 +44,13 @@ public:
       for (Node* node = head.load(std::memory_order_acquire); node; node = node->next) {
         visit(node->key, node->value);
       }
+    }
+  }
+
+  /// No other thread may be using the map.
+  void clear() {
+    for (std::atomic<Node*>& head : buckets_) {
+      for (Node* node = head.exchange(nullptr); node;) delete std::exchange(node, node->next);
     }
   }
 

@@ -48,18 +48,16 @@ bool fits(const Scalar& integer, ScalarType type) {
 
 }  // namespace
 
-PackedArguments::PackedArguments(const backend::Kernel& program, std::span<const KernelArgument> arguments,
-                                 const detail::QueueState& queue)
-    : block_(program.signature.block_size),
-      buffers_(program.signature.parameters.size() + 1),
-      can_widen_(program.portable) {
-  const std::vector<Parameter>& parameters = program.signature.parameters;
+PackedArguments::PackedArguments(const Signature& signature, bool can_widen,
+                                 std::span<const KernelArgument> arguments, const detail::QueueState& queue)
+    : block_(signature.block_size), buffers_(signature.parameters.size() + 1), can_widen_(can_widen) {
+  const std::vector<Parameter>& parameters = signature.parameters;
   if (arguments.size() != parameters.size()) {
     fail(ErrorCode::invalid_argument, "it takes {} arguments ({}), and was given {}", parameters.size(),
          joined(parameters, ", ", [](const Parameter& parameter) { return parameter.name; }),
          arguments.size());
   }
-  const std::string& constants = program.signature.constants;
+  const std::string& constants = signature.constants;
   std::memset(block_.data(), 0, block_.size());
   constants.copy(reinterpret_cast<char*>(block_.data() + block_.size() - constants.size()), constants.size());
   for (std::size_t i = 0; i < parameters.size(); ++i) {

@@ -17,7 +17,7 @@ inline constexpr std::int64_t narrow_index_limit = std::int64_t{1} << 30;
 
 class PackedArguments {
 public:
-  PackedArguments(const backend::Kernel& program, std::span<const KernelArgument> arguments,
+  PackedArguments(const Signature& signature, bool can_widen, std::span<const KernelArgument> arguments,
                   const detail::QueueState& queue);
 
   /// If so, and the program is the narrow one, the block is of no use.

@@ -24,6 +24,14 @@ BuiltinKernel::BuiltinKernel(Description description)
   }
 }
 
+BuiltinKernel::~BuiltinKernel() {
+  if (!description_.module.empty()) return;
+  kernels_.clear();
+  functions_.for_each([](const FunctionKey&, const Function* function) { delete function; });
+  functions_.clear();
+  delete &description_;
+}
+
 const BuiltinKernel* BuiltinKernel::first() { return newest; }
 
 KernelId BuiltinKernel::id(DType dtype) const {

@@ -41,7 +41,7 @@ public:
   };
 
   struct Description {
-    /// With none, it is not registered.
+    /// With none, it is not registered, and may end at any time.
     std::string module;
     std::string operation;
     std::string variant;
@@ -58,6 +58,7 @@ public:
   };
 
   explicit BuiltinKernel(Description description);
+  ~BuiltinKernel();
   BuiltinKernel(const BuiltinKernel&) = delete;
   BuiltinKernel& operator=(const BuiltinKernel&) = delete;
 
@@ -110,7 +111,7 @@ private:
   std::uint64_t hash(DType dtype, const Values& values) const;
   Defines defines_for(DType dtype, const Values& values) const;
 
-  /// Never freed, so that an operator still works in a static destructor.
+  /// A registered one frees nothing, so that an operator still works in a static destructor.
   const Description& description_;
   const BuiltinKernel* next_;
   mutable AppendOnlyMap<KernelKey, Kernel> kernels_;

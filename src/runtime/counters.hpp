@@ -24,6 +24,4 @@ struct Counters {
 
 inline constinit Counters counters{};
 
-inline constinit thread_local std::int64_t launches_on_this_thread = 0;
-
 }  // namespace kernelry

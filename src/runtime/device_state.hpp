@@ -9,6 +9,7 @@
 
 #include "core/backend.hpp"
 #include "runtime/pool.hpp"
+#include "runtime/verdict.hpp"
 
 namespace kernelry::detail {
 
@@ -29,6 +30,7 @@ public:
   /// Its properties, target and limits may be read at any time; the rest needs start().
   backend::Device& driver() const { return *driver_; }
   Pool& pool() { return pool_; }
+  Verdict::Spares& spare_statuses() { return spare_statuses_; }
 
   /// Makes the context and the default queue, the first time. Throws if the device is lost, or was a parent
   /// process's.
@@ -45,6 +47,7 @@ private:
   std::string name_;
   std::unique_ptr<backend::Device> driver_;
   Pool pool_;
+  Verdict::Spares spare_statuses_;
 
   std::mutex start_mutex_;
   bool has_context_ = false;

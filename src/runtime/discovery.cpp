@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <optional>
 
 #include "backends/cpu/cpu.hpp"
 #include "backends/cuda/cuda.hpp"
@@ -15,6 +16,7 @@
 #include "runtime/device_state.hpp"
 #include "runtime/process.hpp"
 #include "runtime/queue_state.hpp"
+#include "runtime/self_check.hpp"
 
 namespace kernelry {
 namespace {
@@ -76,9 +78,14 @@ const BackendStatus& status_of(Backend kind) {
   return *statuses[slot];
 }
 
-bool starts(Device device) {
+bool is_usable(Device device) {
   try {
-    DeviceState::of(device).start();
+    DeviceState& state = DeviceState::of(device);
+    if (const std::string missing = state.driver().missing_compiler(); !missing.empty())
+      throw Error(ErrorCode::backend_not_available, missing);
+    state.start();
+    // The other back ends have been tested on hardware.
+    if (device.backend() == Backend::hip) run_self_check(device);
     return true;
   } catch (const Error& error) {
     log_message(formatted("{} is passed over: {}", device, error.what()));
@@ -86,25 +93,30 @@ bool starts(Device device) {
   }
 }
 
+bool is_discrete(Device device) {
+  return device.properties().is_gpu && !DeviceState::of(device).driver().is_integrated;
+}
+
 Device first_usable_gpu_or_cpu() {
-  for (const Backend kind : by_preference) {
-    for (const Device device : status_of(kind).devices) {
-      const bool compiles = DeviceState::of(device).driver().missing_compiler().empty();
-      if (device.properties().is_gpu && compiles && starts(device)) return device;
+  for (const bool discrete : {true, false}) {
+    for (const Backend kind : by_preference) {
+      for (const Device device : status_of(kind).devices) {
+        if (device.properties().is_gpu && is_discrete(device) == discrete && is_usable(device)) return device;
+      }
     }
   }
   return Device::cpu();
 }
 
-std::pair<Backend, std::size_t> parse_device(std::string_view name) {
+std::pair<Backend, std::optional<std::size_t>> parse_device(std::string_view name) {
   const std::string_view prefix = name.substr(0, name.find(':'));
   const auto* kind = std::find_if(by_preference.begin(), by_preference.end(),
                                   [&](Backend other) { return to_string(other) == prefix; });
-  std::size_t index = 0;
+  std::optional<std::size_t> index;
   bool is_valid = kind != by_preference.end();
   if (is_valid && prefix.size() < name.size()) {
     const char* last = name.data() + name.size();
-    const auto [end, error] = std::from_chars(name.data() + prefix.size() + 1, last, index);
+    const auto [end, error] = std::from_chars(name.data() + prefix.size() + 1, last, index.emplace());
     is_valid = error == std::errc() && end == last;
   }
   if (!is_valid) {
@@ -136,11 +148,13 @@ Device Device::best() {
 }
 
 Device Device::open(std::string_view name) {
-  const auto [kind, index] = parse_device(name);
+  const auto [kind, number] = parse_device(name);
   const BackendStatus& status = status_of(kind);
   if (status.devices.empty()) {
     fail(ErrorCode::backend_not_available, "{} is not available: {}", name, status.problem);
   }
+  const auto discrete = std::find_if(status.devices.begin(), status.devices.end(), is_discrete);
+  const std::size_t index = number.value_or(discrete == status.devices.end() ? 0 : discrete->index());
   if (index >= status.devices.size()) {
     fail(ErrorCode::backend_not_available, "{} is not available: there is only {}", name,
          joined(status.devices));
@@ -165,9 +179,11 @@ std::vector<BackendStatus> backend_statuses() {
       continue;
     }
     BackendStatus& status = statuses.emplace_back(status_of(kind));
-    if (status.devices.empty()) continue;
-    const std::string missing = DeviceState::of(status.devices.front()).driver().missing_compiler();
-    if (!missing.empty()) status.problem += (status.problem.empty() ? "" : "; ") + missing;
+    for (const Device device : status.devices) {
+      const std::string missing = DeviceState::of(device).driver().missing_compiler();
+      if (status.problem.find(missing) == std::string::npos)
+        status.problem += (status.problem.empty() ? "" : "; ") + missing;
+    }
   }
   return statuses;
 }

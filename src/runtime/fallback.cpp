@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <memory>
+#include <utility>
 
 #include <kernelry/dispatch.hpp>
 
@@ -11,11 +12,13 @@
 #include "core/settings.hpp"
 #include "runtime/append_only_map.hpp"
 #include "runtime/counters.hpp"
+#include "runtime/storage.hpp"
 
 namespace kernelry {
 namespace {
 
 constinit AppendOnlyMap<std::string, std::atomic<bool>, 64> logged;
+constinit std::atomic<std::uint64_t> attempts = 0;
 
 std::string name_of(const std::type_info& type) {
   const std::unique_ptr<char, void (*)(void*)> name(
@@ -37,11 +40,19 @@ void note_fallback(std::string_view operation, Device device, ErrorCode code, st
 namespace detail {
 
 GpuAttempt::GpuAttempt(const std::type_info& operation, Device device)
-    : operation_(operation), device_(device), launches_(launches_on_this_thread) {}
+    : operation_(operation),
+      device_(device),
+      outer_attempt_(std::exchange(Storage::current_attempt, ++attempts)),
+      outer_oldest_written_(std::exchange(Storage::oldest_written, UINT64_MAX)) {}
+
+GpuAttempt::~GpuAttempt() {
+  Storage::current_attempt = outer_attempt_;
+  Storage::oldest_written = std::min(Storage::oldest_written, outer_oldest_written_);
+}
 
 bool GpuAttempt::allows_fallback(const Error& error) const {
   const ErrorCode code = error.code();
-  return launches_on_this_thread == launches_ &&
+  return Storage::oldest_written >= Storage::current_attempt &&
          (code == ErrorCode::kernel_not_found || code == ErrorCode::backend_not_supported ||
           code == ErrorCode::unsupported_dtype);
 }

@@ -1,6 +1,7 @@
 #include <kernelry/interop.hpp>
 
 #include "core/format.hpp"
+#include "runtime/recording.hpp"
 #include "runtime/storage.hpp"
 #include "runtime/views.hpp"
 
@@ -37,6 +38,12 @@ Reach reach_of(const Shape& shape, const Shape& strides, DType dtype) {
   return reach;
 }
 
+/// The stream as a queue; null if the driver orders it with ours by itself.
+std::unique_ptr<backend::Queue> unordered_stream(const detail::QueueState& queue, void* stream) {
+  if (queue.recording() || queue.driver().is_ordered_with(stream)) return nullptr;
+  return queue.device().driver().borrow_queue(stream);
+}
+
 }  // namespace
 
 Tensor wrap(const NativeMemory& memory, const Shape& shape, DType dtype, Device device,
@@ -64,6 +71,7 @@ Tensor wrap(const NativeMemory& memory, const Shape& shape, DType dtype, Device 
 
   DeviceState& state = DeviceState::of(device);
   state.start();
+  state.pool().reclaim_lent_if_many();
   void* start = is_pointer ? reinterpret_cast<void*>(first - offset) : memory.handle;
   auto borrowed = state.driver().borrow_memory(start, static_cast<std::size_t>(offset) + reach.after);
   return Storage::view(
@@ -80,17 +88,49 @@ NativeMemory native_memory(const Tensor& tensor) {
 }
 
 NativeMemory lend(const Tensor& tensor, std::optional<void*> stream) {
-  const NativeMemory memory = native_memory(tensor);
   DeviceState& device = Storage::of(tensor).device();
+  if (device.queue().recording()) detail::Recording::refuse("reading a tensor");
+  raise_errors(tensor);
+  const NativeMemory memory = native_memory(tensor);
   if (device.is_cpu()) return memory;
   if (device.kind() != Backend::cuda && device.kind() != Backend::hip) {
     fail(ErrorCode::backend_not_supported, "lend: {} has no streams to share", device.name());
   }
   Storage::of(tensor).lend();
-  backend::Queue& queue = device.queue().driver();
-  if (stream && *stream != queue.native_handle())
-    device.driver().borrow_queue(*stream)->wait(*queue.record(false));
+  if (stream) order_before_stream(device.handle(), *stream);
   return memory;
+}
+
+bool is_shared(const Tensor& tensor) { return tensor && Storage::of(tensor).is_shared(); }
+
+void raise_errors(const Tensor& tensor) {
+  Storage& storage = Storage::of(tensor);
+  if (!storage.device().is_cpu() && storage.verdicts().empty()) return;
+  detail::QueueState& queue = storage.device().queue();
+  if (queue.recording() || queue.driver().is_captured()) return;
+  storage.raise_errors();
+  if (storage.device().is_cpu()) queue.raise_own_errors();
+}
+
+void order_after_stream(Device device, void* stream) {
+  detail::QueueState& queue = DeviceState::of(device).queue();
+  const auto other = unordered_stream(queue, stream);
+  if (!other) return;
+  if (other->is_captured()) {
+    fail(
+        ErrorCode::invalid_argument,
+        "another library is capturing its stream in a graph, which would not hold this work: do it before or "
+        "after, or on a queue that wraps the stream");
+  }
+  queue.driver().wait(*other->record(false));
+}
+
+void order_before_stream(Device device, void* stream) {
+  detail::QueueState& queue = DeviceState::of(device).queue();
+  const auto other = unordered_stream(queue, stream);
+  if (!other) return;
+  // A graph cannot wait for work outside it.
+  other->is_captured() ? queue.driver().synchronize() : other->wait(*queue.driver().record(false));
 }
 
 Queue wrap_queue(Device device, void* native) {

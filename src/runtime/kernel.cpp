@@ -1,10 +1,10 @@
 #include <algorithm>
+#include <utility>
 
 #include "backends/lowering.hpp"
 #include "core/format.hpp"
 #include "runtime/kernel_state.hpp"
 #include "runtime/kernel_tags.hpp"
-#include "runtime/program_cache.hpp"
 #include "runtime/recording.hpp"
 #include "runtime/views.hpp"
 
@@ -74,7 +74,7 @@ Kernel KernelState::make(const std::string& name, const KernelSource& source, De
     validate(source);
     check_fit(source, state->device_);
     const std::string label = name.empty() ? backend::display_name(source) : name;
-    state->program_ = &find_program(state->device_, {source, dtype, false, label});
+    state->program_ = find_program(state->device_, {source, dtype, false, label});
   } catch (const Error& error) {
     if (name.empty()) throw;
     fail(error.code(), "{}: {}", name, error.what());
@@ -87,17 +87,28 @@ Kernel KernelState::make(const std::string& name, const KernelSource& source, De
   return Kernel(std::move(state));
 }
 
-Kernel KernelState::make(const std::string& name, const HostForm& function, Dim3 workgroup_size) {
-  std::shared_ptr<KernelState> state(
-      new KernelState(name, {.workgroup_size = workgroup_size}, Device::cpu(), DType::f32));
-  validate(state->source_);
+Kernel KernelState::make(const std::string& name, const HostForm& function, const KernelSource& source,
+                         DType dtype) {
+  std::shared_ptr<KernelState> state(new KernelState(name, source, Device::cpu(), dtype));
   state->function_ = function;
+  try {
+    validate(source);
+    const dialect::Specialization specialization{dtype, false, state->device_.driver().target};
+    if (source.language == Language::portable && !source.source.empty()) {
+      state->function_signature_ = dialect::translate(source, specialization).signature;
+    } else if (!source.parameters.empty()) {
+      state->function_signature_ = dialect::native_signature(source, specialization);
+    }
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}", name, error.what());
+  }
   return Kernel(std::move(state));
 }
 
-const backend::Kernel& KernelState::wide_program() const {
-  if (!wide_program_) wide_program_ = &find_program(device_, {source_, dtype_, true, name_});
-  return *wide_program_;
+const Program& KernelState::wide_program() const {
+  const std::lock_guard lock(wide_mutex_);
+  if (!wide_program_) wide_program_ = find_program(device_, {source_, dtype_, true, name_});
+  return wide_program_;
 }
 
 }  // namespace detail
@@ -124,6 +135,17 @@ const Tensor& HostCall::tensor(std::size_t position) const {
       position < arguments_.size() ? std::get_if<const Tensor*>(&arguments_[position].value) : nullptr;
   if (!tensor) fail(ErrorCode::invalid_argument, "argument {} must be a tensor", position);
   return **tensor;
+}
+
+void HostCall::require_integer(std::size_t position, std::int64_t least, std::uint64_t most) const {
+  const auto check = [&]<class Value>(Value value) {
+    if constexpr (std::is_integral_v<Value>) {
+      if (std::cmp_greater_equal(value, least) && std::cmp_less_equal(value, most)) return;
+    }
+    fail(ErrorCode::invalid_argument, "argument {} is {}, and must be an integer from {} to {}", position,
+         value, least, most);
+  };
+  std::visit(check, scalar(position).value);
 }
 
 const Scalar& HostCall::scalar(std::size_t position) const {

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <atomic>
+#include <mutex>
+#include <optional>
 #include <string>
 
 #include <kernelry/registry.hpp>
 
-#include "runtime/device_state.hpp"
+#include "runtime/program_cache.hpp"
 
 namespace kernelry::detail {
 
@@ -14,7 +15,9 @@ class KernelState {
 public:
   /// Errors start with the name. Without one, the kernel is called by its entry point.
   static Kernel make(const std::string& name, const KernelSource& source, Device device, DType dtype);
-  static Kernel make(const std::string& name, const HostForm& function, Dim3 workgroup_size);
+  /// The function's launches are checked against the source that it stands in for, if that has any text.
+  static Kernel make(const std::string& name, const HostForm& function, const KernelSource& source,
+                     DType dtype);
 
   DeviceState& device() const { return device_; }
   Dim3 workgroup_size() const { return source_.workgroup_size; }
@@ -24,7 +27,7 @@ private:
   KernelState(std::string name, KernelSource source, Device device, DType dtype);
 
   /// Compiled by the first launch that needs it.
-  const backend::Kernel& wide_program() const;
+  const Program& wide_program() const;
   void launch_program(const LaunchConfig& config, std::span<const KernelArgument> arguments) const;
   void call_function(const LaunchConfig& config, std::span<const KernelArgument> arguments) const;
 
@@ -33,9 +36,11 @@ private:
   DeviceState& device_;
   DType dtype_;
   std::uint32_t tag_ = 0;
-  const backend::Kernel* program_ = nullptr;
-  mutable std::atomic<const backend::Kernel*> wide_program_ = nullptr;
+  Program program_;
+  mutable std::mutex wide_mutex_;
+  mutable Program wide_program_;
   HostForm function_;
+  std::optional<Signature> function_signature_;
 };
 
 /// Throws invalid_argument for what no device could run, such as a workgroup of no threads.

@@ -7,6 +7,7 @@
 #include "runtime/counters.hpp"
 #include "runtime/kernel_state.hpp"
 #include "runtime/kernel_tags.hpp"
+#include "runtime/recording.hpp"
 #include "runtime/storage.hpp"
 #include "runtime/trace.hpp"
 
@@ -59,9 +60,26 @@ void check_native_options(const LaunchConfig& config, Dim3 groups, const backend
   }
 }
 
-void count_launch() {
+/// What a kernel writes carries the verdicts of what it reads, and its own. With no parameters to say
+/// otherwise, it reads and writes every tensor.
+void note_launch(std::span<const Parameter> parameters, std::span<const KernelArgument> arguments,
+                 std::shared_ptr<Verdict> own = nullptr) {
+  const auto for_each_storage = [&](Access ignored, const auto& visit) {
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      const auto* tensor = std::get_if<const Tensor*>(&arguments[i].value);
+      if (tensor && **tensor && (parameters.empty() || parameters[i].access != ignored))
+        visit(Storage::of(**tensor));
+    }
+  };
+  Verdicts::List causes;
+  for_each_storage(Access::out, [&](Storage& read) {
+    if (read.verdicts().empty()) return;
+    const Verdicts::List more = read.verdicts().list();
+    causes.insert(causes.end(), more.begin(), more.end());
+  });
+  if (own) causes.push_back(std::move(own));
+  for_each_storage(Access::in, [&](Storage& written) { written.note_write(causes); });
   counters.launches.fetch_add(1, std::memory_order_relaxed);
-  ++launches_on_this_thread;
 }
 
 /// A copy of a view that starts where the API cannot bind a buffer.
@@ -106,6 +124,11 @@ void launch_native(QueueState& queue, const backend::Kernel& program, PackedArgu
            most[axis], queue.device().name());
     }
   }
+  const std::int64_t most_threads = queue.device().driver().limits.max_threads;
+  if (groups.product() * program.signature.workgroup_size.product() > most_threads) {
+    fail(ErrorCode::invalid_argument, "{} allows a native kernel {} threads in one launch",
+         queue.device().name(), most_threads);
+  }
   const std::vector<AlignedCopy> copies = align_buffers(queue, program.signature, packed);
   queue.driver().launch(program, {.groups = groups,
                                   .block = packed.block(),
@@ -137,7 +160,15 @@ void launch_portable(QueueState& queue, const backend::Kernel& program, PackedAr
     }
   };
   put_indices(program.signature.group_count, groups);
-  const Dim3 limit = queue.device().driver().limits.max_groups;
+  const backend::Limits& limits = queue.device().driver().limits;
+  Dim3 limit = limits.max_groups;
+  if (const std::int64_t threads = program.signature.workgroup_size.product();
+      groups.product() * threads > limits.max_threads) {
+    const std::int64_t most = limits.max_threads / threads;
+    limit.x = std::min({limit.x, groups.x, most});
+    limit.y = std::min({limit.y, groups.y, most / limit.x});
+    limit.z = std::min(limit.z, most / limit.x / limit.y);
+  }
   Dim3 part;
   for (std::int64_t z = 0; z < groups.z; z += part.z) {
     for (std::int64_t y = 0; y < groups.y; y += part.y) {
@@ -170,32 +201,39 @@ void KernelState::launch_program(const LaunchConfig& config,
   QueueState& queue = device_.queue();
   const Grid grid = grid_of(config, source_.workgroup_size);
   check_native_options(config, grid.groups, *program_, device_);
-  PackedArguments narrow(*program_, arguments, queue);
+  PackedArguments narrow(program_->signature, program_->portable, arguments, queue);
   if (grid.threads == 0) return;
   const Span span(queue, name_, "kernel", backend::Launch{.buffers = narrow.buffers()}.bytes());
 
-  const auto run_portable = [&](const backend::Kernel& program, PackedArguments& packed, bool is_wide) {
-    const Signature& signature = program.signature;
-    if (signature.status) packed.add_buffer(*signature.status, queue.status(), 0);
+  QueueState::Watch watch;
+  const auto run_portable = [&](const Program& program, PackedArguments& packed, bool is_wide) {
+    const Signature& signature = program->signature;
+    if (queue.recording()) queue.recording()->keep(program);
+    if (signature.status) {
+      watch = queue.watch();
+      packed.add_buffer(*signature.status, watch.verdict->status(), 0);
+    }
     if (signature.tag) packed.put(*signature.tag, Blame::tag_or(tag_));
     try {
-      launch_portable(queue, program, packed, grid.groups, is_wide);
+      launch_portable(queue, *program, packed, grid.groups, is_wide);
     } catch (const Error& error) {
       if (!device_.is_cpu()) throw;
-      queue.defer(Error(error.code(), formatted("{}: {}", name_, error.what())));
+      // It is raised when a GPU's would be.
+      if (!watch.verdict) watch = queue.watch();
+      watch.verdict->fail(Error(error.code(), formatted("{}: {}", name_, error.what())));
     }
-    if (signature.status) queue.expect_status();
   };
 
   if (!program_->portable) {
+    if (queue.recording()) queue.recording()->keep(program_);
     launch_native(queue, *program_, narrow, grid.groups, config);
   } else if (narrow.needs_wide_index() || grid.threads > narrow_index_limit) {
-    PackedArguments wide(wide_program(), arguments, queue);
+    PackedArguments wide(wide_program()->signature, true, arguments, queue);
     run_portable(wide_program(), wide, true);
   } else {
-    run_portable(*program_, narrow, false);
+    run_portable(program_, narrow, false);
   }
-  count_launch();
+  note_launch(program_->signature.parameters, arguments, watch.verdict);
 }
 
 void KernelState::call_function(const LaunchConfig& config, std::span<const KernelArgument> arguments) const {
@@ -208,13 +246,15 @@ void KernelState::call_function(const LaunchConfig& config, std::span<const Kern
            (*tensor)->device());
     }
   }
+  if (function_signature_) PackedArguments(*function_signature_, true, arguments, device_.queue());
   if (grid.threads == 0) return;
   const auto* items = std::get_if<Items>(&config.size);
   const Dim3 whole_groups{grid.groups.x * workgroup.x, grid.groups.y * workgroup.y,
                           grid.groups.z * workgroup.z};
   const Span span(device_.queue(), name_, "kernel", 0);
   function_(HostCall(items ? items->count : whole_groups, arguments));
-  count_launch();
+  note_launch(function_signature_ ? function_signature_->parameters : std::span<const Parameter>(),
+              arguments);
 }
 
 }  // namespace kernelry::detail

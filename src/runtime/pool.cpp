@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "backends/cpu/cpu.hpp"
 #include "core/arithmetic.hpp"
 #include "core/format.hpp"
 #include "core/settings.hpp"
@@ -20,6 +21,10 @@ struct Pool::Lane {
 namespace {
 
 constexpr std::size_t granule = 256;
+constexpr std::size_t mebibyte = 1 << 20;
+/// Unused memory up to this much is not worth any effort.
+constexpr std::size_t negligible = 64 * mebibyte;
+constexpr std::chrono::seconds peak_period{2};
 
 std::size_t whole_granules(std::size_t size) { return round_up(std::max<std::size_t>(size, 1), granule); }
 
@@ -58,9 +63,14 @@ Pool::Block Pool::take(std::size_t size, const std::shared_ptr<Lane>& lane) {
   const std::lock_guard lock(mutex_);
   Block block{.memory = reuse(lane->spares, rounded, *lane->queue), .home = lane};
   if (!block.memory) block.memory = reuse(shared_, rounded, *lane->queue);
+  if (!block.memory && has_many_lent() && !lane->queue->is_captured()) {
+    reclaim_lent();
+    block.memory = reuse(shared_, rounded, *lane->queue);
+  }
   block.recycled = block.memory != nullptr;
   if (!block.memory) block.memory = allocate(rounded, exact);
   count_in_use(block.memory->size);
+  peak_ = std::max(peak_, bytes_held_ - bytes_spare_);
   return block;
 }
 
@@ -118,7 +128,12 @@ void Pool::give_back(Block block) noexcept {
   const std::size_t size = block.memory->size;
   counters.bytes_in_use -= static_cast<std::int64_t>(size);
   const std::lock_guard lock(mutex_);
+  if (block.lent) return set_aside({std::move(block)});
   try {
+    if (!device_.properties.is_gpu && pool_cap_setting() == SIZE_MAX) {
+      keep(block);
+      return shrink_to_recent_use();
+    }
     if (bytes_spare_ + size > cap()) release_all();
     keep(block);
     if (size > cap()) release_all();
@@ -131,16 +146,52 @@ void Pool::give_back(Block block) noexcept {
 void Pool::give_back_borrowed(Block block, std::function<void()> release) noexcept {
   try {
     const std::lock_guard lock(mutex_);
+    if (block.lent) return set_aside({std::move(block), std::move(release)});
     Spare borrowed = after_its_work(block);
-    if (!borrowed.events.empty()) {
-      debts_.push_back({std::move(borrowed), std::exchange(release, nullptr)});
-      has_debts_ = true;
-    }
+    if (!borrowed.events.empty()) owe(std::move(borrowed), std::exchange(release, nullptr));
   } catch (const std::exception&) {
     // A lost device does no more work.
   }
   if (release) release();
   settle(false);
+}
+
+void Pool::after_queued_work(std::function<void()> release) noexcept {
+  Block block;
+  {
+    const std::lock_guard lock(mutex_);
+    block.guests = lanes_;
+  }
+  give_back_borrowed(std::move(block), std::move(release));
+}
+
+void Pool::owe(Spare borrowed, std::function<void()> release) {
+  debts_.push_back({std::move(borrowed), std::move(release)});
+  has_debts_ = true;
+}
+
+void Pool::set_aside(Loan loan) {
+  lent_weight_ += std::max(loan.block.memory->size, mebibyte);
+  if (loan.release) has_debts_ = true;
+  lent_.push_back(std::move(loan));
+}
+
+bool Pool::has_many_lent() const { return lent_weight_ > std::min(negligible, cap()); }
+
+void Pool::reclaim_lent_if_many() {
+  const std::lock_guard lock(mutex_);
+  if (has_many_lent()) reclaim_lent();
+}
+
+void Pool::reclaim_lent() {
+  if (lent_.empty()) return;
+  const std::shared_ptr<backend::Event> all_work = device_.record_all_work();
+  for (auto& [block, release] : std::exchange(lent_, {})) {
+    Spare spare{std::move(block.memory)};
+    if (all_work) spare.events.push_back(all_work);
+    block.home ? add_spare(shared_, std::move(spare)) : owe(std::move(spare), std::move(release));
+  }
+  lent_weight_ = 0;
 }
 
 void Pool::settle(bool looks_at_all) noexcept {
@@ -155,6 +206,12 @@ void Pool::settle(bool looks_at_all) noexcept {
   std::list<Debt> due;
   {
     const std::lock_guard lock(mutex_);
+    const auto is_owed = [](const Loan& loan) { return loan.release != nullptr; };
+    try {
+      if (looks_at_all && std::any_of(lent_.begin(), lent_.end(), is_owed)) reclaim_lent();
+    } catch (const std::exception&) {
+      // The caller's next call meets the same error.
+    }
     for (auto debt = debts_.begin(); debt != debts_.end();) {
       const auto current = debt++;
       const auto& events = current->borrowed.events;
@@ -164,7 +221,7 @@ void Pool::settle(bool looks_at_all) noexcept {
         break;
       }
     }
-    has_debts_ = !debts_.empty();
+    has_debts_ = !debts_.empty() || std::any_of(lent_.begin(), lent_.end(), is_owed);
   }
   // Outside the lock: a callback may drop tensors, or wait for a lock of its own.
   for (Debt& debt : due) {
@@ -179,18 +236,22 @@ Pool::Spare Pool::after_its_work(Block& block) {
   for (const auto& lane : block.guests) {
     if (lane->queue) spare.events.push_back(lane->queue->record(false));
   }
-  if (auto event = block.lent ? device_.record_all_work() : nullptr) spare.events.push_back(std::move(event));
   spare.memory = std::move(block.memory);
   return spare;
 }
 
 void Pool::keep(Block& block) {
-  const std::size_t size = block.memory->size;
-  if (block.guests.empty() && !block.lent && block.home->queue) {
-    block.home->spares[size].push_back({std::move(block.memory)});
+  if (block.guests.empty() && block.home->queue) {
+    add_spare(block.home->spares, {std::move(block.memory)});
   } else {
-    shared_[size].push_back(after_its_work(block));
+    add_spare(shared_, after_its_work(block));
   }
+}
+
+void Pool::add_spare(Spares& spares, Spare spare) {
+  const std::size_t size = spare.memory->size;
+  spare.turn = ++turns_;
+  spares[size].push_back(std::move(spare));
   bytes_spare_ += size;
   counters.bytes_pooled += static_cast<std::int64_t>(size);
 }
@@ -198,9 +259,11 @@ void Pool::keep(Block& block) {
 void Pool::trim() {
   const std::lock_guard lock(mutex_);
   release_all();
+  peak_ = earlier_peak_ = bytes_held_ - bytes_spare_;
 }
 
 void Pool::release_all() {
+  reclaim_lent();
   for (const auto& lane : lanes_) {
     if (lane->spares.empty()) continue;
     lane->queue->synchronize();
@@ -209,17 +272,51 @@ void Pool::release_all() {
   release(shared_);
 }
 
+void Pool::release_first(std::deque<Spare>& list) {
+  for (const auto& event : list.front().events) event->synchronize();
+  const std::size_t size = list.front().memory->size;
+  list.pop_front();
+  bytes_held_ -= size;
+  bytes_spare_ -= size;
+  counters.bytes_pooled -= static_cast<std::int64_t>(size);
+}
+
 void Pool::release(Spares& spares) {
   for (auto& [size, list] : spares) {
-    while (!list.empty()) {
-      for (const auto& event : list.back().events) event->synchronize();
-      list.pop_back();
-      bytes_held_ -= size;
-      bytes_spare_ -= size;
-      counters.bytes_pooled -= static_cast<std::int64_t>(size);
-    }
+    while (!list.empty()) release_first(list);
   }
   spares.clear();
+}
+
+void Pool::release_oldest() {
+  std::deque<Spare>* oldest = nullptr;
+  backend::Queue* its_queue = nullptr;
+  const auto search = [&](Spares& spares, backend::Queue* queue) {
+    for (auto& [size, list] : spares) {
+      if (list.empty() || (oldest && oldest->front().turn < list.front().turn)) continue;
+      oldest = &list;
+      its_queue = queue;
+    }
+  };
+  search(shared_, nullptr);
+  for (const auto& lane : lanes_) search(lane->spares, lane->queue);
+  if (its_queue) its_queue->synchronize();
+  release_first(*oldest);
+}
+
+/// The host's memory is wanted by others too, and is cheap to get again.
+void Pool::shrink_to_recent_use() {
+  static const std::size_t ceiling = cpu::usable_memory() / 16;
+  if (bytes_spare_ <= std::min(negligible, ceiling)) return;
+  const auto now = std::chrono::steady_clock::now();
+  if (now - period_start_ > peak_period) {
+    const std::size_t in_use = bytes_held_ - bytes_spare_;
+    earlier_peak_ = std::exchange(peak_, in_use);
+    period_start_ = now;
+  }
+  const std::size_t recent = std::max(peak_, earlier_peak_);
+  const std::size_t most = std::min(std::max(recent + recent / 2, negligible), ceiling);
+  while (bytes_spare_ > most) release_oldest();
 }
 
 std::size_t Pool::cap() const {

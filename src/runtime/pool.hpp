@@ -3,7 +3,9 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
+#include <deque>
 #include <functional>
 #include <list>
 #include <map>
@@ -46,6 +48,11 @@ public:
   /// Ends the use of a caller's memory. `release` is called once the block's work is done: by this call, or a
   /// later settle().
   void give_back_borrowed(Block block, std::function<void()> release) noexcept;
+  /// Calls `release` in the same way, once the work that any queue has now is done.
+  void after_queued_work(std::function<void()> release) noexcept;
+  /// A lent block is set aside when it is dropped, since the wait for all of the device's work would spoil
+  /// another library's graph capture. This starts that wait, if enough blocks are due.
+  void reclaim_lent_if_many();
   /// Stopping at the first block that is still in use keeps a long backlog cheap.
   void settle(bool looks_at_all = true) noexcept;
   void trim();
@@ -56,22 +63,36 @@ public:
 private:
   struct Spare {
     std::unique_ptr<backend::Memory> memory;
-    std::vector<std::unique_ptr<backend::Event>> events;
+    std::vector<std::shared_ptr<backend::Event>> events;
+    /// Lower for one that has been unused for longer.
+    std::uint64_t turn = 0;
   };
   struct Debt {
     Spare borrowed;
     std::function<void()> release;
   };
-  /// By size.
-  using Spares = std::map<std::size_t, std::vector<Spare>>;
+  struct Loan {
+    Block block;
+    std::function<void()> release;
+  };
+  /// By size, and then the oldest first.
+  using Spares = std::map<std::size_t, std::deque<Spare>>;
 
   std::unique_ptr<backend::Memory> reuse(Spares& spares, std::size_t size, backend::Queue& queue);
   std::unique_ptr<backend::Memory> allocate(std::size_t rounded_size, std::size_t size);
   Spare after_its_work(Block& block);
   void keep(Block& block);
+  void add_spare(Spares& spares, Spare spare);
+  void owe(Spare borrowed, std::function<void()> release);
+  void set_aside(Loan loan);
+  bool has_many_lent() const;
+  void reclaim_lent();
+  void release_first(std::deque<Spare>& list);
   void release(Spares& spares);
   void release_all();
+  void release_oldest();
   std::size_t cap() const;
+  void shrink_to_recent_use();
 
   backend::Device& device_;
   std::string name_;
@@ -83,6 +104,13 @@ private:
   std::atomic<bool> has_debts_ = false;
   std::size_t bytes_held_ = 0;
   std::size_t bytes_spare_ = 0;
+  std::uint64_t turns_ = 0;
+  std::list<Loan> lent_;
+  std::size_t lent_weight_ = 0;
+  /// The most bytes in use, in this period and in the one before.
+  std::size_t peak_ = 0;
+  std::size_t earlier_peak_ = 0;
+  std::chrono::steady_clock::time_point period_start_;
 };
 
 }  // namespace kernelry

@@ -5,9 +5,10 @@
 #include "backends/lowering.hpp"
 #include "core/embedded.hpp"
 #include "core/settings.hpp"
-#include "runtime/append_only_map.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/precompiled.hpp"
+#include "runtime/process.hpp"
+#include "runtime/recently_used.hpp"
 #include "runtime/serial.hpp"
 #include "runtime/trace.hpp"
 #include "runtime/use_record.hpp"
@@ -18,11 +19,21 @@ namespace {
 using detail::DeviceState;
 
 struct Slot {
+  explicit Slot(DeviceState& device) : device(device) {}
+  ~Slot() {
+    if (!program || device.is_cpu()) return;
+    const backend::Kernel* unloaded = program.release();
+    if (process::may_release()) device.pool().after_queued_work([unloaded] { delete unloaded; });
+  }
+
+  DeviceState& device;
   std::mutex compiling;
-  std::atomic<const backend::Kernel*> program = nullptr;
+  std::unique_ptr<backend::Kernel> program;
 };
 
-constinit AppendOnlyMap<disk_cache::Key, Slot, 1024> programs;
+struct HashOfKey {
+  std::size_t operator()(const disk_cache::Key& key) const { return key.low; }
+};
 
 disk_cache::Key key_for(std::string_view device, const Target& target, const ProgramRequest& request) {
   serial::Writer description;
@@ -100,21 +111,20 @@ std::unique_ptr<backend::Kernel> load_or_compile(DeviceState& device, const Prog
   return program;
 }
 
-const backend::Kernel& find_program(DeviceState& device, const ProgramRequest& request) {
+Program find_program(DeviceState& device, const ProgramRequest& request) {
+  static auto& programs = *new RecentlyUsed<disk_cache::Key, Slot, HashOfKey>;
   device.start();
   const disk_cache::Key key = key_for(device.name(), device.driver().target, request);
-  Slot* slot = programs.find(key.low, key);
-  if (!slot) slot = &programs.add(key.low, key);
-  if (!slot->program) {
-    const std::lock_guard lock(slot->compiling);
-    if (!slot->program) {
-      std::unique_ptr<backend::Kernel> program = load_or_compile(device, request);
-      record_use(device, request);
-      return *(slot->program = program.release());
-    }
+  const std::shared_ptr<Slot> slot = programs.get(key, [&] { return std::make_shared<Slot>(device); });
+  const std::lock_guard lock(slot->compiling);
+  if (slot->program) {
+    ++counters.memory_hits;
+  } else {
+    std::unique_ptr<backend::Kernel> program = load_or_compile(device, request);
+    record_use(device, request);
+    slot->program = std::move(program);
   }
-  ++counters.memory_hits;
-  return *slot->program;
+  return {slot, slot->program.get()};
 }
 
 }  // namespace kernelry

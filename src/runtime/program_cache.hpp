@@ -18,9 +18,12 @@ struct ProgramRequest {
 /// None for a program that is not kept on disk.
 std::optional<disk_cache::Key> disk_key(const detail::DeviceState& device, const ProgramRequest& request);
 
-/// From memory, else from disk, else precompiled, else compiled; it stays until the process ends. Threads
-/// that ask for one program wait for one compilation, and nothing else waits.
-const backend::Kernel& find_program(detail::DeviceState& device, const ProgramRequest& request);
+/// Once nothing holds it, it may be unloaded, after the work that was queued by then.
+using Program = std::shared_ptr<const backend::Kernel>;
+
+/// From memory, else from disk, else precompiled, else compiled. Threads that ask for one program wait for
+/// one compilation, and nothing else waits.
+Program find_program(detail::DeviceState& device, const ProgramRequest& request);
 
 /// The same without the memory, as in a new process.
 std::unique_ptr<backend::Kernel> load_or_compile(detail::DeviceState& device, const ProgramRequest& request);

@@ -13,8 +13,10 @@ namespace detail {
 
 class EventState {
 public:
-  EventState(DeviceState& device, std::unique_ptr<backend::Event> event)
-      : device_(device), event_(event.release()) {}
+  explicit EventState(QueueState& queue)
+      : device_(queue.device()),
+        verdicts_(queue.verdicts().list()),
+        event_(queue.driver().record(true).release()) {}
 
   const DeviceState& device() const { return device_; }
   /// Throws if the device can no longer be used.
@@ -22,9 +24,11 @@ public:
     device_.start();
     return *event_;
   }
+  const Verdicts::List& verdicts() const { return verdicts_; }
 
 private:
   DeviceState& device_;
+  Verdicts::List verdicts_;
   process::Owner<backend::Event> event_;
 };
 
@@ -38,7 +42,14 @@ QueueState* QueueState::in_scope(const DeviceState& device) {
 }  // namespace detail
 
 bool Event::done() const { return state_->event().done(); }
-void Event::synchronize() const { state_->event().synchronize(); }
+
+void Event::synchronize() const {
+  state_->event().synchronize();
+  for (const auto& verdict : state_->verdicts()) {
+    verdict->settle_if_failed();
+    verdict->raise_if_unheard();
+  }
+}
 
 double Event::milliseconds_since(const Event& start) const {
   if (&start.state_->device() != &state_->device()) {
@@ -64,12 +75,13 @@ void Queue::synchronize() const {
 
 Event Queue::record() const {
   state_->device().start();
-  return Event(std::make_shared<detail::EventState>(state_->device(), state_->driver().record(true)));
+  return Event(std::make_shared<detail::EventState>(*state_));
 }
 
 void Queue::wait(const Event& event) const {
   if (&event.state_->device() == &state_->device()) {
     state_->driver().wait(event.state_->event());
+    state_->verdicts().add(event.state_->verdicts());
   } else {
     // Only the host can wait for one driver on behalf of another.
     event.synchronize();

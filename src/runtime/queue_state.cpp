@@ -4,9 +4,7 @@
 #include <utility>
 
 #include "backends/cpu/cpu.hpp"
-#include "core/format.hpp"
 #include "core/settings.hpp"
-#include "runtime/kernel_tags.hpp"
 #include "runtime/process.hpp"
 #include "runtime/recording.hpp"
 #include "runtime/trace.hpp"
@@ -14,7 +12,6 @@
 namespace kernelry::detail {
 namespace {
 
-constexpr KernelStatus no_failure{};
 constinit std::atomic<int> queues_made = 0;
 
 struct SoftwareQueues {
@@ -37,22 +34,6 @@ void finish(backend::Queue& queue) noexcept {
   }
 }
 
-Error error_of(const KernelStatus& status, const DeviceState& device) {
-  const std::string kernel = tagged_name(status.tag);
-  if (status.code == loop_limit_status) {
-    return {
-        ErrorCode::launch_failed,
-        formatted("{}: the loops of one thread ran past {} iterations in all, where {} stops them, so the "
-                  "results are wrong: spread the work over more threads or launches",
-                  kernel, device.driver().properties.loop_limit, device.name())};
-  }
-  const auto code = static_cast<ErrorCode>(status.code);
-  if (code == ErrorCode::index_out_of_range) {
-    return {code, formatted("{}: index {} is out of range", kernel, status.value)};
-  }
-  return {code, formatted("{}: the kernel reported {}, with the value {}", kernel, code, status.value)};
-}
-
 }  // namespace
 
 QueueState::QueueState(DeviceState& device, std::unique_ptr<backend::Queue> driver)
@@ -73,7 +54,10 @@ std::shared_ptr<QueueState> QueueState::make(DeviceState& device, std::unique_pt
 
 QueueState::~QueueState() {
   if (recording_) return;
+  settle_verdicts();
   finish(*driver_);
+  // No one is left to ask this queue for its errors.
+  device_.default_queue().verdicts_.add(verdicts_);
   device_.pool().close(*lane_);
   device_.pool().settle();
   if (!is_software(device_)) return;
@@ -106,49 +90,54 @@ void QueueState::read(void* values, backend::Region from) {
 }
 
 void QueueState::download(void* values, backend::Region from) {
-  if (recording_) Recording::refuse("reading a tensor");
   {
     const Span span(*this, "download", "copy", from.size);
     read(values, from);
   }
   device_.pool().settle();
-  raise_reported_error();
+  raise_errors(false);
 }
 
 void QueueState::synchronize() {
   driver_->synchronize();
   device_.pool().settle();
-  raise_reported_error();
+  raise_errors(true);
 }
 
-backend::Region QueueState::status() {
-  // A replay puts its own queue's in the place of this one.
-  if (recording_) return device_.default_queue().status();
-  std::call_once(status_made_, [&] {
-    status_ = device_.driver().allocate(sizeof(KernelStatus));
-    upload({status_.get(), 0, sizeof(KernelStatus)}, &no_failure);
-  });
-  return {status_.get(), 0, sizeof(KernelStatus)};
-}
-
-void QueueState::defer(const Error& error) {
-  const std::lock_guard lock(error_mutex_);
-  if (!deferred_) deferred_ = error;
-  expect_status();
-}
-
-void QueueState::raise_reported_error() {
-  if (!has_news_.load(std::memory_order_acquire)) return;
-  const std::lock_guard lock(error_mutex_);
-  if (!has_news_.exchange(false)) return;
-  KernelStatus reported{};
-  read(&reported, status());
-  const std::optional<Error> deferred = std::exchange(deferred_, std::nullopt);
-  if (reported.code != 0) {
-    upload(status(), &no_failure);
-    throw error_of(reported, device_);
+QueueState::Watch QueueState::watch() {
+  // A replay puts its own status in the place of this one.
+  if (recording_) return device_.default_queue().watch();
+  const Verdicts::List known = verdicts_.list();
+  for (const auto& verdict : known) {
+    if (!verdict->is_of(*driver_) || !verdict->is_of_this_thread()) continue;
+    if (Verdict::Hold hold = verdict->hold()) return {verdict, std::move(hold)};
   }
-  if (deferred) throw Error(*deferred);
+  // Threads that end without a read leave theirs open.
+  constexpr std::size_t most_open = 64;
+  if (known.size() >= most_open) settle_verdicts();
+  Watch watch{std::make_shared<Verdict>(device_, *driver_)};
+  watch.hold = watch.verdict->hold();
+  verdicts_.add({&watch.verdict, 1});
+  return watch;
+}
+
+void QueueState::settle_verdicts() {
+  for (const auto& verdict : verdicts_.list()) {
+    if (verdict->is_of(*driver_)) verdict->settle();
+  }
+}
+
+void QueueState::raise_errors(bool of_any_thread) {
+  for (const auto& verdict : verdicts_.list()) {
+    if (!verdict->is_of(*driver_)) {
+      verdict->settle_if_failed();
+    } else if (of_any_thread || verdict->is_of_this_thread()) {
+      verdict->settle();
+    } else {
+      continue;
+    }
+    verdict->raise_if_unheard();
+  }
 }
 
 }  // namespace kernelry::detail

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
-#include <mutex>
-#include <optional>
 
-#include <kernelry/error.hpp>
 #include <kernelry/queue.hpp>
 
 #include "runtime/device_state.hpp"
@@ -44,22 +40,28 @@ public:
 
   /// The caller may reuse the values at once.
   void upload(backend::Region to, const void* values);
-  /// These two wait for the work, and raise its first error.
+  /// Waits for the work, and raises the first error of this thread's kernels.
   void download(void* values, backend::Region from);
+  /// The same for any thread's.
   void synchronize();
+  /// Raises as download does. The work must have ended.
+  void raise_own_errors() { raise_errors(false); }
 
-  /// The KernelStatus that this queue's kernels write.
-  backend::Region status();
-  /// Follows each launch that was given the status.
-  void expect_status() { has_news_.store(true, std::memory_order_release); }
-  /// Keeps a fault that the CPU's executor threw, to raise it when a GPU's would be.
-  void defer(const Error& error);
+  struct Watch {
+    std::shared_ptr<Verdict> verdict;
+    Verdict::Hold hold;
+  };
+  /// The verdict that this thread's next kernel counts towards.
+  Watch watch();
+  /// Its own, and those of work that it waits for.
+  Verdicts& verdicts() { return verdicts_; }
 
 private:
   QueueState(DeviceState& device, std::unique_ptr<backend::Queue> driver);
 
   void read(void* values, backend::Region from);
-  void raise_reported_error();
+  void settle_verdicts();
+  void raise_errors(bool of_any_thread);
 
   DeviceState& device_;
   std::shared_ptr<backend::Queue> driver_;
@@ -67,12 +69,7 @@ private:
   int number_;
   std::shared_ptr<Pool::Lane> lane_;
   Staging staging_;
-
-  std::once_flag status_made_;
-  std::unique_ptr<backend::Memory> status_;
-  std::atomic<bool> has_news_ = false;
-  std::mutex error_mutex_;
-  std::optional<Error> deferred_;
+  Verdicts verdicts_;
 };
 
 }  // namespace kernelry::detail

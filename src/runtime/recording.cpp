@@ -46,22 +46,27 @@ void Recording::copy(backend::Region to, backend::Region from) {
 void Recording::launch(const backend::Kernel& kernel, const backend::Launch& launch) {
   require_open();
   if (device_.is_cpu()) return device_.default_queue().driver().launch(kernel, launch);
+  can_fail_ |= kernel.signature.status.has_value();
   steps_.push_back({{&kernel, launch},
                     {launch.block.begin(), launch.block.end()},
                     {launch.buffers.begin(), launch.buffers.end()}});
 }
 
-void Recording::keep(const std::shared_ptr<Storage>& storage) {
-  if (std::find(kept_.rbegin(), kept_.rend(), storage) == kept_.rend()) kept_.push_back(storage);
-}
+void Recording::keep(const std::shared_ptr<Storage>& storage) { kept_.try_emplace(storage.get(), storage); }
 
 std::shared_ptr<Storage> Recording::allocate(std::size_t size) {
   require_open();
-  for (const std::weak_ptr<Storage>& each : allocated_) {
-    if (each.use_count() == 1 && each.lock()->size() == size) return each.lock();
-  }
-  allocated_.push_back(kept_.emplace_back(std::make_shared<Storage>(device_.default_queue(), size)));
-  return kept_.back();
+  std::shared_ptr<Storage> storage;
+  if (const std::lock_guard lock(unused_->mutex); auto found = unused_->storages.extract(size))
+    storage = std::move(found.mapped());
+  if (!storage) keep(storage = std::make_shared<Storage>(device_.default_queue(), size));
+  const auto give_back = [storage, list = std::weak_ptr(unused_)](Storage*) {
+    const std::shared_ptr<Unused> unused = list.lock();
+    if (!unused) return;
+    const std::lock_guard lock(unused->mutex);
+    unused->storages.emplace(storage->size(), storage);
+  };
+  return {storage.get(), give_back};
 }
 
 void Recording::undo() {
@@ -76,20 +81,19 @@ void Recording::finish() {
   undo();
 }
 
-Recording::Prepared& Recording::prepared_for(QueueState& queue) {
+Recording::Prepared& Recording::prepared_for(QueueState& queue, backend::Region status) {
   for (Prepared& prepared : prepared_) {
-    if (prepared.queue.lock().get() == &queue.driver()) return prepared;
+    if (prepared.queue.lock().get() == &queue.driver() && prepared.status == status.memory) return prepared;
   }
   std::erase_if(prepared_, [](const Prepared& prepared) { return prepared.queue.expired(); });
-  Prepared prepared{queue.watch_driver(), {steps_.begin(), steps_.end()}};
+  Prepared prepared{queue.watch_driver(), status.memory, {steps_.begin(), steps_.end()}};
   for (auto& [command, block, buffers] : prepared.steps) {
     command.launch.block = block;
     command.launch.buffers = buffers;
     if (command.kernel && command.kernel->signature.status) {
-      buffers.back() = queue.status();
+      buffers.back() = status;
       std::memcpy(&block[*command.kernel->signature.status], &buffers.back().memory->address,
                   sizeof(std::uint64_t));
-      prepared.has_status = true;
     }
     if (command.kernel && command.kernel->signature.spilled) {
       command.launch.spill =
@@ -109,15 +113,23 @@ void Recording::replay() {
   const std::lock_guard lock(replay_mutex_);
   for (const auto& step : host_steps_) step();
   if (steps_.empty()) return;
-  const Prepared& prepared = prepared_for(queue);
-  for (const auto& storage : kept_) storage->use_on(queue);
+  const QueueState::Watch watch = can_fail_ ? queue.watch() : QueueState::Watch();
+  const Prepared& prepared = prepared_for(queue, can_fail_ ? watch.verdict->status() : backend::Region{});
+  // Any of its tensors may be computed from any other.
+  Verdicts causes;
+  if (can_fail_) causes.add({&watch.verdict, 1});
+  for (const auto& [storage, owner] : kept_) {
+    storage->use_on(queue);
+    causes.add(storage->verdicts());
+  }
+  const Verdicts::List all = causes.list();
+  for (const auto& [storage, owner] : kept_) storage->note_write(all);
   const Span span(queue, "graph", "graph", 0);
   if (prepared.native) {
     queue.driver().replay(*prepared.native);
   } else {
     queue.driver().run(prepared.commands);
   }
-  if (prepared.has_status) queue.expect_status();
   counters.launches +=
       std::count_if(steps_.begin(), steps_.end(), [](const Step& step) { return step.command.kernel; });
 }
@@ -134,6 +146,7 @@ void HostStep::will_write(const Tensor& tensor) const {
   if (!is_outermost_ || tensor.numel() == 0 || Storage::of(tensor).read_only()) return;
   // As the bytes that it spans, since a kernel's buffer may name an element twice.
   const backend::Region region = Storage::region(tensor);
+  if (!recording_->saved_regions_.emplace(region.memory, region.offset, region.size).second) return;
   const Tensor bytes = Storage::view(tensor, DType::u8, {static_cast<std::int64_t>(region.size)}, {1},
                                      static_cast<std::int64_t>(region.offset));
   const QueueScope scope(recording_->device_.default_queue().handle());

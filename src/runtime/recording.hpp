@@ -5,6 +5,10 @@
 #include <functional>
 #include <list>
 #include <mutex>
+#include <set>
+#include <tuple>
+#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include <kernelry/tensor.hpp>
@@ -31,6 +35,7 @@ public:
   [[noreturn]] static void refuse(std::string_view what);
 
   void keep(const std::shared_ptr<Storage>& storage);
+  void keep(const std::shared_ptr<const backend::Kernel>& program) { programs_.insert(program); }
   /// Memory that only the recording still holds is used again.
   std::shared_ptr<Storage> allocate(std::size_t size);
 
@@ -46,32 +51,41 @@ private:
     std::vector<backend::Region> buffers;
   };
 
-  /// The commands as one queue runs them, since its kernels report errors to it alone.
+  /// The memory that no tensor has any more, by size. Its tensors may end on any thread, and after the graph.
+  struct Unused {
+    std::mutex mutex;
+    std::unordered_multimap<std::size_t, std::shared_ptr<Storage>> storages;
+  };
+
+  /// The commands as one queue runs them, with one place for their errors.
   struct Prepared {
     /// Not held, since a queue on a caller's stream must end when the caller says.
     std::weak_ptr<backend::Queue> queue;
+    const backend::Memory* status;
     std::list<Step> steps;
     std::vector<backend::Command> commands;
     std::vector<std::shared_ptr<Storage>> spills;
     std::unique_ptr<backend::Graph> native;
-    bool has_status = false;
   };
 
   void require_open() const;
   void undo();
-  Prepared& prepared_for(QueueState& queue);
+  Prepared& prepared_for(QueueState& queue, backend::Region status);
 
   DeviceState& device_;
   bool is_finished_ = false;
   std::vector<Step> steps_;
-  std::vector<std::shared_ptr<Storage>> kept_;
-  std::vector<std::weak_ptr<Storage>> allocated_;
+  bool can_fail_ = false;
+  std::unordered_set<std::shared_ptr<const backend::Kernel>> programs_;
+  std::unordered_map<Storage*, std::shared_ptr<Storage>> kept_;
+  std::shared_ptr<Unused> unused_ = std::make_shared<Unused>();
   std::mutex replay_mutex_;
   std::list<Prepared> prepared_;
 
   std::vector<std::function<void()>> host_steps_;
   /// A tensor that was written, and its values before.
   std::vector<std::pair<Tensor, Tensor>> overwritten_;
+  std::set<std::tuple<const backend::Memory*, std::size_t, std::size_t>> saved_regions_;
   int host_depth_ = 0;
 };
 

@@ -58,6 +58,7 @@ struct Version {
   Forms forms;
   const Version* older = nullptr;
   mutable AppendOnlyMap<Choice, Kernel, 4> kernels;
+  mutable std::atomic<std::int64_t> choices_made = 0;
 };
 
 struct Entry {
@@ -143,17 +144,23 @@ std::vector<const KernelSource*> candidates(const Forms& forms, Device device) {
   return found;
 }
 
+KernelSource changed(KernelSource source, const KernelOptions& options) {
+  for (const auto& [name, value] : options.defines) source.defines[name] = value;
+  source.workgroup_size = options.workgroup_size.value_or(source.workgroup_size);
+  return source;
+}
+
 Kernel choose(const KernelId& id, const Forms& forms, Device device, const KernelOptions& options) {
   if (forms.fault) throw Error(*forms.fault);
   if (forms.function && device.is_cpu()) {
-    const Dim3 usual = forms.sources.empty() ? Dim3{} : forms.sources.front().workgroup_size;
-    return KernelState::make(to_string(id), forms.function, options.workgroup_size.value_or(usual));
+    const KernelSource* model = forms.in(Language::portable);
+    if (!model && !forms.sources.empty()) model = &forms.sources.front();
+    return KernelState::make(to_string(id), forms.function,
+                             changed(model ? *model : KernelSource{.workgroup_size = {}}, options), id.dtype);
   }
   const std::vector<const KernelSource*> sources = candidates(forms, device);
   for (const KernelSource* candidate : sources) {
-    KernelSource source = *candidate;
-    for (const auto& [name, value] : options.defines) source.defines[name] = value;
-    source.workgroup_size = options.workgroup_size.value_or(source.workgroup_size);
+    const KernelSource source = changed(*candidate, options);
     try {
       return KernelState::make(to_string(id), source, device, id.dtype);
     } catch (const Error& error) {
@@ -248,8 +255,11 @@ Kernel get_kernel(const KernelId& id, Device device, const KernelOptions& option
     ++counters.memory_hits;
     return *known;
   }
-  return version.kernels.add(hash, {device, options},
-                             choose(id, with_builtins(id, version.forms), device, options));
+  Kernel kernel = choose(id, with_builtins(id, version.forms), device, options);
+  // A program may make defines without end. The later ones are left to the program cache, which lets them go.
+  constexpr std::int64_t most_kept = 64;
+  if (!options.defines.empty() && ++version.choices_made > most_kept) return kernel;
+  return version.kernels.add(hash, {device, options}, std::move(kernel));
 }
 
 }  // namespace kernelry

@@ -17,7 +17,10 @@ const std::shared_ptr<Pool::Lane>& lane_for(const QueueState& queue) {
 }  // namespace
 
 Storage::Storage(QueueState& queue, std::size_t size)
-    : device_(queue.device()), block_(device_.pool().take(size, lane_for(queue))), size_(size) {}
+    : device_(queue.device()),
+      block_(device_.pool().take(size, lane_for(queue))),
+      size_(size),
+      attempt_(current_attempt) {}
 
 Storage::Storage(DeviceState& device, std::unique_ptr<backend::Memory> memory, bool read_only,
                  std::function<void()> release)
@@ -25,6 +28,7 @@ Storage::Storage(DeviceState& device, std::unique_ptr<backend::Memory> memory, b
       block_{std::move(memory)},
       size_(block_.memory->size),
       read_only_(read_only),
+      is_shared_(true),
       release_(std::move(release)) {}
 
 Storage::~Storage() {
@@ -39,6 +43,13 @@ Storage::~Storage() {
 
 std::shared_ptr<Storage> Storage::make(QueueState& queue, std::size_t size) {
   return queue.recording() ? queue.recording()->allocate(size) : std::make_shared<Storage>(queue, size);
+}
+
+void Storage::raise_errors() {
+  for (const auto& verdict : verdicts_.list()) {
+    verdict->settle();
+    verdict->raise();
+  }
 }
 
 void Storage::keep_in_graph(const Tensor& tensor, const QueueState& queue) {

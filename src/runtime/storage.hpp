@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 
@@ -55,7 +56,27 @@ public:
   void use_on(const QueueState& queue) {
     if (queue.lane() != block_.home && !device_.is_cpu()) device_.pool().share(block_, queue.lane());
   }
-  void lend() { device_.pool().lend(block_); }
+  void lend() {
+    is_shared_ = true;
+    device_.pool().lend(block_);
+  }
+  /// Whether another library may use it.
+  bool is_shared() const { return is_shared_; }
+
+  /// Of the kernels that its values come from.
+  Verdicts& verdicts() { return verdicts_; }
+  /// Work that writes it has been queued, which depends on these verdicts.
+  void note_write(std::span<const std::shared_ptr<Verdict>> causes = {}) {
+    oldest_written = std::min(oldest_written, attempt_);
+    if (!causes.empty() || !verdicts_.empty()) verdicts_.add(causes);
+  }
+  /// Waits for the kernels that its values come from, if they can fail, and raises their first error.
+  void raise_errors();
+
+  /// For typed dispatch. A storage belongs to the attempt that its thread was making, whose numbers rise; 0
+  /// is none. The second is the least number among the storages that this thread has written.
+  static inline constinit thread_local std::uint64_t current_attempt = 0;
+  static inline constinit thread_local std::uint64_t oldest_written = 0;
 
 private:
   [[noreturn]] static void fail_absent();
@@ -65,7 +86,10 @@ private:
   Pool::Block block_;
   std::size_t size_;
   bool read_only_ = false;
+  std::atomic<bool> is_shared_ = false;
+  std::uint64_t attempt_ = 0;
   std::function<void()> release_;
+  Verdicts verdicts_;
 };
 
 }  // namespace kernelry::detail

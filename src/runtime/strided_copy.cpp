@@ -210,6 +210,7 @@ void strided_copy(const Tensor& to, const Tensor& from) {
     step.will_write(to);
     step.record([to, from] { strided_copy(to, from); });
   }
+  note_result(to, std::array{&from});
   const CopyPlan plan = plan_copy(to, from);
   const bool is_packed = plan.shape.size() == 1 && plan.to_strides[0] == 1 && plan.from_strides[0] == 1;
   if (!is_packed && !takes_cpu_form(to.device())) return copy_on_gpu(plan, to, from);

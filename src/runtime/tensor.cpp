@@ -180,6 +180,7 @@ void Tensor::require(DType dtype, std::int64_t count) const {
   if (count != numel()) {
     fail(ErrorCode::invalid_argument, "item: a tensor of shape {} is not one value", shape_);
   }
+  if (Storage::of(*this).device().is_cpu()) Storage::of(*this).raise_errors();
 }
 
 }  // namespace kernelry

@@ -31,8 +31,10 @@ void copy_between_devices(const Tensor& to, const Tensor& from) {
     from.to_host(to.host_data());
   } else {
     const Tensor on_host = from.to(Device::cpu()).contiguous();
+    Storage::of(on_host).raise_errors();
     upload(to, on_host.host_data());
   }
+  Storage::of(to).note_write();
 }
 
 bool broadcasts(const Shape& from, const Shape& to) {
@@ -63,8 +65,10 @@ Tensor Tensor::from_host(const void* values, const Shape& shape, DType dtype, De
 
 void Tensor::to_host(void* values) const {
   if (!values && numel() > 0) fail(ErrorCode::invalid_argument, "to_host: the destination is null");
+  detail::QueueState& queue = Storage::of(*this).device().queue();
+  if (queue.recording()) detail::Recording::refuse("reading a tensor");
+  Storage::of(*this).raise_errors();
   const Tensor packed = contiguous();
-  detail::QueueState& queue = Storage::of(packed).device().queue();
   queue.download(values, Storage::region(packed, queue));
 }
 

@@ -19,6 +19,12 @@ namespace {
 // Users keep these files. If KernelSource grows, write a new version and go on reading this one.
 constexpr std::string_view record_kind = "KRU1";
 
+/// Such a source only names one of the library's kernel files, which a release may change or move.
+bool is_built_in(const KernelSource& source) {
+  return source.headers.empty() && source.source.starts_with("#include \"") &&
+         source.source.find('\n') + 1 == source.source.size();
+}
+
 /// Each once, though many runs may have added it.
 std::set<std::string> read_uses(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
@@ -63,7 +69,13 @@ std::size_t warm_cache(const std::string& record) {
     detail::DeviceState& state = detail::DeviceState::of(Device::open(device));
     const std::optional<disk_cache::Key> key = disk_key(state, request);
     if (!key) continue;
-    load_or_compile(state, request);
+    try {
+      load_or_compile(state, request);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::compile_failed || !is_built_in(source)) throw;
+      log_message(formatted("{} is left out: the record is of another Kernelry", request.name));
+      continue;
+    }
     stored.emplace_back(*key, request.name);
   }
   // At the end, since a small cap may have pushed the first ones out again.

@@ -148,6 +148,14 @@ bool same_view(const Tensor& a, const Tensor& b) {
   return true;
 }
 
+void note_result(const Tensor& result, std::span<const Tensor* const> sources) {
+  Storage& written = Storage::of(result);
+  written.note_write();
+  for (const Tensor* source : sources) {
+    if (*source) written.verdicts().add(Storage::of(*source).verdicts());
+  }
+}
+
 bool is_read_only(const Tensor& tensor) { return Storage::of(tensor).read_only(); }
 
 bool overlaps_itself(const Tensor& tensor) {

@@ -41,6 +41,9 @@ bool may_overlap(const Tensor& a, const Tensor& b);
 /// Whether each index names the same bytes in both.
 bool same_view(const Tensor& a, const Tensor& b);
 
+/// For work that is not a launch: the result has been written, and carries any error of the sources.
+void note_result(const Tensor& result, std::span<const Tensor* const> sources);
+
 /// Whether it lies in memory that a caller shared for reading alone.
 bool is_read_only(const Tensor& tensor);
 

@@ -44,7 +44,8 @@ TEST(CudaDeclarations, MatchTheConstants) {
   EXPECT_SAME(result::not_found, CUDA_ERROR_NOT_FOUND);
   EXPECT_SAME(result::not_ready, CUDA_ERROR_NOT_READY);
   for (const Result code : {CUDA_ERROR_ILLEGAL_ADDRESS, CUDA_ERROR_MISALIGNED_ADDRESS, CUDA_ERROR_ASSERT,
-                            CUDA_ERROR_LAUNCH_FAILED, CUDA_ERROR_ECC_UNCORRECTABLE}) {
+                            CUDA_ERROR_LAUNCH_FAILED, CUDA_ERROR_ECC_UNCORRECTABLE,
+                            CUDA_ERROR_MPS_CLIENT_TERMINATED, CUDA_ERROR_EXTERNAL_DEVICE}) {
     EXPECT_EQ(std::count(result::sticky.begin(), result::sticky.end(), code), 1);
   }
   EXPECT_SAME(DeviceAttribute::max_threads_per_block, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
@@ -63,6 +64,7 @@ TEST(CudaDeclarations, MatchTheConstants) {
   EXPECT_SAME(FunctionAttribute::max_dynamic_shared_memory, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   EXPECT_SAME(JitOption::error_log, CU_JIT_ERROR_LOG_BUFFER);
   EXPECT_SAME(JitOption::error_log_size, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
+  EXPECT_SAME(stream_blocking, CU_STREAM_DEFAULT);
   EXPECT_SAME(stream_non_blocking, CU_STREAM_NON_BLOCKING);
   EXPECT_SAME(capture_relaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
   EXPECT_SAME(map_of_u16, CU_TENSOR_MAP_DATA_TYPE_UINT16);

@@ -43,6 +43,23 @@ TEST_F(CudaCompiler, GivesACubinAndTheNameOfATemplatesInstance) {
   EXPECT_EQ(nvrtc_->compile(cuda_source("extern \"C\" __global__ void k() {}", ""), 80).symbol, "k");
 }
 
+#if __has_include(<mma.h>)
+TEST_F(CudaCompiler, FindsTheToolkitsHeaders) {
+  const KernelSource source = cuda_source(R"(
+    #include <cuda_bf16.h>
+    #include <cuda_fp16.h>
+    #include <mma.h>
+    #include <cuda/std/cstdint>
+    extern "C" __global__ void k(half* y) {
+      nvcuda::wmma::fragment<nvcuda::wmma::accumulator, 16, 16, 16, half> tile;
+      nvcuda::wmma::fill_fragment(tile, __float2half(cuda::std::int8_t(1)));
+      nvcuda::wmma::store_matrix_sync(y, tile, 16, nvcuda::wmma::mem_row_major);
+    })",
+                                          "");
+  EXPECT_THAT(nvrtc_->compile(source, 90).code, StartsWith("\177ELF"));
+}
+#endif
+
 TEST_F(CudaCompiler, GivesPtxForAGpuThatIsNewerThanItself) {
   const KernelSource source = cuda_source("__global__ void k() {}", "");
   EXPECT_THAT(nvrtc_->compile(source, 990).code, HasSubstr(".entry _Z1kv"));

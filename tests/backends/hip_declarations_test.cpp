@@ -48,6 +48,7 @@ TEST(HipDeclarations, MatchTheConstants) {
        {hipErrorIllegalAddress, hipErrorAssert, hipErrorLaunchFailure, hipErrorECCNotCorrectable}) {
     EXPECT_EQ(std::count(cuda::result::sticky.begin(), cuda::result::sticky.end(), code), 1);
   }
+  EXPECT_SAME(DeviceAttribute::integrated, hipDeviceAttributeIntegrated);
   EXPECT_SAME(DeviceAttribute::max_grid_x, hipDeviceAttributeMaxGridDimX);
   EXPECT_SAME(DeviceAttribute::max_grid_y, hipDeviceAttributeMaxGridDimY);
   EXPECT_SAME(DeviceAttribute::max_grid_z, hipDeviceAttributeMaxGridDimZ);
@@ -59,6 +60,7 @@ TEST(HipDeclarations, MatchTheConstants) {
   EXPECT_SAME(cuda::FunctionAttribute::static_shared_memory, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
   EXPECT_SAME(cuda::JitOption::error_log, hipJitOptionErrorLogBuffer);
   EXPECT_SAME(cuda::JitOption::error_log_size, hipJitOptionErrorLogBufferSizeBytes);
+  EXPECT_SAME(cuda::stream_blocking, hipStreamDefault);
   EXPECT_SAME(cuda::stream_non_blocking, hipStreamNonBlocking);
   EXPECT_SAME(cuda::event_disable_timing, hipEventDisableTiming);
   EXPECT_SAME(cuda::capture_relaxed, hipStreamCaptureModeRelaxed);

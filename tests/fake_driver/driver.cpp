@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <cstring>
+#include <utility>
 
 #include "backends/hip/api.hpp"
 
@@ -26,7 +27,7 @@ const char* name_of(Result code) {
 }
 
 Result allocate(void** address, std::size_t size) {
-  if (size > state().free_bytes) return cuda::result::out_of_memory;
+  if (size > state().free_bytes) return state().last_error = cuda::result::out_of_memory;
   state().free_bytes -= size;
   state().allocations[*address = std::malloc(size)] = size;
   return success;
@@ -55,19 +56,25 @@ Result load_module(const char* code) {
 
 int cuda_attribute(cuda::DeviceAttribute which) {
   using enum cuda::DeviceAttribute;
-  const std::map<cuda::DeviceAttribute, int> values{
-      {max_threads_per_block, 1024}, {max_grid_x, INT32_MAX},       {max_grid_y, 65535},
-      {max_grid_z, 65535},           {max_shared_memory, 48 << 10}, {warp_size, 32},
-      {multiprocessor_count, 4},     {capability_major, 8},         {max_shared_memory_opt_in, 163 << 10}};
+  const std::map<cuda::DeviceAttribute, int> values{{max_threads_per_block, 1024},
+                                                    {max_grid_x, INT32_MAX},
+                                                    {max_grid_y, 65535},
+                                                    {max_grid_z, 65535},
+                                                    {max_shared_memory, 48 << 10},
+                                                    {warp_size, 32},
+                                                    {multiprocessor_count, 4},
+                                                    {capability_major, state().capability_major},
+                                                    {max_shared_memory_opt_in, 163 << 10}};
   return values.contains(which) ? values.at(which) : 0;
 }
 
 int hip_attribute(hip::DeviceAttribute which, int device) {
   using enum hip::DeviceAttribute;
   const std::map<hip::DeviceAttribute, int> values{
-      {max_threads_per_block, 1024}, {max_grid_x, INT32_MAX},       {max_grid_y, 65536},
-      {max_grid_z, 65536},           {max_shared_memory, 64 << 10}, {warp_size, device == 0 ? 64 : 32},
-      {multiprocessor_count, 4}};
+      {max_threads_per_block, 1024}, {max_grid_x, INT32_MAX},
+      {max_grid_y, 65536},           {max_grid_z, 65536},
+      {max_shared_memory, 64 << 10}, {warp_size, device == 0 ? 64 : 32},
+      {multiprocessor_count, 4},     {integrated, device == state().integrated_device}};
   return values.at(which);
 }
 
@@ -78,7 +85,7 @@ cuda::Api cuda_table() {
 #define KERNELRY_DO_NOTHING(member, symbol, parameters) api.member = [](auto...) { return state().result; };
   KERNELRY_CUDA_ENTRY_POINTS(KERNELRY_DO_NOTHING)
 #undef KERNELRY_DO_NOTHING
-  api.driver_version = [](int* version) { return give(version, 13000); };
+  api.driver_version = [](int* version) { return give(version, state().driver_version); };
   api.error_name =
       api.error_string = [](Result code, const char** text) { return give(text, name_of(code)); };
   api.device_count = [](int* count) { return give(count, architectures.size()); };
@@ -96,6 +103,11 @@ cuda::Api cuda_table() {
     state().devices.pop_back();
     return success;
   };
+  api.context_synchronize = [] {
+    ++state().waits_for_all_work;
+    return state().result;
+  };
+  api.stream_create = [](auto*, unsigned flags) { return give(&state().stream_flags, flags); };
   api.allocate = [](auto* address, std::size_t size) {
     return allocate(reinterpret_cast<void**>(address), size);
   };
@@ -131,6 +143,7 @@ hip::Runtime hip_table() {
   hip::Runtime hip{.api = cuda_table()};
   hip.get_device = [](int* device) { return give(device, state().devices.back()); };
   hip.set_device = [](int device) { return give(&state().devices.back(), device); };
+  hip.take_last_error = [] { return std::exchange(state().last_error, success); };
   hip.error_name = hip.error_string = name_of;
   hip.properties = [](hip::Properties* properties, int device) {
     std::strcpy(properties->architecture.data(), architectures.at(device));

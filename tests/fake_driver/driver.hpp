@@ -23,6 +23,14 @@ struct State {
   std::vector<int> devices{0};
   /// What every call of a device's work gives.
   int result = 0;
+  /// As HIP keeps it, until it is asked for.
+  int last_error = 0;
+  int driver_version = 13000;
+  int capability_major = 8;
+  int integrated_device = -1;
+  /// Of the last stream that was made.
+  unsigned stream_flags = 0;
+  int waits_for_all_work = 0;
   bool refuses_ptx = false;
   std::size_t free_bytes = 1 << 30;
   std::map<void*, std::size_t> allocations;

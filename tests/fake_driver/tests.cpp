@@ -1,4 +1,6 @@
 // The CUDA and HIP back ends' own side of each call, and faults that a real driver does not give on request.
+#include <set>
+
 #include "fake_driver/driver.hpp"
 #include "runtime/helpers.hpp"
 
@@ -100,9 +102,35 @@ TEST_P(FakeDriver, GetsThePoolBackBeforeMemoryIsSaidToRunOut) {
   EXPECT_EQ(megabytes(80).numel(), 80 << 20);
   EXPECT_ERROR(out_of_memory, "FAKE_2", megabytes(200));
   EXPECT_GE(driver_.free_bytes, 100U << 20);
+  EXPECT_TRUE(!is_hip() || driver_.last_error == 0);
   driver_.free_bytes += others;
   add_to(kept, 1);
   EXPECT_EQ(kept.to_vector<float>(), std::vector<float>(4, 3));
+}
+
+TEST_P(FakeDriver, GetsStreamsThatAreOrderedWithTheDefaultOne) {
+  driver_.stream_flags = 1;
+  const Queue queue(device());
+  EXPECT_EQ(driver_.stream_flags, 0U);
+}
+
+TEST_P(FakeDriver, IsWaitedForBeforeALentTensorIsReusedAndNotWhenItIsDropped) {
+  device().trim_memory();
+  const auto lend_and_drop = [&] { return lend(Tensor::empty({40 << 20}, DType::u8, device()), {}).handle; };
+  const int waits = driver_.waits_for_all_work;
+  const std::set first{lend_and_drop(), lend_and_drop()};
+  EXPECT_EQ(first.size(), 2U);
+  EXPECT_EQ(driver_.waits_for_all_work, waits);
+  EXPECT_TRUE(first.contains(lend_and_drop()));
+  EXPECT_EQ(driver_.waits_for_all_work, waits + 1);
+
+  bool is_released = false;
+  float value = 0;
+  lend(wrap({&value}, {1}, DType::f32, device(), {.release = [&] { is_released = true; }}), {});
+  EXPECT_FALSE(is_released);
+  device().synchronize();
+  EXPECT_TRUE(is_released);
+  device().trim_memory();
 }
 
 TEST_P(FakeDriver, LosesOneDeviceWithItsFirstCause) {

@@ -40,13 +40,13 @@ struct CpuOnly {
 struct Failing {
   struct Input {
     ErrorCode code;
-    bool launches_first = false;
+    std::function<void(Device)> first = [](Device) {};
   };
   using Output = std::string;
 
   static Output run(Cpu&, const Input&) { return "cpu"; }
   static Output run(Gpu& gpu, const Input& input) {
-    if (input.launches_first) add_to(filled(1, 0, gpu), 1);
+    input.first(gpu);
     throw Error(input.code, "the cause");
   }
 };
@@ -93,7 +93,22 @@ TEST_P(Fallback, IsOnlyForWhatTheDeviceCannotDo) {
   }
   EXPECT_ERROR(compile_failed, "the cause", device().run<Failing>({compile_failed}));
   EXPECT_ERROR(out_of_memory, "the cause", device().run<Failing>({out_of_memory}));
-  EXPECT_ERROR(kernel_not_found, "the cause", device().run<Failing>({kernel_not_found, true}));
+}
+
+TEST_P(Fallback, IsLostOnlyOnceTheCallersMemoryIsWritten) {
+  const SettingsGuard lenient(be_lenient);
+  const Tensor callers = filled(1, 0, device());
+  const Tensor on_host = filled(1, 0, Device::cpu());
+  const auto after = [&](const std::function<void(Device)>& work) {
+    return device().run<Failing>({ErrorCode::kernel_not_found, work});
+  };
+  EXPECT_EQ(after([&](Device gpu) { add_to(add(callers, filled(1, 0, gpu)), 1); }), "cpu");
+  EXPECT_EQ(after([&](Device) { after([](Device gpu) { add_to(filled(1, 0, gpu), 1); }); }), "cpu");
+  EXPECT_ERROR(kernel_not_found, "the cause", after([&](Device) { add_to(callers, 1); }));
+  EXPECT_ERROR(kernel_not_found, "the cause",
+               after([&](Device gpu) { callers.copy_from(filled(1, 2, gpu)); }));
+  EXPECT_ERROR(kernel_not_found, "the cause", after([&](Device) { on_host.copy_from(callers); }));
+  EXPECT_ERROR(kernel_not_found, "the cause", after([&](Device) { relu(on_host, {.out = on_host}); }));
 }
 
 TEST_P(Fallback, IsAnErrorInStrictMode) {

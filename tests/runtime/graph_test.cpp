@@ -38,6 +38,20 @@ TEST_P(Graphs, ReplaysEqualEagerSteps) {
   EXPECT_TRUE(is_close(recorded.m, values_of(eager.m)));
 }
 
+TEST_P(Graphs, RecordLongChains) {
+  constexpr int steps = 20'000;
+  const Tensor start = filled(1, 0, device());
+  Tensor y = start;
+  const std::int64_t before = stats().bytes_in_use;
+  const Graph graph = Graph::record(device(), [&] {
+    for (int i = 0; i < steps; ++i) y = add_scalar(y, {.value = 1});
+  });
+  // On a GPU two results take turns. The CPU's steps hold theirs.
+  EXPECT_LE(stats().bytes_in_use - before, device().is_cpu() ? 256 * steps : 1024);
+  graph.replay();
+  EXPECT_EQ(y.item<float>(), steps);
+}
+
 TEST_P(Graphs, KeepTheirTensorsAndHostValues) {
   const Tensor total = filled(4, 0, device());
   std::optional<Graph> graph;

@@ -77,6 +77,21 @@ TEST_P(Memory, PastOneVulkanBindingIsReachable) {
 
 KERNELRY_TEST_ON_EVERY_DEVICE(Memory);
 
+TEST(Pool, OfTheHostKeepsLittleMoreThanThePeak) {
+  const Device host = Device::cpu();
+  host.trim_memory();
+  const std::int64_t others = stats().bytes_pooled;
+  constexpr std::int64_t largest = 100 << 20;
+  for (std::int64_t size = 1 << 20; size <= largest; size += 3 << 20) Tensor::empty({size}, DType::u8, host);
+  EXPECT_LE(stats().bytes_pooled - others, 2 * largest);
+  const std::int64_t hits = stats().pool_hits;
+  for (int i = 0; i < 3; ++i) Tensor::empty({8 << 20}, DType::u8, host);
+  EXPECT_GE(stats().pool_hits, hits + 2);
+  Tensor::empty({static_cast<std::int64_t>(cpu::usable_memory() / 8)}, DType::u8, host);
+  EXPECT_LE(stats().bytes_pooled - others, cpu::usable_memory() / 16);
+  host.trim_memory();
+}
+
 TEST(Pool, EmptiesItselfBeforeItGivesUp) {
   const std::unique_ptr<backend::Device> small = std::move(cpu::discover().devices.front());
   small->properties.memory = 1000 << 10;

@@ -54,6 +54,24 @@ TEST_P(MemoryCache, LetsOtherWorkGoOnDuringACompilation) {
   released.set_value();
 }
 
+TEST_P(MemoryCache, LetsGoOfKernelsThatNothingHolds) {
+  detail::DeviceState& state = detail::DeviceState::of(device());
+  const KernelSource source = unseen_source();
+  const Tensor x = filled(1, 0, device());
+  const Graph graph = Graph::record(device(), [&] { Kernel(source, device()).launch(Items{1}, x, 2, 1); });
+  const KernelSource dropped = unseen_source();
+  Kernel(dropped, device()).launch(Items{1}, x, 1, 1);
+  const std::weak_ptr watched = find_program(state, {dropped, DType::f32, false, "dropped"});
+  const KernelId id{"cache_test", "tiny"};
+  register_kernel(id, {.source = "kernel tiny() {}"});
+  for (int i = 0; i < 1000 && !watched.expired(); ++i)
+    get_kernel(id, Device::cpu(),
+               {.defines = {{"UNSEEN", source.defines.at("UNSEEN") + "." + std::to_string(i)}}});
+  EXPECT_TRUE(watched.expired());
+  graph.replay();
+  EXPECT_EQ(x.item<float>(), 3);
+}
+
 KERNELRY_TEST_ON_EVERY_DEVICE(MemoryCache);
 
 /// Exits with ten times its compilations plus its disk hits, if the answer is right.

@@ -44,7 +44,8 @@ TEST_P(Queues, KeepTheirErrorsToThemselves) {
     const QueueScope scope(side);
     report(10);
   }
-  side.record().synchronize();
+  const Event reported = side.record();
+  while (!reported.done()) std::this_thread::yield();
   report(1);
   EXPECT_NO_THROW(device().synchronize());
   EXPECT_ERROR(index_out_of_range, "lookup", side.synchronize());

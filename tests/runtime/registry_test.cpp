@@ -180,5 +180,33 @@ TEST_P(Registry, RunsAKernelThatTheBuildEmbedded) {
 
 KERNELRY_TEST_ON_EVERY_DEVICE(Registry);
 
+TEST(HostFunction, IsCheckedAsTheSourceThatItStandsInFor) {
+  const KernelId portable{"checked", "portable"};
+  const KernelId native{"checked", "native"};
+  register_kernel(portable, {.source = "kernel k(inout f32 x[], i32 n) {}"});
+  register_kernel(native,
+                  {.language = Language::cuda, .entry_point = "k", .parameters = "inout f32 x[], i32 n"});
+  const Tensor x = filled(4, 1, Device::cpu());
+  for (const KernelId& id : {portable, native}) {
+    register_kernel(id, [](const HostCall& call) { call.tensor(0).data<float>()[0] += call.number<int>(1); });
+    const Kernel kernel = get_kernel(id, Device::cpu());
+    EXPECT_ERROR(invalid_argument, "must be packed", kernel.launch(Items{1}, x.slice(0, 0, 4, 2), 2));
+    EXPECT_ERROR(invalid_argument, "2.5 is a floating-point number", kernel.launch(Items{1}, x, 2.5));
+    EXPECT_ERROR(invalid_argument, "takes 2 arguments", kernel.launch(Items{1}, x, 2, 3));
+    EXPECT_ERROR(unsupported_dtype, "takes f32", kernel.launch(Items{0}, cast(x, {DType::i32}), 2));
+    kernel.launch(Items{1}, x, 2);
+  }
+  EXPECT_EQ(x.select(0, 0).item<float>(), 5);
+}
+
+TEST(HostFunction, WithNoSourceStillGetsItsIntegersWhole) {
+  const KernelId id{"checked", "alone"};
+  register_kernel(id, [](const HostCall& call) { EXPECT_EQ(call.number<int>(0), -3); });
+  const Kernel kernel = get_kernel(id, Device::cpu());
+  kernel.launch(Items{1}, -3);
+  EXPECT_ERROR(invalid_argument, "must be an integer", kernel.launch(Items{1}, 2.5));
+  EXPECT_ERROR(invalid_argument, "must be an integer", kernel.launch(Items{1}, std::int64_t{1} << 32));
+}
+
 }  // namespace
 }  // namespace kernelry

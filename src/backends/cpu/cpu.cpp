@@ -8,6 +8,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "backends/cpu/cgroup.hpp"
 #include "backends/cpu/pages.hpp"
 #include "backends/cpu/parallel.hpp"
 #include "backends/lowering.hpp"
@@ -95,7 +96,7 @@ std::string processor_fact(std::string_view key, const char* otherwise) {
 class HostDevice final : public backend::Device {
 public:
   HostDevice() {
-    const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+    const std::size_t memory = usable_memory();
     properties = {.name = processor_fact("model name", "CPU"),
                   .vendor = processor_fact("vendor_id", "unknown"),
                   .driver = "built in",
@@ -145,6 +146,10 @@ backend::Discovery discover() {
   backend::Discovery found;
   found.devices.push_back(std::make_unique<HostDevice>());
   return found;
+}
+
+std::size_t usable_memory() {
+  return std::min<std::int64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), CgroupLimits().memory);
 }
 
 void copy_bytes(void* to, const void* from, std::size_t size) {

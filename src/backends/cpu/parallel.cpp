@@ -7,14 +7,13 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <fstream>
 #include <mutex>
 #include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
 
-#include "core/arithmetic.hpp"
+#include "backends/cpu/cgroup.hpp"
 #include "core/interrupt.hpp"
 #include "core/settings.hpp"
 #include "core/streaming.hpp"
@@ -34,16 +33,10 @@ thread_local bool inside_piece = false;
 
 int usable_processors() {
   cpu_set_t allowed;
-  int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                  ? CPU_COUNT(&allowed)
-                  : static_cast<int>(std::thread::hardware_concurrency());
-  // A container may see every processor and have the time of a few.
-  std::int64_t quota = 0;
-  std::int64_t period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && quota > 0 && period > 0) {
-    count = static_cast<int>(std::min<std::int64_t>(count, ceil_div(quota, period)));
-  }
-  return std::max(count, 1);
+  const int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                        ? CPU_COUNT(&allowed)
+                        : static_cast<int>(std::thread::hardware_concurrency());
+  return static_cast<int>(std::clamp<std::int64_t>(count, 1, CgroupLimits().processors));
 }
 
 template <class Condition>

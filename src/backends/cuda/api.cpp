@@ -29,7 +29,9 @@ std::string Api::describe(Result code) const {
 }
 
 void Api::require(Result code, const char* action) const {
-  if (code != result::success) fail(ErrorCode::backend_not_available, "{} gave {}", action, describe(code));
+  if (code == result::success) return;
+  forget_error();
+  fail(ErrorCode::backend_not_available, "{} gave {}", action, describe(code));
 }
 
 }  // namespace kernelry::cuda

@@ -25,8 +25,8 @@ constexpr Result out_of_memory = 2;
 constexpr Result not_found = 500;
 constexpr Result not_ready = 600;
 /// After one of these, every call in the context fails.
-constexpr std::array<Result, 15> sticky{214, 220, 226, 700, 702, 709, 710, 714,
-                                        715, 716, 717, 718, 719, 721, 4};
+inline constexpr std::array sticky{4,   214, 220, 226, 700, 702, 709, 710, 714,
+                                   715, 716, 717, 718, 719, 721, 810, 911};
 }  // namespace result
 
 enum class DeviceAttribute {
@@ -50,6 +50,7 @@ enum class FunctionAttribute {
 };
 enum class JitOption { error_log = 5, error_log_size = 6 };
 
+constexpr unsigned stream_blocking = 0;
 constexpr unsigned stream_non_blocking = 1;
 constexpr unsigned event_disable_timing = 2;
 constexpr int capture_relaxed = 2;
@@ -108,6 +109,8 @@ struct LaunchParameters {
   X(stream_wait, cuStreamWaitEvent, (StreamHandle, EventHandle, unsigned))                                \
   X(capture_begin, cuStreamBeginCapture_v2, (StreamHandle, int))                                          \
   X(capture_end, cuStreamEndCapture, (StreamHandle, GraphHandle*))                                        \
+  X(capture_status, cuStreamIsCapturing, (StreamHandle, int*))                                            \
+  X(capture_mode_exchange, cuThreadExchangeStreamCaptureMode, (int*))                                     \
   X(graph_destroy, cuGraphDestroy, (GraphHandle))                                                         \
   X(graph_instantiate, cuGraphInstantiateWithFlags, (ExecutableHandle*, GraphHandle, unsigned long long)) \
   X(graph_launch, cuGraphLaunch, (ExecutableHandle, StreamHandle))                                        \
@@ -142,6 +145,8 @@ struct Api {
   KERNELRY_CUDA_ENTRY_POINTS(KERNELRY_DECLARE)
   KERNELRY_CUDA_OPTIONAL_ENTRY_POINTS(KERNELRY_DECLARE)
 #undef KERNELRY_DECLARE
+  /// HIP keeps a thread's last error, which another library would take for its own.
+  void (*forget_error)() = [] {};
 
   /// Throws backend_not_available.
   static Api load();

@@ -7,6 +7,7 @@
 namespace kernelry::cuda {
 
 void Context::raise(Result code, std::string_view action, ErrorCode otherwise) const {
+  api.forget_error();
   const std::string message = formatted("{} gave {}", action, api.describe(code));
   if (std::find(result::sticky.begin(), result::sticky.end(), code) != result::sticky.end())
     device.lose(message);

@@ -46,13 +46,33 @@ private:
   bool pushed_;
 };
 
+/// The same, for a call that allocates, frees or waits. Those would spoil a graph that another library is
+/// capturing, unless the thread says that they have nothing to do with it.
+class OutsideCapture {
+public:
+  explicit OutsideCapture(const Context& context) noexcept : api_(context.api), current_(context) {
+    is_relaxed_ = api_.capture_mode_exchange(&mode_) == result::success;
+  }
+  ~OutsideCapture() {
+    if (is_relaxed_) api_.capture_mode_exchange(&mode_);
+  }
+  OutsideCapture(const OutsideCapture&) = delete;
+  OutsideCapture& operator=(const OutsideCapture&) = delete;
+
+private:
+  const Api& api_;
+  Current current_;
+  int mode_ = capture_relaxed;
+  bool is_relaxed_;
+};
+
 /// Calls a destroying entry point with the context current.
 template <auto destroy>
 struct Destroy {
   const Context* context;
 
   void operator()(auto* handle) const {
-    const Current current(*context);
+    const OutsideCapture current(*context);
     (context->api.*destroy)(handle);
   }
 };

@@ -54,7 +54,7 @@ private:
   }
 
   int driver_major() const { return context_.driver_version / 1000; }
-  const Nvrtc& compiler() const { return Nvrtc::find(driver_major()); }
+  const Nvrtc& compiler() const { return Nvrtc::find(driver_major(), capability_); }
 
   int capability_ = 0;
 };

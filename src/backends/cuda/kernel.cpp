@@ -30,7 +30,7 @@ CudaKernel::CudaKernel(const Context& context, Signature kernel_signature, bool 
     : context_(context), code_(std::move(code)), module_(nullptr, {&context}) {
   signature = std::move(kernel_signature);
   portable = is_portable;
-  const Current current(context);
+  const OutsideCapture current(context);
   module_.reset(load_module(context, code_));
   const Result found = context.api.module_function(&function_, module_.get(), signature.entry_point.c_str());
   if (found == result::not_found) {

@@ -3,6 +3,7 @@
 
 #include <climits>
 #include <cstddef>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -26,9 +27,9 @@ struct NvrtcApi : RtcApi {
 
 class Nvrtc {
 public:
-  /// The newest that is here, up to a major version: a driver runs no code from a later one.
-  /// Throws backend_not_available.
-  static const Nvrtc& find(int newest_major = INT_MAX);
+  /// The newest that is here, up to a major version, since a driver runs no code from a later one; and that
+  /// still compiles for the capability. Throws backend_not_available.
+  static const Nvrtc& find(int newest_major = INT_MAX, int capability = INT_MAX);
 
   int major() const { return major_; }
   /// For cache keys. It does not start the compiler.
@@ -41,10 +42,13 @@ public:
   Compiled compile_to_ptx(const KernelSource& source, int capability = 0) const;
 
 private:
-  explicit Nvrtc(int newest_major);
+  explicit Nvrtc(const SharedLibrary& library);
 
-  /// Finishes loading the compiler, and gives the capabilities that it knows, in rising order.
-  const std::vector<int>& start() const;
+  static std::unique_ptr<Nvrtc> search(int newest_major, int capability);
+  /// Finishes loading the compiler.
+  void start() const;
+  /// Those of the toolkit's folders of headers that are installed.
+  std::vector<std::string> include_folders() const;
   Compiled run(const KernelSource& source, const std::string& architecture, bool wants_ptx) const;
 
   SharedLibrary library_;
@@ -53,7 +57,8 @@ private:
   int minor_ = 0;
   std::string identity_;
   mutable std::once_flag started_;
-  mutable std::vector<int> capabilities_;
+  /// In rising order.
+  std::vector<int> capabilities_;
 };
 
 }  // namespace kernelry::cuda

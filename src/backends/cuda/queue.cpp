@@ -7,6 +7,9 @@
 namespace kernelry::cuda {
 namespace {
 
+/// It has two names: null, and the legacy stream's 1.
+bool is_default_stream(void* stream) { return reinterpret_cast<std::uintptr_t>(stream) <= 1; }
+
 class CudaEvent final : public backend::Event {
 public:
   CudaEvent(const Context& context, bool timed) : context_(context), handle_(nullptr, {&context}) {
@@ -21,14 +24,14 @@ public:
   }
 
   bool done() const override {
-    const Current current(context_);
+    const OutsideCapture current(context_);
     const Result state = context_.api.event_query(handle_.get());
-    if (state != result::not_ready) context_.check(state, "the queue's work");
+    state == result::not_ready ? context_.api.forget_error() : context_.check(state, "the queue's work");
     return state == result::success;
   }
 
   void synchronize() const override {
-    const Current current(context_);
+    const OutsideCapture current(context_);
     context_.check(context_.api.event_synchronize(handle_.get()), "the queue's work");
   }
 
@@ -89,17 +92,28 @@ public:
   }
 
   void synchronize() override {
-    const Current current(context_);
+    const OutsideCapture current(context_);
     context_.check(context_.api.stream_synchronize(stream_), "the queue's work");
   }
 
   void* native_handle() const override { return stream_; }
 
+  bool is_ordered_with(void* native) const override {
+    return native == stream_ || (is_default_stream(native) && (owned_ || is_default_stream(stream_)));
+  }
+
+  bool is_captured() const override {
+    const Current current(context_);
+    int status = 0;
+    context_.check(context_.api.capture_status(stream_, &status), "asking about a stream");
+    return status != 0;
+  }
+
   std::unique_ptr<backend::Graph> prepare(std::span<const backend::Command> commands) override {
     const Current current(context_);
     const Api& api = context_.api;
     // On a stream of its own, which no other thread's work can join.
-    const std::unique_ptr<backend::Queue> capturing = make_queue(context_);
+    const std::unique_ptr<backend::Queue> capturing = make_queue(context_, stream_non_blocking);
     auto* stream = static_cast<StreamHandle>(capturing->native_handle());
     const std::lock_guard lock(context_.capture_mutex);
     context_.check(api.capture_begin(stream, capture_relaxed), "starting a graph");
@@ -133,10 +147,10 @@ private:
 
 }  // namespace
 
-std::unique_ptr<backend::Queue> make_queue(const Context& context) {
+std::unique_ptr<backend::Queue> make_queue(const Context& context, unsigned flags) {
   const Current current(context);
   StreamHandle stream = nullptr;
-  context.check(context.api.stream_create(&stream, stream_non_blocking), "making a stream");
+  context.check(context.api.stream_create(&stream, flags), "making a stream");
   return std::make_unique<CudaQueue>(context, stream, true);
 }
 

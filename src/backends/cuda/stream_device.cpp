@@ -10,12 +10,12 @@ namespace {
 
 struct DeviceMemory final : backend::Memory {
   DeviceMemory(const Context& context, std::size_t bytes) : context(context) {
-    const Current current(context);
+    const OutsideCapture current(context);
     context.check(context.api.allocate(&address, bytes), "allocating");
     size = bytes;
   }
   ~DeviceMemory() override {
-    const Current current(context);
+    const OutsideCapture current(context);
     context.api.release(address);
   }
 
@@ -24,7 +24,7 @@ struct DeviceMemory final : backend::Memory {
 
 struct PinnedMemory final : backend::Memory {
   PinnedMemory(const Context& context, std::size_t bytes) : owned(nullptr, {&context}) {
-    const Current current(context);
+    const OutsideCapture current(context);
     void* data = nullptr;
     context.check(context.api.allocate_host(&data, bytes, 0), "allocating pinned memory");
     host = static_cast<std::byte*>(data);
@@ -67,7 +67,9 @@ std::unique_ptr<backend::Memory> StreamDevice::borrow_memory(void* native, std::
   return memory;
 }
 
-std::unique_ptr<backend::Queue> StreamDevice::make_queue() { return cuda::make_queue(context_); }
+std::unique_ptr<backend::Queue> StreamDevice::make_queue() {
+  return cuda::make_queue(context_, stream_blocking);
+}
 
 std::unique_ptr<backend::Queue> StreamDevice::borrow_queue(void* native) {
   return cuda::borrow_queue(context_, static_cast<StreamHandle>(native));

@@ -1,5 +1,6 @@
 #include "backends/hip/api.hpp"
 
+#include <filesystem>
 #include <vector>
 
 #include "core/format.hpp"
@@ -63,6 +64,7 @@ Runtime load_runtime() {
     *text = Runtime::get().error_string(code);
     return success;
   };
+  api.forget_error = [] { Runtime::get().take_last_error(); };
   // A kernel may use all of the shared memory without asking.
   api.function_set_attribute = [](cuda::FunctionHandle, cuda::FunctionAttribute, int) { return success; };
   return runtime;
@@ -76,10 +78,20 @@ const Runtime& Runtime::get() {
 }
 
 SharedLibrary load_library(const char* name) {
+  // PyTorch's wheels bring their own copies, with no version in their names.
+  const auto files_of = [](const char* library) {
+    return std::vector{formatted("{}.so.7", library), formatted("{}.so.6", library),
+                       formatted("{}.so", library)};
+  };
+  const std::vector<std::string> files = files_of(name);
+  if (const auto loaded = SharedLibrary::loaded(files)) return *loaded;
   std::vector<std::string> paths;
-  for (const char* version : {".7", ".6"}) {
-    for (const std::string& folder : hip_library_folders())
-      paths.push_back(formatted("{}{}.so{}", folder, name, version));
+  if (const auto runtime = SharedLibrary::loaded(files_of("libamdhip64"))) {
+    for (const std::string& file : files)
+      paths.push_back(std::filesystem::path(runtime->path()).replace_filename(file));
+  }
+  for (const std::string& file : {files[0], files[1]}) {
+    for (const std::string& folder : hip_library_folders()) paths.push_back(folder + file);
   }
   return SharedLibrary(paths);
 }

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "backends/cuda/stream_device.hpp"
 #include "backends/hip/api.hpp"
 #include "backends/hip/hip.hpp"
@@ -26,12 +24,10 @@ public:
     properties.max_workgroup_size = attribute(max_threads_per_block);
     properties.shared_memory = attribute(max_shared_memory);
     properties.subgroup_size = attribute(warp_size);
+    is_integrated = attribute(integrated) != 0;
     target = hip::target(properties.subgroup_size);
-    // The threads along an axis are counted in 32 bits.
-    const auto groups = [&](DeviceAttribute axis) {
-      return std::min<std::int64_t>(attribute(axis), UINT32_MAX / properties.max_workgroup_size);
-    };
-    limits = {.max_groups = {groups(max_grid_x), groups(max_grid_y), groups(max_grid_z)},
+    limits = {.max_groups = {attribute(max_grid_x), attribute(max_grid_y), attribute(max_grid_z)},
+              .max_threads = UINT32_MAX,
               .languages = {Language::hip}};
   }
 

@@ -76,12 +76,12 @@ public:
               .is_nvidia = is_nvidia,
               .is_ampere_or_later = is_nvidia && info<cl_uint>(nvidia_generation) >= 8};
     properties.has_tensor_cores = target.is_ampere_or_later;
-    // OpenCL states no limit on groups. These are the hardware's, and keep a thread's id within a size_t.
-    const bool has_wide_sizes = info<cl_uint>(CL_DEVICE_ADDRESS_BITS) == 64;
-    limits = {
-        .max_groups = {has_wide_sizes ? INT32_MAX : INT32_MAX / properties.max_workgroup_size, 65535, 65535},
-        .binding_alignment = info<cl_uint>(CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8,
-        .languages = {Language::opencl}};
+    is_integrated = properties.is_gpu && info<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY);
+    // OpenCL states no limit on groups. NVIDIA's are the hardware's; AMD and others count threads in 32 bits.
+    limits = {.max_groups = {INT32_MAX, 65535, 65535},
+              .max_threads = is_nvidia ? INT64_MAX : UINT32_MAX,
+              .binding_alignment = info<cl_uint>(CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8,
+              .languages = {Language::opencl}};
     const bool rounds_well =
         (info<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
     portable_options_ =

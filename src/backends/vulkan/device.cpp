@@ -55,6 +55,7 @@ class VulkanDevice final : public backend::Device {
 public:
   explicit VulkanDevice(VkPhysicalDevice handle) : adapter_(handle) {
     properties = properties_of(adapter_);
+    is_integrated = adapter_.core.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU;
     const VkPhysicalDeviceLimits& most = adapter_.limits();
     target = {.language = Language::glsl,
               .subgroup_size = properties.subgroup_size,

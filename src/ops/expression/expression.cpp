@@ -6,6 +6,7 @@
 
 #include "ops/declaration.hpp"
 #include "ops/engines/elementwise.hpp"
+#include "runtime/recently_used.hpp"
 
 namespace kernelry {
 namespace {
@@ -81,25 +82,25 @@ Elementwise compile(const Call& call, const std::string& expression, const std::
                       .body = formatted("{}result__ = ({})", body, expression)});
 }
 
-const Elementwise& function_of(const Call& call, const ExpressionOptions& options, std::size_t count) {
-  static constinit AppendOnlyMap<std::string, const Elementwise*, 256> functions;
+std::shared_ptr<const Elementwise> function_of(const Call& call, const ExpressionOptions& options,
+                                               std::size_t count) {
+  static auto& functions = *new RecentlyUsed<std::string, const Elementwise>;
   const std::vector<std::string> names = split_list(*options.names);
   call.check(names.size() == count, "there are {} names for {} operands", names.size(), count);
   call.check(count < Operands::capacity, "there are {} operands, and the most is {}", count,
              Operands::capacity - 1);
-  const std::string key = *options.names + '\n' + *options.expression;
-  const std::size_t hash = std::hash<std::string>()(key);
-  if (const auto* known = functions.find(hash, key)) return **known;
-  return *functions.add(hash, key, new Elementwise(compile(call, *options.expression, names)));
+  return functions.get(*options.names + '\n' + *options.expression, [&] {
+    return std::shared_ptr<const Elementwise>(new Elementwise(compile(call, *options.expression, names)));
+  });
 }
 
 Tensor evaluate(const std::vector<Tensor>& operands, const ExpressionOptions& options) {
   const std::vector<TensorRef> inputs(operands.begin(), operands.end());
   Call call(elementwise_op, {inputs.data(), inputs.size()}, options);
-  const Elementwise& function = function_of(call, options, inputs.size());
+  const auto function = function_of(call, options, inputs.size());
   const Tensor& y = call.output(options.out, call.broadcast_shape(), call.dtype(), Writes::elementwise);
   try {
-    function.run(call, {inputs.data(), inputs.size()}, {y});
+    function->run(call, {inputs.data(), inputs.size()}, {y});
   } catch (const Error& error) {
     const std::string_view message = error.what();
     const std::size_t cause = message.find("error: ");
