@@ -77,6 +77,8 @@ void add_source_options(CLI::App& app, SourceRequest& request) {
   app.add_option("--workgroup-size", request.workgroup_size, "X, X,Y or X,Y,Z; 256 by default");
   app.add_option("--parameters", request.parameters, "A native kernel's signature, in the dialect's syntax");
   add_repeated(app, "-D,--define", request.defines, "NAME or NAME=VALUE");
+  add_repeated(app, "-I,--include", request.include_folders,
+               "A folder in which to look for a file's headers");
 }
 
 void add_case_options(CLI::App& app, BenchRequest& request, const char* devices_help, const char* usual) {

@@ -7,7 +7,6 @@
 #include <mutex>
 #include <thread>
 
-#include "draft.hpp"
 #include "subcommands.hpp"
 #include "table.hpp"
 
@@ -37,22 +36,33 @@ std::string read_text(const fs::path& path) {
   return text;
 }
 
-/// Adds the files that the text includes, by their paths. The compiler reports any that is missing.
-void gather_headers(const fs::path& file, const std::string& text, KernelSource& source) {
+/// Adds the files that the text includes, under the names that its compiler asks for. The compiler reports
+/// any that is missing.
+void gather_headers(const fs::path& file, const fs::path& key, const std::string& text,
+                    const std::vector<std::string>& folders, KernelSource& source) {
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
-    const std::size_t open = line.find('"', line.find("include", line.find('#')));
+    const std::size_t open = line.find_first_of("\"<", line.find("include", line.find('#')));
     if (open == std::string::npos) continue;
-    const std::string name = line.substr(open + 1, line.find('"', open + 1) - open - 1);
-    const fs::path path = (file.parent_path() / name).lexically_normal();
-    const std::string key = source.language == Language::portable ? path.string() : name;
-    std::error_code ignored;
-    if (source.headers.contains(key) || !fs::is_regular_file(path, ignored)) continue;
-    gather_headers(path, source.headers[key] = read_text(path), source);
+    const std::string name = line.substr(open + 1, line.find_first_of("\">", open + 1) - open - 1);
+    const auto gather = [&](const fs::path& path, const std::string& found_as) {
+      std::error_code ignored;
+      if (!fs::is_regular_file(path, ignored)) return false;
+      if (!source.headers.contains(found_as))
+        gather_headers(path, found_as, source.headers[found_as] = read_text(path), folders, source);
+      return true;
+    };
+    const bool is_portable = source.language == Language::portable;
+    if (gather(file.parent_path() / name,
+               is_portable ? (key.parent_path() / name).lexically_normal().string() : name))
+      continue;
+    for (const std::string& folder : folders) {
+      if (gather(fs::path(folder) / name, name)) break;
+    }
   }
 }
 
-Subject from_file(const std::string& path, DType dtype) {
+Subject from_file(const std::string& path, DType dtype, const std::vector<std::string>& folders) {
   const std::map<fs::path, Language> languages{{".cu", Language::cuda},
                                                {".hip", Language::hip},
                                                {".cl", Language::opencl},
@@ -62,7 +72,13 @@ Subject from_file(const std::string& path, DType dtype) {
   KernelSource source{.source = read_text(path),
                       .language = native == languages.end() ? Language::portable : native->second,
                       .file_name = path};
-  gather_headers(path, source.source, source);
+  if (source.language == Language::cuda || source.language == Language::hip) {
+    // Their libraries name headers through macros, which only the compiler can follow.
+    for (const std::string& folder : folders) source.options.push_back("-I" + folder);
+    gather_headers(path, path, source.source, {}, source);
+  } else {
+    gather_headers(path, path, source.source, folders, source);
+  }
   return {path, source, dtype};
 }
 
@@ -90,8 +106,8 @@ void apply_request(const SourceRequest& request, KernelSource& source) {
 std::vector<Subject> subjects_named(const std::string& name, const SourceRequest& request) {
   const DType dtype = request.dtype.empty() ? DType::f32 : parse_dtype(request.dtype);
   const bool is_file = name.find_first_of("./") != std::string::npos;
-  std::vector<Subject> subjects =
-      is_file ? std::vector{from_file(name, dtype)} : from_registry(find_kernel(name));
+  std::vector<Subject> subjects = is_file ? std::vector{from_file(name, dtype, request.include_folders)}
+                                          : from_registry(find_kernel(name));
   for (Subject& subject : subjects) apply_request(request, subject.source);
   return subjects;
 }
@@ -147,10 +163,9 @@ void write_code(const std::string& path, const std::string& code) {
     std::cout << code;
     return;
   }
-  const Draft draft(path);
-  if (!(std::ofstream(draft.path(), std::ios::binary) << code << std::flush))
-    throw Error(ErrorCode::bad_file, path + ": cannot be written");
-  draft.commit();
+  FileSet file;
+  file.add(path, code);
+  file.commit();
 }
 
 /// Prints each result as it arrives, and each reason for skipping a target once.

@@ -40,8 +40,10 @@ void print(const std::string& name, const Tensor& tensor) {
   std::cout << name << ": " << to_string(tensor.dtype()) << ' ' << to_string(tensor.shape());
   if (is_complex(tensor.dtype())) {
     print_values<std::complex<double>>(first);
+  } else if (is_floating(tensor.dtype())) {
+    print_values<double>(first);
   } else {
-    is_floating(tensor.dtype()) ? print_values<double>(first) : print_values<std::int64_t>(first);
+    is_unsigned(tensor.dtype()) ? print_values<std::uint64_t>(first) : print_values<std::int64_t>(first);
   }
   std::cout << (tensor.numel() > shown ? " ...\n" : "\n");
 }

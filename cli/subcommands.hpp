@@ -35,6 +35,7 @@ struct SourceRequest {
   std::string parameters;
   /// Each is NAME or NAME=VALUE.
   std::vector<std::string> defines;
+  std::vector<std::string> include_folders;
 };
 
 struct CheckRequest {

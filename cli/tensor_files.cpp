@@ -1,12 +1,10 @@
 #include "tensor_files.hpp"
 
-#include <deque>
 #include <optional>
 
 #include <kernelry/error.hpp>
 #include <kernelry/io.hpp>
 
-#include "draft.hpp"
 #include "table.hpp"
 
 namespace kernelry::cli {
@@ -27,15 +25,13 @@ struct TensorPath {
   bool is_safetensors;
 };
 
-/// FILE.safetensors:NAME looks as if it added to the file, which is replaced whole.
-void refuse_to_drop_tensors(const std::filesystem::path& path, const NamedTensors& replacements) {
+/// The results, with all else that the file holds.
+NamedTensors added_to(const std::filesystem::path& path, const NamedTensors& results) {
   std::error_code ignored;
-  if (!is_regular_file(path, ignored) || is_empty(path, ignored)) return;
-  for (const auto& [name, tensor] : load_safetensors(path)) {
-    if (replacements.contains(name)) continue;
-    throw Error(ErrorCode::invalid_argument,
-                text_of(path.string(), " would lose its tensor '", name, "': name another file"));
-  }
+  if (!is_regular_file(path, ignored) || is_empty(path, ignored)) return results;
+  NamedTensors all = load_safetensors(path);
+  for (const auto& [name, tensor] : results) all[name] = tensor;
+  return all;
 }
 
 }  // namespace
@@ -45,22 +41,21 @@ Tensor load_input(const std::string& input) {
   if (!path.is_safetensors) return load_npy(path.file);
   if (path.name) return load_safetensors(path.file, *path.name);
   const NamedTensors tensors = load_safetensors(path.file);
-  if (tensors.size() == 1) return tensors.begin()->second;
-  throw Error(ErrorCode::invalid_argument, text_of(path.file.string(), " has ", tensors.size(),
-                                                   " tensors: name one as FILE.safetensors:NAME"));
+  if (tensors.size() == 1 && tensors.opaque.empty()) return tensors.begin()->second;
+  throw Error(ErrorCode::invalid_argument,
+              text_of(path.file.string(), " has ", tensors.size() + tensors.opaque.size(),
+                      " tensors: name one as FILE.safetensors:NAME"));
 }
 
 void save_results(const Results& results, const std::vector<std::string>& outputs) {
   struct File {
     bool is_safetensors;
     NamedTensors tensors;
-    bool has_named_output = false;
   };
   std::map<std::filesystem::path, File> files;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const TensorPath path(outputs[i]);
     File& file = files.try_emplace(path.file, File{path.is_safetensors}).first->second;
-    file.has_named_output |= path.name.has_value();
     if (path.is_safetensors && !path.name && outputs.size() == 1) {
       file.tensors.insert(results.begin(), results.end());
     } else if (!file.tensors
@@ -70,23 +65,12 @@ void save_results(const Results& results, const std::vector<std::string>& output
       throw Error(ErrorCode::invalid_argument, outputs[i] + " is given for two results");
     }
   }
+  FileSet saved;
   for (const auto& [path, file] : files) {
-    if (file.has_named_output) refuse_to_drop_tensors(path, file.tensors);
+    file.is_safetensors ? saved.add_safetensors(path, added_to(path, file.tensors))
+                        : saved.add_npy(path, file.tensors.begin()->second);
   }
-  const auto write = [](const std::filesystem::path& path, const File& file) {
-    file.is_safetensors ? save_safetensors(path, file.tensors) : save_npy(path, file.tensors.begin()->second);
-  };
-  if (files.size() == 1) return write(files.begin()->first, files.begin()->second);
-
-  std::deque<Draft> drafts;
-  for (const auto& [path, file] : files) {
-    const Draft& draft = drafts.emplace_back(path);
-    // Two names of one file would share a draft.
-    if (is_regular_file(draft.path()))
-      throw Error(ErrorCode::invalid_argument, path.string() + " is given for two results");
-    write(draft.path(), file);
-  }
-  for (const Draft& draft : drafts) draft.commit();
+  saved.commit();
 }
 
 }  // namespace kernelry::cli

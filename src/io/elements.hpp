@@ -2,35 +2,16 @@
 #pragma once
 
 #include <span>
-#include <string_view>
 
 #include <kernelry/tensor.hpp>
 
-#include "io/file.hpp"
+#include "io/input_file.hpp"
+#include "io/output_file.hpp"
 
 namespace kernelry::io {
 
-struct ElementType {
-  /// As NumPy writes it, without the byte order.
-  std::string_view npy_name;
-  std::string_view safetensors_name;
-  std::size_t size;
-  /// What it loads as.
-  DType dtype;
-  /// Rewrites the file's elements as the dtype's, in place. False if one does not fit.
-  bool (*convert)(void* elements, std::int64_t count) = nullptr;
-};
-
-using FormatName = std::string_view ElementType::*;
-
-/// Null if the name is not known.
-const ElementType* find_element_type(FormatName format, std::string_view name);
-
-/// Empty if the format has none.
-std::string_view element_name(FormatName format, DType dtype);
-
 struct StoredArray {
-  const ElementType* type = nullptr;
+  DType dtype = DType::f32;
   Shape shape;
   bool big_endian = false;
 };

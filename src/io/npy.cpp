@@ -17,6 +17,11 @@ using namespace std::string_view_literals;
 constexpr std::string_view magic = "\x93NUMPY";
 constexpr std::uint64_t max_header_size = 1 << 20;
 
+/// Without the byte order, as "f4".
+std::string npy_name(const DTypeInfo& info) {
+  return formatted("{}{}", static_cast<char>(info.kind), info.size);
+}
+
 struct Header {
   io::StoredArray array;
   bool fortran_order = false;
@@ -48,7 +53,7 @@ public:
       if (!next_is("}")) expect(",");
     }
     if (keys.size() != 3) file_.refuse("its header lacks descr, fortran_order or shape");
-    header.array.shape = io::checked_shape(file_, sizes, header.array.type->dtype);
+    header.array.shape = io::checked_shape(file_, sizes, header.array.dtype);
     return header;
   }
 
@@ -83,8 +88,11 @@ private:
     const std::string_view name = description.substr(description.find_first_of("<>|=") == 0 ? 1 : 0);
     if (name.starts_with('O')) file_.refuse("it holds an object array, which is a pickle");
     array.big_endian = description.starts_with('>');
-    array.type = io::find_element_type(&io::ElementType::npy_name, name);
-    if (!array.type) file_.refuse("no dtype holds its elements, which are '{}'", description);
+    const auto* found = std::find_if(dtype_table.begin(), dtype_table.end(), [&](const DTypeInfo& info) {
+      return info.in_numpy && npy_name(info) == name;
+    });
+    if (found == dtype_table.end()) file_.refuse("no dtype holds its elements, which are '{}'", description);
+    array.dtype = found->dtype;
   }
 
   std::vector<std::uint64_t> shape() {
@@ -130,25 +138,30 @@ Tensor load_npy(const std::filesystem::path& path) {
 }
 
 void save_npy(const std::filesystem::path& path, const Tensor& tensor) {
-  const std::string_view name = io::element_name(&io::ElementType::npy_name, tensor.dtype());
-  if (name.empty()) {
+  FileSet files;
+  files.add_npy(path, tensor);
+  files.commit();
+}
+
+void FileSet::add_npy(const std::filesystem::path& path, const Tensor& tensor) {
+  const DTypeInfo& info = dtype_info(tensor.dtype());
+  if (!info.in_numpy) {
     fail(ErrorCode::unsupported_dtype, "{}: .npy has no {}: use safetensors, or `cast` to f32", path.string(),
          tensor.dtype());
   }
   std::string header = formatted("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                 item_size(tensor.dtype()) == 1 ? '|' : '<', name, joined(tensor.shape()),
-                                 tensor.rank() == 1 ? "," : "");
+                                 item_size(tensor.dtype()) == 1 ? '|' : '<', npy_name(info),
+                                 joined(tensor.shape()), tensor.rank() == 1 ? "," : "");
   const std::size_t preamble = magic.size() + 4;
   header.resize(round_up(preamble + header.size() + 1, 64) - preamble, ' ');
   header.back() = '\n';
 
-  io::OutputFile file(path);
+  io::OutputFile& file = open(path);
   file.write(magic);
   file.write("\x01\x00"sv);
   file.write_little_endian(header.size(), 2);
   file.write(header);
   io::write_array(file, tensor);
-  file.commit();
 }
 
 }  // namespace kernelry

@@ -10,7 +10,7 @@
 #include <kernelry/profiler.hpp>
 
 #include "core/settings.hpp"
-#include "io/file.hpp"
+#include "io/output_file.hpp"
 #include "runtime/process.hpp"
 #include "runtime/trace.hpp"
 

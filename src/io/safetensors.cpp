@@ -1,5 +1,6 @@
 // The safetensors format: a length, a JSON object that describes each tensor, and their bytes.
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -19,12 +20,23 @@ using Event = Json::parse_event_t;
 constexpr std::uint64_t max_json_size = 100'000'000;
 constexpr std::string_view metadata_key = "__metadata__";
 
+/// The format's other elements, with their bits.
+constexpr std::pair<std::string_view, int> opaque_elements[] = {
+    {"F4", 4}, {"F6_E2M3", 6}, {"F6_E3M2", 6}, {"F8_E8M0", 8}, {"F8_E4M3FNUZ", 8}, {"F8_E5M2FNUZ", 8}};
+
 struct Entry {
   std::string name;
   io::StoredArray array;
+  /// If no dtype holds the elements, the array is of their bytes, and this has no tensor yet.
+  std::optional<NamedTensors::Opaque> opaque;
   /// From the end of the header.
   std::uint64_t begin;
   std::uint64_t end;
+};
+
+struct Index {
+  std::vector<Entry> entries;
+  std::map<std::string, std::string> metadata;
 };
 
 /// A parsed object would hide a repeated key, so a first pass looks for one, and keeps nothing.
@@ -50,47 +62,66 @@ std::vector<std::uint64_t> sizes_of(const io::InputFile& file, const std::string
   return list.get<std::vector<std::uint64_t>>();
 }
 
+/// Leaves out its place.
+Entry describe_entry(const io::InputFile& file, const std::string& name, const Json& fields) {
+  const auto elements = fields.at("dtype").get<std::string>();
+  const std::vector<std::uint64_t> sizes = sizes_of(file, name, fields.at("shape"));
+  for (const DTypeInfo& info : dtype_table) {
+    if (!elements.empty() && info.safetensors_name == elements)
+      return {name, {info.dtype, io::checked_shape(file, sizes, info.dtype)}};
+  }
+  for (const auto& [opaque, bits] : opaque_elements) {
+    if (opaque != elements) continue;
+    const Shape shape = io::checked_shape(file, sizes, DType::u8);
+    const auto count = static_cast<std::int64_t>(io::stored_size({DType::u8, shape}));
+    if (count % 8 * bits % 8 != 0) file.refuse("the elements of '{}' do not fill whole bytes", name);
+    return {name, {DType::u8, {count / 8 * bits + count % 8 * bits / 8}}, {{elements, shape}}};
+  }
+  file.refuse("no dtype holds the elements of '{}', which are {}", name, elements);
+}
+
 Entry parse_entry(const io::InputFile& file, const std::string& name, const Json& fields) {
-  const auto dtype = fields.at("dtype").get<std::string>();
-  const io::ElementType* type = io::find_element_type(&io::ElementType::safetensors_name, dtype);
-  if (!type) file.refuse("no dtype holds the elements of '{}', which are {}", name, dtype);
-  const io::StoredArray array{type,
-                              io::checked_shape(file, sizes_of(file, name, fields.at("shape")), type->dtype)};
+  Entry entry = describe_entry(file, name, fields);
+  const io::StoredArray& array = entry.array;
   const std::vector<std::uint64_t> offsets = sizes_of(file, name, fields.at("data_offsets"));
   if (offsets.size() != 2 || offsets[0] > offsets[1] || offsets[1] - offsets[0] != io::stored_size(array)) {
     file.refuse("'{}' takes {} bytes, and its offsets are [{}]", name, io::stored_size(array),
                 joined(offsets));
   }
-  return {name, array, offsets[0], offsets[1]};
+  entry.begin = offsets[0];
+  entry.end = offsets[1];
+  return entry;
 }
 
-std::vector<Entry> parse_header(const io::InputFile& file, const std::string& text) try {
+Index parse_header(const io::InputFile& file, const std::string& text) try {
   check_structure(file, text);
   const Json header = Json::parse(text);
-  std::vector<Entry> entries;
+  Index index;
   for (const auto& item : header.items()) {
     const Json& value = item.value();
     const auto is_string = [](const Json& field) { return field.is_string(); };
     if (item.key() != metadata_key) {
-      entries.push_back(parse_entry(file, item.key(), value));
-    } else if (!value.is_null() &&
-               !(value.is_object() && std::all_of(value.begin(), value.end(), is_string))) {
+      index.entries.push_back(parse_entry(file, item.key(), value));
+    } else if (value.is_object() && std::all_of(value.begin(), value.end(), is_string)) {
+      value.get_to(index.metadata);
+    } else if (!value.is_null()) {
       file.refuse("its metadata must hold strings only");
     }
   }
-  return entries;
+  return index;
 } catch (const Json::exception& error) {
   file.refuse("its header is malformed: {}", error.what());
 }
 
-/// In the order of their bytes, which are sure to fill the rest of the file.
-std::vector<Entry> read_entries(io::InputFile& file) {
+/// The entries are in the order of their bytes, which are sure to fill the rest of the file.
+Index read_index(io::InputFile& file) {
   const std::uint64_t size = file.read_little_endian(8, "the header's length");
   if (size > max_json_size) file.refuse("is not a safetensors file: it claims a header of {} bytes", size);
   const std::string text = file.read_text(size, "the header");
   if (!text.starts_with('{')) file.refuse("is not a safetensors file: its header is not a JSON object");
 
-  std::vector<Entry> entries = parse_header(file, text);
+  Index index = parse_header(file, text);
+  std::vector<Entry>& entries = index.entries;
   std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) {
     return std::tie(a.begin, a.end) < std::tie(b.begin, b.end);
   });
@@ -102,23 +133,30 @@ std::vector<Entry> read_entries(io::InputFile& file) {
   }
   file.require(end, "the data");
   if (end < file.remaining()) file.refuse("{} bytes follow the last tensor", file.remaining() - end);
-  return entries;
+  return index;
 }
 
 }  // namespace
 
 NamedTensors load_safetensors(const std::filesystem::path& path) {
   io::InputFile file(path);
+  Index index = read_index(file);
   NamedTensors tensors;
-  for (const Entry& entry : read_entries(file)) tensors[entry.name] = io::read_array(file, entry.array);
+  tensors.metadata = std::move(index.metadata);
+  for (const Entry& entry : index.entries) {
+    Tensor& place = entry.opaque ? (tensors.opaque[entry.name] = *entry.opaque).bytes : tensors[entry.name];
+    place = io::read_array(file, entry.array);
+  }
   return tensors;
 }
 
 Tensor load_safetensors(const std::filesystem::path& path, const std::string& name) {
   io::InputFile file(path);
-  const std::vector<Entry> entries = read_entries(file);
+  const std::vector<Entry> entries = read_index(file).entries;
   for (const Entry& entry : entries) {
     if (entry.name != name) continue;
+    if (entry.opaque)
+      file.refuse("no dtype holds the elements of '{}', which are {}", name, entry.opaque->elements);
     file.seek(file.position() + entry.begin);
     return io::read_array(file, entry.array);
   }
@@ -130,24 +168,37 @@ Tensor load_safetensors(const std::filesystem::path& path, const std::string& na
 }
 
 void save_safetensors(const std::filesystem::path& path, const NamedTensors& tensors) {
-  // The widest elements go first, which keeps every tensor aligned for readers that map the file.
-  std::vector<std::pair<std::string, Tensor>> ordered(tensors.begin(), tensors.end());
-  std::stable_sort(ordered.begin(), ordered.end(), [](const auto& a, const auto& b) {
-    return item_size(a.second.dtype()) > item_size(b.second.dtype());
-  });
+  FileSet files;
+  files.add_safetensors(path, tensors);
+  files.commit();
+}
 
-  Json header = Json::object();
-  std::uint64_t offset = 0;
-  for (const auto& [name, tensor] : ordered) {
-    const std::string_view dtype = io::element_name(&io::ElementType::safetensors_name, tensor.dtype());
-    if (dtype.empty()) {
+void FileSet::add_safetensors(const std::filesystem::path& path, const NamedTensors& tensors) {
+  std::vector<std::pair<std::string, NamedTensors::Opaque>> ordered;
+  for (const auto& [name, tensor] : tensors) {
+    const std::string_view elements = dtype_info(tensor.dtype()).safetensors_name;
+    if (elements.empty()) {
       fail(ErrorCode::unsupported_dtype, "{}: safetensors has no {}, for '{}'", path.string(), tensor.dtype(),
            name);
     }
+    ordered.push_back({name, {std::string(elements), tensor.shape(), tensor}});
+  }
+  for (const auto& array : tensors.opaque) {
+    if (!tensors.contains(array.first)) ordered.emplace_back(array);
+  }
+  // The widest elements go first, which keeps every tensor aligned for readers that map the file.
+  std::stable_sort(ordered.begin(), ordered.end(), [](const auto& a, const auto& b) {
+    return item_size(a.second.bytes.dtype()) > item_size(b.second.bytes.dtype());
+  });
+
+  Json header = Json::object();
+  if (!tensors.metadata.empty()) header[std::string(metadata_key)] = tensors.metadata;
+  std::uint64_t offset = 0;
+  for (const auto& [name, array] : ordered) {
     if (name == metadata_key) fail(ErrorCode::invalid_argument, "{}: '{}' is reserved", path.string(), name);
-    const std::uint64_t end = offset + tensor.numel() * item_size(tensor.dtype());
-    header[name] = {{"dtype", dtype},
-                    {"shape", std::vector(tensor.shape().begin(), tensor.shape().end())},
+    const std::uint64_t end = offset + array.bytes.numel() * item_size(array.bytes.dtype());
+    header[name] = {{"dtype", array.elements},
+                    {"shape", std::vector(array.shape.begin(), array.shape.end())},
                     {"data_offsets", {offset, end}}};
     offset = end;
   }
@@ -155,15 +206,18 @@ void save_safetensors(const std::filesystem::path& path, const NamedTensors& ten
   try {
     text = header.dump();
   } catch (const Json::type_error&) {
-    fail(ErrorCode::invalid_argument, "{}: a tensor's name is not UTF-8", path.string());
+    fail(ErrorCode::invalid_argument, "{}: a tensor's name or the metadata is not UTF-8", path.string());
   }
   text.resize(round_up(text.size(), 8), ' ');
+  if (text.size() > max_json_size) {
+    fail(ErrorCode::invalid_argument, "{}: the header would take {} bytes, and readers take {} at most",
+         path.string(), text.size(), max_json_size);
+  }
 
-  io::OutputFile file(path);
+  io::OutputFile& file = open(path);
   file.write_little_endian(text.size(), 8);
   file.write(text);
-  for (const auto& [name, tensor] : ordered) io::write_array(file, tensor);
-  file.commit();
+  for (const auto& [name, array] : ordered) io::write_array(file, array.bytes);
 }
 
 }  // namespace kernelry

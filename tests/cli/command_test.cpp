@@ -90,12 +90,32 @@ TEST_F(Command, RunReadsAndWritesSeveralTensors) {
               testing::ElementsAre(testing::Key("m"), testing::Key("p"), testing::Key("v")));
 }
 
-TEST_F(Command, ANamedOutputDropsNoOtherTensor) {
-  output_of("run full --shape 3 --value 1 -o model.safetensors:w");
-  output_of("run full --shape 3 --value 2 -o model.safetensors:w");
-  EXPECT_THAT(error_of("run relu model.safetensors:w -o model.safetensors:y"),
-              HasSubstr("model.safetensors would lose its tensor 'w'"));
-  EXPECT_TRUE(is_close(load_safetensors(path("model.safetensors"), "w"), {2, 2, 2}));
+TEST_F(Command, AnOutputKeepsAllElseInItsFile) {
+  NamedTensors model{{"w", full({.shape = 3, .value = -2, .device = Device::cpu()})}};
+  model.metadata["format"] = "pt";
+  save_safetensors(path("model.safetensors"), model);
+  output_of("run relu model.safetensors:w -o model.safetensors");
+  output_of("run neg model.safetensors:w -o model.safetensors:z");
+  const NamedTensors saved = load_safetensors(path("model.safetensors"));
+  EXPECT_TRUE(is_close(saved.at("w"), {-2, -2, -2}));
+  EXPECT_TRUE(is_close(saved.at("y"), {0, 0, 0}));
+  EXPECT_TRUE(is_close(saved.at("z"), {2, 2, 2}));
+  EXPECT_EQ(saved.metadata, model.metadata);
+
+  write("damaged.safetensors", "old");
+  EXPECT_THAT(error_of("run relu x.npy -o damaged.safetensors"), HasSubstr("bad_file"));
+  EXPECT_EQ(contents_of(path("damaged.safetensors")), "old");
+}
+
+TEST_F(Command, LooksForHeadersInTheFoldersThatItIsGiven) {
+  create_directories(path("include/deep"));
+  write("include/deep/a.h", "#include \"b.h\"\n");
+  write("include/deep/b.h", "#define SEVEN 7\n");
+  write("k.kr", "#include \"deep/a.h\"\nkernel k(out i32 y[]) { y[0] = SEVEN; }");
+  write("k.cu", "#include <deep/a.h>\n__global__ void k(int* y) { y[0] = SEVEN; }");
+  EXPECT_THAT(error_of("check k.kr --target glsl"), HasSubstr("deep/a.h"));
+  EXPECT_THAT(output_of("check k.kr --target glsl -I include"), HasSubstr("k.kr: ok"));
+  EXPECT_THAT(output_of("check k.cu --entry k --parameters 'out i32 y[]' -I include"), HasSubstr("k.cu: ok"));
 }
 
 TEST_F(Command, AFailedRunNamesTheCauseAndLeavesTheOutput) {

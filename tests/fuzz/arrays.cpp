@@ -35,8 +35,7 @@ Tensor widest_empty() { return Tensor::empty({0, std::int64_t{1} << 56}, DType::
 
 void parse_npy(std::string_view bytes) {
   const Tensor tensor = load_npy(write_file(scratch("x.npy"), bytes));
-  // The narrowest integers widen four times.
-  require(tensor.is_contiguous() && bytes_of(tensor).size() <= 4 * bytes.size(),
+  require(tensor.is_contiguous() && bytes_of(tensor).size() <= bytes.size(),
           "the tensor is strided, or larger than its file allows");
 }
 
@@ -65,7 +64,9 @@ std::vector<std::string> safetensors_seeds() {
       {{"a", counting({2, 2}, DType::bf16)}, {"b", counting({}, DType::boolean)}, {"é", widest_empty()}});
   const std::string header =
       R"({"__metadata__":{"k":"v"},"a":{"dtype":"I16","shape":[2],"data_offsets":[0,4]}})";
-  return {read_file(scratch("x.safetensors")), char(header.size()) + std::string(7, '\0') + header + "abcd"};
+  const std::string opaque = R"({"a":{"dtype":"F6_E2M3","shape":[4],"data_offsets":[0,3]}})";
+  const auto sized = [](const std::string& text) { return char(text.size()) + std::string(7, '\0') + text; };
+  return {read_file(scratch("x.safetensors")), sized(header) + "abcd", sized(opaque) + "abc"};
 }
 
 void parse_idx(std::string_view bytes) {

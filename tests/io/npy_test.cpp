@@ -32,7 +32,7 @@ TEST_F(Npy, WritesWhatNumPyWrites) {
 TEST_F(Npy, RoundTrips) {
   for (const DType dtype : all_dtypes) {
     for (const Shape& shape : {Shape{}, {0, 2}, {2, 3, 4}}) {
-      if (dtype == DType::bf16) continue;
+      if (!dtype_info(dtype).in_numpy) continue;
       const Tensor x = column_major(sample(shape, Device::cpu(), dtype));
       save_npy(path("café au lait.npy"), x);
       const Tensor loaded = load_npy(path("café au lait.npy"));
@@ -48,10 +48,10 @@ TEST_F(Npy, ReadsFilesAsPeopleSaveThem) {
     EXPECT_TRUE(x.is_contiguous() && x.shape() == (Shape{2, 3}));
     EXPECT_THAT(values_of(x), ElementsAre(1, 2, 3, 4, 5, 6));
   }
-  EXPECT_THAT(load_as(">i2", "(2,)", "\xff\xfe\x01\x00"s).to_vector<int>(), ElementsAre(-2, 256));
-  EXPECT_THAT(load_as("<u2", "(2,)", "\xff\xff\x01\x00"s).to_vector<int>(), ElementsAre(65535, 1));
-  EXPECT_THAT(load_as("|i1", "(2,)", "\x80\x7f").to_vector<int>(), ElementsAre(-128, 127));
-  EXPECT_EQ(load_as("<u8", "()", little_endian(7, 8)).item<std::int64_t>(), 7);
+  EXPECT_THAT(load_as(">i2", "(2,)", "\xff\xfe\x01\x00"s).to_vector<std::int16_t>(), ElementsAre(-2, 256));
+  EXPECT_THAT(load_as("<u2", "(2,)", "\xff\xff\x01\x00"s).to_vector<std::uint16_t>(), ElementsAre(65535, 1));
+  EXPECT_THAT(load_as("|i1", "(2,)", "\x80\x7f").to_vector<std::int8_t>(), ElementsAre(-128, 127));
+  EXPECT_EQ(load_as("<u8", "()", little_endian(UINT64_MAX, 8)).item<std::uint64_t>(), UINT64_MAX);
   EXPECT_EQ(load_as(">c8", "()", "\x3f\x80\0\0\x40\0\0\0"s).item<std::complex<float>>(),
             std::complex(1.0F, 2.0F));
   EXPECT_THAT(values_of(load_as("|b1", "(2,)", "\0\xff"s)), ElementsAre(0, 1));
@@ -69,7 +69,6 @@ TEST_F(Npy, RefusesWithTheCause) {
   EXPECT_ERROR(bad_file, "structured", load("{'descr': [('a', '<f4')]}", ""));
   EXPECT_ERROR(bad_file, "object array", load_as("|O", "(1,)", "x"));
   EXPECT_ERROR(bad_file, "'<U3'", load_as("<U3", "(1,)", "x"));
-  EXPECT_ERROR(bad_file, "i64 cannot", load_as("<u8", "()", little_endian(UINT64_MAX, 8)));
   EXPECT_ERROR(bad_file, "expected a size", load_as("<f4", "(-1,)", ""));
   EXPECT_ERROR(bad_file, "9 dims", load_as("<f4", "(1,1,1,1,1,1,1,1,1)", "1234"));
   EXPECT_ERROR(bad_file, "too large", load_as("<f4", "(4294967296, 4294967296)", ""));
@@ -89,7 +88,6 @@ TEST_F(Npy, AnEmptyArrayMayBeAsWideAsATensor) {
   EXPECT_EQ(load_npy(path("x.npy")).shape(), widest);
   EXPECT_EQ(load("{'shape': " + sizes + ", 'fortran_order': True, 'descr': 'u1'}", "").shape(), widest);
   EXPECT_ERROR(bad_file, "x.npy: the shape", load_as("<f2", "(0, 222222222222221, 98, 22)", ""));
-  EXPECT_ERROR(bad_file, "too large", load_as("|i1", sizes, ""));  // once it is widened
   EXPECT_ERROR(bad_file, "too large", load_as("|u1", "(0, 18446744073709551615)", ""));
 }
 

@@ -40,7 +40,8 @@ TEST_F(Safetensors, ReadsUnalignedDataMetadataAndPadding) {
       load(R"({"__metadata__":{"format":"pt"},)" + entry("a", "[1,5]", "[2]", "I16") + "," +
                entry("b", "[0,1]", "[]") + "}   ",
            "\x09\xff\xff\x02\x01");
-  EXPECT_THAT(tensors.at("a").to_vector<int>(), testing::ElementsAre(-1, 258));
+  EXPECT_THAT(tensors.at("a").to_vector<std::int16_t>(), testing::ElementsAre(-1, 258));
+  EXPECT_EQ(tensors.metadata.at("format"), "pt");
   EXPECT_EQ(tensors.at("b").item<std::uint8_t>(), 9);
 }
 
@@ -64,7 +65,8 @@ TEST_F(Safetensors, RefusesWithTheCause) {
   EXPECT_ERROR(bad_file, "9 dims", load("{" + entry("a", "[0,1]", "[1,1,1,1,1,1,1,1,1]") + "}", "1"));
   EXPECT_ERROR(bad_file, "takes 1000000000000000 bytes",
                load("{" + entry("a", "[0,1000000000000000]", "[1000000000000000]") + "}", "1"));
-  EXPECT_ERROR(bad_file, "F8_E4M3", load("{" + entry("a", "[0,2]", "[2]", "F8_E4M3") + "}", "12"));
+  EXPECT_ERROR(bad_file, "F9", load("{" + entry("a", "[0,2]", "[2]", "F9") + "}", "12"));
+  EXPECT_ERROR(bad_file, "whole bytes", load("{" + entry("a", "[0,1]", "[3]", "F4") + "}", "1"));
   EXPECT_ERROR(bad_file, "strings only", load(R"({"__metadata__":{"n":1}})", ""));
 }
 

@@ -1,4 +1,4 @@
-// Files whose every fault is bad_file, with the path and the cause.
+// A file whose every fault is bad_file, with the path and the cause.
 #pragma once
 
 #include <cstdint>
@@ -40,29 +40,6 @@ private:
   FileHandle file_;
   std::uint64_t size_ = 0;
   std::uint64_t position_ = 0;
-};
-
-/// Writes beside the path, and takes its place on commit(). A pipe or a device is written directly.
-class OutputFile {
-public:
-  explicit OutputFile(std::filesystem::path path);
-  ~OutputFile();
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-
-  void write(const void* bytes, std::size_t size);
-  void write(std::string_view text) { write(text.data(), text.size()); }
-  void write_little_endian(std::uint64_t value, int size) { write(&value, size); }
-  void commit();
-
-private:
-  [[noreturn]] void refuse() const;
-
-  std::filesystem::path path_;
-  /// The file that a link points to.
-  std::filesystem::path target_;
-  std::filesystem::path temporary_;
-  FileHandle file_;
 };
 
 }  // namespace kernelry::io
