@@ -19,7 +19,7 @@ function(kernelry_add_kernels target)
     set(arg_WORKGROUP_SIZE 256)
   endif()
   foreach(dtype IN LISTS arg_DTYPES)
-    if(NOT dtype MATCHES "^(f16|bf16|f32|f64|c32|c64|bool|u8|i32|u32|i64)$")
+    if(NOT dtype MATCHES "^(f8e4m3|f8e5m2|f16|bf16|f32|f64|c32|c64|bool|[iu](8|16|32|64))$")
       message(FATAL_ERROR "kernelry_add_kernels(${target}): '${dtype}' is not a dtype")
     endif()
   endforeach()
@@ -64,12 +64,14 @@ endfunction()
 
 # kernelry_keep_registrations(target)
 #
-# A linker drops the objects of a static library that nothing refers to, and their registrations with them.
-# This makes whatever links the target take all of it. kernelry_add_kernels calls it.
+# A linker drops the objects of a static library that nothing refers to, or a whole shared one, and their
+# registrations with them. This makes whatever links the target take all of it. kernelry_add_kernels calls it.
 function(kernelry_keep_registrations target)
   get_target_property(type ${target} TYPE)
+  set(file "$<TARGET_FILE:$<TARGET_NAME:${target}>>")
   if(type STREQUAL STATIC_LIBRARY)
-    set(archive "$<TARGET_FILE:$<TARGET_NAME:${target}>>")
-    target_link_options(${target} INTERFACE "SHELL:-Wl,--whole-archive \"${archive}\" -Wl,--no-whole-archive")
+    target_link_options(${target} INTERFACE "SHELL:-Wl,--whole-archive \"${file}\" -Wl,--no-whole-archive")
+  elseif(type STREQUAL SHARED_LIBRARY)
+    target_link_options(${target} INTERFACE "SHELL:-Wl,--push-state,--no-as-needed \"${file}\" -Wl,--pop-state")
   endif()
 endfunction()

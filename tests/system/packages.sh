@@ -28,8 +28,9 @@ with_cmake() {
   for shared in OFF ON; do
     cmake -S . -B "$1" -G Ninja --no-warn-unused-cli -DWAY="$1" -DBUILD_SHARED_LIBS=$shared -DKERNELRY="$root" \
       -DCOMMIT="$commit" -DCMAKE_PREFIX_PATH="$away/moved" >/dev/null
-    cmake --build "$1" --target user
+    cmake --build "$1" --target user user_of_library
     expect_linked "$1/user" $shared '12 24 36 48$'
+    expect_linked "$1/user_of_library" $shared '12 24 36 48$'
   done
   cp saxpy.kr good.kr
   echo 'kernel broken(' >>saxpy.kr

@@ -16,3 +16,11 @@ endif()
 add_executable(user main.cpp)
 target_link_libraries(user PRIVATE Kernelry::kernelry)
 kernelry_add_kernels(user MODULE mylib FILES saxpy.kr CHECK PRECOMPILE spirv)
+
+# The program names nothing in the library that holds its kernel.
+add_library(kernels SHARED)
+target_link_libraries(kernels PUBLIC Kernelry::kernelry)
+kernelry_add_kernels(kernels MODULE mylib FILES saxpy.kr)
+add_executable(user_of_library main.cpp)
+target_link_options(user_of_library PRIVATE LINKER:--as-needed)
+target_link_libraries(user_of_library PRIVATE kernels)
