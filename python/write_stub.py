@@ -8,8 +8,9 @@ from typing import Any
 HEADER = """\
 from collections.abc import Sequence
 
-from ._arrays import DTypeLike, TensorLike
+from ._arrays import TensorLike
 from ._core import Device, Tensor
+from ._dtypes import DTypeLike
 """
 
 ATTRIBUTE_TYPES = {

@@ -1,6 +1,6 @@
 """Write a kernel once; run it on CUDA, HIP, OpenCL, Vulkan or the CPU."""
 
-from . import _nvidia, _tensor
+from . import _nvidia, _pickling, _tensor
 from ._arrays import asarray as asarray
 from ._core import Device as Device
 from ._core import Event as Event
@@ -20,7 +20,9 @@ from ._core import settings as settings
 from ._core import stats as stats
 from ._core import tune as tune
 from ._core import version as _version
+from ._dtypes import DType as DType
 from ._error import Error as Error
+from ._files import NamedTensors as NamedTensors
 from ._files import load as load
 from ._files import save as save
 from .ops import *  # noqa: F403
@@ -31,4 +33,5 @@ from ._expressions import elementwise as elementwise  # type: ignore[assignment,
 __version__ = _version
 
 _tensor.install()
+_pickling.install()
 _nvidia.add_pip_folders()

@@ -1,12 +1,13 @@
 """Other libraries' arrays as tensors, and tensors as NumPy's."""
 
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 import numpy.typing as npt
 
 from . import _core
 from ._core import Device, Tensor
+from ._dtypes import BY_ARRAY_NAME, DType, DTypeLike
 from ._error import Error
 
 
@@ -16,48 +17,13 @@ class TensorLike(Protocol):
     def __dlpack_device__(self) -> Any: ...
 
 
-class _HasItemSize(Protocol):
-    @property
-    def itemsize(self) -> int: ...
-
-
-DTypeLike: TypeAlias = str | type[np.generic] | _HasItemSize
-
-NUMPY_DTYPES: dict[str, np.dtype[Any]] = {
-    name: np.dtype(code)
-    for name, code in {
-        "f16": "f2",
-        "f32": "f4",
-        "f64": "f8",
-        "c32": "c8",
-        "c64": "c16",
-        "bool": "?",
-        "u8": "u1",
-        "i32": "i4",
-        "u32": "u4",
-        "i64": "i8",
-    }.items()
-}
-
-
-def _held_dtype(array: npt.NDArray[Any]) -> np.dtype[Any]:
-    """The dtype that a tensor holds the array's values in, without loss."""
-    dtype = array.dtype.newbyteorder("=")
-    if dtype.name == "bfloat16":
-        return NUMPY_DTYPES["f32"]
-    if dtype in NUMPY_DTYPES.values():
-        return dtype
-    if dtype.kind in "iu" and dtype.itemsize < 4:
-        return NUMPY_DTYPES["i32"]
-    if dtype == np.uint64 and array.max(initial=0) < 2**63:
-        return NUMPY_DTYPES["i64"]
-    raise Error(f"asarray: no dtype holds these values of {array.dtype}", "unsupported_dtype")
-
-
 def _from_numpy(array: npt.NDArray[Any]) -> Tensor:
-    if array.dtype.name == "bfloat16":
-        return _from_numpy(array.astype(_held_dtype(array))).astype("bf16")
-    array = array.astype(_held_dtype(array), copy=False)
+    dtype = BY_ARRAY_NAME.get(array.dtype.name)
+    if dtype is None:
+        raise Error(f"asarray: no dtype holds these values of {array.dtype}", "unsupported_dtype")
+    if not dtype.in_numpy:
+        return _from_numpy(array.astype(np.float32)).astype(dtype)
+    array = array.astype(dtype.dtype, copy=False)
     try:
         return _core.from_dlpack(array)
     except Error:
@@ -65,16 +31,34 @@ def _from_numpy(array: npt.NDArray[Any]) -> Tensor:
         return _core.from_dlpack(array.copy())
 
 
-def _from_python(values: Any, keeps_precision: bool) -> Tensor:
+def _exact_integers(values: Any, array: npt.NDArray[Any], dtype: DType) -> npt.NDArray[Any]:
+    """Python's integers must fit the dtype, where a cast would wrap them. Floats are left to the cast."""
+    if array.dtype.kind not in "iu":
+        # NumPy takes floats or objects for a list with an integer past i64.
+        objects = np.array(values, object)
+        if not all(isinstance(value, int) for value in objects.flat):
+            return array
+        array = objects
+    limits = np.iinfo(dtype.dtype)
+    for value in (int(array.min(initial=0)), int(array.max(initial=0))):
+        if not limits.min <= value <= limits.max:
+            raise Error(f"asarray: {value} does not fit {dtype}")
+    return array.astype(dtype.dtype)
+
+
+def _from_python(values: Any, dtype: DType | None) -> Tensor:
     try:
         array = np.array(values)
     except ValueError as error:
         raise Error(f"asarray: {error}") from None
     if array.dtype.kind in "OSU" and array.ndim == 0 and not isinstance(values, int):
         raise TypeError(f"asarray: expected an array, a number or a list, not {type(values).__name__}")
-    if not keeps_precision and array.dtype.kind in "fc":
+    is_plain = not hasattr(values, "__array__")
+    if is_plain and dtype is not None and dtype.kind in "iu":
+        array = _exact_integers(values, array, dtype)
+    if is_plain and dtype is None and array.dtype.kind in "fc":
         with np.errstate(over="ignore"):
-            array = array.astype(NUMPY_DTYPES["f32" if array.dtype.kind == "f" else "c32"])
+            array = array.astype(np.float32 if array.dtype.kind == "f" else np.complex64)
     return _from_numpy(array)
 
 
@@ -89,7 +73,7 @@ def asarray(array: Any, dtype: DTypeLike | None = None, device: Device | str | N
     elif hasattr(array, "__dlpack__"):
         tensor = _core.from_dlpack(array)
     else:
-        tensor = _from_python(array, keeps_precision=dtype is not None or hasattr(array, "__array__"))
+        tensor = _from_python(array, None if dtype is None else _core.dtype(dtype))
     if dtype is not None:
         tensor = tensor.astype(dtype)
     return tensor if device is None else tensor.to(device)
@@ -104,16 +88,14 @@ class _HostView:
             "version": 3,
             "shape": tensor.shape,
             "strides": tuple(stride * tensor.itemsize for stride in tensor.strides),
-            "typestr": NUMPY_DTYPES[tensor.dtype].str,
-            "data": (_core.host_address(tensor), _core.is_read_only(tensor)),
+            "typestr": tensor.dtype.dtype.str,
+            "data": _core.host_memory(tensor),
         }
 
 
 def to_numpy(tensor: Tensor) -> npt.NDArray[Any]:
     tensor = tensor.to("cpu")
-    if tensor.dtype == "bf16":
+    if not tensor.dtype.in_numpy:
         tensor = _core.functions["cast"](tensor, dtype="f32")
-    tensor.device.synchronize()
-    return (
-        np.asarray(_HostView(tensor)) if tensor.size else np.empty(tensor.shape, NUMPY_DTYPES[tensor.dtype])
-    )
+    view = _HostView(tensor)
+    return np.asarray(view) if tensor.size else np.empty(tensor.shape, tensor.dtype.dtype)

@@ -10,3 +10,7 @@ class Error(Exception):
 
 class SharingError(Error, BufferError):
     """DLPack's consumers expect a BufferError."""
+
+
+class IndexingError(Error, IndexError):
+    """Python's own code expects an IndexError."""

@@ -1,8 +1,8 @@
 from typing import Any
 
+from ._arithmetic import beside
 from ._arrays import TensorLike, asarray
 from ._core import Tensor, functions
-from ._tensor import beside
 
 
 def elementwise(expression: str, /, *, out: TensorLike | None = None, **operands: Any) -> Tensor:

@@ -2,7 +2,7 @@ import operator
 from typing import Any
 
 from ._core import Tensor
-from ._error import Error
+from ._error import IndexingError
 
 _FAR = 2**62
 
@@ -24,7 +24,7 @@ def view(tensor: Tensor, key: Any) -> Tensor:
             raise TypeError(f"a {type(index).__name__} cannot index a tensor: use kr.index_select")
     unnamed = tensor.ndim - sum(index is not None and index is not Ellipsis for index in indices)
     if unnamed < 0 or sum(index is Ellipsis for index in indices) > 1:
-        raise Error(f"too many indices for the shape {list(tensor.shape)}")
+        raise IndexingError(f"too many indices for the shape {list(tensor.shape)}")
 
     dim = 0
     for index in indices:

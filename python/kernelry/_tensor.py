@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-import numbers
-from collections.abc import Callable, Iterator
+import operator
+import sys
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-from . import _core, _indexing
-from ._arrays import DTypeLike, asarray, to_numpy
+from . import _core, _indexing, _libraries
+from ._arithmetic import array_ufunc, beside, binary, comparison, torch_function
+from ._arrays import asarray, to_numpy
 from ._core import Tensor
+from ._dtypes import DTypeLike
 from ._error import Error, SharingError
 
 _DLPACK_CPU = (1, 0)
@@ -20,76 +23,37 @@ _DEFAULT_STREAM = {"cuda": 1, "hip": 0}
 _FORBIDDEN_STREAMS = {"cuda": [0], "hip": [1, 2]}
 _NO_STREAM = -1
 
-Binary = Callable[["Tensor", Any], "Tensor"]
-
-
-def beside(tensor: Tensor, value: Any) -> Tensor:
-    """A number or a list as an operand of the tensor's dtype, or another library's array as it is."""
-    if hasattr(value, "__dlpack__"):
-        return asarray(value)
-    if isinstance(value, numbers.Real):
-        filled: Tensor = _core.functions["full"](
-            shape=(), value=value, dtype=tensor.dtype, device=tensor.device
-        )
-        return filled
-    if isinstance(value, numbers.Complex) and tensor.dtype[0] != "c":
-        raise Error(f"the number {value} is complex, and the tensor is {tensor.dtype}: use astype")
-    return asarray(value, tensor.dtype, tensor.device)
-
-
-def _binary(name: str, with_number: str = "", reflected: bool = False, in_place: bool = False) -> Binary:
-    def method(self: Tensor, other: Any) -> Any:
-        options = {"out": self} if in_place else {}
-        if type(other) is not Tensor:
-            if with_number and isinstance(other, numbers.Real) and self.dtype[0] != "c":
-                return _core.functions[with_number](self, value=other, **options)
-            if not isinstance(other, numbers.Number | np.bool_) and not hasattr(other, "__dlpack__"):
-                return NotImplemented
-            other = beside(self, other)
-        return _core.functions[name](*((other, self) if reflected else (self, other)), **options)
-
-    return method
-
-
-def _comparison(name: str) -> Binary:
-    compare = _binary(name)
-
-    def method(self: Tensor, other: Any) -> Tensor:
-        # An integer dtype may not hold the number: `bytes < 256` and `counts > 0.5` still have answers.
-        if isinstance(other, numbers.Real) and self.dtype in ("bool", "u8", "i32", "u32", "i64"):
-            self = self.astype("i64" if isinstance(other, numbers.Integral) else "f64")
-        return compare(self, other)
-
-    return method
-
 
 class TensorMethods:
     """Their `self` is a Tensor, which `install` gives them to."""
 
-    __add__ = __radd__ = _binary("add", "add_scalar")
-    __sub__ = _binary("sub", "sub_scalar")
-    __rsub__ = _binary("sub", "rsub_scalar", reflected=True)
-    __mul__ = __rmul__ = _binary("mul", "mul_scalar")
-    __truediv__ = _binary("div", "div_scalar")
-    __rtruediv__ = _binary("div", reflected=True)
-    __pow__ = _binary("pow", "pow_scalar")
-    __rpow__ = _binary("pow", reflected=True)
-    __matmul__ = _binary("matmul")
-    __rmatmul__ = _binary("matmul", reflected=True)
-    __iadd__ = _binary("add", "add_scalar", in_place=True)
-    __isub__ = _binary("sub", "sub_scalar", in_place=True)
-    __imul__ = _binary("mul", "mul_scalar", in_place=True)
-    __itruediv__ = _binary("div", "div_scalar", in_place=True)
-    __ipow__ = _binary("pow", "pow_scalar", in_place=True)
-    __eq__: Any = _comparison("eq")
-    __ne__: Any = _comparison("ne")
-    __lt__ = _comparison("lt")
-    __le__ = _comparison("le")
-    __gt__ = _comparison("gt")
-    __ge__ = _comparison("ge")
+    __add__ = __radd__ = binary("add", "add_scalar")
+    __sub__ = binary("sub", "sub_scalar")
+    __rsub__ = binary("sub", "rsub_scalar", reflected=True)
+    __mul__ = __rmul__ = binary("mul", "mul_scalar")
+    __truediv__ = binary("div", "div_scalar")
+    __rtruediv__ = binary("div", reflected=True)
+    __pow__ = binary("pow", "pow_scalar")
+    __rpow__ = binary("pow", reflected=True)
+    __matmul__ = binary("matmul")
+    __rmatmul__ = binary("matmul", reflected=True)
+    __iadd__ = binary("add", "add_scalar", in_place=True)
+    __isub__ = binary("sub", "sub_scalar", in_place=True)
+    __imul__ = binary("mul", "mul_scalar", in_place=True)
+    __itruediv__ = binary("div", "div_scalar", in_place=True)
+    __ipow__ = binary("pow", "pow_scalar", in_place=True)
+    __eq__: Any = comparison("eq", operator.eq)
+    __ne__: Any = comparison("ne", operator.ne)
+    __lt__ = comparison("lt", operator.lt)
+    __le__ = comparison("le", operator.le)
+    __gt__ = comparison("gt", operator.gt)
+    __ge__ = comparison("ge", operator.ge)
     __hash__ = object.__hash__
-    # Makes `np.float32(2) * x` come here, and not pull x to the host.
-    __array_priority__ = 100
+    __array_ufunc__ = array_ufunc
+
+    @classmethod
+    def __torch_function__(cls, *call: Any) -> Any:
+        return torch_function(*call)
 
     def __neg__(self: Any) -> Tensor:
         result: Tensor = _core.functions["neg"](self)
@@ -122,13 +86,27 @@ class TensorMethods:
     def __float__(self) -> float:
         return float(self.item())
 
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
+    def __index__(self: Any) -> int:
+        if self.ndim != 0 or self.dtype.kind not in "iu":
+            raise TypeError(f"a tensor of {self.dtype} and shape {list(self.shape)} is not one integer")
+        return int(self.item())
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self.item(), digits)
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else repr(self)
+
     def __repr__(self: Any) -> str:
         prefix = "Tensor("
         values = np.array2string(self.numpy(), separator=", ", prefix=prefix)
         return f"{prefix}{values}, shape={self.shape}, dtype='{self.dtype}', device='{self.device}')"
 
     def __reduce__(self: Any) -> tuple[Any, ...]:
-        return asarray, (self.numpy().copy(), self.dtype, str(self.device))
+        return asarray, (self.numpy().copy(), self.dtype.name, str(self.device))
 
     @property
     def T(self: Any) -> Tensor:
@@ -139,12 +117,12 @@ class TensorMethods:
     def astype(self: Any, dtype: DTypeLike) -> Tensor:
         """This tensor if it has the dtype, else its cast."""
         result: Tensor = (
-            self if _core.dtype_name(dtype) == self.dtype else _core.functions["cast"](self, dtype=dtype)
+            self if _core.dtype(dtype) is self.dtype else _core.functions["cast"](self, dtype=dtype)
         )
         return result
 
     def numpy(self: Any) -> npt.NDArray[Any]:
-        """Waits for the values. A CPU tensor's memory is shared, and bf16 widens to float32."""
+        """Waits for the values. A CPU tensor's memory is shared, and bf16 and f8 widen to float32."""
         return to_numpy(self)
 
     def tolist(self) -> Any:
@@ -157,7 +135,7 @@ class TensorMethods:
         return self.numpy().item()
 
     def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> npt.NDArray[Any]:
-        if copy is False and (self.device.backend != "cpu" or self.dtype == "bf16"):
+        if copy is False and (self.device.backend != "cpu" or not self.dtype.in_numpy):
             raise ValueError(f"a tensor of {self.dtype} on {self.device} cannot reach NumPy without a copy")
         array = to_numpy(self)
         return array.astype(dtype or array.dtype, copy=bool(copy))
@@ -180,12 +158,17 @@ class TensorMethods:
             raise SharingError(f"a tensor on {self.device} cannot be shared with DLPack's device {place}")
         device = _core.device("cpu") if place == _DLPACK_CPU else self.device
         versioned = max_version is not None and max_version[0] >= 1
-        # Before version 1, DLPack cannot say that an array is read-only.
-        is_protected = not versioned and _core.is_read_only(self)
-        copied = bool(copy) or device != self.device or is_protected
-        if copied and copy is False:
-            what = "a read-only tensor" if is_protected else f"a tensor on {self.device}"
-            raise SharingError(f"{what} cannot reach this consumer on {device} without a copy")
+        obstacle = ""
+        if device != self.device:
+            obstacle = f"a tensor on {self.device}"
+        elif not versioned and _core.is_read_only(self):
+            # Before version 1, DLPack cannot say that an array is read-only.
+            obstacle = "a read-only tensor"
+        elif min(self.strides, default=0) < 0 and _libraries.is_pytorchs(sys._getframe().f_back):
+            obstacle = "a tensor with a negative stride"
+        if obstacle and copy is False:
+            raise SharingError(f"{obstacle} cannot reach this consumer on {device} without a copy")
+        copied = bool(copy or obstacle)
         waiting = None
         if place != _DLPACK_CPU and stream != _NO_STREAM:
             waiting = _DEFAULT_STREAM[device.backend] if stream is None else stream
@@ -199,5 +182,5 @@ class TensorMethods:
 
 def install() -> None:
     for name, member in vars(TensorMethods).items():
-        if callable(member) or isinstance(member, property) or name == "__array_priority__":
+        if callable(member) or isinstance(member, property | classmethod):
             setattr(Tensor, name, member)

@@ -8,20 +8,17 @@
 
 #include <kernelry/kernelry.hpp>
 
+#include "gil.hpp"
+
 namespace kernelry::python {
 
 namespace nb = nanobind;
 using namespace nb::literals;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
-
-template <class Work>
-auto without_gil(Work work) {
-  const nb::gil_scoped_release released;
-  return work();
-}
 
 void bind_devices(nb::module_& module);
 void bind_dlpack(nb::module_& module);
+void bind_dtypes(nb::module_& module);
+void bind_files(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_operators(nb::module_& module);
 void bind_profiling(nb::module_& module);
@@ -49,6 +46,8 @@ Scalar to_scalar(nb::handle value, std::string_view what);
 std::vector<std::int64_t> to_integers(nb::handle value, std::string_view what);
 
 nb::tuple to_tuple(std::span<const std::int64_t> values);
+/// Its kr.DType.
+nb::object to_object(DType dtype);
 
 /// What becomes of an array whose elements are not aligned to their size, and so cannot be shared.
 enum class Unaligned { copy, read_only_copy };

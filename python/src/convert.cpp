@@ -31,20 +31,6 @@ Device to_device(nb::handle value, std::string_view what) {
   return without_gil([&] { return Device::open(name); });
 }
 
-DType to_dtype(nb::handle value, std::string_view what) {
-  // NumPy's scalar types are classes, and PyTorch's dtypes print as "torch.float32".
-  const bool is_named = nb::isinstance<nb::str>(value) || nb::hasattr(value, "itemsize");
-  if (!is_named) wrong_type(what, "a dtype, such as 'f32'", value);
-  const nb::str text(nb::getattr(value, "__name__", value));
-  std::string_view name = text.c_str();
-  if (name.starts_with("torch.")) name.remove_prefix(6);
-  if (name == "bool_") name = "bool";
-  for (const DTypeInfo& info : dtype_table) {
-    if (info.array_name == name) return info.dtype;
-  }
-  return parse_dtype(name);
-}
-
 std::int64_t to_integer(nb::handle value, std::string_view what) {
   if (!PyIndex_Check(value.ptr())) wrong_type(what, "an integer", value);
   int overflow = 0;

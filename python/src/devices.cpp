@@ -1,12 +1,17 @@
 #include <memory>
 
-#include "bindings.hpp"
+#include "sharing.hpp"
 
 namespace kernelry::python {
 namespace {
 
 /// A thread's `with queue:` blocks, innermost last.
 thread_local std::vector<std::unique_ptr<QueueScope>> open_scopes;
+
+/// It may hold the last of its queue, whose end waits for the work.
+void close_scope() {
+  if (!open_scopes.empty()) without_gil([] { open_scopes.pop_back(); });
+}
 
 nb::dict properties_of(Device device) {
   const DeviceProperties& properties = device.properties();
@@ -96,9 +101,7 @@ void bind_queues(nb::module_& module) {
              open_scopes.push_back(std::make_unique<QueueScope>(**queue.p));
              return nb::borrow(queue.h);
            })
-      .def("__exit__", [](const PythonQueue&, const nb::args&) {
-        if (!open_scopes.empty()) open_scopes.pop_back();
-      });
+      .def("__exit__", [](const PythonQueue&, const nb::args&) { close_scope(); });
 }
 
 /// A graph's end waits for its replays.
@@ -119,16 +122,20 @@ void bind_graphs(nb::module_& module) {
       .def(
           "__init__", [](PythonGraph* self, nb::handle device) { new (self) PythonGraph(to_device(device)); },
           "device"_a = nb::none())
-      .def(
-          "replay", [](const PythonGraph& self) { self.graph->replay(); }, WithoutGil())
+      .def("replay",
+           [](const PythonGraph& self) {
+             SharedCall call;
+             call.uses_memory_of(self.graph->queue().device());
+             call.run([&] { self.graph->replay(); });
+           })
       .def("__enter__",
            [](nb::pointer_and_handle<PythonGraph> self) {
              open_scopes.push_back(std::make_unique<QueueScope>(self.p->graph->queue()));
              return nb::borrow(self.h);
            })
       .def("__exit__", [](const PythonGraph& self, const nb::args&) {
-        if (!open_scopes.empty()) open_scopes.pop_back();
-        self.graph->finish();
+        close_scope();
+        without_gil([&] { self.graph->finish(); });
       });
 }
 

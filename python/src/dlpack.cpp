@@ -2,8 +2,8 @@
 
 #include <nanobind/stl/pair.h>
 
-#include "bindings.hpp"
 #include "dlpack_abi.hpp"
+#include "sharing.hpp"
 
 namespace kernelry::python {
 namespace {
@@ -60,7 +60,7 @@ Tensor consume(nb::handle capsule, Unaligned unaligned) {
   PyCapsule_SetName(capsule.ptr(), Managed::used_name);
   // A producer's deleter may need the interpreter, so after its end the array is left alone.
   std::shared_ptr<Managed> owner(managed, [](Managed* array) {
-    if (array->deleter != nullptr && nb::is_alive()) array->deleter(array);
+    if (array->deleter != nullptr && nb::is_alive()) with_gil([&] { array->deleter(array); });
   });
   bool read_only = false;
   if constexpr (std::is_same_v<Managed, Versioned>) {
@@ -82,11 +82,15 @@ Tensor consume(nb::handle capsule, Unaligned unaligned) {
                             [owner] {}};
   const bool is_aligned =
       (reinterpret_cast<std::uintptr_t>(array.data) + array.byte_offset) % item_size(dtype) == 0;
-  return without_gil([&] {
-    if (is_aligned) return wrap(memory, shape, dtype, device, options);
-    const Tensor copy = aligned_copy(memory, shape, dtype, device, options);
-    return unaligned == Unaligned::copy ? copy : as_read_only(copy);
+  if (is_aligned) return without_gil([&] { return wrap(memory, shape, dtype, device, options); });
+  SharedCall call;
+  call.uses_memory_of(device);
+  Tensor copy;
+  call.run([&] {
+    copy = aligned_copy(memory, shape, dtype, device, options);
+    if (unaligned == Unaligned::read_only_copy) copy = as_read_only(copy);
   });
+  return copy;
 }
 
 template <class Managed>
@@ -121,10 +125,9 @@ nb::object produce(const Tensor& tensor, const NativeMemory& memory, std::uint64
 /// The tensor is on the CPU, CUDA or HIP. A `stream` is made to wait for it.
 nb::object to_capsule(const Tensor& tensor, std::optional<std::uintptr_t> stream, bool versioned,
                       bool copied) {
-  const NativeMemory memory = without_gil([&] {
-    if (tensor.device().is_cpu()) tensor.device().synchronize();
-    return lend(tensor, stream ? std::optional(reinterpret_cast<void*>(*stream)) : std::nullopt);
-  });
+  note_exchange(tensor.device());
+  const NativeMemory memory = without_gil(
+      [&] { return lend(tensor, stream ? std::optional(reinterpret_cast<void*>(*stream)) : std::nullopt); });
   if (!versioned) return produce<Legacy>(tensor, memory, 0);
   return produce<Versioned>(tensor, memory,
                             (memory.read_only ? read_only_flag : 0) | (copied ? copied_flag : 0));
@@ -141,18 +144,27 @@ nb::object request_capsule(nb::handle producer) {
   const Device device =
       device_of(to_integer(place[0], "a device type"), to_integer(place[1], "a device index"));
   nb::dict options;
+  nb::object request = producer.attr("__dlpack__");
   if (!device.is_cpu()) {
+    note_exchange(device);
+    // This refuses a stream that is being captured, before the producer draws ours into its graph.
+    SharedCall call;
+    call.uses_memory_of(device);
+    const void* stream = nullptr;
+    call.run([&] { stream = device.queue().native_handle(); });
     // The protocol's name for the default stream is 1 on CUDA, and 0 on HIP.
-    const void* stream = without_gil([&] { return device.queue().native_handle(); });
     options["stream"] =
         std::max<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(stream), type_of(device) == cuda);
+    options["array"] = producer;
+    options["index"] = device.index();
+    request = nb::module_::import_("kernelry._libraries").attr("gpu_capsule");
   }
   try {
-    return producer.attr("__dlpack__")("max_version"_a = nb::make_tuple(1, 1), **options);
+    return request("max_version"_a = nb::make_tuple(1, 1), **options);
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_TypeError)) throw;
   }
-  return producer.attr("__dlpack__")(**options);
+  return request(**options);
 }
 
 }  // namespace
@@ -160,7 +172,8 @@ nb::object request_capsule(nb::handle producer) {
 Tensor from_dlpack(nb::handle producer, Unaligned unaligned) {
   nb::object capsule = nb::borrow(producer);
   try {
-    if (!PyCapsule_CheckExact(producer.ptr())) capsule = request_capsule(producer);
+    if (!PyCapsule_CheckExact(producer.ptr()))
+      capsule = unless_exiting([&] { return request_capsule(producer); });
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_Exception)) throw;
     throw Error(ErrorCode::invalid_argument,

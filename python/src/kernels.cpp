@@ -2,8 +2,9 @@
 #include <map>
 
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/tuple.h>
 
-#include "bindings.hpp"
+#include "sharing.hpp"
 
 namespace kernelry::python {
 namespace {
@@ -43,10 +44,12 @@ public:
     std::deque<Tensor> tensors;
     std::deque<std::vector<Scalar>> lists;
     std::vector<KernelArgument> arguments;
+    SharedCall call;
     for (const nb::handle value : values) {
       const std::string what = "argument " + std::to_string(arguments.size() + 1);
       if (nb::hasattr(value, "__dlpack__")) {
         const Tensor& tensor = tensors.emplace_back(to_tensor(value, what));
+        call.may_write(tensor, value);
         if (!device) device = tensor.device();
         if (!dtype && typed_by_ == arguments.size()) dtype = tensor.dtype();
         arguments.emplace_back(tensor);
@@ -57,7 +60,16 @@ public:
                                                    : KernelArgument(lists.back()));
     }
     const Kernel kernel = compiled(device ? *device : to_device(nb::none()), dtype.value_or(DType::f32));
-    without_gil([&] { kernel.launch(config, arguments); });
+    call.run([&] { kernel.launch(config, arguments); });
+  }
+
+  /// The arguments that make it again.
+  nb::tuple state() const {
+    const Dim3 size = source_.workgroup_size;
+    return nb::make_tuple(nb::bytes(source_.source.data(), source_.source.size()),
+                          nb::make_tuple(size.x, size.y, size.z), source_.defines, source_.entry_point,
+                          to_string(source_.language), source_.parameters, source_.shared_memory,
+                          source_.headers, source_.options, source_.file_name);
   }
 
 private:
@@ -99,6 +111,12 @@ void construct(PythonKernel* self, nb::handle text, nb::handle workgroup_size,
   new (self) PythonKernel(std::move(source));
 }
 
+void restore(PythonKernel* self,
+             const std::tuple<nb::object, nb::object, nb::dict, std::string, std::string, std::string,
+                              std::size_t, Defines, std::vector<std::string>, std::string>& state) {
+  std::apply([&](const auto&... arguments) { construct(self, arguments...); }, state);
+}
+
 void call(PythonKernel& kernel, const nb::args& arguments, nb::handle items, nb::handle groups,
           std::size_t shared_memory, nb::handle device, nb::handle dtype) {
   if (items.is_none() == groups.is_none()) throw nb::type_error("a launch takes either items= or groups=");
@@ -119,6 +137,8 @@ void bind_kernels(nb::module_& module) {
            nb::kw_only(), "entry"_a = "", "language"_a = "portable", "parameters"_a = "",
            "shared_memory"_a = 0, "headers"_a = nb::none(), "options"_a = std::vector<std::string>(),
            "name"_a = "")
+      .def("__getstate__", &PythonKernel::state)
+      .def("__setstate__", restore)
       .def("__call__", call, "arguments"_a, "items"_a = nb::none(), "groups"_a = nb::none(),
            "shared_memory"_a = 0, "device"_a = nb::none(), "dtype"_a = nb::none(),
            "Queues the kernel on its first tensor's device. T is the dtype of the first buffer of T.");

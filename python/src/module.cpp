@@ -8,8 +8,11 @@ void set_error(const Error& error) {
   const std::string_view text = error.what();
   const nb::object message =
       nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
-  const nb::object type = nb::module_::import_("kernelry._error").attr("Error");
-  PyErr_SetObject(type.ptr(), type(message, to_string(error.code())).ptr());
+  const char* name = error.code() == ErrorCode::index_out_of_range ? "IndexingError" : "Error";
+  unless_exiting([&] {
+    const nb::object type = nb::module_::import_("kernelry._error").attr(name);
+    PyErr_SetObject(type.ptr(), type(message, to_string(error.code())).ptr());
+  });
 }
 
 }  // namespace
@@ -44,9 +47,12 @@ NB_MODULE(_core, module) {
     }
   });
   module.attr("version") = KERNELRY_VERSION;
+  watch_interpreter();
   bind_devices(module);
+  bind_dtypes(module);
   bind_tensors(module);
   bind_dlpack(module);
+  bind_files(module);
   bind_kernels(module);
   bind_operators(module);
   bind_profiling(module);

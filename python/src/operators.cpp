@@ -1,7 +1,7 @@
 // A Python function for each declared operator. They are plain built-ins, for the least cost per call.
 #include <deque>
 
-#include "bindings.hpp"
+#include "sharing.hpp"
 
 namespace kernelry::python {
 namespace {
@@ -95,10 +95,18 @@ nb::object call(const Operator& op, std::span<PyObject* const> positional, nb::h
       (!(PyTuple_Check(out.ptr()) || PyList_Check(out.ptr())) || nb::len(out) != results.size())) {
     wrong_type("out", "a tuple with a tensor or None for each result", out);
   }
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    if (!output(i).is_none()) results[i] = to_tensor(output(i), "out");
+  SharedCall shared;
+  for (const Tensor& input : inputs) shared.uses(input);
+  if (info.in_place) shared.may_write(inputs[0], positional[0]);
+  for (const Attribute& attribute : attributes) {
+    if (const auto* tensor = std::get_if<Tensor>(&attribute)) shared.uses(*tensor);
   }
-  without_gil([&] { op.call(inputs, attributes, results); });
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (output(i).is_none()) continue;
+    results[i] = to_tensor(output(i), "out");
+    shared.may_write(results[i], output(i));
+  }
+  shared.run([&] { op.call(inputs, attributes, results); });
 
   // The caller's own object comes back where it can.
   const auto result = [&](std::size_t i) {
@@ -111,12 +119,19 @@ nb::object call(const Operator& op, std::span<PyObject* const> positional, nb::h
   return nb::tuple(all);
 }
 
+/// A function's `self` is a module that holds only this, since pickle takes only a module's function by name.
+const Operator*& operator_in(PyObject* module) {
+  return *static_cast<const Operator**>(PyModule_GetState(module));
+}
+
 PyObject* enter(PyObject* self, PyObject* const* values, Py_ssize_t count, PyObject* names) {
-  const auto& op = *static_cast<const Operator*>(PyCapsule_GetPointer(self, nullptr));
+  const Operator& op = *operator_in(self);
   try {
     return call(op, std::span(values, count), names).release().ptr();
   } catch (const nb::builtin_exception& error) {
     PyErr_Format(PyExc_TypeError, "%s: %s", op.info().name.c_str(), error.what());
+  } catch (const abi::__forced_unwind&) {
+    park_thread();
   } catch (...) {
     raise_in_python();
   }
@@ -152,7 +167,10 @@ nb::object make_function(const std::string& name, const Operator& op) {
   Definition& definition = definitions.emplace_back(Definition{docstring(name, op.info())});
   definition.method = {name.c_str(), reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(enter)),
                        METH_FASTCALL | METH_KEYWORDS, definition.doc.c_str()};
-  const nb::object self = nb::steal(PyCapsule_New(const_cast<Operator*>(&op), nullptr, nullptr));
+  static PyModuleDef holder{PyModuleDef_HEAD_INIT, "kernelry", nullptr, sizeof(void*)};
+  const nb::object self = nb::steal(PyModule_Create(&holder));
+  if (!self) throw nb::python_error();
+  operator_in(self.ptr()) = &op;
   return nb::steal(PyCFunction_NewEx(&definition.method, self.ptr(), nb::str("kernelry").ptr()));
 }
 

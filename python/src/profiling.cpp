@@ -33,13 +33,9 @@ std::vector<Tensor> results_of(nb::handle work) {
 
 nb::list tune_work(nb::handle device, const nb::callable& work, nb::handle progress) {
   const Device where = to_device(device);
-  const auto run = [&] {
-    const nb::gil_scoped_acquire gil;
-    return results_of(work);
-  };
+  const auto run = [&] { return with_gil([&] { return results_of(work); }); };
   const auto tell = [&](const Trial& trial) {
-    const nb::gil_scoped_acquire gil;
-    if (!progress.is_none()) progress(to_dict(trial));
+    if (!progress.is_none()) with_gil([&] { progress(to_dict(trial)); });
   };
   nb::list trials;
   for (const Trial& trial : without_gil([&] { return tune(where, run, {tell}); }))

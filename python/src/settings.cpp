@@ -17,19 +17,18 @@ public:
   nb::handle function() const { return function_.get(); }
   void operator()(std::string_view message) const {
     if (!nb::is_alive()) return;
-    const nb::gil_scoped_acquire gil;
-    try {
-      function()(nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace")));
-    } catch (nb::python_error& error) {
-      error.discard_as_unraisable(function());
-    }
+    with_gil([&] {
+      try {
+        function()(nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace")));
+      } catch (nb::python_error& error) {
+        error.discard_as_unraisable(function());
+      }
+    });
   }
 
 private:
   static void drop(PyObject* function) {
-    if (!nb::is_alive()) return;
-    const nb::gil_scoped_acquire gil;
-    Py_DECREF(function);
+    if (nb::is_alive()) with_gil([&] { Py_DECREF(function); });
   }
 
   std::shared_ptr<PyObject> function_;

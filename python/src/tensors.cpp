@@ -1,8 +1,5 @@
 // The Tensor class's core. Its operators, indexing and repr are in _tensor.py.
-#include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/map.h>
-
-#include "bindings.hpp"
+#include "sharing.hpp"
 
 namespace kernelry::python {
 namespace {
@@ -12,10 +9,32 @@ Shape to_shape(const nb::args& values, std::string_view what) {
   return Shape(to_integers(values.size() == 1 ? nb::handle(values[0]) : nb::handle(values), what));
 }
 
-template <Tensor (Tensor::*View)(const Shape&) const>
-Tensor with_shape(const Tensor& tensor, const nb::args& values) {
-  const Shape shape = to_shape(values, "a size or dim");
-  return without_gil([&] { return (tensor.*View)(shape); });
+/// For a method that may copy the tensor.
+template <class Method>
+Tensor derived(const Tensor& tensor, const Method& method) {
+  SharedCall call;
+  call.uses(tensor);
+  Tensor result;
+  call.run([&] { result = method(); });
+  return result;
+}
+
+Tensor reshape(const Tensor& tensor, const nb::args& values) {
+  const Shape shape = to_shape(values, "a size");
+  return tensor.is_contiguous() ? tensor.reshape(shape)
+                                : derived(tensor, [&] { return tensor.reshape(shape); });
+}
+
+void copy_from(nb::pointer_and_handle<Tensor> target, const Tensor& source) {
+  SharedCall call;
+  call.uses(source);
+  call.may_write(*target.p, target.h);
+  call.run([&] { target.p->copy_from(source); });
+}
+
+nb::tuple host_memory(const Tensor& tensor) {
+  const bool is_read_only = without_gil([&] { return lend(tensor, {}).read_only; });
+  return nb::make_tuple(reinterpret_cast<std::uintptr_t>(tensor.host_data()), is_read_only);
 }
 
 }  // namespace
@@ -25,27 +44,37 @@ void bind_tensors(nb::module_& module) {
       .def_prop_ro("shape", [](const Tensor& tensor) { return to_tuple(tensor.shape()); })
       .def_prop_ro(
           "strides", [](const Tensor& tensor) { return to_tuple(tensor.strides()); }, "In elements.")
-      .def_prop_ro("dtype", [](const Tensor& tensor) { return to_string(tensor.dtype()); })
+      .def_prop_ro("dtype", [](const Tensor& tensor) { return to_object(tensor.dtype()); })
       .def_prop_ro("itemsize", [](const Tensor& tensor) { return item_size(tensor.dtype()); })
       .def_prop_ro("device", &Tensor::device)
       .def_prop_ro("ndim", &Tensor::rank)
       .def_prop_ro("size", &Tensor::numel)
       .def("is_contiguous", &Tensor::is_contiguous)
-      .def("contiguous", &Tensor::contiguous, WithoutGil(),
-           "This tensor if it is packed, else a packed copy.")
-      .def("reshape", with_shape<&Tensor::reshape>, "One size may be -1. Copies only where no view exists.")
-      .def("permute", with_shape<&Tensor::permute>)
-      .def("expand", with_shape<&Tensor::expand>, "Broadcasts, with strides of zero.")
+      .def(
+          "contiguous",
+          [](const Tensor& tensor) {
+            return tensor.is_contiguous() ? tensor : derived(tensor, [&] { return tensor.contiguous(); });
+          },
+          "This tensor if it is packed, else a packed copy.")
+      .def("reshape", reshape, "One size may be -1. Copies only where no view exists.")
+      .def("permute",
+           [](const Tensor& tensor, const nb::args& dims) { return tensor.permute(to_shape(dims, "a dim")); })
+      .def(
+          "expand",
+          [](const Tensor& tensor, const nb::args& sizes) {
+            return tensor.expand(to_shape(sizes, "a size"));
+          },
+          "Broadcasts, with strides of zero.")
       .def("slice", &Tensor::slice, "dim"_a, "start"_a, "stop"_a, "step"_a = 1)
       .def("select", &Tensor::select, "dim"_a, "index"_a)
       .def(
           "to",
           [](const Tensor& tensor, nb::handle name) {
             const Device device = to_device(name);
-            return without_gil([&] { return tensor.to(device); });
+            return device == tensor.device() ? tensor : derived(tensor, [&] { return tensor.to(device); });
           },
           "device"_a, "This tensor if it is on the device, else a packed copy there.")
-      .def("copy_from", &Tensor::copy_from, "source"_a, WithoutGil());
+      .def("copy_from", copy_from, "source"_a);
 
   module.def(
       "empty",
@@ -57,17 +86,9 @@ void bind_tensors(nb::module_& module) {
       },
       "shape"_a, "dtype"_a = "f32", "device"_a = nb::none(),
       "A packed, uninitialized tensor; by default on the best device.");
-  module.def("dtype_name", [](nb::handle dtype) { return to_string(to_dtype(dtype)); });
-  module.def("host_address",
-             [](const Tensor& tensor) { return reinterpret_cast<std::uintptr_t>(tensor.host_data()); });
+  module.def("host_memory", host_memory);
   module.def(
       "is_read_only", [](const Tensor& tensor) { return native_memory(tensor).read_only; }, WithoutGil());
-
-  module.def("load_npy", load_npy, WithoutGil());
-  module.def("save_npy", save_npy, WithoutGil());
-  module.def("load_safetensors", nb::overload_cast<const std::filesystem::path&>(load_safetensors),
-             WithoutGil());
-  module.def("save_safetensors", save_safetensors, WithoutGil());
 }
 
 }  // namespace kernelry::python

@@ -46,6 +46,90 @@ def test_a_torch_producer_and_consumer_on_a_side_stream(cuda, slow_fill):
             assert [each.unique().tolist() for each in results] == [[2 * value + 1], [value + 1]]
 
 
+@pytest.fixture(params=["default", "side"])
+def stream(request, cuda):
+    with torch.cuda.stream(torch.cuda.Stream() if request.param == "side" else None):
+        yield
+    torch.cuda.synchronize()
+
+
+def test_pytorch_sees_what_a_call_wrote(stream):
+    a, out = torch.empty(4096, 4096, device="cuda"), torch.empty(4096, 4096, device="cuda")
+    for value in range(1, 21):
+        a.fill_(value)
+        kept = kr.matmul(a, a, out=out)
+        assert out[-1, -1].item() == 4096 * value * value
+    assert kept.shape == out.shape
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda a: kr.mul_scalar(a, value=1),
+        lambda a: kr.elementwise("a * b", a=a, b=1),
+        lambda a: kr.asarray(a, "f64"),
+        lambda a: kr.asarray(a)[::-1].contiguous(),
+        lambda a: kr.asarray([0.0], device="cuda") + a,
+    ],
+    ids=["operator", "expression", "cast", "copy", "arithmetic"],
+)
+def test_pytorch_writes_only_after_a_call_has_read(call, cuda, slow_fill, stream):
+    a = torch.empty(COUNT, device="cuda")
+    for value in (1, 2, 3):
+        a.fill_(value)
+        slow_fill(kr.empty(COUNT, device=cuda), 0.0)
+        y = call(a)
+        a.zero_()
+        assert np.unique(y.numpy()).tolist() == [value]
+
+
+@pytest.mark.parametrize("owner", ["pytorch", "kernelry"])
+def test_memory_that_stays_shared_is_ordered_both_ways(owner, cuda, slow_fill, stream):
+    if owner == "pytorch":
+        x = kr.asarray(theirs := torch.zeros(COUNT, device="cuda"))
+    else:
+        theirs = torch.from_dlpack(x := kr.empty(COUNT, device=cuda))
+    with kr.Graph(cuda) as graph:
+        doubled = x * 2
+    for value, queue in enumerate([cuda.queue, cuda.queue, kr.Queue(cuda)], 1):
+        with queue:
+            for read in (x.numpy, lambda: (x * 1).numpy(), lambda: graph.replay() or doubled.numpy() / 2):
+                theirs.zero_()
+                hold_up_the_stream()
+                theirs.fill_(value)
+                assert np.unique(read()).tolist() == [value]
+            slow_fill(x, -1.0 * value)
+            assert theirs.unique().tolist() == [-value]
+
+
+def test_a_bad_index_is_raised_before_pytorch_can_read_the_result(cuda, stream):
+    w, bad = torch.ones(1, 2, device="cuda"), torch.tensor([7], device="cuda")
+    out = torch.ones(1, 2, device="cuda")
+    with pytest.raises(kr.Error, match="index 7"):
+        kr.embedding(w, bad, out=out)
+    assert out.tolist() == [[0, 0]]
+    y = kr.embedding(w, bad)
+    with pytest.raises(kr.Error, match="index 7"):
+        torch.from_dlpack(y)
+
+
+def test_pytorchs_graph_capture_survives_exports_and_imports(cuda, slow_fill):
+    x = kr.full(shape=8, value=2, device=cuda)
+    y = torch.zeros(8, device="cuda")
+    dropped = [torch.from_dlpack(kr.empty(size, device=cuda)) for size in (8, 1 << 26)]
+    dropped += [kr.asarray(torch.ones(8, device="cuda")) for _ in range(2)]
+    dropped += [dropped[-1] * 2, torch.from_dlpack(dropped[-2])]
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        dropped.clear()
+        y += torch.from_dlpack(x)
+        with pytest.raises(kr.Error, match="capturing"):
+            kr.relu(y)
+    graph.replay()
+    graph.replay()
+    assert y.tolist() == [4] * 8
+
+
 def test_an_import_is_held_until_its_work_ends(cuda, slow_fill):
     source = torch.ones(COUNT, device="cuda")
     x = kr.asarray(source)

@@ -103,8 +103,8 @@ def test_another_major_version_is_only_released():
 def test_what_cannot_be_shared(device):
     with pytest.raises(kr.Error, match="did not share"):
         kr.asarray(torch.ones(2, requires_grad=True))
-    with pytest.raises(kr.Error, match="16 bits"):
-        kr.asarray(torch.ones(2, dtype=torch.int16))
+    with pytest.raises(kr.Error, match="8 bits"):
+        kr.asarray(torch.ones(2, dtype=torch.float8_e4m3fnuz))
     x = kr.asarray(BASE, device=device)
     assert not np.shares_memory(np.from_dlpack(x, device="cpu", copy=True), BASE)
     if device.backend != "cpu":
@@ -119,3 +119,10 @@ def test_a_view_that_pytorch_has_yet_to_negate_is_refused():
     with pytest.raises(kr.Error, match="resolve_neg"):
         kr.relu(negated)
     assert kr.asarray(negated.resolve_neg()).tolist() == [-2]
+
+
+def test_pytorch_gets_a_copy_of_a_reversed_view_and_numpy_shares_it():
+    x = kr.asarray([1.0, 2.0])
+    theirs, shared = torch.from_dlpack(x[::-1]), np.from_dlpack(x[::-1])
+    x[0] = 5
+    assert (theirs.tolist(), shared.tolist()) == ([2, 1], [2, 5])

@@ -12,8 +12,8 @@ import kernelry as kr
 
 # What NumPy saves, and what it loads as.
 DTYPES = {
-    **{"?": "bool", "i1": "i32", "u1": "u8", "i2": "i32", "u2": "i32", "i4": "i32", "u4": "u32"},
-    **{"i8": "i64", "u8": "i64", "f2": "f16", "f4": "f32", "f8": "f64", "c8": "c32", "c16": "c64"},
+    **{"?": "bool", "i1": "i8", "u1": "u8", "i2": "i16", "u2": "u16", "i4": "i32", "u4": "u32"},
+    **{"i8": "i64", "u8": "u64", "f2": "f16", "f4": "f32", "f8": "f64", "c8": "c32", "c16": "c64"},
 }
 
 
@@ -36,7 +36,7 @@ def sample(code):
     values = np.arange(24).reshape(2, 3, 4) % 7
     array = (values + 0.5j * values[::-1] if code.startswith("c") else values).astype(code)
     if array.dtype.kind in "iu":
-        array[0, 1, :2] = np.iinfo(code).min, min(np.iinfo(code).max, 2**63 - 1)
+        array[0, 1, :2] = np.iinfo(code).min, np.iinfo(code).max
     return array
 
 
@@ -77,10 +77,9 @@ def test_a_name_need_not_be_utf8(folder):
         (np.zeros(2, [("größe", "f4")]), "a structured array"),
         (np.array(["text"]), "which are '<U4'"),
         (np.array(["2020-01-01"], "M8[D]"), "which are '<M8[D]'"),
-        (np.array([2**63], "u8"), "an integer that i64 cannot"),
         (np.zeros([1] * 9), "9 dims, and the most is 8"),
     ],
-    ids=["object", "structured", "text", "dates", "huge", "rank"],
+    ids=["object", "structured", "text", "dates", "rank"],
 )
 def test_what_no_tensor_holds_is_refused(array, cause, folder):
     path, output = folder / "x.npy", folder / "y.npy"

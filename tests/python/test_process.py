@@ -8,8 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import torch
 
 import kernelry as kr
+
+ENDLESS = "kernel endless(in i64 x[]) { while (x[0] == 0) {} }"
 
 
 def output_of(*arguments):
@@ -43,6 +46,74 @@ kr.Queue("{device}").__enter__()
 atexit.register(lambda: print(late.x.tolist()))
 """
     assert output_of("-c", script) == "[1.0, 1.0, 1.0]\n(3,)\n"
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "(x + 1).numpy()",
+        "kr.relu(np.ones(3, 'f4'))",
+        "kr.Kernel(f'kernel k{time.time_ns()}() {{}}')(groups=1, device=x.device)",
+        "kr.Kernel(ENDLESS, 1)(kr.asarray([0]), groups=64)",
+    ],
+    ids=["reading", "importing", "compiling", "endless"],
+)
+def test_a_daemon_thread_may_be_at_work_when_the_interpreter_ends(step, device):
+    script = f"""
+import threading, time, numpy as np, kernelry as kr
+ENDLESS = {ENDLESS!r}
+kr.configure(log=lambda message: None, cache_max_bytes=0)
+x = kr.asarray([1.0], device="{device}")
+def work():
+    while True: {step}
+for _ in range(2): threading.Thread(target=work, daemon=True).start()
+time.sleep(0.5)
+"""
+    assert output_of("-c", script) == ""
+
+
+@pytest.mark.parametrize("endless_groups", ["true", "group_id(0) == 63"])
+def test_ctrl_c_stops_a_kernel_on_the_cpu(endless_groups):
+    script = f"""
+import os, signal, threading, kernelry as kr
+signal.signal(signal.SIGINT, signal.default_int_handler)
+kernel = kr.Kernel("kernel k(in i64 x[]) {{ while (x[0] == 0 && {endless_groups}) {{}} }}", 1024)
+threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+try:
+    kernel(kr.asarray([0]), groups=64)
+except KeyboardInterrupt:
+    kernel(kr.asarray([1]), groups=64)
+    print(kr.sum(kr.full(shape=1 << 20, value=1, device="cpu")).item())
+"""
+    assert output_of("-c", script) == "1048576.0\n"
+
+
+def test_an_error_reaches_the_user_of_a_result(device):
+    def fails():
+        return pytest.raises(kr.Error, match="embedding: index 7")
+
+    w, bad = kr.asarray([[1.0, 2.0]], device=device), kr.asarray([7], device=device)
+    for use in (
+        kr.Tensor.tolist,
+        torch.from_dlpack,
+        lambda y: (y * 2).numpy(),
+        lambda y: y.to("cpu").tolist(),
+    ):
+        with fails():
+            with kr.Queue(device) as queue:
+                y = kr.embedding(w, bad)
+            use(y)
+        queue.synchronize()
+    with fails(), ThreadPoolExecutor(1) as other:
+        y = kr.embedding(w, bad)
+        assert other.submit(w.tolist).result() == [[1, 2]]
+        y.tolist()
+
+
+def test_an_error_reaches_the_owner_of_an_array_that_is_written():
+    kernel = kr.Kernel("kernel k(out f32 y[]) { fail(INVALID_ARGUMENT, 3); }", 1)
+    with pytest.raises(kr.Error, match="the value 3"):
+        kernel(torch.zeros(1), groups=1)
 
 
 def test_the_command():
