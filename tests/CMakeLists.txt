@@ -4,6 +4,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_executable(kernelry_tests ${sources})
 target_include_directories(kernelry_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(kernelry_tests PRIVATE kernelry_objects GTest::gmock GTest::gtest_main)
+set_source_files_properties(stored/stored_files_test.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+  COMPILE_DEFINITIONS KERNELRY_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 # Optimizing test bodies costs more build time than it saves in the run.
 target_compile_options(kernelry_tests PRIVATE -O0)
 target_precompile_headers(kernelry_tests PRIVATE <gmock/gmock.h>)
