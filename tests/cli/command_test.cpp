@@ -146,7 +146,7 @@ TEST_F(Command, SeveralOutputsKeepTheirLinksPermissionsAndPipes) {
   output_of("run full --shape 3 --value 1 -o w.npy");
   create_symlink(write("private.npy", "old"), path("link.npy"));
   permissions(path("private.npy"), fs::perms::owner_read | fs::perms::owner_write);
-  EXPECT_THAT(error_of("run layer_norm x.npy w.npy -o private.npy -o link.npy"), HasSubstr("two results"));
+  EXPECT_THAT(error_of("run layer_norm x.npy w.npy -o private.npy -o link.npy"), HasSubstr("two files"));
   EXPECT_EQ(contents_of(path("private.npy")), "old");
 
   ASSERT_EQ(mkfifo(path("pipe").c_str(), 0600), 0);

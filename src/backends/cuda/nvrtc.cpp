@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 
+#include "backends/lowering.hpp"
 #include "core/format.hpp"
 #include "core/settings.hpp"
 
@@ -13,6 +14,10 @@ namespace {
 
 constexpr std::array usual_options{"--device-as-default-execution-space", "--disable-warnings"};
 constexpr const char* usual_standard = "--std=c++17";
+
+/// The source's folder, in which NVRTC looks for headers. The working folder's would be read behind the
+/// cache's back, and the option against that also keeps the toolkit's headers from finding each other.
+constexpr std::string_view nowhere = "/dev/null/";
 
 /// NVRTC 13 starts there.
 constexpr int turing = 75;
@@ -127,15 +132,14 @@ Compiled Nvrtc::compile_to_ptx(const KernelSource& source, int capability) const
   return run(source, formatted("compute_{}", std::max(capabilities_.at(0), capability)), true);
 }
 
-Compiled Nvrtc::run(const KernelSource& source, const std::string& architecture, bool wants_ptx) const {
+Compiled Nvrtc::run(const KernelSource& source, const std::string& architecture, bool wants_ptx) const try {
   start();
   std::vector<std::string> options(usual_options.begin(), usual_options.end());
   if (!has_option(source, "-arch") && !has_option(source, "--gpu-architecture"))
     options.push_back("--gpu-architecture=" + architecture);
   if (!has_option(source, "-std") && !has_option(source, "--std")) options.emplace_back(usual_standard);
-  // Or headers in the working folder would be read, behind the cache's back.
-  if (major_ >= 12) options.emplace_back("--no-source-include");
   KernelSource completed = source;
+  completed.file_name = std::string(nowhere) + backend::display_name(source);
   // After the source's own folders.
   for (const std::string& folder : has_includes(source) ? include_folders() : std::vector<std::string>())
     completed.options.push_back("-I" + folder);
@@ -144,6 +148,10 @@ Compiled Nvrtc::run(const KernelSource& source, const std::string& architecture,
   std::string code = wants_ptx ? std::string() : program.bytes(api_.cubin_size, api_.cubin);
   if (code.empty()) code = program.text(api_.ptx_size, api_.ptx);
   return {std::move(code), program.symbol()};
+} catch (const Error& error) {
+  std::string log = error.what();
+  for (std::size_t at = 0; (at = log.find(nowhere, at)) != std::string::npos;) log.erase(at, nowhere.size());
+  throw Error(error.code(), log);
 }
 
 }  // namespace kernelry::cuda
