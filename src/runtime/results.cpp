@@ -5,6 +5,7 @@
 #include "core/arithmetic.hpp"
 #include "core/format.hpp"
 #include "runtime/builtin_kernel.hpp"
+#include "runtime/workgroup_limit.hpp"
 
 namespace kernelry {
 namespace {
@@ -41,7 +42,7 @@ std::string ExpectedResults::difference(const std::vector<Tensor>& results) cons
     }
     const Device device = expected.device();
     const Tensor largest = Tensor::from(std::array<std::uint32_t, 2>{}, device);
-    comparison.get(device, expected.dtype())
+    comparison.get(device, expected.dtype(), {std::min(128, workgroup_limit(device))})
         .launch(Items{ceil_div(expected.numel(), 64)}, expected, actual.to(device).contiguous(), largest,
                 expected.numel());
     const std::vector<std::uint32_t> bits = largest.to_vector<std::uint32_t>();

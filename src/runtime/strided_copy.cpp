@@ -10,6 +10,7 @@
 #include "runtime/storage.hpp"
 #include "runtime/trace.hpp"
 #include "runtime/views.hpp"
+#include "runtime/workgroup_limit.hpp"
 
 namespace kernelry {
 namespace {
@@ -136,7 +137,7 @@ std::optional<CopyPlan> as_squares(CopyPlan plan, std::size_t alignment) {
 
 void copy_on_gpu(const CopyPlan& given, const Tensor& to, const Tensor& from) {
   const Device device = to.device();
-  const std::int64_t threads = std::min(256, device.properties().max_workgroup_size / 32 * 32);
+  const std::int64_t threads = std::min(256, workgroup_limit(device) / 32 * 32);
   const std::optional<CopyPlan> squares =
       threads == 256 ? as_squares(given, std::min(address_alignment(to), address_alignment(from)))
                      : std::nullopt;

@@ -37,6 +37,7 @@ namespace kernelry::opencl {
   X(clGetEventProfilingInfo)            \
   X(clGetKernelArgInfo)                 \
   X(clGetKernelInfo)                    \
+  X(clGetKernelWorkGroupInfo)           \
   X(clGetMemObjectInfo)                 \
   X(clGetPlatformIDs)                   \
   X(clGetPlatformInfo)                  \

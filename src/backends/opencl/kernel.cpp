@@ -25,6 +25,16 @@ ClKernel::ClKernel(const Context& context, Owned<cl_program> program, const std:
   }
   check(status, "making the kernel", ErrorCode::compile_failed);
   argument_count_ = query<cl_uint>(api().clGetKernelInfo, kernel_.get(), CL_KERNEL_NUM_ARGS);
+
+  // NVIDIA's driver answers 256 for any kernel, and launches more.
+  if (context.device.target.is_nvidia) return;
+  const auto most_threads = static_cast<std::int64_t>(query<std::size_t>(
+      api().clGetKernelWorkGroupInfo, kernel_.get(), context.id, CL_KERNEL_WORK_GROUP_SIZE));
+  if (signature.workgroup_size.product() > most_threads) {
+    fail(ErrorCode::backend_not_supported,
+         "the kernel has {} threads in a workgroup, and its driver allows it {}",
+         signature.workgroup_size.product(), most_threads);
+  }
 }
 
 std::string ClKernel::binary() const {

@@ -5,6 +5,7 @@
 #include "core/arithmetic.hpp"
 #include "runtime/tensor_cores.hpp"
 #include "runtime/views.hpp"
+#include "runtime/workgroup_limit.hpp"
 
 namespace kernelry {
 namespace {
@@ -126,7 +127,7 @@ void Gemm::launch(const Call& call, const Arguments& arguments) const {
   for (const Kind smaller : {medium, small}) {
     const std::size_t staged =
         2 * item_size(widened(dtype)) * tiling.depth * (tiling.rows + tiling.columns + 16);
-    if (tiling.threads() > properties.max_workgroup_size ||
+    if (tiling.threads() > workgroup_limit(device) ||
         staged > std::min<std::size_t>(properties.shared_memory, 48 << 10))
       tiling = tilings[smaller - 1];
   }

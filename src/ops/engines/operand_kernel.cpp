@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "ops/declaration.hpp"
+#include "runtime/workgroup_limit.hpp"
 
 namespace kernelry {
 namespace {
@@ -18,7 +19,7 @@ std::array<KernelArgument, max_arguments> blank_arguments(std::index_sequence<po
 }  // namespace
 
 int group_size(Device device, int wanted) {
-  return std::min<int>(wanted, std::bit_floor<unsigned>(device.properties().max_workgroup_size));
+  return std::min<int>(wanted, std::bit_floor<unsigned>(workgroup_limit(device)));
 }
 
 std::vector<OperandName> parse_operands(std::string_view list) {

@@ -10,6 +10,7 @@
 #include <kernelry/queue.hpp>
 
 #include "runtime/cpu_forms.hpp"
+#include "runtime/workgroup_limit.hpp"
 
 namespace kernelry {
 namespace {
@@ -28,15 +29,16 @@ std::optional<std::vector<int>> balanced_factors(int length, int count, int larg
 }
 
 /// A thread holds a butterfly in registers, and every stage but the last passes through shared memory.
-std::optional<Shape> radices_for_gpu(const DeviceProperties& device, DType dtype, int length, int largest) {
+std::optional<Shape> radices_for_gpu(Device device, DType dtype, int length, int largest) {
   // Half of each value at a time, and padding.
   const std::size_t shared_bytes = length * item_size(dtype) * 3 / 4;
-  for (int count = 1; count <= 4 && shared_bytes <= std::min<std::size_t>(device.shared_memory, 48 << 10);
+  for (int count = 1;
+       count <= 4 && shared_bytes <= std::min<std::size_t>(device.properties().shared_memory, 48 << 10);
        ++count) {
     // A line with one thread is read in scattered pieces.
     const auto factors = balanced_factors(length, count, count == 1 ? std::min(largest, 32) : largest);
     if (!factors) continue;
-    if (length / factors->back() > std::min(device.max_workgroup_size, 512)) break;
+    if (length / factors->back() > std::min(workgroup_limit(device), 512)) break;
     Shape radices;
     for (const int factor : *factors) radices.push_back(factor);
     return radices;
@@ -70,9 +72,8 @@ Tensor make_twiddles(const Shape& radices, Device device) {
 }
 
 std::optional<FftPlan> make_plan(Device device, DType dtype, int length, int largest_radix) {
-  const auto radices = takes_cpu_form(device)
-                           ? radices_for_cpu(length)
-                           : radices_for_gpu(device.properties(), dtype, length, largest_radix);
+  const auto radices = takes_cpu_form(device) ? radices_for_cpu(length)
+                                              : radices_for_gpu(device, dtype, length, largest_radix);
   if (!radices) return {};
   return FftPlan{length, *radices,
                  (dtype == DType::c32 ? make_twiddles<float> : make_twiddles<double>)(*radices, device)};
