@@ -56,7 +56,7 @@ private:
   Items items_;
   std::unordered_map<Key, typename Items::iterator, Hash> places_;
   std::unordered_set<std::size_t> gone_;
-  std::size_t room_ = 64;
+  std::size_t room_ = 32;
   /// As last counted.
   std::size_t held_ = 0;
 };

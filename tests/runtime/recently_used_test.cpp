@@ -34,7 +34,7 @@ TEST_F(Recent, KeepsWhatIsHeldOrHotAndFewOthers) {
   }
   EXPECT_EQ(watch(-1), held);
   EXPECT_EQ(watched_.size(), 5002U);
-  EXPECT_LE(alive(), 70);
+  EXPECT_LE(alive(), 40);
 }
 
 TEST_F(Recent, ComesToFitAWorkingSet) {
