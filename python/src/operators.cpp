@@ -1,5 +1,6 @@
 // A Python function for each declared operator. They are plain built-ins, for the least cost per call.
 #include <deque>
+#include <memory_resource>
 
 #include "sharing.hpp"
 
@@ -43,14 +44,15 @@ nb::object to_python(const Attribute& value) {
       value);
 }
 
-std::vector<Tensor> to_inputs(const OperatorInfo& info, std::span<PyObject* const> values) {
+std::pmr::vector<Tensor> to_inputs(const OperatorInfo& info, std::span<PyObject* const> values,
+                                   std::pmr::memory_resource& room) {
   const auto required = std::count_if(info.inputs.begin(), info.inputs.end(),
                                       [](const InputInfo& each) { return !each.optional; });
   if (values.size() > info.inputs.size() || std::ssize(values) < required) {
     throw nb::type_error(
         ("it takes tensors by position and attributes by keyword, as " + to_string(info)).c_str());
   }
-  std::vector<Tensor> inputs;
+  std::pmr::vector<Tensor> inputs(&room);
   inputs.reserve(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
     const InputInfo& input = info.inputs[i];
@@ -68,9 +70,12 @@ std::vector<Tensor> to_inputs(const OperatorInfo& info, std::span<PyObject* cons
 
 nb::object call(const Operator& op, std::span<PyObject* const> positional, nb::handle names) {
   const OperatorInfo& info = op.info();
-  const std::vector<Tensor> inputs = to_inputs(info, positional);
-  std::vector<Attribute> attributes(info.attributes.size());
-  std::vector<Tensor> results(info.results.size());
+  // A small call would feel three trips to the heap.
+  std::array<std::byte, 4096> bytes;
+  std::pmr::monotonic_buffer_resource room(bytes.data(), bytes.size());
+  const std::pmr::vector<Tensor> inputs = to_inputs(info, positional, room);
+  std::pmr::vector<Attribute> attributes(info.attributes.size(), &room);
+  std::pmr::vector<Tensor> results(info.results.size(), &room);
   nb::handle out = nb::none();
   for (std::size_t i = 0; names && i < nb::len(names); ++i) {
     const auto name =
