@@ -1,6 +1,7 @@
 """Convolution, at the inputs that other libraries got wrong."""
 
 import math
+import os
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import torch
 import torch.nn.functional as F
 
 import kernelry as kr
+from conformance.routes import has_fragments
 
 
 def ones(*shape, device="cpu", dtype="f32"):
@@ -94,22 +96,82 @@ def test_bad_arguments(call, match):
         call(ones(1, 2, 4, 4), ones(2, 2, 3, 3))
 
 
-@pytest.mark.parametrize("precision", ["full", "tf32"])
-def test_only_tf32_may_drop_bits(precision, device):
+def run(name, operands, device, **attributes):
+    """The result, and the names of the kernels that made it."""
+    placed = [kr.asarray(each, device=device) for each in operands]
+    with kr.Profiler() as profiler:
+        y = getattr(kr, name)(*placed, **attributes)
+    return torch.from_dlpack(y.to("cpu")), profiler.summary()
+
+
+def worst_error(y, oracle, operands):
+    """As a share of the sum of the magnitudes of an output's own terms."""
+    error = (y - oracle(*(each.double() for each in operands))).abs()
+    return (error / oracle(*(each.abs().double() for each in operands))).nan_to_num(0, math.inf).max()
+
+
+def normals(*shapes):
     generator = torch.Generator().manual_seed(0)
-    x, w = torch.randn(2, 8, 12, 12, generator=generator), torch.randn(16, 8, 3, 3, generator=generator)
-    a, b = x.flatten(0, 1).flatten(1), x.flatten(0, 1).flatten(1).T
-    for name, oracle, operands in [("conv2d", F.conv2d, (x, w)), ("matmul", torch.matmul, (a, b))]:
-        y = getattr(kr, name)(*(kr.asarray(each, device=device) for each in operands), precision=precision)
-        error = (torch.from_dlpack(y.to("cpu")) - oracle(*(each.double() for each in operands))).abs()
-        terms = oracle(*(each.abs().double() for each in operands))
-        assert (error <= (2**-10 if precision == "tf32" else 1.3e-6) * terms).all()
+    return [torch.randn(shape, generator=generator) for shape in shapes]
 
 
-def test_an_infinity_spoils_only_the_outputs_that_read_it(device):
-    x, w = torch.ones(8, 48, 16, 16), torch.ones(48, 48, 3, 3)
+def skip_cpu_forms(device):
+    if device.backend == "cpu" and not os.environ.get("KERNELRY_NO_CPU_FORMS"):
+        pytest.skip("the CPU has one form for every precision")
+
+
+@pytest.mark.parametrize("precision", ["full", "tf32"])
+@pytest.mark.parametrize(
+    ("name", "oracle", "shapes"),
+    [("conv2d", F.conv2d, [(2, 8, 12, 12), (16, 8, 3, 3)]), ("matmul", torch.matmul, [(16, 144), (144, 16)])],
+)
+def test_only_tf32_may_drop_bits(name, oracle, shapes, precision, device, monkeypatch):
+    if precision == "tf32":
+        skip_cpu_forms(device)
+    monkeypatch.setenv("KERNELRY_CHOOSE", "gemm tensor cores=2")
+    operands = normals(*shapes)
+    y, kernels = run(name, operands, device, precision=precision)
+    assert worst_error(y, oracle, operands) <= (2**-10 if precision == "tf32" else 1.3e-6)
+    if precision == "full" or has_fragments(device):
+        assert ("__tensor" in kernels) == (precision == "tf32")
+
+
+# A layer that is large enough for Winograd's algorithm.
+IMAGES, FILTERS = (8, 48, 16, 16), (48, 48, 3, 3)
+PASSES = {
+    "conv2d": (lambda x, w: F.conv2d(x, w, padding=1), {"padding": 1}),
+    "conv2d_backward_input": (
+        lambda g, w: F.conv_transpose2d(g, w, padding=1),
+        {"padding": 1, "input_shape": IMAGES},
+    ),
+    "conv_transpose2d": (lambda x, w: F.conv_transpose2d(x, w, padding=1), {"padding": 1}),
+}
+
+
+@pytest.mark.parametrize("name", PASSES)
+def test_an_error_is_bounded_by_the_outputs_own_terms(name, device):
+    (oracle, attributes), (x, w) = PASSES[name], normals(IMAGES, FILTERS)
+    x[1, 2, 5, 6] = 1e6
+    x[2, :, 3:7, 3:7] = 0
+    w[0, 0, 0, 0] = 1e6
+    # Where one term is all the size, each of the 432 additions rounds by as much as 6e-8 of it.
+    assert worst_error(run(name, (x, w), device, **attributes)[0], oracle, (x, w)) <= 4e-6
+
+
+@pytest.mark.parametrize("name", ["conv2d", "conv2d_backward_input"])
+def test_winograd_runs_on_request(name, device):
+    skip_cpu_forms(device)
+    (oracle, attributes), operands = PASSES[name], normals(IMAGES, FILTERS)
+    y, kernels = run(name, operands, device, precision="winograd", **attributes)
+    assert "winograd" in kernels and worst_error(y, oracle, operands) <= 1.3e-6
+
+
+@pytest.mark.parametrize("precision", ["full", "winograd"])
+def test_an_infinity_spoils_only_the_outputs_that_read_it(precision, device):
+    if precision == "winograd":
+        skip_cpu_forms(device)
+    x, w = torch.ones(IMAGES), torch.ones(FILTERS)
     x[1, 2, 5, 6] = torch.inf
-    y = kr.conv2d(kr.asarray(x, device=device), kr.asarray(w, device=device), padding=1)
-    torch.testing.assert_close(
-        torch.from_dlpack(y.to("cpu")), F.conv2d(x.double(), w.double(), padding=1).float(), rtol=1e-5, atol=0
-    )
+    y, kernels = run("conv2d", (x, w), device, padding=1, precision=precision)
+    assert ("winograd" in kernels) == (precision == "winograd")
+    torch.testing.assert_close(y, F.conv2d(x.double(), w.double(), padding=1).float(), rtol=1e-5, atol=0)

@@ -11,7 +11,8 @@ struct ConvOptions {
   Integers padding = 0;
   Integers dilation = 1;
   std::int64_t groups = 1;
-  /// "full", or "tf32" to allow f32 operands to be rounded to TF32.
+  /// "full"; "tf32" to allow f32 operands to be rounded to TF32; or "winograd" to allow Winograd's algorithm,
+  /// whose error follows the largest values near an output.
   std::string precision = "full";
   Tensor out;
 };

@@ -17,7 +17,8 @@ const Operator& declare_layer(auto function, Description description, const auto
   using Field = OptionField;
   if constexpr (requires { &Options::precision; }) {
     return with(Field("padding", &Options::padding), Field("dilation", &Options::dilation),
-                Field("groups", &Options::groups), Field("precision", &Options::precision, "full, tf32"));
+                Field("groups", &Options::groups),
+                Field("precision", &Options::precision, "full, tf32, winograd"));
   } else if constexpr (requires { &Options::output_padding; }) {
     return with(Field("padding", &Options::padding), Field("output_padding", &Options::output_padding),
                 Field("dilation", &Options::dilation), Field("groups", &Options::groups));

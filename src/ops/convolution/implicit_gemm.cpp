@@ -76,7 +76,7 @@ void launch_patches(const Call& call, const Gemm& gemm, const Convolution& conv,
                                                holds_packs(w, conv.features()),
                                                y.is_contiguous() && holds_packs(y, across.output)};
   arguments.problem = numbers;
-  arguments.allows_tf32 = conv.allows_tf32;
+  arguments.allows_tf32 = conv.precision == Precision::tf32;
   arguments.constants = {constants.data(), constants.size()};
   gemm.launch(call, arguments);
 }

@@ -1,6 +1,6 @@
 #include "ops/convolution/layer.hpp"
 
-#include "ops/engines/window_for_vendor.hpp"
+#include "vendor/variants.hpp"
 
 namespace kernelry {
 namespace {
@@ -36,8 +36,9 @@ Layer plan_layer(const Call& call, const Shape& x, const Shape& w, const LayerSe
   Convolution conv{.images = x[0],
                    .groups = kind == LayerKind::depthwise ? w[0] : settings.groups,
                    .window = make_window(call, rank, x, w, settings.window),
-                   .is_local = kind == LayerKind::local,
-                   .allows_tf32 = settings.precision && call.choice("precision", *settings.precision) == 1};
+                   .is_local = kind == LayerKind::local};
+  if (settings.precision)
+    conv.precision = static_cast<Precision>(call.choice("precision", *settings.precision));
   if (kind == LayerKind::depthwise) {
     conv.channels = 1;
     conv.filters = w[1];
@@ -72,6 +73,18 @@ Layer plan_layer(const Call& call, const Shape& x, const Shape& w, const LayerSe
 
 using vendor::Pass;
 
+/// The window's last `rank` axes.
+vendor::WindowShape for_vendor(const Window& window, int rank) {
+  vendor::WindowShape shape;
+  for (const WindowAxis& axis : std::span(window.axes).last(rank)) {
+    shape.taps.push_back(axis.taps);
+    shape.stride.push_back(axis.stride);
+    shape.padding.push_back(axis.padding);
+    shape.dilation.push_back(axis.dilation);
+  }
+  return shape;
+}
+
 /// The pass writes one of x, w and y, as Convolution names them, and reads the other two.
 void run_pass(const Call& call, Pass pass, const Convolution& conv, const Tensor& x, const Tensor& w,
               const Tensor& y, const Tensor& bias = {}) {
@@ -79,7 +92,8 @@ void run_pass(const Call& call, Pass pass, const Convolution& conv, const Tensor
     const vendor::WindowShape window = for_vendor(conv.window, x.rank() - 2);
     Shape filters{conv.groups * conv.filters, conv.channels};
     for (const std::int64_t taps : window.taps) filters.push_back(taps);
-    if (vendor::convolve({pass, window, x, w.reshape(filters), y, bias, conv.allows_tf32})) return;
+    if (vendor::convolve({pass, window, x, w.reshape(filters), y, bias, conv.precision == Precision::tf32}))
+      return;
   }
   switch (pass) {
     case Pass::forward: return convolve(call, conv, x, w, bias, y);

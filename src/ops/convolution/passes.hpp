@@ -6,6 +6,9 @@
 
 namespace kernelry {
 
+/// In the order of the attribute's choices.
+enum class Precision { full, tf32, winograd };
+
 /// x is [images, groups, channels, inputs], w is [groups, filters, channels, taps], and y is [images, groups,
 /// filters, outputs].
 struct Convolution {
@@ -16,7 +19,7 @@ struct Convolution {
   Window window;
   /// Whether w has a set of filters for each output position, as its first dim.
   bool is_local = false;
-  bool allows_tf32 = false;
+  Precision precision = Precision::full;
 
   /// The length of a filter.
   std::int64_t features() const { return channels * window.taps(); }

@@ -47,8 +47,9 @@ bool try_winograd(const Call& call, const Convolution& conv, const Tensor& x, co
   const auto suits = [](const WindowAxis& axis) {
     return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
   };
-  if (call.dtype() != DType::f32 || conv.allows_tf32 || conv.groups != 1 || conv.channels < fewest_channels ||
-      !suits(down) || !suits(across) || !conv.window.is_flat() || !y.is_contiguous()) {
+  if (call.dtype() != DType::f32 || conv.precision != Precision::winograd || conv.groups != 1 ||
+      conv.channels < fewest_channels || !suits(down) || !suits(across) || !conv.window.is_flat() ||
+      !y.is_contiguous()) {
     return false;
   }
   const Device device = call.device();
@@ -56,8 +57,8 @@ bool try_winograd(const Call& call, const Convolution& conv, const Tensor& x, co
                     conv.filters};
   plan.tiles = conv.images * plan.down.value * plan.across.value;
   plan.pitch = round_up(plan.tiles, 32);
-  const bool pays = device.properties().is_gpu && std::min(conv.channels, conv.filters) >= 48 &&
-                    plan.tiles >= 128 && std::min(down.output, across.output) > 2;
+  const bool pays = std::min(conv.channels, conv.filters) >= 48 && plan.tiles >= 128 &&
+                    std::min(down.output, across.output) > 2;
   if (pick_or(pays ? 2 : 1, uses_winograd, device, DType::f32, {plan.tiles, conv.channels, conv.filters}) ==
       1)
     return false;

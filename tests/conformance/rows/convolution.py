@@ -9,6 +9,10 @@ def layer(x, w, b=None, **attributes):
     return Sample(x, Data(w, tame=True), b, **attributes)
 
 
+def conv2d(x, w, b=None, precision=None, **attributes):
+    return F.conv2d(x, w, b, **attributes)
+
+
 def depthwise_conv2d(x, w, b=None, **attributes):
     return F.conv2d(x, w.flatten(0, 1)[:, None], b, groups=len(w), **attributes)
 
@@ -73,7 +77,7 @@ def with_gradients(name, oracle, samples, draw):
 ROWS = [
     *with_gradients(
         "conv2d",
-        F.conv2d,
+        conv2d,
         [
             layer((2, 3, 9, 11), (5, 3, 3, 3), (5,), padding=1),
             layer((0, 2, 4, 4), (3, 2, 3, 3), padding=1),
@@ -83,6 +87,7 @@ ROWS = [
                 (2, 6, 13, 10), (4, 3, 3, 2), (4,), stride=(2, 3), padding=(1, 2), dilation=(1, 2), groups=2
             ),
             layer((5, 50, 18, 21), (48, 50, 3, 3), padding=(1, 2)),
+            layer((5, 50, 18, 21), (48, 50, 3, 3), padding=(1, 2), precision="winograd"),
             layer((2, 4, 7, 8), (3, 4, 1, 1), stride=2),
         ],
         drawn_conv(2),
