@@ -22,6 +22,7 @@ Attribute parse_attribute(const std::string& what, AttributeType type, const std
   if (type == AttributeType::integers) return Integers(parse_integers(what, text));
   if (type == AttributeType::integer || type == AttributeType::number) {
     if (const auto whole = parse_number<std::int64_t>(text)) return *whole;
+    if (const auto large = parse_number<std::uint64_t>(text)) return Unsigned{*large};
     if (const auto real = parse_number<double>(text)) return *real;
   }
   return text;

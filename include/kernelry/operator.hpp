@@ -18,10 +18,15 @@ enum class AttributeType { boolean, integer, number, choice, integers, dtype, de
 
 KERNELRY_API std::string_view to_string(AttributeType type);
 
+/// An integer that may pass INT64_MAX: a seed, an offset, or a number for a u64 tensor.
+struct Unsigned {
+  std::uint64_t value;
+};
+
 /// An attribute's value, or monostate for its default. An integer also serves as a number or a list of one,
 /// and a string as a dtype or a device. The variant only ever grows at its end.
-using Attribute =
-    std::variant<std::monostate, bool, std::int64_t, double, std::string, Integers, DType, Device, Tensor>;
+using Attribute = std::variant<std::monostate, bool, std::int64_t, double, std::string, Integers, DType,
+                               Device, Tensor, Unsigned>;
 
 /// As "true", "1e-05", "tanh" or "[2, 3]"; monostate is "none".
 KERNELRY_API std::string to_string(const Attribute& value);

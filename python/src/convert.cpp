@@ -37,7 +37,8 @@ std::int64_t to_integer(nb::handle value, std::string_view what) {
   int overflow = 0;
   const std::int64_t result = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
   if (result == -1 && PyErr_Occurred()) throw nb::python_error();
-  if (overflow != 0) throw Error(ErrorCode::invalid_argument, std::string(what) + " does not fit 64 bits");
+  if (overflow != 0)
+    throw Error(ErrorCode::invalid_argument, std::string(what) + " does not fit 64 bits with a sign");
   return result;
 }
 

@@ -58,7 +58,8 @@ struct ValueOf {
   }
   kr_value operator()(DType value) const { return {KR_TAG_DTYPE, 0, {.integer = static_cast<int>(value)}}; }
   kr_value operator()(Device value) const { return {KR_TAG_DEVICE, 0, {.device = handle_of(value)}}; }
-  /// No default is one.
+  /// No default is one of these.
+  kr_value operator()(Unsigned) const { return {}; }
   kr_value operator()(const Tensor&) const { return {}; }
 };
 

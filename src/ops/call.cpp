@@ -3,12 +3,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include <kernelry/ops/elementwise.hpp>
 
+#include "runtime/device_state.hpp"
 #include "runtime/fallback.hpp"
+#include "runtime/queue_state.hpp"
 #include "runtime/views.hpp"
 
 namespace kernelry {
@@ -28,23 +29,23 @@ Device chosen_device(const std::optional<Device>& device, const Tensor& out) {
   return out ? out.device() : Device::best();
 }
 
-template <class T>
-bool holds(const Scalar& number) {
-  using Limits = std::numeric_limits<T>;
-  const auto fits = []<class Value>(Value value) {
-    if constexpr (std::is_integral_v<Value>) {
-      return std::in_range<T>(value);
-    } else {
-      return value == std::trunc(value) && value >= Limits::min() && value < std::ldexp(1.0, Limits::digits);
-    }
-  };
-  return std::visit(fits, number.value);
+/// It holds every i64 and u64.
+using Exact = long double;
+
+bool holds(DType integer, Exact value) {
+  const IntegerRange range(integer);
+  return value == std::trunc(value) && value >= range.least && value <= range.greatest;
 }
 
 }  // namespace
 
-Call::Call(const Operator& op, List<TensorRef> inputs, OptionsRef options)
-    : op_(op), info_(op.info()), options_(options), home_(first_device(info_, inputs)), device_(home_) {
+Call::Call(const Operator& op, List<TensorRef> inputs, OptionsRef options, std::span<const std::string> names)
+    : op_(op),
+      info_(op.info()),
+      options_(options),
+      names_(names),
+      home_(first_device(info_, inputs)),
+      device_(home_) {
   if (inputs.size() > few_inputs_.size()) many_inputs_.resize(inputs.size());
   inputs_ = {many_inputs_.empty() ? few_inputs_.data() : many_inputs_.data(), inputs.size()};
   std::transform(inputs.begin(), inputs.end(), inputs_.begin(), [](TensorRef input) { return input.tensor; });
@@ -60,7 +61,7 @@ Call::Call(const Operator& op, DType dtype, const std::optional<Device>& device,
       dtype_(dtype),
       home_(chosen_device(device, out)),
       device_(home_) {
-  check_dtype("dtype");
+  if (!takes(dtype_)) refuse_dtype("dtype");
   also_needs(dtype_);
 }
 
@@ -68,42 +69,50 @@ const InputInfo& Call::declared(std::size_t position) const {
   return info_.inputs[std::min(position, info_.inputs.size() - 1)];
 }
 
-std::string_view Call::name_of(const Tensor& input) const {
-  // One tensor may be passed twice, and a later input is the one that is checked against an earlier.
-  return declared(inputs_.rend() - std::find(inputs_.rbegin(), inputs_.rend(), &input) - 1).name;
+std::string Call::name_at(std::size_t position) const {
+  if (position < names_.size()) return names_[position];
+  const InputInfo& info = declared(position);
+  return info.list ? formatted("{}[{}]", info.name, position + 1 - info_.inputs.size()) : info.name;
 }
 
-void Call::check_dtype(std::string_view what) const {
-  if (std::find(info_.dtypes.begin(), info_.dtypes.end(), dtype_) != info_.dtypes.end()) return;
+std::string Call::name_of(const Tensor& input) const {
+  // One tensor may be passed twice, and a later input is the one that is checked against an earlier.
+  return name_at(inputs_.rend() - std::find(inputs_.rbegin(), inputs_.rend(), &input) - 1);
+}
+
+bool Call::takes(DType dtype) const {
+  return std::find(info_.dtypes.begin(), info_.dtypes.end(), dtype) != info_.dtypes.end();
+}
+
+void Call::refuse_dtype(std::string_view what) const {
   raise(ErrorCode::unsupported_dtype,
         formatted("{} is {}, and must be one of {}", what, dtype_, joined(info_.dtypes)));
 }
 
 void Call::check_inputs() {
-  const InputInfo* leader = nullptr;
+  std::optional<std::size_t> leader;
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     const InputInfo& info = declared(i);
     if (!*inputs_[i]) {
-      check(info.optional, "{} is missing", info.name);
+      if (!info.optional) fail("{} is missing", name_at(i));
       continue;
     }
-    const Device device = inputs_[i]->device();
-    check(device == home_, "{} is on {} and {} is on {}: move one with `to`", declared(0).name, home_,
-          info.name, device);
+    if (const Device device = inputs_[i]->device(); device != home_)
+      fail("{} is on {} and {} is on {}: move one with `to`", name_at(0), home_, name_at(i), device);
 
     const DType dtype = inputs_[i]->dtype();
     if (info.kind == Kind::index) {
       check(dtype == DType::i64 || dtype == DType::i32, "{} is {}, and must be i64 or i32", info.name, dtype);
     } else if (info.kind == Kind::condition) {
       check(dtype == DType::boolean, "{} is {}, and must be bool", info.name, dtype);
-    } else if (leader) {
-      const DType expected = info.kind == Kind::statistic ? widened(dtype_) : dtype_;
-      check(dtype == expected, "{} is {} where {} is {}: convert it to {} with `cast`", info.name, dtype,
-            leader->name, dtype_, expected);
-    } else {
-      leader = &info;
+    } else if (!leader) {
+      leader = i;
       dtype_ = dtype;
-      check_dtype(info.name);
+      if (!takes(dtype)) refuse_dtype(name_at(i));
+    } else if (const DType expected = info.kind == Kind::statistic ? widened(dtype_) : dtype_;
+               dtype != expected) {
+      fail("{} is {} where {} is {}: convert it to {} with `cast`", name_at(i), dtype, name_at(*leader),
+           dtype_, expected);
     }
   }
 }
@@ -116,6 +125,14 @@ void Call::also_needs(DType dtype) {
 
 void Call::raise(ErrorCode code, std::string_view message) const {
   kernelry::fail(code, "{}: {}", info_.name, message);
+}
+
+void Call::report_index(std::string message) const {
+  if (!has_bad_index_.exchange(true)) bad_index_ = std::move(message);
+}
+
+void Call::report_out_of_range(std::int64_t index, std::int64_t size) const {
+  if (!has_bad_index_) report_index(formatted("index {} is out of range for a size of {}", index, size));
 }
 
 void Call::check_shape(const Tensor& input, const Shape& expected) const {
@@ -167,19 +184,23 @@ int Call::choice(std::string_view attribute, std::string_view value) const {
 }
 
 Scalar Call::number(std::string_view attribute, const Scalar& value) const {
-  bool fits = false;
-  switch (dtype_) {
-    case DType::f64:
-    case DType::c64: return value_as<double>(value);
-    case DType::boolean: return std::int64_t{value_as<bool>(value)};
-    case DType::u8: fits = holds<std::uint8_t>(value); break;
-    case DType::i32: fits = holds<std::int32_t>(value); break;
-    case DType::u32: fits = holds<std::uint32_t>(value); break;
-    case DType::i64: fits = holds<std::int64_t>(value); break;
-    default: return value_as<float>(value);
+  if (widened(dtype_) == DType::f32 || dtype_ == DType::c32) return value_as<float>(value);
+  if (dtype_ == DType::boolean) return std::int64_t{value_as<bool>(value)};
+  if (!is_integer(dtype_)) return value_as<double>(value);
+  const auto exact = value_as<Exact>(value);
+  if (!holds(dtype_, exact)) {
+    fail("{} is {}, which {} cannot hold", attribute,
+         std::visit([](auto held) { return formatted("{}", held); }, value.value), dtype_);
   }
-  check(fits, "{} is {}, which {} cannot hold", attribute, value_as<double>(value), dtype_);
-  return value_as<std::int64_t>(value);
+  return dtype_ == DType::u64 ? Scalar(value_as<std::uint64_t>(value)) : value_as<std::int64_t>(value);
+}
+
+void Call::check_advances(std::string_view attribute, const Tensor& tensor) const {
+  if (tensor || !detail::DeviceState::of(home_).queue().recording()) return;
+  fail(
+      "{} is a plain number, which every replay of the graph would repeat: pass a one-element tensor, and "
+      "advance it between replays or in the graph",
+      attribute);
 }
 
 Tensor Call::as_tensor(std::string_view attribute, const Tensor& tensor, const Scalar& number, DType dtype) {

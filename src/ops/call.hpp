@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <forward_list>
 #include <initializer_list>
 #include <span>
@@ -54,6 +55,8 @@ std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b);
 enum class Writes {
   packed,
   strided,
+  /// Packed, and exactly an input too.
+  packed_in_place,
   /// Any strides, and exactly an input too: each element is read before it is written.
   elementwise,
 };
@@ -65,8 +68,9 @@ enum class Writes {
 class Call {
 public:
   /// Checks the inputs' presence, devices and dtypes against the declaration. They and the operator's options
-  /// must outlive the call.
-  Call(const Operator& op, List<TensorRef> inputs, OptionsRef options);
+  /// must outlive the call. So must `names`, which messages use in place of the declared ones.
+  Call(const Operator& op, List<TensorRef> inputs, OptionsRef options,
+       std::span<const std::string> names = {});
   /// For an operator with no inputs. With no device, it takes out's or the best one.
   template <class Options>
   Call(const Operator& op, const Options& options)
@@ -97,10 +101,13 @@ public:
   void check_least_rank(std::string_view name, const Shape& shape, int least) const {
     check(shape.size() >= least, "{} has shape {}, and must have {} dims or more", name, shape, least);
   }
-  /// For CPU forms, where a kernel would call `fail`.
-  void check_index(std::int64_t index, std::int64_t size) const {
-    if (index >= 0 && index < size) return;
-    raise(ErrorCode::index_out_of_range, formatted("index {} is out of range for a size of {}", index, size));
+  /// For CPU forms, on any thread. As with a kernel's `fail`, the work goes on, and finish() throws.
+  void report_index(std::string message) const;
+  /// Reports an index that is not.
+  bool is_in_range(std::int64_t index, std::int64_t size) const {
+    if (index >= 0 && index < size) return true;
+    report_out_of_range(index, size);
+    return false;
   }
   /// `input` is one of the call's, and passes if it is absent.
   void check_shape(const Tensor& input, const Shape& expected) const;
@@ -119,6 +126,8 @@ public:
   /// The value as the dtype computes with it. An integer dtype must hold it exactly.
   Scalar number(std::string_view attribute, const Scalar& value) const;
 
+  /// A graph would repeat a plain number, so while one is recorded the attribute must be a tensor.
+  void check_advances(std::string_view attribute, const Tensor& tensor) const;
   /// The attribute as a tensor of the dtype with no dims, on device().
   template <class T>
   Tensor varying(std::string_view attribute, const Varying<T>& value, DType dtype) {
@@ -131,6 +140,8 @@ public:
   }
   /// The tensor on device(), packed.
   const Tensor& packed(const Tensor& tensor);
+  /// The same, for work that may run in place: a view is packed in the result, which has its shape.
+  const Tensor& packed_for(const Tensor& result, const Tensor& tensor);
   /// Where to write the next result. It checks `out`, which may be absent.
   const Tensor& output(const Tensor& out, const Shape& shape, DType dtype, Writes writes = Writes::strided);
   /// Where to read and write an input that the operator changes in place. It counts as the next result.
@@ -161,9 +172,12 @@ private:
        OptionsRef options);
 
   const InputInfo& declared(std::size_t position) const;
-  std::string_view name_of(const Tensor& input) const;
+  std::string name_at(std::size_t position) const;
+  std::string name_of(const Tensor& input) const;
   void check_inputs();
-  void check_dtype(std::string_view what) const;
+  [[gnu::cold]] void report_out_of_range(std::int64_t index, std::int64_t size) const;
+  bool takes(DType dtype) const;
+  [[noreturn]] void refuse_dtype(std::string_view what) const;
   bool can_write_to(const Tensor& target, std::string_view name, Writes writes) const;
   const Tensor& keep(Tensor tensor);
   Tensor as_tensor(std::string_view attribute, const Tensor& tensor, const Scalar& number, DType dtype);
@@ -174,6 +188,7 @@ private:
   const Operator& op_;
   const OperatorInfo& info_;
   OptionsRef options_;
+  std::span<const std::string> names_;
   /// Inline where they fit, since a list in braces dies with the constructor's call.
   std::array<const Tensor*, 8> few_inputs_;
   std::vector<const Tensor*> many_inputs_;
@@ -187,6 +202,8 @@ private:
   std::array<Result, 3> results_;
   int result_count_ = 0;
   std::forward_list<Tensor> kept_;
+  mutable std::atomic<bool> has_bad_index_ = false;
+  mutable std::string bad_index_;
 };
 
 }  // namespace kernelry

@@ -17,6 +17,12 @@ const Tensor& Call::packed(const Tensor& tensor) {
   return !here || here.is_contiguous() ? here : keep(here.contiguous());
 }
 
+const Tensor& Call::packed_for(const Tensor& result, const Tensor& tensor) {
+  if (tensor.is_contiguous() || tensor.dtype() != result.dtype()) return packed(tensor);
+  result.copy_from(tensor);
+  return result;
+}
+
 bool Call::can_write_to(const Tensor& target, std::string_view name, Writes writes) const {
   check(!is_read_only(target), "{} is read-only", name);
   check(!overlaps_itself(target), "{} has strides {} for shape {}, so some of its elements share memory",
@@ -28,10 +34,12 @@ bool Call::can_write_to(const Tensor& target, std::string_view name, Writes writ
     // Results that may only interleave are copied one after the other.
     if (earlier && may_overlap(*earlier, target)) return false;
   }
-  if (device_ != home_ || (writes == Writes::packed && !target.is_contiguous())) return false;
+  const bool must_be_packed = writes == Writes::packed || writes == Writes::packed_in_place;
+  const bool may_be_input = writes == Writes::elementwise || writes == Writes::packed_in_place;
+  if (device_ != home_ || (must_be_packed && !target.is_contiguous())) return false;
   return std::none_of(inputs_.begin(), inputs_.end(), [&](const Tensor* input) {
     if (!*input || !may_overlap(*input, target)) return false;
-    return writes != Writes::elementwise || !same_view(*input, target);
+    return !may_be_input || !same_view(*input, target);
   });
 }
 
@@ -77,6 +85,7 @@ void Call::deliver() {
     if (span_) span_.add_bytes(bytes_of(result.written));
   }
   for (std::size_t i = 0; span_ && i < inputs_.size(); ++i) span_.add_bytes(bytes_of(*inputs_[i]));
+  if (has_bad_index_) raise(ErrorCode::index_out_of_range, bad_index_);
   if (step_) record();
 }
 

@@ -41,18 +41,23 @@ OperatorInfo describe(const Description& description, std::initializer_list<Opti
 }
 
 /// The value as the type holds it, or monostate if it cannot.
-Attribute converted(const Attribute& value, AttributeType type) {
+Attribute converted(const Attribute& value, const OptionField& field) {
+  const auto* large = std::get_if<Unsigned>(&value);
+  if (large && (large->value <= INT64_MAX || field.wraps))
+    return converted(static_cast<std::int64_t>(large->value), field);
   const auto* whole = std::get_if<std::int64_t>(&value);
   const auto* text = std::get_if<std::string>(&value);
   const auto* flag = std::get_if<bool>(&value);
   const auto* list = std::get_if<Integers>(&value);
-  switch (type) {
+  switch (field.info.type) {
     case AttributeType::boolean: return flag ? value : Attribute();
-    case AttributeType::integer: return whole ? value : Attribute();
+    case AttributeType::integer:
+      if (large) fail(ErrorCode::invalid_argument, "{} is too large: it must be below 2^63", large->value);
+      return whole ? value : Attribute();
     case AttributeType::choice: return text ? value : Attribute();
     case AttributeType::number:
       if (flag) return std::int64_t{*flag};
-      return whole || std::holds_alternative<double>(value) ? value : Attribute();
+      return whole || large || std::holds_alternative<double>(value) ? value : Attribute();
     case AttributeType::integers:
       if (whole) return Integers(*whole);
       return list && list->is_set() ? value : Attribute();
@@ -93,7 +98,7 @@ void Declaration::fill(void* options, std::span<const Attribute> attributes) con
     }
     try {
       const bool is_kept = field.varying && std::holds_alternative<Tensor>(attributes[i]);
-      const Attribute value = is_kept ? attributes[i] : converted(attributes[i], field.type);
+      const Attribute value = is_kept ? attributes[i] : converted(attributes[i], fields[i]);
       if (std::holds_alternative<std::monostate>(value)) {
         fail(ErrorCode::invalid_argument, "'{}' is not of type {}", attributes[i], field.type);
       }

@@ -69,6 +69,8 @@ struct OptionField {
   void (*set)(void* field, const Attribute& value);
   Attribute (*get)(const void* field);
   const std::type_info* owner;
+  /// Whether an integer of 2^63 or more stands for the negative one that has its bits.
+  bool wraps = false;
 };
 
 /// Every Operator is one of these.

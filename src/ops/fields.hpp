@@ -35,29 +35,27 @@ struct FieldTraits<Integers> : PlainField<Integers, AttributeType::integers> {
   static Attribute get(const Integers& field) { return field.is_set() ? field : Attribute(); }
 };
 
-template <>
-struct FieldTraits<double> : PlainField<double, AttributeType::number> {
-  static double make(const Attribute& value) {
-    const auto* whole = std::get_if<std::int64_t>(&value);
-    return whole ? static_cast<double>(*whole) : std::get<double>(value);
-  }
-};
-
 /// A number that stays exact, for operators that take integer tensors too.
 template <>
 struct FieldTraits<Scalar> {
   static constexpr AttributeType type = AttributeType::number;
   static Attribute get(const Scalar& field) {
+    if (const auto* natural = std::get_if<std::uint64_t>(&field.value)) return Unsigned{*natural};
     const auto* whole = std::get_if<std::int64_t>(&field.value);
-    if (const auto* natural = std::get_if<std::uint64_t>(&field.value)) {
-      return *natural <= INT64_MAX ? Attribute(static_cast<std::int64_t>(*natural))
-                                   : static_cast<double>(*natural);
-    }
     return whole ? Attribute(*whole) : Attribute(std::get<double>(field.value));
   }
   static Scalar make(const Attribute& value) {
+    if (const auto* large = std::get_if<Unsigned>(&value)) return large->value;
     const auto* whole = std::get_if<std::int64_t>(&value);
     return whole ? Scalar(*whole) : Scalar(std::get<double>(value));
+  }
+};
+
+template <>
+struct FieldTraits<double> : PlainField<double, AttributeType::number> {
+  static double make(const Attribute& value) {
+    return std::visit([](auto number) { return static_cast<double>(number); },
+                      FieldTraits<Scalar>::make(value).value);
   }
 };
 

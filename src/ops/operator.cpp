@@ -28,6 +28,8 @@ std::string to_string(const Attribute& value) {
           return "none";
         } else if constexpr (std::is_same_v<T, Tensor>) {
           return "a tensor";
+        } else if constexpr (std::is_same_v<T, Unsigned>) {
+          return std::to_string(held.value);
         } else {
           return formatted("{}", held);
         }

@@ -12,6 +12,12 @@ TORCH = {
     "i32": torch.int32,
     "u32": torch.uint32,
     "i64": torch.int64,
+    "i8": torch.int8,
+    "i16": torch.int16,
+    "u16": torch.uint16,
+    "u64": torch.uint64,
+    "f8e4m3": torch.float8_e4m3fn,
+    "f8e5m2": torch.float8_e5m2,
 }
 
 # (relative, absolute): those of torch.testing.assert_close, except that f64's are tighter.
@@ -20,6 +26,8 @@ TOLERANCES = {
     "bf16": (1.6e-2, 1e-5),
     "f32": (1.3e-6, 1e-5),
     "f64": (1e-11, 1e-11),
+    "f8e4m3": (0, 0),
+    "f8e5m2": (0, 0),
 }
 PART = {"c32": "f32", "c64": "f64"}
 
@@ -29,7 +37,7 @@ def main_dtype(dtypes):
 
 
 def widened(dtype):
-    return "f32" if dtype in ("f16", "bf16") else dtype
+    return "f32" if dtype in ("f16", "bf16", "f8e4m3", "f8e5m2") else dtype
 
 
 def is_inexact(dtype):
@@ -37,7 +45,7 @@ def is_inexact(dtype):
 
 
 def exact(tensor):
-    """The tensor as an oracle takes it."""
+    """The tensor as an oracle takes it. The upper half of u64 is left to test_integers.py."""
     if tensor.dtype == torch.bool:
         return tensor
     if tensor.is_complex():

@@ -15,7 +15,7 @@ SPECIALS = ["nonfinite", "huge"]
 def special_values(kind, dtype, elementwise):
     if not is_inexact(dtype):
         limits = torch.iinfo(TORCH[dtype]) if dtype != "bool" else None
-        return [limits.min, limits.max] if limits and kind == "huge" and elementwise else []
+        return [limits.min, min(limits.max, 2**63 - 1)] if limits and kind == "huge" and elementwise else []
     if kind == "nonfinite":
         return [math.nan, math.inf, -math.inf, 0.0, -0.0]
     largest = torch.finfo(TORCH[PART.get(dtype, dtype)]).max
@@ -37,15 +37,6 @@ def random_data(data, dtype, generator):
     return torch.rand(data.shape, generator=generator, dtype=wide) * (high - low) + low
 
 
-def random_index(index, generator):
-    if index.distinct is None or 0 in index.shape:
-        return torch.randint(max(index.size, 1), index.shape, generator=generator)
-    shape = list(index.shape)
-    shape[index.distinct] = index.size
-    order = torch.rand(shape, generator=generator).argsort(index.distinct)
-    return order.narrow(index.distinct, 0, index.shape[index.distinct])
-
-
 def make(description, dtype, generator, special=None, elementwise=False):
     """A tensor of the dtype that the description asks for; None and lists stay as they are."""
     if description is None:
@@ -55,7 +46,9 @@ def make(description, dtype, generator, special=None, elementwise=False):
     if isinstance(description, Given):
         return torch.tensor(description.values, dtype=torch.float64).to(TORCH[description.dtype or dtype])
     if isinstance(description, Index):
-        return random_index(description, generator).to(TORCH[description.dtype])
+        return torch.randint(max(description.size, 1), description.shape, generator=generator).to(
+            TORCH[description.dtype]
+        )
     if isinstance(description, Condition):
         return random_data(description, "bool", generator)
     data = description if isinstance(description, Data) else Data(description)

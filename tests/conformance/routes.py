@@ -19,7 +19,6 @@ class Route:
     dtype: str | None = None
     # For KERNELRY_CHOOSE. A process reads it once for a class of sizes, so no other test may use that class.
     choices: str = ""
-    vendors: str = "off"
     # Other devices may lack what the kernel needs.
     is_sure_on: Callable = lambda device: True
 
@@ -95,7 +94,9 @@ ROUTES = {
     ),
     **share(
         Route(
-            "conv2d", layer((1, 33, 6, 9), (3, 33, 3, 3), (3,), padding=1), choices="convolution winograd=2"
+            "conv2d",
+            layer((1, 33, 6, 9), (3, 33, 3, 3), (3,), padding=1, precision="winograd"),
+            choices="convolution winograd=2",
         ),
         "convolution_winograd__",
         "spread_filters",
@@ -110,6 +111,13 @@ ROUTES = {
     **share(Route("index_add"), "indexing_", "count_rows", "allot_slots", "fill_slots", "sum_rows"),
     "indexing_sum_nodes": Route("embedding_backward", Sample((3, 5), Given([1] * 200 + [2, 0, 2], "i64"))),
     "indexing_check_indices": Route("index_select", Sample((5, 0), Index((9,), 5))),
+    "indexing_sift_short_lines": Route("index_copy"),
+    **share(
+        Route("index_copy", Sample((301, 3), Index((40,), 301), (40, 3))),
+        "indexing_",
+        "claim_slots",
+        "sift_by_claims",
+    ),
     "indexing_move_elements": Route("gather"),
     "indexing_move_slices": Route("index_select"),
     "indexing_staged_scatter": Route("scatter"),
@@ -145,7 +153,6 @@ ROUTES = {
     "runtime_copy": Route("transpose"),
     "runtime_copy__tiled": Route("transpose", Sample((37, 41))),
     "runtime_copy__squares": Route("transpose", Sample((36, 44))),
-    "vendor_statistics": Route("batch_norm", vendors="always", is_sure_on=is_h100("cuda")),
     "window_sum": Route("upsample_nearest2d_backward"),
     "window_sum__any": Route("upsample_nearest2d_backward", Sample((2, 3, 5), scale=5)),
     **window("maximum", "max_pool2d"),

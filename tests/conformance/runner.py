@@ -14,6 +14,7 @@ from conformance.table import DECLARED, Data, Given, Sample, as_tuple, gradients
 
 NAMES = {dtype: name for name, dtype in TORCH.items()}
 STATISTICS = ("mean", "var")
+MANY_VALUES = 32
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,29 @@ def magnitudes(tensor):
     return tensor.abs().to(tensor.dtype) if tensor.is_floating_point() or tensor.is_complex() else tensor
 
 
-def assert_close(row, name, actual, expected, terms):
+def allowed_error(row, dtype, expected, terms, is_ordinary):
+    dtype = PART.get(dtype, dtype)
+    relative, absolute = TOLERANCES[dtype]
+    size = expected.abs().nan_to_num(0, 0, 0)
+    # A narrow result is rounded once, from a sum that errs only as an f32 does.
+    summed = TOLERANCES[widened(dtype)][0]
+    allowed = absolute + relative * size
+    if row.error == "largest":
+        allowed = absolute + torch.maximum(relative * size, summed * size.max())
+    if terms is not None:
+        allowed = allowed + summed * terms.abs().nan_to_num(0, 0, 0)
+    # However small the values are, zeros must fail for the larger half. That cannot be asked of a few values,
+    # or beside huge ones, since they may be all that is left where terms cancel.
+    values = size[size > 0]
+    if is_ordinary and len(values) >= MANY_VALUES:
+        limits = torch.finfo(TORCH[dtype])
+        allowed = torch.minimum(
+            allowed, size.clamp(min=values.median()) / 8 + limits.smallest_normal * limits.eps
+        )
+    return allowed
+
+
+def assert_close(row, name, actual, expected, terms, is_ordinary=True):
     dtype = NAMES[actual.dtype]
     assert actual.shape == expected.shape, f"{name} has the wrong shape"
     rounded = exact(expected.to(actual.dtype))
@@ -86,14 +109,7 @@ def assert_close(row, name, actual, expected, terms):
         if not row.tells_nan_from_infinity:
             wrong &= actual.isfinite() | rounded.isfinite()
     if is_inexact(dtype) and row.error != "exact" and expected.numel():
-        relative, absolute = TOLERANCES[PART.get(dtype, dtype)]
-        size = expected.abs().nan_to_num(0, 0, 0)
-        allowed = absolute + relative * (size.max() if row.error == "largest" else size)
-        if terms is not None:
-            allowed = allowed + TOLERANCES[widened(PART.get(dtype, dtype))][0] * terms.abs().nan_to_num(
-                0, 0, 0
-            )
-        wrong &= ~((actual - expected).abs() <= allowed)
+        wrong &= ~((actual - expected).abs() <= allowed_error(row, dtype, expected, terms, is_ordinary))
     if wrong.any():
         at = tuple(wrong.nonzero()[0].tolist())
         raise AssertionError(
@@ -123,8 +139,11 @@ def check(row, case, dtype, device):
 
     inputs = [make(description) for description in case.sample.inputs]
     attributes = dict(case.sample.attributes)
-    # An attribute that is Given is passed in a tensor.
+    # An attribute that is Given is passed in a tensor, as a count must be for a graph.
     held = {name: value for name, value in attributes.items() if isinstance(value, Given)}
+    if case.in_graph:
+        counts = [a for a in declared["attributes"] if a["varying"] and a["type"] == "integer"]
+        held = {a["name"]: Given(attributes.get(a["name"], a["default"]), "i64") for a in counts} | held
     attributes |= {name: value.values for name, value in held.items()}
     if not declared["inputs"]:
         attributes["dtype"] = dtype
@@ -163,4 +182,4 @@ def check(row, case, dtype, device):
             output.tensor.copy_from(result)
     device.synchronize()
     for name, output, value, term in zip(names, outputs, expected, terms, strict=True):
-        assert_close(row, name, output.read(), value, term)
+        assert_close(row, name, output.read(), value, term, case.special is None)

@@ -23,11 +23,10 @@ class Data:
 
 @dataclass(frozen=True)
 class Index:
-    """Indices below `size`. If `distinct`, no two along that dim are equal."""
+    """Indices below `size`."""
 
     shape: tuple
     size: int
-    distinct: int | None = None
     dtype: str = "i64"
 
 
@@ -69,7 +68,8 @@ class Row:
     #   "each"    nothing
     #   "terms"   the sum of the magnitudes of its terms (the oracle of the inputs' magnitudes), at the
     #             precision of the accumulator
-    #   "largest" the result's largest value, where the terms are not simple products
+    #   "largest" the result's largest value, at the same precision, where the terms are not
+    #             simple products
     #   "exact"   there is no tolerance
     error: str = "each"
     # Whether an infinity must be told from a NaN. Where they cancel, that depends on the order of the steps.

@@ -3,14 +3,15 @@
 import random
 
 import pytest
+import torch
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from conformance.dtypes import main_dtype
+from conformance.dtypes import TORCH, main_dtype
 from conformance.families import ROWS
 from conformance.inputs import SPECIALS
 from conformance.layouts import LAYOUTS
-from conformance.runner import Case, check
+from conformance.runner import Case, assert_close, check
 from conformance.table import DECLARED
 
 
@@ -46,6 +47,17 @@ def run(row, calls, device):
 
 def test_every_operator_has_a_row():
     assert sorted(ROWS) == sorted(DECLARED)
+
+
+@pytest.mark.parametrize("dtype", ["f16", "bf16", "f32", "f64"])
+@pytest.mark.parametrize("name", ["softmax", "softmax_backward", "sum"])
+def test_zeros_do_not_pass_for_small_values(name, dtype):
+    expected = (2 * torch.randn(50257, generator=torch.Generator().manual_seed(0)).double()).softmax(0)
+    actual = expected.to(TORCH[dtype], copy=True)
+    assert_close(ROWS[name], "y", actual, expected, torch.ones_like(expected))
+    actual[expected.median(0).indices] = 0
+    with pytest.raises(AssertionError, match="1 of 50257 values of y are wrong"):
+        assert_close(ROWS[name], "y", actual, expected, torch.ones_like(expected))
 
 
 @pytest.mark.parametrize("name", ROWS)

@@ -56,7 +56,7 @@ def test_a_call_launches(kernel, device, monkeypatch):
     row = ROWS[route.operator]
     dtype = route.dtype or main_dtype(DECLARED[route.operator]["dtypes"])
     monkeypatch.setenv("KERNELRY_CHOOSE", route.choices)
-    kr.configure(vendors=route.vendors)
+    kr.configure(vendors="off")
     with kr.Profiler() as profiler:
         check(row, Case(route.sample or row.samples[0]), dtype, device)
     if kernel not in launched(profiler) and not route.is_sure_on(device):
@@ -75,7 +75,7 @@ TUNED = [
     ("rms_norm_backward", "f32", [(3, 2056), (3, 2056), (2056,)], {}),
     ("matmul", "f32", [(35, 261), (261, 3)], {}),
     ("matmul", "f16", [(40, 72), (72, 136)], {}),
-    ("conv2d", "f32", [(1, 65, 5, 6), (2, 65, 3, 3)], {}),
+    ("conv2d", "f32", [(1, 65, 5, 6), (2, 65, 3, 3)], {"precision": "winograd"}),
     ("max_pool2d", "f32", [(2, 35, 37)], {"kernel_size": 3, "stride": 1}),
     ("upsample_bilinear2d", "f32", [(1, 2, 19, 12)], {"size": (37, 28)}),
     ("fft", "c32", [(19, 384)], {}),

@@ -93,14 +93,14 @@ TEST_P(ElementwiseOps, GeluAndItsGradient) {
   }
 }
 
-TEST_P(ElementwiseOps, CastTruncatesAndSaturates) {
+TEST_P(ElementwiseOps, CastSaturatesFloatsAndWrapsIntegers) {
   const Tensor x = Tensor::from(std::vector<float>{-1.9, 2.9, NAN, 1e20, -INFINITY, 300}, device());
   EXPECT_THAT(cast(x, {DType::i32}).to_vector<int>(), ElementsAre(-1, 2, 0, INT32_MAX, INT32_MIN, 300));
   EXPECT_THAT(cast(x, {DType::i64}).to_vector<std::int64_t>(),
               ElementsAre(-1, 2, 0, INT64_MAX, INT64_MIN, 300));
   EXPECT_THAT(cast(x, {DType::u8}).to_vector<std::uint8_t>(), ElementsAre(0, 2, 0, 255, 0, 255));
   const Tensor whole = Tensor::from(std::vector<std::int64_t>{-5, 0, 1LL << 40}, device());
-  EXPECT_THAT(cast(whole, {DType::u32}).to_vector<std::uint32_t>(), ElementsAre(0, 0, UINT32_MAX));
+  EXPECT_THAT(cast(whole, {DType::u32}).to_vector<std::uint32_t>(), ElementsAre(UINT32_MAX - 4, 0, 0));
   EXPECT_THAT(cast(whole, {DType::boolean}).to_vector<bool>(), ElementsAre(true, false, true));
   EXPECT_EQ(cast(whole, {DType::c32}).to_vector<std::complex<float>>()[0], -5.0F);
 }

@@ -1,6 +1,8 @@
 """The elementwise and random operators, at the inputs that other libraries got wrong."""
 
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -74,9 +76,55 @@ def test_dropout_is_its_own_backward(device):
     assert not np.array_equal(kr.dropout(ones, p=0.25, seed=3, offset=2), y)
 
 
+def test_a_seed_and_an_offset_have_64_bits(device):
+    def draws(seed, offset):
+        return kr.uniform(shape=8, seed=seed, offset=offset, device=device).tolist()
+
+    assert draws(2**64 - 1, 2**63) == draws(-1, -(2**63)) != draws(2**63 - 1, 2**63)
+
+
+def test_any_byte_but_zero_is_true(device):
+    raw = np.tile(np.array([0, 1, 2, 255, 3, 0], "u1"), 7)
+    x, truth = kr.asarray(raw.view("?"), device=device), raw != 0
+    ones = kr.full(shape=len(raw), value=1, dtype="bool", device=device)
+    assert kr.sum(x).item() == 28
+    assert_array_equal(kr.sum(x.reshape(2, -1), dim=0), truth.reshape(2, -1).sum(0))
+    assert_array_equal(kr.cumsum(x), truth.cumsum())
+    for y in (
+        kr.eq(x, ones),
+        kr.where(x, ones, kr.ne(ones, ones)),
+        *(x.astype(each) for each in ("u8", "i64", "f32")),
+    ):
+        assert_array_equal(y.numpy().astype("f4"), truth)
+
+
+def test_a_cast_between_integers_wraps(device):
+    assert kr.asarray([256, 300, -1], "i32", device).astype("u8").tolist() == [0, 44, 255]
+    assert kr.asarray([2**32 + 5, 2**31], "i64", device).astype("i32").tolist() == [5, -(2**31)]
+    assert kr.asarray([256.0, -1, math.nan], device=device).astype("u8").tolist() == [255, 0, 0]
+
+
+def test_no_lane_divides_by_a_value_that_is_not_there(device):
+    # With faulthandler, a trap ends the process.
+    program = f"""
+import kernelry as kr
+a, b = (kr.full(shape=(3, 7), value=value, dtype="i32", device="{device}") for value in (7, 2))
+kr.add(a, b)
+import faulthandler; faulthandler.enable()
+for part in [(0, slice(1)), (..., slice(5)), (..., slice(1)), (..., slice(None, None, 2))]:
+    assert (kr.elementwise("a / b + a % b", a=a[part], b=b[part]).numpy() == 4).all()
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
+        (lambda x: kr.elementwise("p + q", p=x, q=x.astype("f16")), "q is f16 where p is f32"),
+        (lambda x: kr.elementwise("p + q", p=x, q=kr.cat([x, x])), r"q has shape \[4\]"),
+        (lambda x: kr.cat([x, x, x.astype("f16")]), r"tensors\[2\] is f16 where tensors\[0\] is f32"),
+        (lambda x: kr.dropout(x, p=0, seed=2**64), "seed does not fit 64 bits"),
+        (lambda x: kr.softmax(x, dim=2**63), "dim: 9223372036854775808 is too large"),
         (lambda x: kr.clamp(x), "min and max are both unset"),
         (lambda x: kr.clamp(x.astype("u8"), min=-1), "u8 cannot hold"),
         (lambda x: kr.where(x, x, x), "condition is f32, and must be bool"),

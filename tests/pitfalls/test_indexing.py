@@ -72,8 +72,53 @@ def test_each_axis_is_checked(device):
 def test_duplicates(device):
     x, at, src = filled(2, 0, device), filled(3, 0, device, "i64"), kr.asarray([1.0, 2, 3], device=device)
     assert kr.scatter_add(x, at, src, dim=0).tolist() == kr.index_add(x, at, src).tolist() == [6, 0]
-    for y in (kr.scatter(x, at, src, dim=0), kr.index_copy(x, at, src)):
-        assert y.tolist() in ([1, 0], [2, 0], [3, 0])
+    assert kr.scatter(x, at, src, dim=0).tolist() == kr.index_copy(x, at, src).tolist() == [3, 0]
+
+
+# Short lines, a claim for each row, and claims in a hash table whose values are multiples of its size.
+@pytest.mark.parametrize(("rows", "count", "step"), [(5, 20, 1), (50, 3000, 1), (40960, 200, 512)])
+def test_the_last_of_repeated_rows_is_copied_whole(rows, count, step, device):
+    at = np.random.default_rng(0).integers(0, rows // step, count) * step
+    src = np.arange(count * 37, dtype="f4").reshape(count, 37)
+    expected = np.full((rows, 37), -1, "f4")
+    for place, row in zip(at, src, strict=True):
+        expected[place] = row
+    x, at, src = filled((rows, 37), -1, device), kr.asarray(at, device=device), kr.asarray(src, device=device)
+    assert_array_equal(kr.index_copy(x, at, src), expected)
+    assert_array_equal(kr.index_copy(x.T, at, src.T, dim=1), expected.T)
+    spread = at[:, None].expand(src.shape)
+    for index in (spread, spread.contiguous()):
+        assert_array_equal(kr.scatter(x, index, src, dim=0), expected)
+
+
+@pytest.mark.parametrize("count", [1, 20, 100])
+def test_a_bad_index_among_written_rows_is_skipped(count, device):
+    at = kr.asarray([7] + [0] * (count - 1), device=device)
+    x = filled((2, 3), 0, device)
+    expect_out_of_range(lambda: kr.index_copy(x, at, filled((count, 3), 1, device), out=x), device)
+    assert x.tolist() == [[count > 1] * 3, [0] * 3]
+
+
+# Each reads a table [2, 5] of ones and an index [3], and writes to `out`.
+READERS = {
+    "embedding": lambda x, at, out: kr.embedding(x, at, out=out),
+    "index_select": lambda x, at, out: kr.index_select(x, at, out=out),
+    "strided index_select": lambda x, at, out: kr.index_select(x.T, at, dim=1, out=out.T),
+    "gather": lambda x, at, out: kr.gather(x, at[:, None].expand((3, 5)), dim=0, out=out),
+    "cross_entropy": lambda x, at, out: kr.cross_entropy(x[:1].expand((3, 5)), at, out=out[:, 0]),
+    "cross_entropy_backward": lambda x, at, out: kr.cross_entropy_backward(
+        x[0, :3], kr.asarray([[1.0] * 5, [math.nan] * 5, [1.0] * 5], device=x.device), at, out=out
+    ),
+}
+
+
+@pytest.mark.parametrize("name", READERS)
+@pytest.mark.parametrize("bad", [7, -1, 2**32])
+def test_a_bad_index_gives_zeros(name, bad, device):
+    x, out = filled((2, 5), 1, device), filled((3, 5), math.nan, device)
+    expect_out_of_range(lambda: READERS[name](x, kr.asarray([1, bad, 0], device=device), out), device)
+    written = out.numpy()[:, : 1 if name == "cross_entropy" else 5]
+    assert (written[1] == 0).all() and (np.abs(written[::2]) > 0.1).all()
 
 
 def test_f16_duplicates_add_in_f32(device):

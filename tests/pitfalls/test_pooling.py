@@ -1,6 +1,7 @@
 """Pooling, at the inputs that other libraries got wrong."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -102,6 +103,43 @@ def test_an_index_out_of_range(index, window, device):
         gradient(index).tolist()
     assert raised.value.code == "index_out_of_range"
     assert gradient(1).tolist() == [[0, 7, 0]]
+
+
+def expect_outside_window(index, call):
+    with pytest.raises(kr.Error, match=f"\\b{index}\\b") as raised:
+        call().tolist()
+    assert raised.value.code == "index_out_of_range"
+
+
+def test_an_index_in_another_window_is_out_of_range(device):
+    g, indices = row([1, 2], device), row([7, 2], device, "i64")
+    expect_outside_window(7, lambda: kr.max_pool2d_backward(g, indices, kernel_size=2, input_shape=(2, 4)))
+
+
+@pytest.mark.parametrize(
+    ("shape", "window"),
+    [
+        ((6, 8), {"kernel_size": 3, "stride": 2, "padding": 1}),
+        ((4, 4), {"kernel_size": 2, "stride": 2, "padding": 1}),
+        ((5, 6), {"kernel_size": 2, "stride": 1, "dilation": 2}),
+        ((7, 8), {"kernel_size": 2, "stride": 5}),
+        ((4, 3, 4), {"kernel_size": 2, "stride": (2, 1, 2), "padding": (1, 0, 0)}),
+    ],
+)
+def test_each_index_is_held_to_its_own_window(shape, window, device):
+    name, inputs = f"max_pool{len(shape)}d", math.prod(shape)
+    # Plane i has its one maximum at place i, so it wins just where a window reads that place.
+    reads = (
+        getattr(kr, name)(kr.asarray(np.eye(inputs, dtype="f4").reshape(-1, *shape)), **window).numpy() > 0
+    )
+    g = kr.full(shape=reads.shape[1:], value=1, device=device)
+    generator = np.random.default_rng(0)
+    for output in np.ndindex(g.shape):
+        indices = reads.argmax(0)
+        indices[output] = generator.choice(np.flatnonzero(~reads[(..., *output)]))
+        moved = kr.asarray(indices, device=device)
+        gradient = partial(getattr(kr, f"{name}_backward"), g, moved, **window, input_shape=shape)
+        expect_outside_window(indices[output], gradient)
 
 
 def test_a_batch_may_pass_a_grid_axis(device):

@@ -7,8 +7,9 @@ namespace kernelry {
 
 struct RandomOptions {
   Required<Integers> shape;
+  /// All 64 bits count, so 2^64 - 1 is the same seed or offset as -1.
   Required<std::int64_t> seed;
-  /// Each offset selects a stream of its own.
+  /// Each offset selects a stream of its own. A graph records only one that is a tensor.
   Varying<std::int64_t> offset = 0;
   DType dtype = DType::f32;
   /// If unset, out's device or the best one.

@@ -27,7 +27,7 @@ BuiltinKernel::Description arange_kernel(const char* entry_point, DTypeSet dtype
 const BuiltinKernel arange_integers(arange_kernel("arange_integers", integers));
 const BuiltinKernel arange_floats(arange_kernel("arange_floats", floats));
 
-/// It holds every i64, so whole numbers are counted exactly.
+/// It holds every i64 and u64, so whole numbers are counted exactly.
 using Exact = long double;
 
 std::int64_t count_steps(const Call& call, const ArangeOptions& options) {
@@ -50,9 +50,9 @@ void check_integers(const Call& call, const ArangeOptions& options, std::int64_t
              "step is {}, and must be an integer for {}", value_as<double>(options.step), options.dtype);
   call.number("start", options.start);
   const Exact last = value_as<Exact>(options.start) + std::max<std::int64_t>(count - 1, 0) * step;
-  call.number("the last value", last >= INT64_MIN && last <= INT64_MAX
-                                    ? Scalar(static_cast<std::int64_t>(last))
-                                    : Scalar(last));
+  const IntegerRange range(options.dtype);
+  call.check(last >= range.least && last <= range.greatest, "the last value is {}, which {} cannot hold",
+             static_cast<double>(last), options.dtype);
 }
 
 }  // namespace
@@ -67,7 +67,7 @@ Tensor arange(const ArangeOptions& options) {
   const Kernel& kernel = (is_integer(options.dtype) ? arange_integers : arange_floats)
                              .get(call.device(), options.dtype, {group_size(call.device())});
   if (is_integer(options.dtype)) {
-    kernel.launch(Items{count}, y, count, value_as<std::int64_t>(options.start),
+    kernel.launch(Items{count}, y, count, value_as<std::int64_t>(call.number("start", options.start)),
                   value_as<std::int64_t>(options.step));
   } else {
     const auto start = value_as<double>(call.number("start", options.start));

@@ -4,14 +4,15 @@
 namespace kernelry {
 namespace {
 
-const Operator& cast_op = declare(
-    cast,
-    {.name = "cast",
-     .family = "elementwise",
-     .inputs = "x",
-     .dtypes = any_dtype,
-     .help = "x as another dtype: to nearest even for a float, truncated and saturated for an integer."},
-    {{"dtype", &CastOptions::dtype}});
+const Operator& cast_op =
+    declare(cast,
+            {.name = "cast",
+             .family = "elementwise",
+             .inputs = "x",
+             .dtypes = any_dtype,
+             .help = "x as another dtype. A float is the nearest, with ties to even. An integer wraps from "
+                     "an integer, and is truncated and saturated from a float, with 0 for NaN."},
+            {{"dtype", &CastOptions::dtype}});
 
 const Elementwise cast_elements({.name = "cast",
                                  .dtypes = any_dtype,
@@ -27,8 +28,10 @@ const Operator& full_op = declare(
      {"dtype", &FullOptions::dtype},
      {"device", &FullOptions::device}});
 
-const Elementwise full_elements(
-    {.name = "full", .dtypes = floats | integers | booleans, .numbers = "value", .body = "y = value"});
+const Elementwise full_elements({.name = "full",
+                                 .dtypes = floats | byte_floats | integers | booleans,
+                                 .numbers = "value",
+                                 .body = "y = value"});
 const Elementwise full_complex({.name = "full",
                                 .dtypes = complexes,
                                 .numbers = "typeof(real().re) value",

@@ -31,13 +31,9 @@ const Elementwise clamp_elements({.name = "clamp",
 
 /// The bounds that change no value of the dtype.
 std::pair<Scalar, Scalar> widest_bounds(DType dtype) {
-  switch (dtype) {
-    case DType::u8: return {0, UINT8_MAX};
-    case DType::i32: return {INT32_MIN, INT32_MAX};
-    case DType::u32: return {0, UINT32_MAX};
-    case DType::i64: return {INT64_MIN, INT64_MAX};
-    default: return {-HUGE_VAL, HUGE_VAL};
-  }
+  if (!is_integer(dtype)) return {-HUGE_VAL, HUGE_VAL};
+  const IntegerRange range(dtype);
+  return {range.least, range.greatest};
 }
 
 }  // namespace

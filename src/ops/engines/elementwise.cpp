@@ -78,9 +78,11 @@ void Elementwise::run_on_cpu(const Call& call, const Operands& operands, Walk& w
     std::array<dialect::HostFunction::Operand, 2 * Operands::capacity> arguments;
     std::size_t argument_count = operands.count();
     for (const Scalar& number : numbers) {
-      const void* value = std::visit([](const auto& held) -> const void* { return &held; }, number.value);
-      const DType dtype = std::holds_alternative<double>(number.value) ? DType::f64 : DType::i64;
-      arguments.at(argument_count++) = {const_cast<void*>(value), dtype, 0};
+      arguments.at(argument_count++) = std::visit(
+          []<class T>(const T& held) {
+            return dialect::HostFunction::Operand{const_cast<T*>(&held), dtype_of<T>(), 0};
+          },
+          number.value);
     }
     const auto next_run = [&]() -> std::int64_t {
       if (begin == end) return 0;

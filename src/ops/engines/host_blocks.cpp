@@ -11,6 +11,15 @@
 namespace kernelry {
 namespace {
 
+/// A tensor's bool may be any byte, which C++'s may not.
+struct ByteAsBool {
+  ByteAsBool() = default;
+  explicit ByteAsBool(std::int64_t value) : byte(value != 0) {}
+  explicit operator std::int64_t() const { return byte != 0; }
+
+  std::uint8_t byte;
+};
+
 /// Calls the function with a value of the dtype's own C++ type, and one of its host dtype's.
 template <class Function>
 void with_types(DType dtype, Function function) {
@@ -20,8 +29,12 @@ void with_types(DType dtype, Function function) {
     // NOLINTNEXTLINE(bugprone-branch-clone): the types differ
     case DType::f32: return function(float(), float());
     case DType::f64: return function(double(), double());
-    case DType::boolean: return function(bool(), std::int64_t());
+    case DType::boolean: return function(ByteAsBool(), std::int64_t());
     case DType::u8: return function(std::uint8_t(), std::int64_t());
+    case DType::i8: return function(std::int8_t(), std::int64_t());
+    case DType::i16: return function(std::int16_t(), std::int64_t());
+    case DType::u16: return function(std::uint16_t(), std::int64_t());
+    case DType::u64: return function(std::uint64_t(), std::uint64_t());
     case DType::i32: return function(std::int32_t(), std::int64_t());
     case DType::u32: return function(std::uint32_t(), std::int64_t());
     case DType::i64: return function(std::int64_t(), std::int64_t());

@@ -1,4 +1,4 @@
-// CPU forms compute on packed arrays of f32, f64 or i64. These move other dtypes and strides to and from
+// CPU forms compute on packed arrays of f32, f64, i64 or u64. These move other dtypes and strides to and from
 // them.
 #pragma once
 
@@ -15,7 +15,7 @@ inline constexpr std::int64_t elements_per_task = 1 << 15;
 
 /// What a CPU form computes in, for a dtype that is not complex.
 constexpr DType host_dtype(DType dtype) {
-  if (!is_floating(dtype)) return DType::i64;
+  if (!is_floating(dtype)) return dtype == DType::u64 ? DType::u64 : DType::i64;
   return dtype == DType::f64 ? DType::f64 : DType::f32;
 }
 

@@ -16,6 +16,12 @@ std::array<KernelArgument, max_arguments> blank_arguments(std::index_sequence<po
   return {KernelArgument(positions)...};
 }
 
+/// A launch refuses a float that its parameter cannot hold, which the CPU forms round to infinity.
+Scalar as_real(const Call& call, const Scalar& number) {
+  const bool is_fraction = std::holds_alternative<double>(number.value);
+  return is_fraction && widened(call.dtype()) == DType::f32 ? Scalar(value_as<float>(number)) : number;
+}
+
 }  // namespace
 
 int group_size(Device device, int wanted) {
@@ -89,7 +95,7 @@ void OperandKernel::launch(const Call& call, const Launch& launch) const {
   std::size_t count = 0;
   // An absent operand is never read, but its buffer needs some tensor.
   for (int k = 0; k < operands.count(); ++k) arguments.at(count++) = operands[operands[k] ? k : 0];
-  for (const Scalar& number : launch.numbers) arguments.at(count++) = number;
+  for (const Scalar& number : launch.numbers) arguments.at(count++) = as_real(call, number);
   arguments.at(count++).value = std::as_bytes(launch.walk.numbers());
   for (const KernelArgument& argument : launch.arguments) arguments.at(count++) = argument;
   kernel.launch(LaunchConfig{launch.size}, std::span<const KernelArgument>(arguments.data(), count));

@@ -11,7 +11,7 @@ namespace kernelry {
 int group_size(Device device, int wanted = 256);
 
 /// An item of a list of operands, written "[type] name". A tensor's type is T unless it is given as `real`, a
-/// dtype other than f16, bf16 and u8, or `auto` for the dtype that it is launched with. A number's is `real`.
+/// dtype that is its own widened one, or `auto` for the dtype that it is launched with. A number's is `real`.
 struct OperandName {
   std::string name;
   std::string stored_type;

@@ -15,6 +15,7 @@ const Tunable steps_a_lane("reduction packs a thread", {16, 4, 8, 32});
 constexpr std::int64_t few_outputs = 1024;
 /// A thread takes this many packs before the work is split further.
 constexpr std::int64_t least_trips = 16;
+constexpr std::int64_t narrowest_host_columns = 16;
 
 OperandKernel make_kernel(const Reduction::Description& function, const char* variant,
                           const char* entry_point, bool by_columns) {
@@ -68,6 +69,12 @@ void Reduction::run(Call& call, DimSet dims, List<TensorRef> inputs, List<Tensor
   const DimSet kept = all_dims(shape.size()) & ~dims;
   ReductionPlan plan{operands, static_cast<int>(inputs.size()), numbers, Walk(operands)};
   plan.by_columns = operands.least_step(0, kept) < operands.least_step(0, dims);
+  if (plan.by_columns && takes_cpu_form(call.device())) {
+    // Each step of the column form is a call, which a short run of outputs does not pay for.
+    Walk columns(operands);
+    const std::int64_t reduced = inputs[0]->numel() / columns.nest(operands, kept, 0).count;
+    plan.by_columns = columns.run_length() >= std::min(reduced, narrowest_host_columns);
+  }
   if (!plan.by_columns) plan.kept = plan.walk.nest(operands, kept, 0);
   plan.reduced = plan.walk.nest(operands, dims, uses_position_ ? Walk::keep_order : 0);
   if (plan.by_columns) plan.kept = plan.walk.nest(operands, kept, 0);
@@ -88,7 +95,9 @@ void Reduction::launch(const Call& call, const ReductionPlan& plan) const {
 
   int pack = Packing::widest(plan.operands, walk, plan.input_count);
   // The column form keeps a Total for each element of each thread's pack in shared memory.
-  const std::size_t total_size = field_count_ * sizeof(std::int64_t);
+  std::size_t total_size = 0;
+  for (int i = 0; i < field_count_; ++i)
+    total_size = std::max(total_size, field_count_ * item_size(field_dtype(call, i)));
   while (plan.by_columns && pack > 1 && threads * pack * total_size > device.properties().shared_memory) {
     pack /= 2;
   }

@@ -15,6 +15,10 @@ namespace kernelry {
 ///   void finish(out the outputs..., the numbers..., Total total, index_t count)
 ///
 /// `lift` takes one element and its place among the reduced ones. `combine` is associative and commutative.
+///
+/// A field that only rare values need can stay off the hot path. The file defines ATTEMPTS as 2, and has
+/// `bool complete(inout Total total)`, which sets that field from the others, or gives false if it cannot.
+/// The compiler then drops the field from a thread's first attempt.
 class Reduction {
 public:
   /// The lists are as OperandName describes.

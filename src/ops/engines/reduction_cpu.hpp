@@ -124,6 +124,7 @@ HostReducer float_reducer_of(DType dtype, void (*fold_row)(void*, const HostStre
 template <template <class> class Form>
 HostReducer host_reducer_of(DType dtype) {
   if (dtype == DType::i64) return host_reducer<Form, std::int64_t>();
+  if (dtype == DType::u64) return host_reducer<Form, std::uint64_t>();
   return dtype == DType::f64 ? host_reducer<Form, double>() : host_reducer<Form, float>();
 }
 

@@ -33,7 +33,8 @@ public:
   };
 
   /// Inputs, weights and outputs broadcast to the first input's shape. The others have that shape reduced
-  /// over the dim, with or without keepdim. With sums, that shape is a matrix's, and the dim is 1.
+  /// over the dim, with or without keepdim. With sums, that shape is a matrix's, and the dim is 1. An output
+  /// may be exactly an input.
   struct Arguments {
     List<TensorRef> inputs;
     List<TensorRef> weights;

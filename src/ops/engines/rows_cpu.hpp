@@ -40,6 +40,7 @@ struct HostRow {
   std::array<void*, Operands::capacity> operands{};
 };
 
+/// An output may be an input's memory, so a form writes it only where it has no more use for that input.
 using RowForm = void (*)(const HostRow& row);
 
 void run_rows_on_cpu(const Call& call, const RowPlan& plan, RowForm form);

@@ -169,6 +169,24 @@ HWY_INLINE double dot_of(std::int64_t count, const Real* a, const Real* b) {
   return sum_of(count, product, a, b);
 }
 
+/// As SHRINK in wide_sum.kr.
+template <class Real>
+inline constexpr Real shrinking = std::is_same_v<Real, double> ? 0x1p-540 : 0x1p-80;
+
+/// The sum of the squares of values times `shrink`, which is 1 unless that overflows.
+template <class Real>
+struct Squares {
+  Squares(std::int64_t count, const Real* x) : sum(dot_of(count, x, x)) {
+    if (std::isfinite(sum)) return;
+    shrink = shrinking<Real>;
+    const auto square = [k = splat(shrink)](auto x) HWY_ATTR { return x * k * (x * k); };
+    sum = sum_of(count, square, x);
+  }
+
+  double sum;
+  Real shrink = 1;
+};
+
 /// The greatest value. Where there is a NaN, any of the values.
 template <class Real>
 HWY_INLINE Real max_of(std::int64_t count, const Real* x) {

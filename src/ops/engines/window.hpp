@@ -16,7 +16,7 @@ enum class WindowRule {
   maximum,
   /// Also writes `indices`.
   indexed_maximum,
-  /// Sums the sources whose entry in `indices` names the target.
+  /// Sums the sources whose entry in `indices` names the target. One that is outside its window is an error.
   routed,
   weighted,
 };
@@ -48,5 +48,6 @@ struct Sliding {
 
 void slide(const Call& call, const Sliding& sliding);
 void slide_on_cpu(const Call& call, const Sliding& sliding);
+void route_on_cpu(const Call& call, const Sliding& sliding);
 
 }  // namespace kernelry

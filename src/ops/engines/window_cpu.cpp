@@ -75,7 +75,7 @@ public:
       fold(runs[r], plane, step == 1 ? results_.data() : part_.data());
       for (std::int64_t i = 0; step > 1 && i < runs[r].count; ++i) results_[r + i * step] = part_[i];
     }
-    if (!sliding_.backward) divide_by_taps(sliding_, z, y, results_.data());
+    if (!sliding_.backward && is_mean()) finish_means(runs[0], z, y);
     if (sliding_.indices) write_indices(z, y, sliding_.indices.data<std::int64_t>() + row * width_);
     copy_every(1, results_.data(), width_, writer_.start(row * width_, width_));
     writer_.finish();
@@ -86,6 +86,24 @@ private:
 
   bool is_maximum() const {
     return sliding_.rule == WindowRule::maximum || sliding_.rule == WindowRule::indexed_maximum;
+  }
+
+  bool is_mean() const {
+    return sliding_.rule == WindowRule::mean || sliding_.rule == WindowRule::mean_of_inside;
+  }
+
+  /// A sum that has overflowed is made again from shrunk values.
+  void finish_means(const WindowRun<Real>& run, std::int64_t z, std::int64_t y) {
+    const bool may_have_overflowed = !std::isfinite(sum_of(width_, results_.data()));
+    divide_by_taps(sliding_, z, y, results_.data());
+    if (!may_have_overflowed) return;
+    fold_terms<Real>(run, 0, part_.data(), [](auto total, auto values, std::int64_t) HWY_ATTR {
+      return total + values * splat(shrinking<Real>);
+    });
+    divide_by_taps(sliding_, z, y, part_.data());
+    for (std::int64_t x = 0; x < width_; ++x) {
+      if (!std::isfinite(results_[x])) results_[x] = part_[x] / shrinking<Real>;
+    }
   }
 
   void fold(const WindowRun<Real>& run, std::int64_t plane, Real* results) {
@@ -174,39 +192,11 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace kernelry {
-namespace {
-
-/// One thread has the whole of a plane, so it may scatter, which is less work than to gather.
-template <class Real>
-void route_planes(const Call& call, const Sliding& sliding) {
-  const std::int64_t inputs = sliding.window.inputs();
-  const std::int64_t outputs = sliding.window.outputs();
-  const auto route = [&](std::int64_t begin, std::int64_t end) {
-    RowWriter<Real> writer(sliding.target);
-    std::vector<Real> values_room;
-    std::vector<std::int64_t> indices_room;
-    for (std::int64_t plane = begin; plane < end; ++plane) {
-      const Real* values = widened_row(sliding.source, plane * outputs, outputs, values_room);
-      const std::int64_t* indices = widened_row(sliding.indices, plane * outputs, outputs, indices_room);
-      Real* totals = writer.start(plane * inputs, inputs);
-      std::fill_n(totals, inputs, Real(0));
-      for (std::int64_t i = 0; i < outputs; ++i) {
-        call.check_index(indices[i], inputs);
-        totals[indices[i]] += values[i];
-      }
-      writer.finish();
-    }
-  };
-  cpu::parallel_for(sliding.target_planes(), ceil_div(elements_per_task, inputs), std::cref(route));
-}
-
-}  // namespace
 
 void slide_on_cpu(const Call& call, const Sliding& sliding) {
-  const bool is_f64 = call.dtype() == DType::f64;
-  if (sliding.rule == WindowRule::routed)
-    return (is_f64 ? route_planes<double> : route_planes<float>)(call, sliding);
-  (is_f64 ? KERNELRY_BEST_TARGET(slide_rows<double>) : KERNELRY_BEST_TARGET(slide_rows<float>))(sliding);
+  if (sliding.rule == WindowRule::routed) return route_on_cpu(call, sliding);
+  (call.dtype() == DType::f64 ? KERNELRY_BEST_TARGET(slide_rows<double>)
+                              : KERNELRY_BEST_TARGET(slide_rows<float>))(sliding);
 }
 
 }  // namespace kernelry

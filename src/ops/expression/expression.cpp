@@ -83,9 +83,8 @@ Elementwise compile(const Call& call, const std::string& expression, const std::
 }
 
 std::shared_ptr<const Elementwise> function_of(const Call& call, const ExpressionOptions& options,
-                                               std::size_t count) {
+const std::vector<std::string>& names, std::size_t count) {
   static auto& functions = *new RecentlyUsed<std::string, const Elementwise>;
-  const std::vector<std::string> names = split_list(*options.names);
   call.check(names.size() == count, "there are {} names for {} operands", names.size(), count);
   call.check(count < Operands::capacity, "there are {} operands, and the most is {}", count,
              Operands::capacity - 1);
@@ -96,8 +95,9 @@ std::shared_ptr<const Elementwise> function_of(const Call& call, const Expressio
 
 Tensor evaluate(const std::vector<Tensor>& operands, const ExpressionOptions& options) {
   const std::vector<TensorRef> inputs(operands.begin(), operands.end());
-  Call call(elementwise_op, {inputs.data(), inputs.size()}, options);
-  const auto function = function_of(call, options, inputs.size());
+  const std::vector<std::string> names = split_list(*options.names);
+  Call call(elementwise_op, {inputs.data(), inputs.size()}, options, names);
+  const auto function = function_of(call, options, names, inputs.size());
   const Tensor& y = call.output(options.out, call.broadcast_shape(), call.dtype(), Writes::elementwise);
   try {
     function->run(call, {inputs.data(), inputs.size()}, {y});

@@ -5,7 +5,8 @@
 namespace kernelry {
 
 /// Each element of the list, which has the index's shape, pairs with the table's element that the index names
-/// along dim. All is packed, and the index is not empty.
+/// along dim. They are on the call's device, with any strides. Of the scattered elements that share a place,
+/// the last stays.
 struct ElementMove {
   enum class Kind { gather, scatter, add };
 
@@ -17,12 +18,16 @@ struct ElementMove {
   int dim;
 
   std::int64_t size() const { return table.rank() > 0 ? table.size(dim) : 1; }
+  /// The table's stride along dim.
+  std::int64_t step() const { return table.rank() > 0 ? table.strides()[dim] : 0; }
 };
 
+void move_elements(const Call& call, const ElementMove& move);
+/// The index is not empty.
 void move_elements_on_cpu(const Call& call, const ElementMove& move);
 
-/// Makes the table x with the list scattered or added, in one pass and in x's dtype, if the sizes suit a
-/// GPU's shared memory.
+/// Makes the table x with the list scattered or added, in one pass and in x's dtype, if the sizes and strides
+/// suit a GPU's shared memory.
 bool try_staged_scatter(Call& call, const Tensor& x, const ElementMove& move);
 
 }  // namespace kernelry

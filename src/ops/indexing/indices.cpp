@@ -7,11 +7,13 @@
 
 namespace kernelry {
 
-const Tensor& output_like(Call& call, const Tensor& x, const Tensor& out, List<TensorRef> other_inputs) {
-  const bool in_place = out && out.is_contiguous() && same_view(out, x) &&
+const Tensor& output_like(Call& call, const Tensor& x, const Tensor& out, List<TensorRef> other_inputs,
+                          Writes writes) {
+  const bool in_place = out && same_view(out, x) &&
                         std::none_of(other_inputs.begin(), other_inputs.end(),
                                      [&](TensorRef input) { return may_overlap(*input, out); });
-  return call.output(out, x.shape(), x.dtype(), in_place ? Writes::elementwise : Writes::packed);
+  if (in_place) writes = writes == Writes::packed ? Writes::packed_in_place : Writes::elementwise;
+  return call.output(out, x.shape(), x.dtype(), writes);
 }
 
 Shape shape_of_slices(const Call& call, const Tensor& x, const Tensor& index, int dim) {
@@ -23,7 +25,8 @@ Shape shape_of_slices(const Call& call, const Tensor& x, const Tensor& index, in
 std::vector<std::int64_t> checked_indices(const Call& call, const Tensor& index, std::int64_t size) {
   std::vector<std::int64_t> chosen(index.numel());
   if (!chosen.empty()) read_block({index, 0, 1, index.numel(), 0, 1}, chosen.data(), 0);
-  for (const std::int64_t i : chosen) call.check_index(i, size);
+  std::replace_if(
+      chosen.begin(), chosen.end(), [&](std::int64_t i) { return !call.is_in_range(i, size); }, -1);
   return chosen;
 }
 

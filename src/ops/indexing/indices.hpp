@@ -8,14 +8,15 @@
 
 namespace kernelry {
 
-/// The packed result of an operator that changes some of x. If `out` is x, it is x itself, so that copying x
+/// The result of an operator that changes some of x. If `out` is x, it is x itself, so that copying x
 /// to it costs nothing.
-const Tensor& output_like(Call& call, const Tensor& x, const Tensor& out, List<TensorRef> other_inputs);
+const Tensor& output_like(Call& call, const Tensor& x, const Tensor& out, List<TensorRef> other_inputs,
+                          Writes writes = Writes::strided);
 
 /// Checks that the index is a list of x's slices along dim, and gives x's shape with that many.
 Shape shape_of_slices(const Call& call, const Tensor& x, const Tensor& index, int dim);
 
-/// The values of a packed CPU tensor, each checked to be below `size`.
+/// The values of a packed CPU tensor, with -1 for each that is out of range, which it reports.
 std::vector<std::int64_t> checked_indices(const Call& call, const Tensor& index, std::int64_t size);
 
 }  // namespace kernelry

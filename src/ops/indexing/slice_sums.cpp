@@ -119,7 +119,7 @@ Tensor index_add(const Tensor& x, const Tensor& index, const Tensor& src, const 
   Call call(index_add_op, {x, index, src}, options);
   const int dim = call.dim(options.dim, x.rank());
   call.check_shape(src, shape_of_slices(call, x, index, dim));
-  const Tensor& y = output_like(call, x, options.out, {index, src});
+  const Tensor& y = output_like(call, x, options.out, {index, src}, Writes::packed);
   sum_slices(call, {call.packed(x), call.packed(index), call.packed(src), y, {x.shape(), dim}});
   return call.finish();
 }

@@ -15,9 +15,13 @@ namespace {
 struct HostGroups {
   HostGroups(const std::vector<std::int64_t>& chosen, std::int64_t rows)
       : starts(rows + 1), places(chosen.size()) {
-    for (const std::int64_t row : chosen) longest = std::max<std::int64_t>(longest, ++starts[row]);
+    for (const std::int64_t row : chosen) {
+      if (row >= 0) longest = std::max<std::int64_t>(longest, ++starts[row]);
+    }
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    for (std::int64_t i = std::ssize(chosen) - 1; i >= 0; --i) places[--starts[chosen[i]]] = i;
+    for (std::int64_t i = std::ssize(chosen) - 1; i >= 0; --i) {
+      if (chosen[i] >= 0) places[--starts[chosen[i]]] = i;
+    }
   }
 
   std::vector<std::uint32_t> starts;

@@ -10,7 +10,9 @@
 #include "ops/engines/divisor.hpp"
 #include "ops/engines/host_blocks.hpp"
 #include "ops/engines/operand_kernel.hpp"
+#include "ops/indexing/elements.hpp"
 #include "ops/indexing/indices.hpp"
+#include "ops/indexing/repeats.hpp"
 #include "ops/words.hpp"
 #include "runtime/cpu_forms.hpp"
 
@@ -30,7 +32,7 @@ const Operator& index_copy_op = declare(index_copy,
                                          .inputs = "x, index index, src",
                                          .dtypes = any_dtype,
                                          .help = "x with the slices of src put where index[N] names along "
-                                                 "dim. Among duplicates, each element is from any one."},
+                                                 "dim. Among duplicates, the last is kept."},
                                         {{"dim", &IndexOptions::dim}});
 const Operator& embedding_op =
     declare(embedding, {.name = "embedding",
@@ -43,7 +45,8 @@ const BuiltinKernel slices_kernel({.module = "indexing",
                                    .operation = "move_slices",
                                    .file = "ops/indexing/slices.kr",
                                    .dtypes = word_dtypes.list(),
-                                   .constants = {{"PACK", 4}, {"WIDE_INDICES", 1}, {"INTO_TABLE", 0}}});
+                                   .constants = {
+                                       {"PACK", 4}, {"WIDE_INDICES", 1}, {"INTO_TABLE", 0}, {"SIFTED", 0}}});
 const BuiltinKernel check_kernel({.module = "indexing",
                                   .operation = "check_indices",
                                   .file = "ops/indexing/check_indices.kr",
@@ -68,12 +71,12 @@ void move_slices_on_cpu(const Call& call, const SliceMove& move) {
   const std::vector<std::int64_t> chosen = checked_indices(call, move.index, move.table.length);
   const std::int64_t count = std::ssize(chosen);
   // Only the last of the duplicates is written, so no two threads share a slice.
-  std::vector<bool> is_overwritten(count);
+  std::vector<bool> is_skipped(count);
   if (move.into_table) {
     std::vector<bool> is_taken(move.table.length);
     for (std::int64_t i = count - 1; i >= 0; --i) {
-      is_overwritten[i] = is_taken[chosen[i]];
-      is_taken[chosen[i]] = true;
+      is_skipped[i] = chosen[i] < 0 || is_taken[chosen[i]];
+      if (!is_skipped[i]) is_taken[chosen[i]] = true;
     }
   }
   const auto* from = static_cast<const std::byte*>(move.from.host_data());
@@ -83,9 +86,11 @@ void move_slices_on_cpu(const Call& call, const SliceMove& move) {
       !move.into_table && bytes >= 1024 && is_worth_streaming(move.table.outer * count * bytes);
   const auto body = [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t listed = begin; listed < end; ++listed) {
-      if (is_overwritten[listed % count]) continue;
+      if (is_skipped[listed % count]) continue;
       const std::int64_t tabled = listed / count * move.table.length + chosen[listed % count];
-      if (streams) {
+      if (chosen[listed % count] < 0) {
+        std::memset(to + listed * bytes, 0, bytes);
+      } else if (streams) {
         stream_bytes(to + listed * bytes, from + tabled * bytes, bytes);
       } else {
         std::memcpy(to + (move.into_table ? tabled : listed) * bytes,
@@ -125,12 +130,13 @@ void move_slices_on_gpu(const Call& call, const SliceMove& move) {
   const std::int64_t count = move.index.numel();
   const std::int64_t listed = move.table.outer * count;
   const int threads = group_size(call.device());
+  const bool sifts = move.into_table && may_repeat(move.index, 0);
   slices_kernel
       .get(call.device(), words.dtype, {threads},
-           {words.pack, move.index.dtype() == DType::i64, move.into_table})
+           {words.pack, move.index.dtype() == DType::i64, move.into_table, sifts})
       .launch(Groups{ceil_div(listed * band, threads * units_per_thread), ceil_div(units, band)},
-              words.of(move.from), move.index, words.of(move.to),
-              Slices{move.table.length, count, units, band, listed});
+              words.of(move.from), sifts ? sift_repeats(call, move.index, 0, move.table.length) : move.index,
+              words.of(move.to), Slices{move.table.length, count, units, band, listed});
 }
 
 void check_indices(const Call& call, const Tensor& index, std::int64_t size) {
@@ -142,10 +148,21 @@ void check_indices(const Call& call, const Tensor& index, std::int64_t size) {
   }
 }
 
-void move_slices(const Call& call, const SliceMove& move) {
-  if ((move.into_table ? move.from : move.to).numel() == 0)
-    return check_indices(call, move.index, move.table.length);
-  (takes_cpu_form(call.device()) ? move_slices_on_cpu : move_slices_on_gpu)(call, move);
+/// The index is packed, with an entry for each of the list's slices along dim.
+void move_slices(Call& call, ElementMove::Kind kind, const Tensor& table, const Tensor& index,
+                 const Tensor& list, int dim) {
+  const AroundDim slices(table.shape(), dim);
+  if (list.numel() == 0) return check_indices(call, index, slices.length);
+  const bool into_table = kind == ElementMove::Kind::scatter;
+  // A view is packed first only if that is less work than reading it where it is.
+  if (!list.is_contiguous() || (!table.is_contiguous() && (into_table || list.numel() < table.numel()))) {
+    Shape strides;
+    for (int d = 0; d < list.rank(); ++d) strides.push_back(d == dim);
+    return move_elements(call, {kind, table, as_strided(index, list.shape(), strides), list, dim});
+  }
+  const Tensor packed = table.contiguous();
+  (takes_cpu_form(call.device()) ? move_slices_on_cpu : move_slices_on_gpu)(
+      call, {into_table ? list : packed, index, into_table ? packed : list, slices, into_table});
 }
 
 }  // namespace
@@ -153,8 +170,8 @@ void move_slices(const Call& call, const SliceMove& move) {
 Tensor index_select(const Tensor& x, const Tensor& index, const IndexOptions& options) {
   Call call(index_select_op, {x, index}, options);
   const int dim = call.dim(options.dim, x.rank());
-  const Tensor& y = call.output(options.out, shape_of_slices(call, x, index, dim), x.dtype(), Writes::packed);
-  move_slices(call, {call.packed(x), call.packed(index), y, {x.shape(), dim}, false});
+  const Tensor& y = call.output(options.out, shape_of_slices(call, x, index, dim), x.dtype());
+  move_slices(call, ElementMove::Kind::gather, call.input(x), call.packed(index), y, dim);
   return call.finish();
 }
 
@@ -164,7 +181,7 @@ Tensor index_copy(const Tensor& x, const Tensor& index, const Tensor& src, const
   call.check_shape(src, shape_of_slices(call, x, index, dim));
   const Tensor& y = output_like(call, x, options.out, {index, src});
   y.copy_from(x);
-  move_slices(call, {call.packed(src), call.packed(index), y, {x.shape(), dim}, true});
+  move_slices(call, ElementMove::Kind::scatter, y, call.packed(index), call.input(src), dim);
   return call.finish();
 }
 
@@ -176,7 +193,8 @@ Tensor embedding(const Tensor& w, const Tensor& index, const OutputOptions& opti
   Shape shape = index.shape();
   shape.push_back(w.size(1));
   const Tensor& y = call.output(options.out, shape, w.dtype(), Writes::packed);
-  move_slices(call, {call.packed(w), call.packed(index), y, {w.shape(), 0}, false});
+  move_slices(call, ElementMove::Kind::gather, call.input(w), call.packed(index),
+              y.reshape({index.numel(), w.size(1)}), 0);
   return call.finish();
 }
 

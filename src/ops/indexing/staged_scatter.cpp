@@ -12,8 +12,9 @@ namespace {
 const BuiltinKernel staged_scatter({.module = "indexing",
                                     .operation = "staged_scatter",
                                     .file = "ops/indexing/staged_scatter.kr",
-                                    .dtypes = {DType::u8, DType::u32, DType::f16, DType::bf16, DType::f32},
-                                    .constants = {{"CAPACITY", 4096}, {"WIDE_INDICES", 1}, {"PACK", 1}}});
+                                    .dtypes = {DType::u8, DType::u16, DType::u32, DType::f16, DType::bf16,
+                                               DType::f32},
+                                    .constants = {{"CAPACITY", 4096}, {"WIDE_INDICES", 1}}});
 
 /// As in staged_scatter.kr.
 struct ScatterBlocks {
@@ -32,8 +33,10 @@ bool try_staged_scatter(Call& call, const Tensor& x, const ElementMove& move) {
   const AroundDim list(move.index.shape(), move.dim);
   const std::int64_t block = table.length * table.inner;
   const std::int64_t capacity = block <= 4096 ? 4096 : 8192;
+  const bool is_packed = x.is_contiguous() && move.table.is_contiguous() && move.index.is_contiguous() &&
+                         move.list.is_contiguous();
   // A long list would leave the work to a few groups.
-  if (takes_cpu_form(device) || item_size(x.dtype()) > 4 || block == 0 || block > capacity ||
+  if (takes_cpu_form(device) || !is_packed || item_size(x.dtype()) > 4 || block == 0 || block > capacity ||
       move.index.numel() == 0 ||
       4 * capacity > static_cast<std::int64_t>(device.properties().shared_memory) ||
       list.outer != table.outer || list.inner != table.inner || list.length > 4 * table.length) {
@@ -46,8 +49,8 @@ bool try_staged_scatter(Call& call, const Tensor& x, const ElementMove& move) {
   const auto moved = [&](const Tensor& tensor) { return adds ? tensor : words.of(tensor); };
   staged_scatter
       .get(device, adds ? x.dtype() : words.dtype, {group_size(device)},
-           {capacity, move.index.dtype() == DType::i64, adds ? 1 : words.pack})
-      .launch(Groups{ceil_div(blocks.count, blocks.a_group)}, moved(call.packed(x)), move.index,
+           {capacity, move.index.dtype() == DType::i64})
+      .launch(Groups{ceil_div(blocks.count, blocks.a_group)}, moved(call.input(x)), move.index,
               moved(move.list), moved(move.table), blocks);
   return true;
 }

@@ -51,7 +51,9 @@ const Operator& set_column_op = declare(set_column,
 /// A row for dim -2, and a column for dim -1.
 Tensor line_of(const Call& call, const Tensor& a, int dim, std::int64_t index) {
   call.check_least_rank("a", a.shape(), 2);
-  call.check_index(index, a.size(dim));
+  if (index < 0 || index >= a.size(dim))
+    call.raise(ErrorCode::index_out_of_range,
+               formatted("index {} is out of range for a size of {}", index, a.size(dim)));
   return a.select(dim, index);
 }
 

@@ -34,7 +34,7 @@ void tril_on_cpu(const Tensor& a, const Tensor& y, std::int64_t diagonal) {
   const auto body = [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t row = begin; row < end; ++row) {
       const std::int64_t kept = std::clamp<std::int64_t>(row % rows + diagonal + 1, 0, columns);
-      std::memcpy(element_address(y, row * columns), element_address(a, row * columns), kept * item);
+      std::memmove(element_address(y, row * columns), element_address(a, row * columns), kept * item);
       std::memset(element_address(y, row * columns + kept), 0, (columns - kept) * item);
     }
   };
@@ -45,7 +45,7 @@ void tril_on_gpu(const Tensor& a, const Tensor& y, std::int64_t diagonal) {
   const auto item = static_cast<std::int64_t>(item_size(a.dtype()));
   const Words words(a.size(-1) * item, {a, y});
   // An element must be whole words.
-  const DType word = item < 4 ? DType::u8 : DType::u32;
+  const DType word = Words(item, {}).dtype;
   const auto word_size = static_cast<std::int64_t>(item_size(word));
   const std::int64_t total = a.numel() * item / word_size;
   const std::int64_t pack = words.unit / word_size;
@@ -59,9 +59,10 @@ void tril_on_gpu(const Tensor& a, const Tensor& y, std::int64_t diagonal) {
 Tensor tril(const Tensor& a, const TrilOptions& options) {
   Call call(tril_op, {a}, options);
   call.check_least_rank("a", a.shape(), 2);
-  const Tensor& y = call.output(options.out, a.shape(), a.dtype(), Writes::packed);
+  const Tensor& y = call.output(options.out, a.shape(), a.dtype(), Writes::packed_in_place);
   const std::int64_t diagonal = std::clamp(options.diagonal, -a.size(-2), a.size(-1));
-  if (y.numel() > 0) (takes_cpu_form(call.device()) ? tril_on_cpu : tril_on_gpu)(call.packed(a), y, diagonal);
+  if (y.numel() > 0)
+    (takes_cpu_form(call.device()) ? tril_on_cpu : tril_on_gpu)(call.packed_for(y, a), y, diagonal);
   return call.finish();
 }
 

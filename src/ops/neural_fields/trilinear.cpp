@@ -38,26 +38,34 @@ BuiltinKernel::Description trilinear_kernel(const char* name) {
 const BuiltinKernel interpolate(trilinear_kernel("trilinear_interpolate"));
 const BuiltinKernel spread(trilinear_kernel("trilinear_interpolate_backward"));
 
-/// As the kernel's Sizes.
-std::array<std::int64_t, 5> checked_sizes(const Call& call, const Shape& grid, const Tensor& pos) {
+void check_grid(const Call& call, const Shape& grid, const Tensor& pos) {
   call.check(grid.size() == 4, "the grid has shape {}, and must have four dims", grid);
   call.check(pos.rank() == 2 && pos.size(1) == 3, "pos has shape {}, and must be [P, 3]", pos.shape());
   call.check(grid[0] > 0 && grid[1] > 0 && grid[2] > 0, "the grid has shape {}, and so no voxels", grid);
-  return {grid[0], grid[1], grid[2], grid[3], pos.size(0)};
+}
+
+/// As the kernel's Sizes.
+std::array<std::int64_t, 9> grid_sizes(const Tensor& grid, const Tensor& pos) {
+  const Shape& shape = grid.shape();
+  const Shape& strides = grid.strides();
+  return {shape[0],   shape[1],   shape[2],   shape[3],  pos.size(0),
+          strides[0], strides[1], strides[2], strides[3]};
 }
 
 }  // namespace
 
 Tensor trilinear_interpolate(const Tensor& grid, const Tensor& pos, const TrilinearOptions& options) {
   Call call(trilinear_op, {grid, pos}, options);
-  const auto sizes = checked_sizes(call, grid.shape(), pos);
+  check_grid(call, grid.shape(), pos);
   const Tensor& y = call.output(options.out, {pos.size(0), grid.size(3)}, grid.dtype(), Writes::packed);
   if (y.numel() == 0) return call.finish();
-  const Tensor& voxels = call.packed(grid);
+  // A view is packed first only if the points read as many values as it has.
+  const Tensor& voxels = 8 * y.numel() < grid.numel() ? call.input(grid) : call.packed(grid);
   const auto item = static_cast<std::int64_t>(item_size(grid.dtype()));
-  const std::int64_t pack = Words(grid.size(3) * item, {voxels, y}).unit / item;
+  const std::int64_t pack = !voxels.is_contiguous() ? 1 : Words(grid.size(3) * item, {voxels, y}).unit / item;
   interpolate.get(call.device(), grid.dtype(), {group_size(call.device())}, {pack})
-      .launch(Items{y.numel() / pack}, voxels, call.packed(pos), y, sizes, options.normalized);
+      .launch(Items{y.numel() / pack}, voxels, call.packed(pos), y, grid_sizes(voxels, pos),
+              options.normalized);
   return call.finish();
 }
 
@@ -65,12 +73,13 @@ Tensor trilinear_interpolate_backward(const Tensor& g, const Tensor& pos,
                                       const TrilinearBackwardOptions& options) {
   Call call(trilinear_backward_op, {g, pos}, options);
   const Shape grid = call.shape("grid_shape", *options.grid_shape);
-  const auto sizes = checked_sizes(call, grid, pos);
+  check_grid(call, grid, pos);
   call.check_shape(g, {pos.size(0), grid[3]});
   const Accumulator dgrid(call.output(options.out, grid, g.dtype(), Writes::packed), {});
   if (g.numel() > 0) {
     spread.get(call.device(), g.dtype(), {group_size(call.device())})
-        .launch(Items{g.numel()}, call.packed(g), call.packed(pos), dgrid.sums(), sizes, options.normalized);
+        .launch(Items{g.numel()}, call.packed(g), call.packed(pos), dgrid.sums(),
+                grid_sizes(dgrid.sums(), pos), options.normalized);
   }
   dgrid.round_to_result();
   return call.finish();

@@ -5,7 +5,6 @@
 #include "ops/engines/reduction.hpp"
 #include "ops/normalization/batch_norm_cpu.hpp"
 #include "ops/reduction/sums_cpu.hpp"
-#include "vendor/variants.hpp"
 
 namespace kernelry {
 namespace {
@@ -37,15 +36,23 @@ const Operator& batch_backward_op = declare(batch_norm_backward,
 const Reduction moments({.module = "normalization",
                          .name = "moments",
                          .file = "ops/normalization/moments.kr",
-                         .state = "real count, real centre, real squares",
-                         .outputs = "real mean, real var",
+                         .numbers = "eps",
+                         .state = "real count, real half_mean, real squares, real shrunk",
+                         .outputs = "real mean, real var, real gain",
                          .on_cpu = moments_on_cpu});
 
 const Elementwise normalize({.module = "normalization",
                              .name = "batch_norm",
-                             .inputs = "x, w, b, real mean, real var",
-                             .numbers = "eps",
-                             .body = "y = (x - mean) * (rsqrt(var + eps) * w) + b"});
+                             .inputs = "x, w, b, real mean, real gain",
+                             .body = "y = normalized(x, mean, gain) * w + b",
+                             .helpers = "ops/normalization/batch_norm.kr"});
+
+const Elementwise normalize_as_given({.module = "normalization",
+                                      .name = "batch_norm_inference",
+                                      .inputs = "x, w, b, real mean, real var",
+                                      .numbers = "eps",
+                                      .body = "y = normalized(x, mean, 4 * rsqrt(var + eps)) * w + b",
+                                      .helpers = "ops/normalization/batch_norm.kr"});
 
 const Reduction affine_gradients({.module = "normalization",
                                   .name = "affine_gradients",
@@ -94,10 +101,9 @@ Normalized batch_norm(const Tensor& x, const Tensor& w, const Tensor& b, const N
   const Tensor& y = call.output(options.out.y, x.shape(), x.dtype(), Writes::elementwise);
   const Tensor& mean = call.output(options.out.mean, channels.shape, widened(x.dtype()));
   const Tensor& var = call.output(options.out.var, channels.shape, widened(x.dtype()));
-  if (vendor::batch_norm({.x = x, .w = w, .b = b, .y = y, .mean = mean, .var = var, .eps = options.eps}))
-    return call.finish<Normalized>();
-  moments.run(call, channels.others, {x}, {mean, var});
-  normalize.run(call, {x, channels(w), channels(b), channels(mean), channels(var)}, {y}, {options.eps});
+  const Tensor gain = Tensor::empty(channels.shape, var.dtype(), call.device());
+  moments.run(call, channels.others, {x}, {mean, var, gain}, {options.eps});
+  normalize.run(call, {x, channels(w), channels(b), channels(mean), channels(gain)}, {y});
   return call.finish<Normalized>();
 }
 
@@ -106,10 +112,8 @@ Tensor batch_norm_inference(const Tensor& x, const Tensor& w, const Tensor& b, c
   Call call(inference_op, {x, w, b, mean, var}, options);
   const Channels channels(call, x, {w, b, mean, var}, options.eps);
   const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::elementwise);
-  if (vendor::batch_norm_inference(
-          {.x = x, .w = w, .b = b, .y = y, .mean = mean, .var = var, .eps = options.eps}))
-    return call.finish();
-  normalize.run(call, {x, channels(w), channels(b), channels(mean), channels(var)}, {y}, {options.eps});
+  normalize_as_given.run(call, {x, channels(w), channels(b), channels(mean), channels(var)}, {y},
+                         {options.eps});
   return call.finish();
 }
 
@@ -121,8 +125,6 @@ NormGradients batch_norm_backward(const Tensor& g, const Tensor& x, const Tensor
   const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::elementwise);
   const Tensor& dw = call.output(options.out.dw, channels.shape, x.dtype());
   const Tensor& db = call.output(options.out.db, channels.shape, x.dtype());
-  if (vendor::batch_norm_backward({x, w, {}, g, dx, mean, var, dw, db, options.eps}))
-    return call.finish<NormGradients>();
   const Tensor slope = channels(Tensor::empty(channels.shape, mean.dtype(), call.device()));
   const Tensor shift = channels(Tensor::empty(channels.shape, mean.dtype(), call.device()));
   affine_gradients.run(call, channels.others, {g, x, channels(mean), channels(var)}, {dw, db, slope, shift},

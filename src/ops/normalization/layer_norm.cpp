@@ -1,10 +1,11 @@
 // The normalizations over trailing dims.
+#include <bit>
+
 #include <kernelry/ops/normalization.hpp>
 
 #include "ops/declaration.hpp"
 #include "ops/engines/rows.hpp"
 #include "ops/normalization/normalization_cpu.hpp"
-#include "vendor/variants.hpp"
 
 namespace kernelry {
 namespace {
@@ -23,7 +24,7 @@ const RowFunction layer_norm_rows({.module = "normalization",
                                    .file = "ops/normalization/layer_norm.kr",
                                    .weights = "w, b",
                                    .row_outputs = "real mean, real var",
-                                   .numbers = "eps",
+                                   .numbers = "eps, share",
                                    .on_cpu = layer_norm_on_cpu});
 
 const Operator& backward_op = declare(layer_norm_backward,
@@ -108,20 +109,17 @@ Normalized layer_norm(const Tensor& x, const Tensor& w, const Tensor& b, const N
   const Rows rows(call, x, w);
   call.check_shape(b, w.shape());
   call.check_not_negative("eps", options.eps);
-  const Tensor& y = call.output(options.out.y, x.shape(), x.dtype(), Writes::packed);
+  const Tensor& y = call.output(options.out.y, x.shape(), x.dtype(), Writes::packed_in_place);
   const Tensor& mean = call.output(options.out.mean, rows.leading(), widened(x.dtype()), Writes::packed);
   const Tensor& var = call.output(options.out.var, rows.leading(), widened(x.dtype()), Writes::packed);
   const Tensor input = rows.matrix(x);
   const Tensor output = rows.matrix(y);
-  if (vendor::layer_norm(
-          {.x = input, .w = w, .b = b, .y = output, .mean = mean, .var = var, .eps = options.eps}))
-    return call.finish<Normalized>();
   layer_norm_rows.run(call, 1,
                       {.inputs = {input},
                        .weights = {rows.row(w), rows.row(b)},
                        .outputs = {output},
                        .row_outputs = {rows.column(mean), rows.column(var)},
-                       .numbers = {options.eps}});
+                       .numbers = {options.eps, 1.0 / std::bit_ceil<std::uint64_t>(w.numel())}});
   return call.finish<Normalized>();
 }
 
@@ -137,14 +135,12 @@ NormGradients layer_norm_backward(const Tensor& g, const Tensor& x, const Tensor
   call.check_shape(mean, rows.leading());
   call.check_shape(var, rows.leading());
   call.check_not_negative("eps", options.eps);
-  const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::packed);
+  const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::packed_in_place);
   const Tensor& dw = call.output(options.out.dw, w.shape(), x.dtype(), Writes::packed);
   const Tensor& db = call.output(options.out.db, w.shape(), x.dtype(), Writes::packed);
   const Tensor gradient = rows.matrix(g);
   const Tensor input = rows.matrix(x);
   const Tensor output = rows.matrix(dx);
-  if (vendor::layer_norm_backward({input, w, {}, gradient, output, mean, var, dw, db, options.eps}))
-    return call.finish<NormGradients>();
   backward_rows.run(call, 1,
                     {.inputs = {gradient, input},
                      .weights = {rows.row(w)},
@@ -159,7 +155,7 @@ Tensor rms_norm(const Tensor& x, const Tensor& w, const EpsOptions& options) {
   Call call(rms_norm_op, {x, w}, options);
   const Rows rows(call, x, w);
   call.check_not_negative("eps", options.eps);
-  const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::packed);
+  const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::packed_in_place);
   rms_norm_rows.run(call, 1,
                     {.inputs = {rows.matrix(x)},
                      .weights = {rows.row(w)},
@@ -174,7 +170,7 @@ RmsNormGradients rms_norm_backward(const Tensor& g, const Tensor& x, const Tenso
   const Rows rows(call, x, w);
   call.check_shape(g, x.shape());
   call.check_not_negative("eps", options.eps);
-  const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::packed);
+  const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::packed_in_place);
   const Tensor& dw = call.output(options.out.dw, w.shape(), x.dtype(), Writes::packed);
   rms_backward_rows.run(call, 1,
                         {.inputs = {rows.matrix(g), rows.matrix(x)},

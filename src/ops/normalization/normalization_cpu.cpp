@@ -11,18 +11,44 @@
 HWY_BEFORE_NAMESPACE();
 namespace kernelry::HWY_NAMESPACE {
 
+/// Of a row's values times `shrink`.
+template <class Real>
+struct Spread {
+  Spread(std::int64_t length, const Real* x, Real shrink) : shrink(shrink) {
+    const auto gap = [&](auto x) HWY_ATTR { return x * splat(shrink) - splat(centre); };
+    const auto square = [&](auto x) HWY_ATTR { return gap(x) * gap(x); };
+    const auto refine = [&]() HWY_ATTR {
+      centre += sum_of(length, gap, x) / length;
+      variance = sum_of(length, square, ReadAhead<Real>{x, length}) / length;
+    };
+    refine();
+    // Here the first centre's rounding may be most of the variance.
+    if (std::sqrt(variance) < 1024 * std::numeric_limits<Real>::epsilon() * std::abs(centre)) refine();
+  }
+
+  Real shrink;
+  Real centre = 0;
+  double variance = 0;
+};
+
 template <class Real>
 void layer_norm_row(const HostRow& row) {
   const Real* x = row.operand<Real>(0);
   const Real* w = row.operand<Real>(1);
   const Real* b = row.operand<Real>(2);
   Real* y = row.operand<Real>(3);
-  const auto centre = splat(*row.operand<Real>(4) = sum_of(row.length, x) / row.length);
-  const auto square = [&](auto x) HWY_ATTR { return (x - centre) * (x - centre); };
-  const Real variance = *row.operand<Real>(5) =
-      sum_of(row.length, square, ReadAhead<Real>{x, row.length}) / row.length;
-  const auto scale = splat<Real>(1 / std::sqrt(variance + row.number<double>(0)));
-  const auto scaled = [&](auto x, auto w) HWY_ATTR { return (x - centre) * scale * w; };
+  Spread<Real> spread(row.length, x, 1);
+  if (!std::isfinite(spread.variance)) spread = {row.length, x, shrinking<Real>};
+  *row.operand<Real>(4) = spread.centre / spread.shrink;
+  *row.operand<Real>(5) = spread.variance / spread.shrink / spread.shrink;
+  // Equal values need eps whole, or their gaps of 0 would meet an infinite scale.
+  const double eps = row.number<double>(0);
+  const auto scale =
+      splat<Real>(1 / std::sqrt(spread.variance > 0 ? spread.variance + eps * spread.shrink * spread.shrink
+                                                    : spread.variance + eps));
+  const auto shrink = splat(spread.shrink);
+  const auto centre = splat(spread.centre);
+  const auto scaled = [&](auto x, auto w) HWY_ATTR { return (x * shrink - centre) * scale * w; };
   if (b == nullptr) return map(row.length, y, scaled, x, w);
   map(
       row.length, y, [&](auto x, auto w, auto b) HWY_ATTR { return scaled(x, w) + b; }, x, w, b);
@@ -44,23 +70,25 @@ void layer_norm_backward_row(const HostRow& row) {
   const auto scale = splat<Real>(1 / std::sqrt(variance));
   const auto gradient = [&](auto g, auto x, auto w)
                             HWY_ATTR { return (g * w - shift - (x - mean) * slope) * scale; };
-  map(row.length, row.operand<Real>(3), gradient, ReadAhead<Real>{g, row.length}, x, w);
   const auto add_weighted = [&](auto sum, auto g, auto x) HWY_ATTR { return sum + g * scale * (x - mean); };
   map(row.length, dw, add_weighted, dw, g, ReadAhead<Real>{x, row.length});
   map(
       row.length, db, [](auto sum, auto g) HWY_ATTR { return sum + g; }, db, g);
+  map(row.length, row.operand<Real>(3), gradient, ReadAhead<Real>{g, row.length}, x, w);
 }
 
 template <class Real>
-double rms_scale(const HostRow& row, const Real* x) {
-  return 1 / std::sqrt(dot_of(row.length, x, x) / row.length + row.number<double>(0));
+double rms_scale(const HostRow& row, const Squares<Real>& squares) {
+  return 1 / std::sqrt(squares.sum / row.length + row.number<double>(0) * squares.shrink * squares.shrink);
 }
 
 template <class Real>
 void rms_norm_row(const HostRow& row) {
   const Real* x = row.operand<Real>(0);
-  const auto scale = splat<Real>(rms_scale(row, x));
-  const auto scaled = [&](auto x, auto w) HWY_ATTR { return x * scale * w; };
+  const Squares squares(row.length, x);
+  const auto shrink = splat(squares.shrink);
+  const auto scale = splat<Real>(rms_scale(row, squares));
+  const auto scaled = [&](auto x, auto w) HWY_ATTR { return x * shrink * scale * w; };
   map(row.length, row.operand<Real>(2), scaled, x, row.operand<Real>(1));
 }
 
@@ -70,14 +98,17 @@ void rms_norm_backward_row(const HostRow& row) {
   const Real* x = row.operand<Real>(1);
   const Real* w = row.operand<Real>(2);
   Real* dw = row.operand<Real>(4);
-  const double factor = rms_scale(row, x);
-  const auto weighted = [](auto g, auto x, auto w) HWY_ATTR { return g * w * x; };
+  const Squares squares(row.length, x);
+  const double factor = rms_scale(row, squares);
+  const auto shrink = splat(squares.shrink);
+  const auto weighted = [&](auto g, auto x, auto w) HWY_ATTR { return g * w * (x * shrink); };
   const auto slope = splat<Real>(sum_of(row.length, weighted, g, x, w) / row.length * factor * factor);
   const auto scale = splat<Real>(factor);
-  const auto gradient = [&](auto g, auto x, auto w) HWY_ATTR { return (g * w - x * slope) * scale; };
-  map(row.length, row.operand<Real>(3), gradient, g, x, w);
-  const auto add_weighted = [&](auto sum, auto g, auto x) HWY_ATTR { return sum + g * scale * x; };
+  const auto add_weighted = [&](auto sum, auto g, auto x) HWY_ATTR { return sum + g * scale * (x * shrink); };
   map(row.length, dw, add_weighted, dw, g, x);
+  const auto gradient = [&](auto g, auto x, auto w)
+                            HWY_ATTR { return (g * w - x * shrink * slope) * scale * shrink; };
+  map(row.length, row.operand<Real>(3), gradient, g, x, w);
 }
 
 }  // namespace kernelry::HWY_NAMESPACE

@@ -60,6 +60,7 @@ Tensor adamw_step(const Tensor& p, const Tensor& g, const Tensor& m, const Tenso
   const std::int64_t step = options.step->value();
   const double lr = options.lr.value();
   call.check(step >= 1 || options.step->tensor(), "step is {}, and counts from 1", step);
+  call.check_advances("step", options.step->tensor());
   call.check(options.beta1 >= 0 && options.beta1 < 1, "beta1 is {}, and must be in [0, 1)", options.beta1);
   call.check(options.beta2 >= 0 && options.beta2 < 1, "beta2 is {}, and must be in [0, 1)", options.beta2);
   call.check_not_negative("lr", lr);

@@ -3,7 +3,6 @@
 #include "core/arithmetic.hpp"
 #include "ops/declaration.hpp"
 #include "ops/engines/window.hpp"
-#include "ops/engines/window_for_vendor.hpp"
 
 namespace kernelry {
 namespace {
@@ -42,7 +41,8 @@ const Operator& declare_max_backward(auto function, std::string_view name) {
       {.name = name,
        .inputs = "g, index indices",
        .results = "dx",
-       .help = "The gradient of max pooling, from its indices, each of which must lie in its own window."},
+       .help = "The gradient of max pooling, from its indices. One that is outside its own window is out of "
+               "range."},
       OptionField("dilation", &MaxPoolBackwardOptions::dilation),
       OptionField("input_shape", &MaxPoolBackwardOptions::input_shape));
 }
@@ -102,21 +102,11 @@ WindowRule mean_rule(const auto& options) {
   return has_padding && !options.count_include_pad ? WindowRule::mean_of_inside : WindowRule::mean;
 }
 
-void slide_or_delegate(const Call& call, int rank, const Sliding& sliding) {
-  const bool counts_padding = sliding.rule == WindowRule::mean;
-  if (!counts_padding && sliding.rule != WindowRule::mean_of_inside) return slide(call, sliding);
-  const Tensor& x = sliding.backward ? sliding.target : sliding.source;
-  const Tensor& y = sliding.backward ? sliding.source : sliding.target;
-  const auto pass = sliding.backward ? vendor::Pass::input_gradient : vendor::Pass::forward;
-  if (!vendor::average_pool(pass, counts_padding, for_vendor(sliding.window, rank), x, y))
-    slide(call, sliding);
-}
-
 Tensor pool(const Operator& op, int rank, WindowRule rule, const Tensor& x, const auto& options) {
   Call call(op, {x}, options);
   const Window window = pool_window(call, rank, x.shape(), options);
   const Tensor& y = call.output(options.out, window.with_outputs(x.shape(), rank), x.dtype(), Writes::packed);
-  slide_or_delegate(call, rank, {.rule = rule, .window = window, .source = call.packed(x), .target = y});
+  slide(call, {.rule = rule, .window = window, .source = call.packed(x), .target = y});
   return call.finish();
 }
 
@@ -139,13 +129,12 @@ Tensor unpool(const Operator& op, int rank, WindowRule rule, List<TensorRef> inp
   const Shape shape = call.shape("input_shape", *options.input_shape);
   const Window window = pool_window(call, rank, shape, options);
   for (const TensorRef input : inputs) call.check_shape(*input, window.with_outputs(shape, rank));
-  slide_or_delegate(call, rank,
-                    {.rule = rule,
-                     .window = window,
-                     .backward = true,
-                     .source = call.packed(*inputs[0]),
-                     .target = call.output(options.out, shape, call.dtype(), Writes::packed),
-                     .indices = inputs.size() > 1 ? call.packed(*inputs[1]) : Tensor()});
+  slide(call, {.rule = rule,
+               .window = window,
+               .backward = true,
+               .source = call.packed(*inputs[0]),
+               .target = call.output(options.out, shape, call.dtype(), Writes::packed),
+               .indices = inputs.size() > 1 ? call.packed(*inputs[1]) : Tensor()});
   return call.finish();
 }
 

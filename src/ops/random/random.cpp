@@ -38,20 +38,26 @@ private:
   BuiltinKernel kernel_;
 };
 
+OptionField any_bits(OptionField field) {
+  field.wraps = true;
+  return field;
+}
+
 /// An operator that only fills a tensor.
 class Distribution {
 public:
   Distribution(Tensor (*function)(const RandomOptions&), const char* name, const char* help)
       : op_(declare(function, {.name = name, .family = "random", .help = help},
                     {{"shape", &RandomOptions::shape},
-                     {"seed", &RandomOptions::seed},
-                     {"offset", &RandomOptions::offset},
+                     any_bits({"seed", &RandomOptions::seed}),
+                     any_bits({"offset", &RandomOptions::offset}),
                      {"dtype", &RandomOptions::dtype},
                      {"device", &RandomOptions::device}})),
         kernel_(name) {}
 
   Tensor draw(const RandomOptions& options) const {
     Call call(op_, options);
+    call.check_advances("offset", options.offset.tensor());
     const Tensor& y =
         call.output(options.out, call.shape("shape", *options.shape), options.dtype, Writes::packed);
     kernel_.fill(call, y, address_alignment(y), options);
@@ -67,13 +73,15 @@ const Distribution normal_distribution(normal, "normal", "Random numbers with me
 const Distribution uniform_distribution(uniform, "uniform", "Random numbers in [0, 1).");
 const Distribution gumbel_distribution(gumbel_noise, "gumbel_noise", "-log(-log(u)) for random u in (0, 1).");
 
-const Operator& dropout_op = declare(
-    dropout,
-    {.name = "dropout",
-     .family = "random",
-     .inputs = "x",
-     .help = "x times 0 with probability p, else over 1 - p. It is its own backward."},
-    {{"p", &DropoutOptions::p}, {"seed", &DropoutOptions::seed}, {"offset", &DropoutOptions::offset}});
+const Operator& dropout_op =
+    declare(dropout,
+            {.name = "dropout",
+             .family = "random",
+             .inputs = "x",
+             .help = "x times 0 with probability p, else over 1 - p. It is its own backward."},
+            {{"p", &DropoutOptions::p},
+             any_bits({"seed", &DropoutOptions::seed}),
+             any_bits({"offset", &DropoutOptions::offset})});
 const RandomKernel dropout_kernel("dropout");
 
 }  // namespace
@@ -86,8 +94,9 @@ Tensor dropout(const Tensor& x, const DropoutOptions& options) {
   Call call(dropout_op, {x}, options);
   const double p = *options.p;
   call.check(p >= 0 && p <= 1, "p is {}, and must be in [0, 1]", p);
-  const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::packed);
-  const Tensor& values = call.packed(x);
+  call.check_advances("offset", options.offset.tensor());
+  const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::packed_in_place);
+  const Tensor& values = call.packed_for(y, x);
   // The first draw that is p or more, which the kernel's float holds exactly.
   const double draw_count = x.dtype() == DType::f64 ? 0x1p53 : 0x1p24;
   const double least_kept = std::ceil(p * draw_count) / draw_count;

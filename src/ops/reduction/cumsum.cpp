@@ -12,13 +12,14 @@
 namespace kernelry {
 namespace {
 
-const Operator& cumsum_op = declare(cumsum,
-                                    {.name = "cumsum",
-                                     .family = "reduction",
-                                     .inputs = "x",
-                                     .dtypes = reals | booleans,
-                                     .help = "The running sum along dim. Integers and bool give i64."},
-                                    {{"dim", &CumsumOptions::dim}});
+const Operator& cumsum_op =
+    declare(cumsum,
+            {.name = "cumsum",
+             .family = "reduction",
+             .inputs = "x",
+             .dtypes = reals | booleans,
+             .help = "The running sum along dim. Integers and bool give i64, but u64 gives u64."},
+            {{"dim", &CumsumOptions::dim}});
 
 /// As ITEMS in cumsum.kr.
 constexpr std::int64_t scan_items = 16;
@@ -45,7 +46,7 @@ struct ScanKernels {
 };
 
 const ScanKernels float_scan(floats, {{"Sum", "real"}, {"Result", "T"}});
-const ScanKernels integer_scan(integers | booleans, {{"Sum", "i64"}, {"Result", "i64"}});
+const ScanKernels integer_scan(integers | booleans, {{"Sum", "typeof(i64(0) + real(0))"}, {"Result", "Sum"}});
 
 void cumsum_on_gpu(const AroundDim& lines, const Tensor& x, const Tensor& y) {
   const Device device = x.device();
@@ -81,10 +82,9 @@ void cumsum_on_gpu(const AroundDim& lines, const Tensor& x, const Tensor& y) {
 Tensor cumsum(const Tensor& x, const CumsumOptions& options) {
   Call call(cumsum_op, {x}, options);
   const AroundDim lines(x.shape(), call.dim(options.dim, x.rank()));
-  const Tensor& y =
-      call.output(options.out, x.shape(), is_floating(x.dtype()) ? x.dtype() : DType::i64, Writes::packed);
+  const Tensor& y = call.output(options.out, x.shape(), summed(x.dtype()), Writes::packed_in_place);
   if (y.numel() > 0)
-    (takes_cpu_form(call.device()) ? cumsum_on_cpu : cumsum_on_gpu)(lines, call.packed(x), y);
+    (takes_cpu_form(call.device()) ? cumsum_on_cpu : cumsum_on_gpu)(lines, call.packed_for(y, x), y);
   return call.finish();
 }
 

@@ -1,3 +1,4 @@
+#include <bit>
 #include <cmath>
 #include <functional>
 #include <limits>
@@ -104,15 +105,26 @@ const Reduction first_least({.name = "argmin",
 const Integers& as_dims(const Integers& dims) { return dims; }
 Integers as_dims(std::optional<std::int64_t> dim) { return dim ? Integers(*dim) : Integers(); }
 
+/// Of the equal values that a broadcast makes along the dims, only the first.
+Tensor without_repeats(Tensor x, DimSet dims) {
+  for (int d = 0; d < x.rank(); ++d) {
+    if (contains(dims, d) && x.strides()[d] == 0) x = x.slice(d, 0, 1);
+  }
+  return x;
+}
+
+template <class Options>
 Tensor find_extreme(const Operator& op, const Reduction& reduction, std::string_view which, const Tensor& x,
-                    const auto& options, DType dtype) {
+                    const Options& options, DType dtype) {
   Call call(op, {x}, options);
   const DimSet dims = reduced_dims(call, as_dims(options.dim), x.rank());
   for (int d = 0; d < x.rank(); ++d) {
     call.check(!contains(dims, d) || x.shape()[d] > 0, "x has shape {}, so dim {} has no {} value", x.shape(),
                d, which);
   }
-  reduction.run(call, dims, {x},
+  // A place in the flat input counts the repeats too.
+  const bool needs_repeats = std::is_same_v<Options, ArgOptions> && !std::has_single_bit(dims);
+  reduction.run(call, dims, {needs_repeats ? x : without_repeats(x, dims)},
                 {call.output(options.out, reduced_shape(x.shape(), dims, options.keepdim), dtype)});
   return call.finish();
 }

@@ -3,7 +3,6 @@
 #include "core/arithmetic.hpp"
 #include "ops/declaration.hpp"
 #include "ops/reduction/sums.hpp"
-#include "runtime/views.hpp"
 
 namespace kernelry {
 namespace {
@@ -35,13 +34,16 @@ Tensor reduce_blocks(Call& call, const Reduction& reduction, const Tensor& a, co
   call.check(block > 0, "block is {}, and must be 1 or more", block);
   const std::int64_t count = a.numel();
   const Tensor& y = call.output(options.out, {ceil_div(count, block)}, a.dtype());
-  const Tensor& packed_a = call.packed(a);
-  const Tensor& packed_b = b ? call.packed(b) : packed_a;
+  const Tensor flat_a = call.input(a).reshape({count});
+  const Tensor flat_b = b ? call.input(b).reshape({count}) : flat_a;
 
   const auto reduce = [&](std::int64_t first, std::int64_t blocks, std::int64_t length) {
     if (blocks == 0 || length == 0) return;
-    const Tensor rows_a = as_strided(packed_a, {blocks, length}, {length, 1}, first * block);
-    const Tensor rows_b = as_strided(packed_b, {blocks, length}, {length, 1}, first * block);
+    const auto rows_of = [&](const Tensor& flat) {
+      return flat.slice(0, first * block, first * block + blocks * length).reshape({blocks, length});
+    };
+    const Tensor rows_a = rows_of(flat_a);
+    const Tensor rows_b = rows_of(flat_b);
     const std::array<TensorRef, 2> inputs{rows_a, rows_b};
     reduction.run(call, 1U << 1, List<TensorRef>(inputs.data(), b ? 2 : 1),
                   {y.slice(0, first, first + blocks)});

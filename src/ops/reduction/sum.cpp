@@ -21,13 +21,14 @@ const Reduction square_sum({.name = "sum_of_squares",
 
 namespace {
 
-const Operator& sum_op = declare(sum,
-                                 {.name = "sum",
-                                  .family = "reduction",
-                                  .inputs = "x",
-                                  .dtypes = floats | integers | booleans,
-                                  .help = "The sum over dim, or over every dim. Integers and bool give i64."},
-                                 {{"dim", &ReduceOptions::dim}, {"keepdim", &ReduceOptions::keepdim}});
+const Operator& sum_op =
+    declare(sum,
+            {.name = "sum",
+             .family = "reduction",
+             .inputs = "x",
+             .dtypes = floats | integers | booleans,
+             .help = "The sum over dim, or over every dim. Integers and bool give i64, but u64 gives u64."},
+            {{"dim", &ReduceOptions::dim}, {"keepdim", &ReduceOptions::keepdim}});
 const Operator& mean_op = declare(
     mean,
     {.name = "mean", .family = "reduction", .inputs = "x", .help = "The mean over dim, or over every dim."},
@@ -60,14 +61,16 @@ const Reduction integer_sum({.name = "sum",
                              .dtypes = integers | booleans,
                              .file = "ops/reduction/sum.kr",
                              .state = "i64 sum",
-                             .outputs = "i64 y",
+                             .outputs = "auto y",
                              .on_cpu = [](DType) { return host_reducer<IntegerSum, std::int64_t>(); }});
-const Reduction mean_value(
-    {.name = "mean", .file = "ops/reduction/mean.kr", .state = "real sum", .on_cpu = mean_on_cpu});
+const Reduction mean_value({.name = "mean",
+                            .file = "ops/reduction/mean.kr",
+                            .state = "real sum, real shrunk",
+                            .on_cpu = mean_on_cpu});
 const Reduction variance({.name = "var",
                           .file = "ops/reduction/var.kr",
                           .numbers = "divisor",
-                          .state = "real count, real centre, real squares",
+                          .state = "real count, real half_mean, real squares, real shrunk",
                           .on_cpu = var_on_cpu});
 
 }  // namespace
@@ -75,10 +78,9 @@ const Reduction variance({.name = "var",
 Tensor sum(const Tensor& x, const ReduceOptions& options) {
   Call call(sum_op, {x}, options);
   const DimSet dims = reduced_dims(call, options.dim, x.rank());
-  const bool is_float = is_floating(x.dtype());
-  const Tensor& y = call.output(options.out, reduced_shape(x.shape(), dims, options.keepdim),
-                                is_float ? x.dtype() : DType::i64);
-  (is_float ? float_sum : integer_sum).run(call, dims, {x}, {y});
+  const Tensor& y =
+      call.output(options.out, reduced_shape(x.shape(), dims, options.keepdim), summed(x.dtype()));
+  (is_floating(x.dtype()) ? float_sum : integer_sum).run(call, dims, {x}, {y});
   return call.finish();
 }
 

@@ -28,6 +28,17 @@ void fold_values(void* total, const HostStretch& stretch) {
 }
 
 template <class Real>
+void fold_mean(void* total, const HostStretch& stretch) {
+  constexpr Real shrink = Mean<Real>::shrink;
+  const auto value = [](auto x) HWY_ATTR { return x; };
+  const auto shrunk = [](auto x) HWY_ATTR { return x * splat(shrink); };
+  const double plain = sum_of(stretch.length, value, first_input_of<Real>(stretch));
+  add_total<Mean<Real>>(
+      total, {plain, std::isfinite(plain) ? plain * shrink
+                                          : sum_of(stretch.length, shrunk, input_of<Real>(stretch, 0))});
+}
+
+template <class Real>
 void fold_value_columns(void* totals, const HostStretch& stretch) {
   const hn::ScalableTag<double> d;
   const hn::Rebind<Real, decltype(d)> narrow;
@@ -68,7 +79,8 @@ void fold_moments(void* total, const HostStretch& stretch) {
   const double gaps = sum_of(stretch.length, gap, x);
   const double squares = sum_of(stretch.length, square, first_input_of<Real>(stretch)) - gaps * gaps / count;
   if (std::isfinite(squares))
-    return add_total<Moments<Real>>(total, {count, rounded + gaps / count, std::max(squares, 0.0)});
+    return add_total<Moments<Real>>(
+        total, {count, typename Moments<Real>::Wide{rounded} + gaps / count, std::max(squares, 0.0)});
   // A sum may have overflowed where the moments do not.
   for (std::int64_t i = 0; i < stretch.length; ++i) add_total<Moments<Real>>(total, {1, x[i], 0});
 }
@@ -79,13 +91,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace kernelry {
 namespace {
-
-template <class Value>
-struct Mean : FloatSum<Value> {
-  static std::array<Scalar, 1> finish(double total, std::int64_t count, const HostNumbers&) {
-    return {total / count};
-  }
-};
 
 template <class Value>
 struct ProductSum : FloatSum<Value> {
@@ -105,18 +110,17 @@ struct Variance : Moments<Value> {
   }
 };
 
-template <template <class> class Form>
-HostReducer value_reducer(DType dtype) {
-  HostReducer reducer = float_reducer_of<Form>(dtype, KERNELRY_FLOAT_FORM(fold_values, dtype));
+}  // namespace
+
+HostReducer float_sum_on_cpu(DType dtype) {
+  HostReducer reducer = float_reducer_of<FloatSum>(dtype, KERNELRY_FLOAT_FORM(fold_values, dtype));
   reducer.fold_columns = KERNELRY_FLOAT_FORM(fold_value_columns, dtype);
   return reducer;
 }
 
-}  // namespace
-
-HostReducer float_sum_on_cpu(DType dtype) { return value_reducer<FloatSum>(dtype); }
-
-HostReducer mean_on_cpu(DType dtype) { return value_reducer<Mean>(dtype); }
+HostReducer mean_on_cpu(DType dtype) {
+  return float_reducer_of<Mean>(dtype, KERNELRY_FLOAT_FORM(fold_mean, dtype));
+}
 
 HostReducer product_sum_on_cpu(DType dtype) {
   return float_reducer_of<ProductSum>(dtype, KERNELRY_FLOAT_FORM(fold_products, dtype));

@@ -48,7 +48,11 @@ public:
   DeviceTopk(const AroundDim& around, std::int64_t k, const Tensor& x)
       : x_(x),
         threads_(group_size(x.device())),
-        lines_{around.outer * around.inner, around.length, around.inner, k} {}
+        lines_{around.outer * around.inner,
+               around.length,
+               around.inner,
+               k,
+               {x.strides()[0], x.strides()[1], x.strides()[2]}} {}
 
   void run(const TopkResult& results) const {
     const std::int64_t count = lines_.length > sort_slots ? lines_.k : lines_.length;
@@ -102,6 +106,7 @@ private:
   int threads_;
   struct {
     std::int64_t count, length, inner, k;
+    std::array<std::int64_t, 3> strides;
   } lines_;
 };
 
@@ -120,10 +125,11 @@ TopkResult topk(const Tensor& x, const TopkOptions& options) {
   const TopkResult results{call.output(options.out.values, shape, x.dtype(), Writes::packed),
                            call.output(options.out.indices, shape, DType::i64, Writes::packed)};
   if (results.values.numel() == 0) return call.finish<TopkResult>();
+  const Tensor values = call.input(x).reshape({lines.outer, lines.length, lines.inner});
   if (takes_cpu_form(call.device())) {
-    topk_on_cpu(lines, k, call.packed(x), results);
+    topk_on_cpu(lines, k, values, results);
   } else {
-    DeviceTopk(lines, k, call.packed(x)).run(results);
+    DeviceTopk(lines, k, values).run(results);
   }
   return call.finish<TopkResult>();
 }

@@ -56,10 +56,6 @@ private:
   };
   using Entries = std::vector<Entry>;
 
-  std::int64_t start_of(std::int64_t line, std::int64_t length) const {
-    return line / lines_.inner * length * lines_.inner + line % lines_.inner;
-  }
-
   /// Leaves the kth last.
   void keep_first(Entries& entries) const {
     if (std::ssize(entries) <= k_) return;
@@ -68,14 +64,15 @@ private:
   }
 
   void search(std::int64_t line, std::int64_t first, std::int64_t end, Entries& entries) const {
+    const Shape& strides = x_.strides();
+    const std::int64_t start = line / lines_.inner * strides[0] + line % lines_.inner * strides[2];
     entries.clear();
     std::array<Value, 1024> values;
     // Every value passes a NaN bar.
     Value bar = NAN;
     for (; first < end; first += values.size()) {
       const auto count = std::min<std::int64_t>(values.size(), end - first);
-      read_block({x_, start_of(line, lines_.length) + first * lines_.inner, 1, count, 0, lines_.inner},
-                 values.data(), 0);
+      read_block({x_, start + first * strides[1], 1, count, 0, strides[1]}, values.data(), 0);
       for (std::int64_t i = 0; i < count; ++i) {
         if (values[i] <= bar) continue;
         entries.push_back({values[i], static_cast<std::uint32_t>(first + i)});
@@ -91,7 +88,7 @@ private:
     keep_first(entries);
     std::sort(entries.begin(), entries.end());
     auto* places = static_cast<std::int64_t*>(results_.indices.host_data());
-    std::int64_t at = start_of(line, k_);
+    std::int64_t at = line / lines_.inner * k_ * lines_.inner + line % lines_.inner;
     for (const Entry& entry : entries) {
       write_number(results_.values, at, entry.value);
       places[at] = entry.place;

@@ -65,7 +65,7 @@ Tensor cross_entropy_backward(const Tensor& g, const Tensor& logits, const Tenso
   Call call(cross_entropy_backward_op, {g, logits, target}, options);
   check_shapes(call, logits, target);
   call.check_shape(g, target.shape());
-  const Tensor& dx = call.output(options.out, logits.shape(), logits.dtype());
+  const Tensor& dx = call.output(options.out, logits.shape(), logits.dtype(), Writes::elementwise);
   cross_entropy_backward_rows.run(
       call, 1,
       {.inputs = {logits}, .outputs = {dx}, .row_inputs = {g, target}, .numbers = {options.ignore_index}});

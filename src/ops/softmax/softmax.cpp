@@ -34,9 +34,9 @@ public:
     const Shape& shape = inputs.back()->shape();
     call.check_shape(*inputs.front(), shape);
     const int along = call.dim(dim, shape.size());
-    const Tensor& first = call.output(*outs[0], shape, call.dtype());
+    const Tensor& first = call.output(*outs[0], shape, call.dtype(), Writes::elementwise);
     const std::array<TensorRef, 2> outputs{
-        first, outs.size() > 1 ? call.output(*outs[1], shape, call.dtype()) : first};
+        first, outs.size() > 1 ? call.output(*outs[1], shape, call.dtype(), Writes::elementwise) : first};
     rows_.run(call, along,
               {.inputs = inputs,
                .outputs = {outputs.data(), outs.size()},

@@ -39,7 +39,7 @@ void softmax_row(const HostRow& row) {
   weighted_softmax<Real>(row.length, row.operand<Real>(0), row.operand<Real>(1), 1);
 }
 
-/// dx = factor * the gradient of the softmax whose result is y, which dx may be.
+/// dx = factor * the gradient of the softmax whose result is y.
 template <class Real>
 void softmax_gradient(std::int64_t length, const Real* g, const Real* y, Real* dx, Real factor) {
   const auto total = splat<Real>(dot_of(length, g, y));
@@ -101,28 +101,27 @@ void gumbel_softmax_backward_row(const HostRow& row) {
                    row.number<Real>(0));
 }
 
+/// 1 where the value is positive, else 0.
 template <class Real>
-double count_positive(std::int64_t length, const Real* y) {
-  const auto one_if = [](auto y) HWY_ATTR { return hn::IfThenElseZero(y > splat<Real>(0), splat<Real>(1)); };
-  return sum_of(length, one_if, y);
+HWY_INLINE Vector<Real> one_if_positive(Vector<Real> value) {
+  return hn::IfThenElseZero(value > splat<Real>(0), splat<Real>(1));
 }
 
 /// As sparsemax.kr finds it.
 template <class Real>
 void sparsemax_row(const HostRow& row) {
   const Real* x = row.operand<Real>(0);
-  Real* y = row.operand<Real>(1);
   const auto peak = splat(max_of(row.length, x));
   Real threshold = -1;
   const auto excess = [&](auto x) HWY_ATTR { return at_least(x - peak - splat(threshold), splat<Real>(0)); };
-  map(row.length, y, excess, x);
+  const auto support = [&](auto x) HWY_ATTR { return one_if_positive<Real>(excess(x)); };
   double count = INFINITY;
   for (bool shrinks = true; shrinks;) {
-    const double last_count = std::exchange(count, count_positive(row.length, y));
+    const double last_count = std::exchange(count, sum_of(row.length, support, x));
     shrinks = count < last_count;
-    threshold += (sum_of(row.length, y) - 1) / count;
-    map(row.length, y, excess, x);
+    threshold += (sum_of(row.length, excess, x) - 1) / count;
   }
+  map(row.length, row.operand<Real>(1), excess, x);
 }
 
 template <class Real>
@@ -130,39 +129,53 @@ void sparsemax_backward_row(const HostRow& row) {
   const Real* g = row.operand<Real>(0);
   const Real* y = row.operand<Real>(1);
   const auto on_support = [](auto g, auto y) HWY_ATTR { return hn::IfThenElseZero(y > splat<Real>(0), g); };
-  const auto mean = splat<Real>(sum_of(row.length, on_support, g, y) / count_positive(row.length, y));
+  const auto support = [](auto y) HWY_ATTR { return one_if_positive<Real>(y); };
+  const auto mean = splat<Real>(sum_of(row.length, on_support, g, y) / sum_of(row.length, support, y));
   const auto gradient = [&](auto g, auto y) HWY_ATTR { return on_support(g - mean, y); };
   map(row.length, row.operand<Real>(2), gradient, g, y);
 }
 
-constexpr double least_norm = 1e-10;
-
-/// Gives the norm.
+/// As in spherical.kr.
 template <class Real>
-double spherical(std::int64_t length, const Real* x, Real* y) {
-  const double norm = std::sqrt(dot_of(length, x, x));
-  const auto term = [shrink = splat<Real>(1 / std::max(norm, least_norm))](auto x)
-                        HWY_ATTR { return exp(x * shrink); };
-  map(length, y, term, x);
-  rescale<Real>(length, y, 1 / sum_of(length, y));
-  return norm;
-}
+struct Sphere {
+  static constexpr double least_norm = 1e-10;
+
+  explicit Sphere(const Squares<Real>& squares)
+      : shrink(squares.shrink),
+        inverse(1 / std::max(std::sqrt(squares.sum), least_norm)),
+        is_tiny(std::sqrt(squares.sum) < least_norm) {}
+
+  HWY_INLINE Vector<Real> unit(Vector<Real> x) const { return x * splat(shrink) * splat(inverse); }
+  HWY_INLINE Vector<Real> operator()(Vector<Real> x) const { return exp(unit(x)); }
+
+  Real shrink;
+  Real inverse;
+  bool is_tiny;
+};
 
 template <class Real>
 void spherical_softmax_row(const HostRow& row) {
-  spherical(row.length, row.operand<Real>(0), row.operand<Real>(1));
+  const Real* x = row.operand<Real>(0);
+  Real* y = row.operand<Real>(1);
+  map(row.length, y, Sphere<Real>({row.length, x}), x);
+  rescale<Real>(row.length, y, 1 / sum_of(row.length, y));
 }
 
 template <class Real>
 void spherical_softmax_backward_row(const HostRow& row) {
+  const Real* g = row.operand<Real>(0);
   const Real* x = row.operand<Real>(1);
-  Real* dx = row.operand<Real>(2);
-  const double norm = spherical(row.length, x, dx);
-  softmax_gradient<Real>(row.length, row.operand<Real>(0), dx, dx, 1 / std::max(norm, least_norm));
-  if (norm < least_norm) return;
-  const auto along = splat<Real>(dot_of(row.length, dx, x) / norm / norm);
-  const auto across = [&](auto dz, auto x) HWY_ATTR { return dz - x * along; };
-  map(row.length, dx, across, dx, x);
+  const Sphere<Real> term({row.length, x});
+  const auto scale = splat<Real>(1 / sum_of(row.length, term, x));
+  const auto weighted = [&](auto g, auto x) HWY_ATTR { return g * term(x) * scale; };
+  const auto mean = splat<Real>(sum_of(row.length, weighted, g, x));
+  const auto slope = [&](auto g, auto x) HWY_ATTR { return term(x) * scale * (g - mean); };
+  const auto outward = [&](auto g, auto x) HWY_ATTR { return slope(g, x) * term.unit(x); };
+  const auto along = splat<Real>(term.is_tiny ? 0 : sum_of(row.length, outward, g, x));
+  const auto gradient = [&](auto g, auto x) HWY_ATTR {
+    return (slope(g, x) - term.unit(x) * along) * splat(term.inverse) * splat(term.shrink);
+  };
+  map(row.length, row.operand<Real>(2), gradient, g, x);
 }
 
 template <class Real>
@@ -204,27 +217,26 @@ template <class Real>
 void taylor_softmax_backward_row(const HostRow& row) {
   const Real* g = row.operand<Real>(0);
   const Real* x = row.operand<Real>(1);
-  Real* dx = row.operand<Real>(2);
   const Taylor<Real> term(row, x);
-  map(row.length, dx, term, x);
-  const double total = sum_of(row.length, dx);
-  const auto mean = splat<Real>(dot_of(row.length, g, dx) / total);
+  const double total = sum_of(row.length, term, x);
+  const auto weighted = [&](auto g, auto x) HWY_ATTR { return g * term(x); };
+  const auto mean = splat<Real>(sum_of(row.length, weighted, g, x) / total);
   const auto scale = splat<Real>(1 / total);
-  const auto gradient = [&](auto g, auto x) HWY_ATTR { return (g - mean) * scale * term.slope(x); };
-  map(row.length, dx, gradient, g, x);
-  if (row.constants[1] == 0) return;
-  const auto share = splat<Real>(sum_of(row.length, dx) / std::count(x, x + row.length, term.shift));
-  const auto shared = [&](auto dz, auto x)
-                          HWY_ATTR { return dz - hn::IfThenElseZero(x == splat(term.shift), share); };
-  map(row.length, dx, shared, dx, x);
+  const auto slope = [&](auto g, auto x) HWY_ATTR { return (g - mean) * scale * term.slope(x); };
+  // The peaks share the shift's gradient.
+  const auto share = splat<Real>(row.constants[1] == 0 ? 0
+                                                       : sum_of(row.length, slope, g, x) /
+                                                             std::count(x, x + row.length, term.shift));
+  const auto gradient = [&](auto g, auto x) HWY_ATTR {
+    return slope(g, x) - hn::IfThenElseZero(x == splat(term.shift), share);
+  };
+  map(row.length, row.operand<Real>(2), gradient, g, x);
 }
 
-/// The class that the row's target names, or -1 if it is ignored.
+/// The class that the row's target names, or -1 if it is ignored or out of range.
 std::int64_t checked_class(const HostRow& row, int operand) {
   const std::int64_t target = *row.operand<std::int64_t>(operand);
-  if (target == row.number<std::int64_t>(0)) return -1;
-  row.call.check_index(target, row.length);
-  return target;
+  return target != row.number<std::int64_t>(0) && row.call.is_in_range(target, row.length) ? target : -1;
 }
 
 template <class Real>
@@ -239,6 +251,8 @@ template <class Real>
 void cross_entropy_backward_row(const HostRow& row) {
   Real* dx = row.operand<Real>(1);
   const std::int64_t wanted = checked_class(row, 3);
+  if (wanted < 0 && *row.operand<std::int64_t>(3) != row.number<std::int64_t>(0))
+    return clear(row.length, dx);
   const Real weight = wanted < 0 ? 0 : *row.operand<Real>(2);
   weighted_softmax(row.length, row.operand<Real>(0), dx, weight);
   if (wanted >= 0) dx[wanted] -= weight;

@@ -1,6 +1,7 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 
@@ -50,16 +51,26 @@ def with_scalar(name, oracle, values=(3,), **options):
     return unary(name, oracle, [{"value": value} for value in values], **options)
 
 
+def to_byte_float(x, dtype):
+    """Written out, since PyTorch rounds twice, and its versions differ at overflow."""
+    limits = torch.finfo(TORCH[dtype])
+    step = limits.eps * torch.exp2(x.abs().clamp(limits.smallest_normal, limits.max).frexp().exponent - 1.0)
+    nearest = (x / step).round() * step
+    return nearest.where(nearest.abs() <= limits.max, x * (math.inf if dtype == "f8e5m2" else math.nan))
+
+
 def cast(x, dtype):
     if x.is_complex() and dtype[0] != "c":
         return x != 0 if dtype == "bool" else cast(x.real, dtype)
+    if dtype.startswith("f8"):
+        return to_byte_float(x.double(), dtype)
     if is_inexact(dtype) or dtype == "bool":
         return x.to(TORCH[dtype])
-    limits = torch.iinfo(TORCH[dtype])
     if not x.is_floating_point():
-        return x.long().clamp(limits.min, limits.max)
-    inside = x.nan_to_num(0).clamp(limits.min, math.nextafter(limits.max + 1, 0))
-    return torch.where(x >= limits.max, limits.max, inside.long())
+        return x.long()
+    limits = torch.iinfo(TORCH[dtype])
+    whole = [min(max(int(value), limits.min), limits.max) for value in x.nan_to_num(0).flatten().tolist()]
+    return torch.from_numpy(np.array(whole, "u8" if dtype == "u64" else "i8").view("i8")).reshape(x.shape)
 
 
 def full(shape, value, dtype):
@@ -159,12 +170,12 @@ ROWS = [
         "arange",
         arange,
         [
-            Sample(start=3, stop=200, step=2),
+            Sample(start=3, stop=120, step=2),
             Sample(stop=0),
             Sample(stop=1),
-            Sample(start=255, stop=-1, step=-1),
+            Sample(start=127, stop=-1, step=-1),
         ],
-        lambda n: Sample(start=n(0, 9), stop=n(9, 255), step=n(1, 7)),
+        lambda n: Sample(start=n(0, 9), stop=n(9, 127), step=n(1, 7)),
         error="exact",
         result_dtypes=lambda dtype, _: dtype,
     ),

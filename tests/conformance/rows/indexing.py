@@ -13,10 +13,9 @@ def with_size(shape, dim, size):
     return tuple(size if d == dim % len(shape) else each for d, each in enumerate(shape))
 
 
-def by_slices(name, oracle, has_source=False, distinct=False, **options):
+def by_slices(name, oracle, has_source=False, **options):
     def sample(shape, dim, count, dtype="i64"):
-        count = min(count, shape[dim]) if distinct else count
-        index = Index((count,), shape[dim], 0 if distinct else None, dtype)
+        index = Index((count,), shape[dim], dtype)
         return Sample(shape, index, *[with_size(shape, dim, count)] * has_source, dim=dim)
 
     samples = [
@@ -31,11 +30,9 @@ def by_slices(name, oracle, has_source=False, distinct=False, **options):
     return Row(name, oracle, samples, lambda n: sample(*drawn_dim(n), n(0, 30)), **options)
 
 
-def by_elements(name, oracle, has_source=False, distinct=False, **options):
+def by_elements(name, oracle, has_source=False, **options):
     def sample(shape, dim, indices, dtype="i64", margin=0):
-        if distinct:
-            indices = with_size(indices, dim, min(indices[dim], shape[dim]))
-        index = Index(indices, shape[dim], dim if distinct else None, dtype)
+        index = Index(indices, shape[dim], dtype)
         return Sample(shape, index, *[tuple(size + margin for size in indices)] * has_source, dim=dim)
 
     def draw(n):
@@ -83,7 +80,7 @@ def by_boxes(name, oracle, sample):
 
 
 def lookup(rows, width, shape, dtype="i64"):
-    return Sample((rows, width), Index(shape, rows, dtype=dtype))
+    return Sample((rows, width), Index(shape, rows, dtype))
 
 
 EMBEDDING = Row(
@@ -102,11 +99,11 @@ EMBEDDING = Row(
 
 ROWS = [
     by_slices("index_select", lambda x, index, dim=0: x.index_select(dim, index), error="exact"),
+    # On one thread, PyTorch writes repeated indices in order too.
     by_slices(
         "index_copy",
         lambda x, index, src, dim=0: x.index_copy(dim, index, src),
         has_source=True,
-        distinct=True,
         error="exact",
     ),
     by_slices(
@@ -117,7 +114,6 @@ ROWS = [
         "scatter",
         lambda x, index, src, dim: x.scatter(dim, index, src),
         has_source=True,
-        distinct=True,
         error="exact",
     ),
     by_elements(

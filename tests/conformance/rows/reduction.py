@@ -32,7 +32,7 @@ def whole_or_along(function):
 
 
 def counted(dtype, _):
-    return dtype if is_inexact(dtype) else "i64"
+    return dtype if is_inexact(dtype) or dtype == "u64" else "i64"
 
 
 def indices(*_):

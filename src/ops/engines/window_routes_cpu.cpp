@@ -1,0 +1,95 @@
+// The gradient of max pooling on the CPU.
+#include <algorithm>
+#include <vector>
+
+#include "backends/cpu/parallel.hpp"
+#include "core/arithmetic.hpp"
+#include "ops/engines/row_writer.hpp"
+#include "ops/engines/widened_row.hpp"
+#include "ops/engines/window.hpp"
+
+namespace kernelry {
+namespace {
+
+/// The inputs along an axis that an output reads: those in [first, end), a dilation apart.
+struct Inside {
+  Inside(const WindowAxis& axis, std::int64_t output)
+      : first(axis.read_by(output,
+                           ceil_div(std::max<std::int64_t>(-axis.read_by(output, 0), 0), axis.dilation))),
+        end(std::min(axis.read_by(output, axis.taps - 1) + 1, axis.input)) {}
+
+  std::int64_t first;
+  std::int64_t end;
+};
+
+/// Tells with no division whether an index lies in its own window, a row of outputs at a time.
+class WindowCheck {
+public:
+  explicit WindowCheck(const Window& window) : window_(window) {
+    for (std::int64_t x = 0; x < window.axes[2].output; ++x) columns_.emplace_back(window.axes[2], x);
+  }
+
+  void start_row(std::int64_t row) {
+    const auto& [depth, down, across] = window_.axes;
+    const Inside slices(depth, row / down.output);
+    const Inside rows(down, row % down.output);
+    row_starts_.clear();
+    for (std::int64_t z = slices.first; z < slices.end; z += depth.dilation) {
+      for (std::int64_t y = rows.first; y < rows.end; y += down.dilation)
+        row_starts_.push_back((z * down.input + y) * across.input);
+    }
+  }
+
+  bool holds(std::int64_t x, std::uint64_t index) const {
+    const auto [first, end] = columns_[x];
+    std::uint64_t gap = UINT64_MAX;
+    for (const std::uint64_t start : row_starts_) gap = std::min(gap, index - first - start);
+    const std::int64_t dilation = window_.axes[2].dilation;
+    return gap < static_cast<std::uint64_t>(end - first) && (dilation == 1 || gap % dilation == 0);
+  }
+
+private:
+  Window window_;
+  std::vector<Inside> columns_;
+  std::vector<std::uint64_t> row_starts_;
+};
+
+/// One thread has the whole of a plane, so it may scatter, which is less work than to gather.
+template <class Real>
+void route_planes(const Call& call, const Sliding& sliding) {
+  const std::int64_t inputs = sliding.window.inputs();
+  const std::int64_t outputs = sliding.window.outputs();
+  const std::int64_t width = sliding.sources(2);
+  const auto route = [&](std::int64_t begin, std::int64_t end) {
+    RowWriter<Real> writer(sliding.target);
+    WindowCheck check(sliding.window);
+    std::vector<Real> values_room;
+    std::vector<std::int64_t> indices_room;
+    for (std::int64_t plane = begin; plane < end; ++plane) {
+      const Real* values = widened_row(sliding.source, plane * outputs, outputs, values_room);
+      const std::int64_t* indices = widened_row(sliding.indices, plane * outputs, outputs, indices_room);
+      Real* totals = writer.start(plane * inputs, inputs);
+      std::fill_n(totals, inputs, Real(0));
+      for (std::int64_t row = 0; row < outputs / width; ++row, values += width, indices += width) {
+        check.start_row(row);
+        for (std::int64_t x = 0; x < width; ++x) {
+          if (check.holds(x, indices[x])) {
+            totals[indices[x]] += values[x];
+          } else if (call.is_in_range(indices[x], inputs)) {
+            call.report_index(formatted("index {} is outside its window", indices[x]));
+          }
+        }
+      }
+      writer.finish();
+    }
+  };
+  cpu::parallel_for(sliding.target_planes(), ceil_div(elements_per_task, inputs), std::cref(route));
+}
+
+}  // namespace
+
+void route_on_cpu(const Call& call, const Sliding& sliding) {
+  (call.dtype() == DType::f64 ? route_planes<double> : route_planes<float>)(call, sliding);
+}
+
+}  // namespace kernelry

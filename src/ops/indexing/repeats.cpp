@@ -1,0 +1,64 @@
+#include "ops/indexing/repeats.hpp"
+
+#include <bit>
+
+#include <kernelry/ops/elementwise.hpp>
+
+#include "ops/around_dim.hpp"
+#include "ops/engines/operand_kernel.hpp"
+
+namespace kernelry {
+namespace {
+
+BuiltinKernel::Description sifting_step(const char* name) {
+  return {.module = "indexing",
+          .operation = name,
+          .file = "ops/indexing/repeats.kr",
+          .entry_point = name,
+          .dtypes = {DType::u32},
+          .constants = {{"WIDE_INDICES", 1}}};
+}
+
+const BuiltinKernel sift_short_lines(sifting_step("sift_short_lines"));
+const BuiltinKernel claim_slots(sifting_step("claim_slots"));
+const BuiltinKernel sift_by_claims(sifting_step("sift_by_claims"));
+
+/// Up to here, comparing each entry with the later ones costs less than two more launches.
+constexpr std::int64_t short_line = 32;
+
+/// Packed, with one line for those that are broadcast.
+Tensor distinct_lines(Tensor index, int dim) {
+  for (int d = 0; d < index.rank(); ++d) {
+    if (d != dim && index.strides()[d] == 0) index = index.slice(d, 0, 1);
+  }
+  return index.contiguous();
+}
+
+}  // namespace
+
+Tensor sift_repeats(const Call& call, const Tensor& index, int dim, std::int64_t size) {
+  const Device device = call.device();
+  const Tensor entries = distinct_lines(index, dim);
+  const auto [outer, count, inner] = AroundDim(entries.shape(), dim);
+  call.check(count <= INT32_MAX, "index has shape {}, and dim {} must be below 2^31", index.shape(), dim);
+  // The claims take memory for the index, however large the table is.
+  const std::int64_t slots = std::min<std::int64_t>(size, std::bit_ceil<std::uint64_t>(2 * count));
+  const std::array lines{entries.numel(), count, inner, size, slots};
+  const auto launch = [&](const BuiltinKernel& step, const auto&... buffers) {
+    step.get(device, DType::u32, {group_size(device)}, {index.dtype() == DType::i64})
+        .launch(Items{entries.numel()}, entries, buffers..., lines);
+  };
+
+  const Tensor sifted = Tensor::empty(entries.shape(), index.dtype(), device);
+  if (count <= short_line) {
+    launch(sift_short_lines, sifted);
+  } else {
+    const Tensor claims =
+        full({.shape = outer * slots * inner, .value = 0, .dtype = DType::u32, .device = device});
+    launch(claim_slots, claims);
+    launch(sift_by_claims, claims, sifted);
+  }
+  return sifted.expand(index.shape());
+}
+
+}  // namespace kernelry

@@ -1,0 +1,44 @@
+"""A graph refuses a plain number where each replay needs another."""
+
+import pytest
+
+import kernelry as kr
+
+CALLS = {
+    "adamw_step": ("step", lambda x, **step: kr.adamw_step(x, x, kr.abs(x), kr.abs(x), lr=0.5, **step)),
+    "dropout": ("offset", lambda x, **offset: kr.dropout(x, p=0.5, seed=1, **offset)),
+    **{
+        name: ("offset", lambda x, name=name, **offset: getattr(kr, name)(shape=64, seed=1, out=x, **offset))
+        for name in ("normal", "uniform", "gumbel_noise")
+    },
+}
+
+
+def test_every_operator_that_counts_is_here():
+    counting = [
+        op["name"]
+        for op in kr.operators()
+        if {"step", "offset"} & {a["name"] for a in op["attributes"] if a["varying"]}
+    ]
+    assert sorted(counting) == sorted(CALLS)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_a_count_must_be_a_tensor(name, device):
+    (attribute, call), x = CALLS[name], kr.full(shape=64, value=1, device=device)
+    for plain in [{attribute: 1}] + [{}] * (attribute == "offset"):
+        with (
+            pytest.raises(kr.Error, match=f"{name}: {attribute} is a plain number.* tensor"),
+            kr.Graph(device),
+        ):
+            call(x, **plain)
+    assert x.tolist() == [1] * 64
+
+    count = kr.asarray([0], device=device)
+    with kr.Graph(device) as graph:
+        count += 1
+        y = call(x, **{attribute: count})
+    for turn in (1, 2):
+        expected = call(kr.copy(x), **{attribute: turn})
+        graph.replay()
+        assert y.tolist() == pytest.approx(expected.tolist(), abs=1e-5)
