@@ -2,11 +2,15 @@
 set(command $<TARGET_FILE:kernelry_cli>)
 set(scratch ${CMAKE_CURRENT_BINARY_DIR})
 
-add_test(NAME builtin_kernels COMMAND ${command} check --builtin --target cuda --target glsl)
+add_test(NAME builtin_kernels_cuda COMMAND ${command} check --builtin --target cuda)
+add_test(NAME builtin_kernels_glsl COMMAND ${command} check --builtin --target glsl)
+# A kernel that NVRTC never saw has not passed.
+set_tests_properties(builtin_kernels_cuda PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped cuda: [^\n]*NVRTC is missing")
+set_tests_properties(builtin_kernels_cuda builtin_kernels_glsl PROPERTIES FAIL_REGULAR_EXPRESSION "Skipped")
 # These two compilers are the slowest.
 add_test(NAME builtin_kernels_sampled COMMAND ${command} check --builtin --sample --target hip --target opencl)
 # Each starts a thread for each processor.
-set_tests_properties(builtin_kernels builtin_kernels_sampled PROPERTIES PROCESSORS 2)
+set_tests_properties(builtin_kernels_cuda builtin_kernels_glsl builtin_kernels_sampled PROPERTIES PROCESSORS 2)
 if(EXISTS $ENV{ROCM_PATH}/lib/libamdhip64.so)
   set_tests_properties(builtin_kernels_sampled PROPERTIES FAIL_REGULAR_EXPRESSION "Skipped hip"
     ENVIRONMENT ROCM_PATH=$ENV{ROCM_PATH})
