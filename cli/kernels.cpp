@@ -40,7 +40,9 @@ std::string read_text(const fs::path& path) {
 /// any that is missing.
 void gather_headers(const fs::path& file, const fs::path& key, const std::string& text,
                     const std::vector<std::string>& folders, KernelSource& source) {
-  std::istringstream lines(text);
+  std::string unix_text = text;
+  std::replace(unix_text.begin(), unix_text.end(), '\r', '\n');
+  std::istringstream lines(unix_text);
   for (std::string line; std::getline(lines, line);) {
     const std::size_t open = line.find_first_of("\"<", line.find("include", line.find('#')));
     if (open == std::string::npos) continue;

@@ -4,6 +4,7 @@
 
 #include "core/arithmetic.hpp"
 #include "dialect/limits.hpp"
+#include "dialect/tables.hpp"
 
 namespace kernelry::dialect {
 namespace {
@@ -149,6 +150,7 @@ Linkage link(const Program& program, const KernelSource& source, const Target& t
     const char* prefix = signature.name.starts_with('_') ? "x" : "";
     signature.entry_point = is_glsl ? "main" : formatted("{}{}_kernel", prefix, signature.name);
     signature.workgroup_size = {source.workgroup_size.product()};
+    if (is_lavapipe(target)) move_tables_to_block(linkage);
     signature.spilled = target.language != Language::portable && signature.block_size > target.max_block_size;
   }
   return linkage;

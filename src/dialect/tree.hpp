@@ -2,6 +2,7 @@
 // or shared array is one object for the whole program, however it was passed.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <string>
 #include <variant>
@@ -55,10 +56,12 @@ struct Expr {
     select,     // operands[0] ? operands[1] : operands[2], which evaluates one side
     convert,    // between scalars
     bit_cast,
-    construct,  // an aggregate from all of its parts, or from none for zero
-    call,       // function
-    primitive,  // a function of the target's, by name
-    atomic,     // name, on memory[operands[0]]; its type is the integer or float that it works as
+    construct,   // an aggregate from all of its parts, or from none for zero
+    call,        // function
+    primitive,   // a function of the target's, by name
+    atomic,      // name, on memory[operands[0]]; its type is the integer or float that it works as
+    assignment,  // operands[0] = operands[1]
+    sequence,    // each of the operands in turn; the last gives the value
     // These two are only ever arguments, and never reach a finished tree.
     memory,
     overloads,
@@ -76,8 +79,11 @@ struct Expr {
   const Function* function = nullptr;
   std::vector<const Declaration*> overloads;
 
-  /// Made of literals with no suffix: an i64, u64 or f64 that has yet to take its context's type.
+  /// Made of literals with no suffix: an i64, u64 or f64 that has yet to take its context's type. If it is a
+  /// call, it has only a name so far.
   bool is_flexible = false;
+  /// Made with a hexadecimal or octal literal that C takes for a u32.
+  bool is_unsigned_word = false;
   bool is_read_only = false;
   bool has_effects = false;
   int depth = 1;
@@ -88,6 +94,12 @@ struct Expr {
   /// The variable or element that this is a part of, or else itself.
   const Expr* root() const { return kind == Kind::part || kind == Kind::item ? operands[0]->root() : this; }
 };
+
+/// A constant, or an aggregate of constants.
+inline bool is_known(const Expr* value) {
+  return value->is_constant() || (value->kind == Expr::Kind::construct &&
+                                  std::all_of(value->operands.begin(), value->operands.end(), is_known));
+}
 
 struct Statement;
 using Block = std::vector<Statement>;
@@ -120,6 +132,8 @@ struct Function {
   const Type* result = nullptr;
   std::vector<Variable*> parameters;
   Block body;
+  /// Variables of the front end's own, until `fix_order` declares them.
+  std::vector<Variable*> temporaries;
   bool writes_memory = false;
   bool returns_early = false;
   int inlined_depth = 0;

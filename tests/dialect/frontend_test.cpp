@@ -64,6 +64,12 @@ TEST(Frontend, NamesThePlaceAndCauseOfAFault) {
       {"shared f32 t[2][2]; t[0] = 1;", "'t' takes 2 indices"},
       {"y[0] = 1.2.3;", "'1.2.3' is not a number"},
       {"y[0] = 1 @ 2;", "'@' cannot stand outside a comment"},
+      {"y[0] =\u00a01;", "k.kr:2:7: error: a no-break space (U+00A0) cannot stand"},
+      {"y[0] = n\u200b;", "a zero-width space or joiner (U+200B)"},
+      {"y[0] = \u03c0;", "'\u03c0' (U+03C0)"},
+      {"y[0] = \xa0;", "the byte 0xa0 (which is not UTF-8)"},
+      {"#ifdef\u00a0A\n#endif", "a no-break space"},
+      {"\r\r\n// note\ry[0] = z;", "k.kr:5:8: error"},
       {"switch (n) {}", "the dialect has no 'switch'"},
       {"/* open", "this comment is never closed"},
       {"#if 1", "this #if has no #endif"},
@@ -145,6 +151,11 @@ TEST(Frontend, Preprocesses) {
                                         {"lib/b.kr", "const i32 TWICE = max(2 * WIDTH, 1);"}}};
   EXPECT_EQ(entry_points(source, DType::f32), std::vector<std::string>{"wide"});
   EXPECT_EQ(signature_of(source).parameters[0].fields.size(), 8);
+}
+
+TEST(Frontend, TakesLinesThatEndInCr) {
+  const KernelSource source{.source = "// one\r#define N \\\r 3\r#if N\rkernel k(f32 a[N]) {}\r#endif\r"};
+  EXPECT_EQ(signature_of(source).parameters[0].fields.size(), 3);
 }
 
 TEST(Frontend, ExpandsAMacroThatNamesItselfOnce) {

@@ -84,6 +84,88 @@ TEST_P(Dialect, LiteralsTakeTheirContextsType) {
   EXPECT_THAT(results, ElementsAre(0.1, 0.1, 0.1, 0.1, 0.1F));
 }
 
+TEST_P(Dialect, AnIntegerLiteralIsAsWideAsItMustBe) {
+  const auto results = results_of<std::int64_t>(device(),
+                                                {.source = R"(
+    kernel literals(out i64 y[], i64 a, i32 n, i32 v) {
+      auto by_count = 1 << a, narrow = 1 << v;
+      y[0] = by_count, y[1] = 1 << n, y[2] = a | (3 << n) - 1, y[3] = (1 << a) > 256, y[4] = 0.5 * (1 << a);
+      y[5] = sizeof(narrow), y[6] = -8 >> v;
+      y[7] = (v * 0x9E3779B9) >> 28, y[8] = (v * 2654435769) >> 28, y[9] = (v | ~0xF0000000) >> 4;
+      y[10] = -v ^ 0xFFFFFFFF, y[11] = -a & 0xFFFFFFFF, y[12] = -a & ~0xF0000000;
+    })",
+                                                 .workgroup_size = {1}},
+                                                13, Groups{1}, 40, 40, 2);
+  EXPECT_THAT(results, ElementsAre(1LL << 40, 1LL << 40, (3LL << 40) - 1, 1, 1LL << 39, 4, -2, 3, 19,
+                                   0xffffff, 1, 0xffffffd8, -40 & ~0xF0000000LL));
+}
+
+TEST_P(Dialect, MathOnIntegersIsExactWhereTheContextIsAnInteger) {
+  constexpr std::int64_t odd = (1LL << 53) + 1;
+  const auto results = results_of<std::int64_t>(device(),
+                                                {.source = R"(
+    kernel whole(out i64 y[], i64 a, i32 n, u64 u) {
+      y[0] = fmax(a, 0), y[1] = fmin(-a, 0.0), y[2] = fabs(-a) + 2, y[3] = floor(n), y[4] = fmax(n, -1u >> 31);
+      y[5] = u64(fmax(u, 1)), y[6] = fmax(n % 4, 0) / 2 * 4;
+    })",
+                                                 .workgroup_size = {1}},
+                                                7, Groups{1}, odd, 16777217, UINT64_MAX);
+  EXPECT_THAT(results, ElementsAre(odd, -odd, odd + 2, 16777217, 16777217, -1, 2));
+}
+
+TEST_P(Dialect, MathOnLiteralsAndIntegersTakesItsContextsType) {
+  if (!device().supports(DType::f64)) GTEST_SKIP() << "no f64";
+  const Tensor y = Tensor::empty({5}, DType::f64, device());
+  Kernel({.source = R"(
+    const f64 larger = max(0.1, 0.01) * 2;
+    kernel open(out f64 y[], i64 a) {
+      y[0] = fmax(a, 0.5), y[1] = i64(fmax(a, 0.5)), y[2] = larger, y[3] = sqrt(2.0), y[4] = f32(1) * fabs(0.1);
+    })",
+          .workgroup_size = {1}},
+         device(), DType::f32)
+      .launch(Groups{1}, y, 16777217);
+  EXPECT_THAT(y.to_vector<double>(), ElementsAre(16777217, 16777217, 0.2, testing::DoubleEq(M_SQRT2), 0.1F));
+}
+
+TEST_P(Dialect, OperandsGoFromLeftToRight) {
+  const auto results = results_of<int>(device(),
+                                       {.source = R"(
+    struct Pair { i32 first, second; };
+    i32 next(inout i32 state) { state += 1; return state; }
+    i32 digits(i32 a, i32 b, i32 c) { return a * 100 + b * 10 + c; }
+    kernel order(inout i32 y[]) {
+      i32 s = y[0], items[4];
+      y[0] = next(s) + 10 * next(s);
+      y[1] = digits(s, next(s), s);
+      y[2] = Pair(next(s), next(s)).first;
+      s = 2;
+      y[next(s)] = s;
+      y[s + 1] = y[s] + atomic_add(y[s], 5) + y[s];
+      s = 0, items[s] = next(s), s += next(s);
+      y[5] = items[1] * 10 + s;
+      for (s = 0; s < 10 - next(s); s += next(s)) y[6] += 1;
+    })",
+                                        .workgroup_size = {1}},
+                                       7, Groups{1});
+  EXPECT_THAT(results, ElementsAre(21, 233, 4, 7, 11, 14, 2));
+}
+
+TEST_P(Dialect, OverlappingArgumentsAreCopiedInAndBack) {
+  const auto results = results_of<int>(device(),
+                                       {.source = R"(
+    i32 add(inout i32 a, inout i32 b) { a += 1, b += 10; return a; }
+    kernel overlap(inout i32 y[]) {
+      i32 v, items[2];
+      y[0] = add(v, v), y[1] = v;
+      add(items[y[0]], items[1]);
+      add(items[y[0]], items[0]);
+      y[2] = items[0], y[3] = items[1];
+    })",
+                                        .workgroup_size = {1}},
+                                       4, Groups{1});
+  EXPECT_THAT(results, ElementsAre(1, 10, 10, 11));
+}
+
 TEST_P(Dialect, AggregatesAreValues) {
   struct Settings {
     bool flip;

@@ -32,6 +32,7 @@ std::string emit_cuda(const Unit& unit) {
                                  .make_array = "({}{{{{{}}}}})",
                                  .make_zero = "{}{{}}",
                                  .cast = "{}({})",
+                                 .choose_aggregate = "kr_copy({} ? {} : {})",
                                  .reference_parameter = "{}& {}",
                                  .reference_use = "{}",
                                  .reference_argument = "{}",

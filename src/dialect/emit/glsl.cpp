@@ -27,7 +27,8 @@ std::string emit_glsl(const Unit& unit) {
                                  .block_address = "kr_address",
                                  .f64_suffix = "lf",
                                  .unroll = "[[unroll]] ",
-                                 .reorders_floats = true};
+                                 .reorders_floats = true,
+                                 .marks_coherence = true};
   Printer printer(unit, syntax);
   const Signature& signature = unit.linkage.signature;
   std::string globals =
@@ -44,9 +45,11 @@ std::string emit_glsl(const Unit& unit) {
   const Target& target = unit.target;
   if (target.preserves_special_f32) globals += preserve_special_values(32);
   if (target.preserves_special_f64 && signature.uses_f64) globals += preserve_special_values(64);
-  return formatted("#version 460\n#define KR_8_BIT_STORAGE {:d}\n#define KR_16_BIT_STORAGE {:d}\n{}",
-                   target.has_8_bit_storage, target.has_16_bit_storage,
-                   printer.assemble(globals, formatted("void main() {{\n{}}}\n", printer.entry_calls())));
+  return formatted(
+      "#version 460\n#define KR_LAVAPIPE {:d}\n#define KR_8_BIT_STORAGE {:d}\n#define KR_16_BIT_STORAGE "
+      "{:d}\n{}",
+      is_lavapipe(target), target.has_8_bit_storage, target.has_16_bit_storage,
+      printer.assemble(globals, formatted("void main() {{\n{}}}\n", printer.entry_calls())));
 }
 
 }  // namespace kernelry::dialect

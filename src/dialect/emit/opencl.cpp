@@ -19,7 +19,8 @@ std::string emit_opencl(const Unit& unit) {
                                  .buffer = "kr->{}",
                                  .shared = "kr->{}",
                                  .block_address = "u64",
-                                 .unroll = "_Pragma(\"unroll\") "};
+                                 .unroll = "_Pragma(\"unroll\") ",
+                                 .traps_in_division = true};
   Printer printer(unit, syntax);
   const Signature& signature = unit.linkage.signature;
   std::string members;

@@ -33,29 +33,46 @@ typedef ushort __attribute__((may_alias)) kr_half_word;
 #define kr_f32_from_bits as_float
 #define kr_f64_to_bits as_ulong
 #define kr_f64_from_bits as_double
-#define kr_remainder(a, b) ((a) % (b))
+#define kr_extend(value) (value)
 #define kr_leading_zeros(value) ((int)clz(value))
+
+// A processor traps when it divides by 0, or the least integer by -1. The divisor that stands in for these
+// does not depend on the dividend, so that a loop can still prepare it once.
+#define KR_SIGNED_DIVISION(type, bits)                                                       \
+  KR_FUNCTION type kr_quotient_##type(type a, type b) {                                      \
+    return (type)((bits)(a / ((bits)b + 1 > 1 ? b : 1)) * (b == -1 ? (bits)-1 : 1));         \
+  }                                                                                          \
+  KR_FUNCTION type kr_remainder_##type(type a, type b) { return a % ((bits)b + 1 > 1 ? b : 1); }
+KR_SIGNED_DIVISION(i32, u32)
+KR_SIGNED_DIVISION(i64, u64)
+
+#define KR_UNSIGNED_DIVISION(type)                                                     \
+  KR_FUNCTION type kr_quotient_##type(type a, type b) { return a / (b != 0 ? b : 1); } \
+  KR_FUNCTION type kr_remainder_##type(type a, type b) { return a % (b != 0 ? b : 1); }
+KR_UNSIGNED_DIVISION(u32)
+KR_UNSIGNED_DIVISION(u64)
 
 #define kr_thread() ((uint)get_local_id(0))
 #define kr_group_0() ((uint)get_group_id(0))
 #define kr_group_1() ((uint)get_group_id(1))
 #define kr_group_2() ((uint)get_group_id(2))
 #define kr_barrier() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#define kr_shared_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 
 #define kr_at(base, index, size) ((base) + (long)(index) * (size))
 #define kr_place(type, at) (*(__global type*)(at))
 #define kr_make_words2(a, b) ((uint2)(a, b))
 #define kr_make_words4(a, b, c, d) ((uint4)(a, b, c, d))
-#define kr_load1(at) ((uint)kr_place(uchar, at))
-#define kr_load2(at) ((uint)kr_place(kr_half_word, at))
-#define kr_load4(at) kr_place(uint, at)
-#define kr_load8(at) kr_place(uint2, at)
-#define kr_load16(at) kr_place(uint4, at)
-#define kr_store1(at, word) (kr_place(uchar, at) = (uchar)(word))
-#define kr_store2(at, word) (kr_place(kr_half_word, at) = (ushort)(word))
-#define kr_store4(at, word) (kr_place(uint, at) = (word))
-#define kr_store8(at, words) (kr_place(uint2, at) = (words))
-#define kr_store16(at, words) (kr_place(uint4, at) = (words))
+#define kr_load1(reach, at) ((uint)kr_place(uchar, at))
+#define kr_load2(reach, at) ((uint)kr_place(kr_half_word, at))
+#define kr_load4(reach, at) kr_place(uint, at)
+#define kr_load8(reach, at) kr_place(uint2, at)
+#define kr_load16(reach, at) kr_place(uint4, at)
+#define kr_store1(reach, at, word) (kr_place(uchar, at) = (uchar)(word))
+#define kr_store2(reach, at, word) (kr_place(kr_half_word, at) = (ushort)(word))
+#define kr_store4(reach, at, word) (kr_place(uint, at) = (word))
+#define kr_store8(reach, at, words) (kr_place(uint2, at) = (words))
+#define kr_store16(reach, at, words) (kr_place(uint4, at) = (words))
 
 #define kr_atomic_add_32(place, value) atomic_add(&(place), value)
 #define kr_atomic_min_32(place, value) atomic_min(&(place), value)

@@ -20,34 +20,41 @@ typedef unsigned short __attribute__((may_alias)) kr_half_word;
 #define kr_f64_to_bits(value) u64(__double_as_longlong(value))
 #define kr_f64_from_bits(bits) __longlong_as_double(i64(bits))
 #define kr_remainder(a, b) ((a) % (b))
+#define kr_extend(value) (value)
 #define kr_leading_zeros(value) i32(__clz(i32(value)))
+
+// NVRTC 13 crashes on a `?:` of structs that stands bare in braces.
+template <class Value>
+KR_FUNCTION Value kr_copy(Value value) {
+  return value;
+}
 
 #define kr_thread() u32(threadIdx.x)
 #define kr_group_0() u32(blockIdx.x)
 #define kr_group_1() u32(blockIdx.y)
 #define kr_group_2() u32(blockIdx.z)
 #define kr_barrier __syncthreads
+#define kr_shared_barrier __syncthreads
 
 #define kr_at(base, index, size) ((base) + i64(index) * (size))
 #define kr_place(type, at) (*reinterpret_cast<type*>(at))
 #define kr_make_words2 make_uint2
 #define kr_make_words4 make_uint4
-#define kr_load1(at) u32(kr_place(unsigned char, at))
-#define kr_load2(at) u32(kr_place(kr_half_word, at))
-#define kr_load4(at) kr_place(u32, at)
-#define kr_load8(at) kr_place(uint2, at)
-#define kr_load16(at) kr_place(uint4, at)
-#define kr_store1(at, word) (kr_place(unsigned char, at) = (word))
-#define kr_store2(at, word) (kr_place(kr_half_word, at) = (word))
-#define kr_store4(at, word) (kr_place(u32, at) = (word))
-#define kr_store8(at, words) (kr_place(uint2, at) = (words))
-#define kr_store16(at, words) (kr_place(uint4, at) = (words))
+#define kr_load1(reach, at) u32(kr_place(unsigned char, at))
+#define kr_load2(reach, at) u32(kr_place(kr_half_word, at))
+#define kr_load4(reach, at) kr_place(u32, at)
+#define kr_load8(reach, at) kr_place(uint2, at)
+#define kr_load16(reach, at) kr_place(uint4, at)
+#define kr_store1(reach, at, word) (kr_place(unsigned char, at) = (word))
+#define kr_store2(reach, at, word) (kr_place(kr_half_word, at) = (word))
+#define kr_store4(reach, at, word) (kr_place(u32, at) = (word))
+#define kr_store8(reach, at, words) (kr_place(uint2, at) = (words))
+#define kr_store16(reach, at, words) (kr_place(uint4, at) = (words))
 
 #define kr_atomic_add_32(place, value) atomicAdd(&(place), value)
 #define kr_atomic_min_32(place, value) atomicMin(&(place), value)
 #define kr_atomic_max_32(place, value) atomicMax(&(place), value)
 #define kr_atomic_cas_32(place, expected, value) atomicCAS(&(place), expected, value)
-#define kr_atomic_add_float kr_atomic_add_32
 #define kr_atomic_min_64 kr_atomic_min_32
 #define kr_atomic_max_64 kr_atomic_max_32
 
@@ -60,6 +67,21 @@ KR_FUNCTION Integer kr_atomic_add_64(Integer& place, Integer value) {
 template <class Integer>
 KR_FUNCTION Integer kr_atomic_cas_64(Integer& place, Integer expected, Integer value) {
   return atomicCAS(reinterpret_cast<u64*>(&place), expected, value);
+}
+
+KR_FUNCTION f32 kr_atomic_add_float(f32& place, f32 value) { return atomicAdd(&place, value); }
+
+KR_FUNCTION f64 kr_atomic_add_float(f64& place, f64 value) {
+#if defined(__HIP__) || __CUDA_ARCH__ >= 600
+  return atomicAdd(&place, value);
+#else
+  u64 guess, seen = kr_f64_to_bits(place);
+  do {
+    guess = seen;
+    seen = atomicCAS(reinterpret_cast<u64*>(&place), guess, kr_f64_to_bits(kr_f64_from_bits(guess) + value));
+  } while (seen != guess);
+  return kr_f64_from_bits(seen);
+#endif
 }
 
 // Such a kernel is launched before the one ahead of it has ended, which hides most of a launch's cost.

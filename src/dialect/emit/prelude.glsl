@@ -36,13 +36,49 @@ layout(local_size_x = KR_GROUP_SIZE) in;
 i32 kr_remainder(i32 a, i32 b) { return a - a / b * b; }
 i64 kr_remainder(i64 a, i64 b) { return a - a / b * b; }
 
+#if KR_NVIDIA
+#define kr_extend(value) (value)
+#else
+// Mesa 22 compares a plainly widened i32 with a constant as if it had no sign.
+i64 kr_extend(i32 value) { return packInt2x32(ivec2(value, value >> 31)); }
+#endif
+
+#if KR_LAVAPIPE
+// A zero that Mesa does not see through, and that LLVM, after it, does. Mesa learns from a test of one, so each
+// test takes a number of its own.
+#define kr_hidden_zero(number) ((gl_WorkGroupID.x << 1) + 2u * (number + 1u) & 1u)
+#define kr_never(number) (kr_hidden_zero(number) != 0u)
+// The lanes that fill a group's last subgroup read zeros, and could keep it in a loop that the others have left.
+#define kr_is_thread() (gl_LocalInvocationID.x < KR_GROUP_SIZE + kr_hidden_zero(0u))
+// Lavapipe aborts if an atomic's integer is the bits of a float.
+#define kr_integer(x) ((x) | i32(kr_hidden_zero(0u)))
+// It takes a product or a quotient with a constant zero to be zero, and drops one from a sum.
+f32 kr_operand(f32 x) { return uintBitsToFloat(floatBitsToUint(x) | kr_hidden_zero(0u)); }
+f64 kr_operand(f64 x) { return packDouble2x32(unpackDouble2x32(x) | kr_hidden_zero(0u)); }
+#else
+#define kr_integer(x) (x)
+#define kr_operand(x) (x)
+#endif
+
 // Only arithmetic that reaches something `precise` is done as it is written.
-#define KR_PRECISE(name, symbol)                        \
-  precise f32 name(f32 a, f32 b) { return a symbol b; } \
-  precise f64 name(f64 a, f64 b) { return a symbol b; }
-KR_PRECISE(kr_add, +)
-KR_PRECISE(kr_multiply, *)
-KR_PRECISE(kr_divide, /)
+#define KR_ARITHMETIC(type)                                                          \
+  precise type kr_add(type a, type b) { return kr_operand(a) + kr_operand(b); }      \
+  precise type kr_multiply(type a, type b) { return kr_operand(a) * kr_operand(b); } \
+  precise type kr_quotient(type a, type b) { return kr_operand(a) / kr_operand(b); }
+KR_ARITHMETIC(f32)
+KR_ARITHMETIC(f64)
+#define kr_fma(a, b, c) fma(kr_operand(a), kr_operand(b), kr_operand(c))
+
+#if KR_LAVAPIPE
+#define kr_divide kr_quotient
+#else
+// A GPU multiplies by the reciprocal, which must be neither denormal nor infinite.
+f32 kr_divide(f32 a, f32 b) {
+  f32 scale = abs(b) > uintBitsToFloat(0x7e800000u) ? 0.25 : abs(b) < uintBitsToFloat(0x00800000u) ? 16777216.0 : 1.0;
+  return kr_quotient(kr_multiply(a, scale), kr_multiply(b, scale));
+}
+f64 kr_divide(f64 a, f64 b) { return kr_quotient(a, b); }
+#endif
 
 #define fabs abs
 #define rint roundEven
@@ -68,36 +104,43 @@ spirv_instruction(set = "GLSL.std.450", id = 80) f64 fmax(f64 a, f64 b);
 #define kr_barrier()                                   \
   controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, \
                  gl_StorageSemanticsShared | gl_StorageSemanticsBuffer, gl_SemanticsAcquireRelease)
+#define kr_shared_barrier() \
+  controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease)
 #define kr_shuffle(word, lane) subgroupShuffle(word, uint(lane))
 #define kr_shuffle_xor(word, mask) subgroupShuffleXor(word, uint(mask))
 
-#define KR_POINTER(name, type, alignment) \
-  layout(buffer_reference, buffer_reference_align = alignment) buffer name { type value; }
-KR_POINTER(kr_to_uint8_t, uint8_t, 1);
-KR_POINTER(kr_to_uint16_t, uint16_t, 2);
-KR_POINTER(kr_to_i32, i32, 4);
-KR_POINTER(kr_to_u32, u32, 4);
-KR_POINTER(kr_to_f32, f32, 4);
-KR_POINTER(kr_to_i64, i64, 8);
-KR_POINTER(kr_to_u64, u64, 8);
-KR_POINTER(kr_to_uvec2, uvec2, 8);
-KR_POINTER(kr_to_uvec4, uvec4, 16);
+// An access is `cached` or `coherent`. A barrier orders only the latter.
+#define KR_POINTERS(cached_name, coherent_name, type, alignment)                                       \
+  layout(buffer_reference, buffer_reference_align = alignment) buffer cached_name { type value; }; \
+  layout(buffer_reference, buffer_reference_align = alignment) buffer coherent_name { coherent type value; }
+KR_POINTERS(cached_8, coherent_8, uint8_t, 1);
+KR_POINTERS(cached_16, coherent_16, uint16_t, 2);
+KR_POINTERS(cached_32, coherent_32, u32, 4);
+KR_POINTERS(cached_64, coherent_64, uvec2, 8);
+KR_POINTERS(cached_128, coherent_128, uvec4, 16);
+
+// For atomics.
+layout(buffer_reference, buffer_reference_align = 4) buffer kr_to_i32 { i32 value; };
+layout(buffer_reference, buffer_reference_align = 4) buffer kr_to_u32 { u32 value; };
+layout(buffer_reference, buffer_reference_align = 4) buffer kr_to_f32 { f32 value; };
+layout(buffer_reference, buffer_reference_align = 8) buffer kr_to_i64 { i64 value; };
+layout(buffer_reference, buffer_reference_align = 8) buffer kr_to_u64 { u64 value; };
 
 // An address, because glslang cannot index a buffer reference with 64 bits.
 #define kr_at(base, index, size) ((base) + u64(i64(index) * (size)))
 #define kr_place(type, at) kr_to_##type(at).value
 #define kr_make_words2 uvec2
 #define kr_make_words4 uvec4
-#define kr_load4(at) kr_to_u32(at).value
-#define kr_load8(at) kr_to_uvec2(at).value
-#define kr_load16(at) kr_to_uvec4(at).value
-#define kr_store4(at, word) kr_to_u32(at).value = (word)
-#define kr_store8(at, words) kr_to_uvec2(at).value = (words)
-#define kr_store16(at, words) kr_to_uvec4(at).value = (words)
+#define kr_load4(reach, at) reach##_32(at).value
+#define kr_load8(reach, at) reach##_64(at).value
+#define kr_load16(reach, at) reach##_128(at).value
+#define kr_store4(reach, at, word) reach##_32(at).value = (word)
+#define kr_store8(reach, at, words) reach##_64(at).value = (words)
+#define kr_store16(reach, at, words) reach##_128(at).value = (words)
 
 // Where a device cannot address part of a word. Memory is taken in whole words, so the rest of it is there.
-#define kr_word_around(at) kr_to_u32((at) & ~3ul).value
-#define kr_load_bits(at, count) bitfieldExtract(kr_word_around(at), i32((at) & 3ul) * 8, count)
+#define kr_word_around(at) coherent_32((at) & ~3ul).value
+#define kr_load_bits(pointer, at, count) bitfieldExtract(pointer((at) & ~3ul).value, i32((at) & 3ul) * 8, count)
 
 // Other threads may be writing the rest of the word.
 void kr_store_bits(kr_address at, u32 bits, i32 count) {
@@ -109,29 +152,29 @@ void kr_store_bits(kr_address at, u32 bits, i32 count) {
 }
 
 #if KR_8_BIT_STORAGE
-#define kr_load1(at) uint(kr_to_uint8_t(at).value)
-#define kr_store1(at, word) kr_to_uint8_t(at).value = uint8_t(word)
+#define kr_load1(reach, at) uint(reach##_8(at).value)
+#define kr_store1(reach, at, word) reach##_8(at).value = uint8_t(word)
 #else
-#define kr_load1(at) kr_load_bits(at, 8)
-#define kr_store1(at, word) kr_store_bits(at, word, 8)
+#define kr_load1(reach, at) kr_load_bits(reach##_32, at, 8)
+#define kr_store1(reach, at, word) kr_store_bits(at, word, 8)
 #endif
 
 #if KR_16_BIT_STORAGE
-#define kr_load2(at) uint(kr_to_uint16_t(at).value)
-#define kr_store2(at, word) kr_to_uint16_t(at).value = uint16_t(word)
+#define kr_load2(reach, at) uint(reach##_16(at).value)
+#define kr_store2(reach, at, word) reach##_16(at).value = uint16_t(word)
 #else
-#define kr_load2(at) kr_load_bits(at, 16)
-#define kr_store2(at, word) kr_store_bits(at, word, 16)
+#define kr_load2(reach, at) kr_load_bits(reach##_32, at, 16)
+#define kr_store2(reach, at, word) kr_store_bits(at, word, 16)
 #endif
 
-#define kr_atomic_add_32 atomicAdd
-#define kr_atomic_min_32 atomicMin
-#define kr_atomic_max_32 atomicMax
-#define kr_atomic_cas_32 atomicCompSwap
-#define kr_atomic_add_64 atomicAdd
-#define kr_atomic_min_64 atomicMin
-#define kr_atomic_max_64 atomicMax
-#define kr_atomic_cas_64 atomicCompSwap
+#define kr_atomic_add_32(place, value) atomicAdd(place, kr_integer(value))
+#define kr_atomic_min_32(place, value) atomicMin(place, kr_integer(value))
+#define kr_atomic_max_32(place, value) atomicMax(place, kr_integer(value))
+#define kr_atomic_cas_32(place, expected, value) atomicCompSwap(place, kr_integer(expected), kr_integer(value))
+#define kr_atomic_add_64 kr_atomic_add_32
+#define kr_atomic_min_64 kr_atomic_min_32
+#define kr_atomic_max_64 kr_atomic_max_32
+#define kr_atomic_cas_64 kr_atomic_cas_32
 #define kr_atomic_add_float atomicAdd
 
 f32 kr_from_f16(u32 bits) { return unpackHalf2x16(bits).x; }

@@ -1,4 +1,5 @@
 #include "core/embedded.hpp"
+#include "dialect/emit/coherence.hpp"
 #include "dialect/emit/printer.hpp"
 
 namespace kernelry::dialect {
@@ -19,7 +20,9 @@ std::string plain(std::string_view name) {
 
 }  // namespace
 
-Printer::Printer(const Unit& unit, const Syntax& syntax) : unit_(unit), syntax_(syntax) {}
+Printer::Printer(const Unit& unit, const Syntax& syntax) : unit_(unit), syntax_(syntax) {
+  if (syntax.marks_coherence) coherent_ = buffers_shared_across_barriers(unit.linkage);
+}
 
 /// The numbered suffix keeps a name clear of every other, and of the target's words.
 std::string Printer::unique_name(const void* object, std::string_view name) {
@@ -66,6 +69,9 @@ std::string Printer::block_members() {
       fields[offsets[i]] = {formatted("{} {}", type, field_name(value, i)), size_of(type)};
     }
   }
+  if (const std::uint32_t size = unit_.linkage.signature.constants.size(); size > 0)
+    fields[unit_.linkage.signature.block_size - size] = {formatted("u64 constants[{}]", size / sizeof(Bits)),
+                                                         size};
   std::string members;
   for (std::uint32_t offset = 0; offset < unit_.linkage.signature.block_size;) {
     const auto& [text, size] =
@@ -76,27 +82,31 @@ std::string Printer::block_members() {
   return members;
 }
 
-std::string Printer::from_block(const Variable* value, const Type* type, std::size_t& scalar) {
-  if (type->is_scalar()) {
-    const std::string field = spell(syntax_.block_field, field_name(value, scalar++));
-    return type->is(ScalarType::boolean) ? formatted("({} != 0u)", field) : field;
-  }
+/// A value of the type, of which `next` gives each scalar in turn.
+std::string Printer::from_scalars(const Type* type, const std::function<std::string(const Type*)>& next) {
+  if (type->is_scalar()) return next(type);
   std::vector<std::string> parts;
-  for (std::int64_t i = 0; i < type->part_count(); ++i)
-    parts.push_back(from_block(value, type->part(i), scalar));
+  for (std::int64_t i = 0; i < type->part_count(); ++i) parts.push_back(from_scalars(type->part(i), next));
   return make(type, std::move(parts));
+}
+
+std::string Printer::from_block(const Variable* value) {
+  std::size_t number = 0;
+  return from_scalars(value->type, [&](const Type* scalar) {
+    const std::string field = spell(syntax_.block_field, field_name(value, number++));
+    return scalar->is(ScalarType::boolean) ? formatted("({} != 0u)", field) : field;
+  });
 }
 
 std::string Printer::entry_calls() {
   std::vector<std::string> arguments;
   for (const auto& parameter : unit_.program.parameters) {
-    std::size_t scalar = 0;
-    if (const auto* value = std::get_if<const Variable*>(&parameter))
-      arguments.push_back(from_block(*value, (*value)->type, scalar));
+    if (const auto* value = std::get_if<const Variable*>(&parameter)) arguments.push_back(from_block(*value));
   }
-  std::string text = formatted("  {};\n", call(unit_.program.entry, std::move(arguments)));
-  if (unit_.program.epilogue != nullptr) text += formatted("  {};\n", call(unit_.program.epilogue, {}));
-  return text;
+  const std::string entry = call(unit_.program.entry, std::move(arguments));
+  if (unit_.program.epilogue == nullptr) return formatted("  {};\n", entry);
+  // The test also keeps the epilogue, which a compiler would drop after an endless loop.
+  return formatted("  if (kr_is_thread()) {};\n  {};\n", entry, call(unit_.program.epilogue, {}));
 }
 
 std::string Printer::function(const Function& function) {
@@ -116,10 +126,11 @@ std::string Printer::assemble(std::string_view globals, std::string_view entry_p
 
   return formatted(
       "#define KR_GROUP_SIZE {}\n#define KR_SUBGROUP_SIZE {}\n#define KR_NVIDIA {:d}\n#define KR_AMPERE "
-      "{:d}\n{}\n{}\n{}{}\n{}{}",
+      "{:d}\n{}\n{}\n{}{}\n{}{}{}",
       unit_.linkage.signature.workgroup_size.x, unit_.subgroup_size, unit_.target.is_nvidia,
       unit_.target.is_ampere_or_later, find_embedded(syntax_.prelude)->text,
-      find_embedded("dialect/emit/common.inc")->text, definitions_, globals, functions, entry_point);
+      find_embedded("dialect/emit/common.inc")->text, definitions_, globals, table_accessors_, functions,
+      entry_point);
 }
 
 }  // namespace kernelry::dialect

@@ -30,6 +30,7 @@ std::string Printer::expression(const Expr* expr) {
     for (const Expr* each : expr->operands) texts.push_back(expression(each));
     return texts;
   };
+  if (expr != expr->root() && unit_.linkage.tables.contains(expr->root())) return table_item(*expr);
   switch (expr->kind) {
     case Kind::constant: return constant(expr->type, expr->bits);
     case Kind::variable: {
@@ -47,8 +48,13 @@ std::string Printer::expression(const Expr* expr) {
     case Kind::select:
       if (is_flag(expr->operands[2], false)) return formatted("({} && {})", operand(0), operand(1));
       if (is_flag(expr->operands[1], true)) return formatted("({} || {})", operand(0), operand(2));
-      return formatted("({} ? {} : {})", operand(0), operand(1), operand(2));
-    case Kind::convert: return cast(expr->type->scalar, operand(0));
+      return spell(expr->type->is_aggregate() ? syntax_.choose_aggregate : "({} ? {} : {})", operand(0),
+                   operand(1), operand(2));
+    case Kind::convert:
+      if (expr->operands[0]->type->is(ScalarType::i32) && expr->type->is_integer() &&
+          size_of(expr->type->scalar) == 8)
+        return cast(expr->type->scalar, formatted("kr_extend({})", operand(0)));
+      return cast(expr->type->scalar, operand(0));
     case Kind::bit_cast: {
       const ScalarType from = expr->operands[0]->type->scalar;
       if (is_floating(from))
@@ -59,6 +65,8 @@ std::string Printer::expression(const Expr* expr) {
     case Kind::construct: return make(expr->type, operands());
     case Kind::call: return call(expr->function, operands());
     case Kind::atomic: return atomic(*expr);
+    case Kind::assignment: return assignment(expr->operands[0], expr->operands[1]);
+    case Kind::sequence: return formatted("({})", joined(operands()));
     default: return formatted("{}({})", expr->name, joined(operands()));
   }
 }
@@ -91,6 +99,11 @@ std::string Printer::operation(const Expr& expr) {
   const Expr* left = expr.operands[0];
   const Expr* right = expr.operands.back();
   if (is_unary(expr.op)) return formatted("({}{})", expr.op, expression(left));
+  if (syntax_.traps_in_division && expr.type->is_integer() &&
+      (expr.op == Op::divide || expr.op == Op::remainder)) {
+    return formatted("kr_{}_{}({}, {})", expr.op == Op::divide ? "quotient" : "remainder", expr.type->scalar,
+                     expression(left), expression(right));
+  }
   if (expr.op == Op::remainder && is_signed(expr.type->scalar)) {
     return formatted("kr_remainder({}, {})", expression(left), expression(right));
   }
@@ -102,8 +115,10 @@ std::string Printer::operation(const Expr& expr) {
   const auto factors = [&](const Expr* product) {
     return formatted("{}, {}", expression(product->operands[0]), expression(product->operands[1]));
   };
-  if (is_sum && is_product(left)) return formatted("fma({}, {}{})", factors(left), sign, expression(right));
-  if (is_sum && is_product(right)) return formatted("fma({}{}, {})", sign, factors(right), expression(left));
+  if (is_sum && is_product(left))
+    return formatted("kr_fma({}, {}{})", factors(left), sign, expression(right));
+  if (is_sum && is_product(right))
+    return formatted("kr_fma({}{}, {})", sign, factors(right), expression(left));
   const std::string_view function = is_sum ? "add" : expr.op == Op::multiply ? "multiply" : "divide";
   return formatted("kr_{}({}, {}{})", function, expression(left), sign, expression(right));
 }

@@ -31,6 +31,10 @@ std::string Printer::address(const Expr& access) {
                    expression(access.operands[0]), item_size(*access.memory->element->dtype));
 }
 
+std::string_view Printer::reach(const Expr& access) const {
+  return coherent_.contains(access.memory) ? "coherent" : "cached";
+}
+
 std::string Printer::shared_place(const Expr& access) {
   return formatted("{}[{}]", spell(syntax_.shared, name(access.memory)), subscript(access.operands[0]));
 }
@@ -100,13 +104,14 @@ std::string Printer::load(const Expr& element) {
     return as_bits ? formatted("kr_{}_from_bits({})", stored->scalar, shared_place(element))
                    : shared_place(element);
   }
-  const std::string accessor = formatted("load_{}_as_{}", stored, name(element.type));
+  const std::string accessor = formatted("load_{}_{}_as_{}", reach(element), stored, name(element.type));
   if (accessors_.insert(accessor).second) {
     const std::uint32_t size = access_size(element);
     const std::uint32_t chunk = std::min(size, chunk_size);
     std::string body;
     for (std::uint32_t i = 0; i < size / chunk; ++i) {
-      body += formatted("  {} w{} = kr_load{}(kr_at(at, {}, {}));\n", words_type(chunk), i, chunk, i, chunk);
+      body += formatted("  {} w{} = kr_load{}({}, kr_at(at, {}, {}));\n", words_type(chunk), i, chunk,
+                        reach(element), i, chunk);
     }
     std::vector<std::string> values;
     for (std::uint32_t offset = 0; offset < size; offset += item_size(*stored->dtype))
@@ -125,7 +130,7 @@ std::string Printer::store(const Expr& element, std::string_view value) {
       return formatted("{} = {}", shared_place(element), value);
     return formatted("{} = kr_{}_to_bits({})", shared_place(element), stored->scalar, value);
   }
-  const std::string accessor = formatted("store_{}_from_{}", stored, name(element.type));
+  const std::string accessor = formatted("store_{}_{}_from_{}", reach(element), stored, name(element.type));
   if (accessors_.insert(accessor).second) {
     std::vector<std::string> values;
     for (std::int64_t i = 0; i < element.type->length; ++i) values.push_back(part(element.type, "value", i));
@@ -135,13 +140,35 @@ std::string Printer::store(const Expr& element, std::string_view value) {
     std::string body;
     for (std::size_t i = 0; i < words.size() / count; ++i) {
       const std::string list = joined(std::span(words).subspan(i * count, count));
-      body += formatted("  kr_store{}(kr_at(at, {}, {}), {});\n", chunk, i, chunk,
+      body += formatted("  kr_store{}({}, kr_at(at, {}, {}), {});\n", chunk, reach(element), i, chunk,
                         count == 1 ? list : formatted("kr_make_words{}({})", count, list));
     }
     definitions_ += formatted("KR_FUNCTION void {}(kr_address at, {} value) {{\n{}}}\n\n", accessor,
                               name(element.type), body);
   }
   return formatted("{}({}, {})", accessor, address(element), value);
+}
+
+std::string Printer::table_item(const Expr& place) {
+  const std::string accessor = formatted("constant_{}", name(place.type));
+  if (accessors_.insert(accessor).second) {
+    std::size_t slot = 0;
+    const std::string value = from_scalars(place.type, [&](const Type* scalar) {
+      const std::string bits = formatted("kr.constants[at + {}]", slot++);
+      if (!scalar->is_floating()) return cast(scalar->scalar, bits);
+      return formatted("kr_{}_from_bits({})", scalar->scalar, cast(bits_type(scalar), bits));
+    });
+    table_accessors_ += formatted("{} {}(i32 at) {{ return {}; }}\n\n", name(place.type), accessor, value);
+  }
+  std::string slot = std::to_string(unit_.linkage.tables.at(place.root()));
+  for (const Expr* step = &place; step != place.root(); step = step->operands[0]) {
+    slot += step->kind == Expr::Kind::part
+                ? formatted(" + {}",
+                            step->operands[0]->type->scalars_before(static_cast<std::int64_t>(step->bits)))
+                : formatted(" + {} * {}", cast(ScalarType::i32, expression(step->operands[1])),
+                            step->type->scalars);
+  }
+  return formatted("{}({})", accessor, slot);
 }
 
 std::string Printer::atomic(const Expr& expr) {

@@ -2,6 +2,7 @@
 // primitives, and the entry point.
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "dialect/emit/emit.hpp"
@@ -11,11 +12,12 @@ namespace kernelry::dialect {
 /// Where the targets' spellings differ. Each {} is filled as its comment says.
 struct Syntax {
   std::string_view prelude;
-  std::string_view structure;            // name, members
-  std::string_view make_structure;       // type, parts
-  std::string_view make_array;           // type, items, item type
-  std::string_view make_zero;            // type; if it is empty, every part is spelled out
-  std::string_view cast;                 // type, value
+  std::string_view structure;       // name, members
+  std::string_view make_structure;  // type, parts
+  std::string_view make_array;      // type, items, item type
+  std::string_view make_zero;       // type; if it is empty, every part is spelled out
+  std::string_view cast;            // type, value
+  std::string_view choose_aggregate = "({} ? {} : {})";
   std::string_view reference_parameter;  // type, name
   std::string_view reference_use;        // name
   std::string_view reference_argument;   // place
@@ -32,6 +34,10 @@ struct Syntax {
   /// The compiler would reorder float operators, so they print as the prelude's kr_add and its kin, or as
   /// fma.
   bool reorders_floats = false;
+  /// An integer division could trap, so it prints as the prelude's kr_quotient_i32 and its kin.
+  bool traps_in_division = false;
+  /// An access is seen by other threads after a barrier only if it is marked.
+  bool marks_coherence = false;
 };
 
 class Printer {
@@ -60,13 +66,16 @@ private:
   std::string name(const Variable* variable) { return unique_name(variable, variable->name); }
   std::string name(const Type* type);
   std::string field_name(const Variable* value, std::size_t scalar);
-  std::string from_block(const Variable* value, const Type* type, std::size_t& scalar);
+  std::string from_scalars(const Type* type, const std::function<std::string(const Type*)>& next);
+  std::string from_block(const Variable* value);
   std::string function(const Function& function);
 
   // print_statements.cpp
   std::string block(const Block& statements, int indent);
   std::string statement(const Statement& statement, int indent);
+  std::string loop(const Statement& statement, int indent);
   std::string simple_statement(const Statement& statement);
+  std::string assignment(const Expr* target, const Expr* value);
 
   // print_expressions.cpp
   void count_part();
@@ -81,9 +90,11 @@ private:
 
   // print_memory.cpp
   std::string address(const Expr& access);
+  std::string_view reach(const Expr& access) const;
   std::string shared_place(const Expr& access);
   std::string load(const Expr& element);
   std::string store(const Expr& element, std::string_view value);
+  std::string table_item(const Expr& place);
   std::string atomic(const Expr& expr);
   std::string decode(const Type* element, std::uint32_t offset, std::uint32_t size);
   std::vector<std::string> encode(const Type* element, const std::vector<std::string>& values);
@@ -93,8 +104,12 @@ private:
   std::map<const void*, std::string> names_;
   /// Types and buffer accessors, written on first use.
   std::string definitions_;
+  /// These read the block, so they stand after it.
+  std::string table_accessors_;
   std::set<std::string> accessors_;
+  std::set<const Memory*> coherent_;
   std::size_t parts_ = 0;
+  int guarded_loops_ = 0;
 };
 
 }  // namespace kernelry::dialect

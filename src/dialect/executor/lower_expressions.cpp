@@ -16,7 +16,7 @@ bool divides_integers(const Expr& expr) {
 /// Whether lanes that are off can compute it too, at little cost and with no fault.
 bool is_harmless(const Expr* expr) {
   const bool is_risky = expr->memory != nullptr || expr->kind == Kind::item || expr->kind == Kind::call ||
-                        divides_integers(*expr);
+                        expr->has_effects || divides_integers(*expr);
   return !is_risky && std::all_of(expr->operands.begin(), expr->operands.end(), is_harmless);
 }
 
@@ -76,6 +76,12 @@ Value Lowering::evaluate(const Expr* expr) {
     case Kind::call: return evaluate_call(*expr);
     case Kind::primitive: return evaluate_primitive(*expr);
     case Kind::atomic: return evaluate_atomic(*expr);
+    case Kind::assignment: assign(expr->operands[0], expr->operands[1]); return {};
+    case Kind::sequence: {
+      Value last;
+      for (const Expr* step : expr->operands) last = evaluate(step);
+      return last;
+    }
     case Kind::construct: {
       Value value;
       for (const Expr* part : expr->operands) {
@@ -151,7 +157,7 @@ Value Lowering::evaluate_primitive(const Expr& expr) {
   if (name == "kr_thread") return {preset(Preset::Source::thread, ScalarType::u32, 0)};
   if (name.starts_with("kr_group_"))
     return {preset(Preset::Source::group, ScalarType::u32, name.back() - '0')};
-  if (name == "kr_barrier") {
+  if (name.ends_with("barrier")) {
     emit({.code = Code::barrier,
           .fault = add_fault(ErrorCode::launch_failed, expr.where,
                              "only {} of the group's threads reach this barrier")});

@@ -25,17 +25,10 @@ std::string_view complex_function(Op op) {
 
 /// Literals and integers combine into a float that may still take its context's type.
 bool stays_flexible(const Expr* a, const Expr* b) {
-  const auto is_open = [](const Expr* value) { return value->is_flexible || !value->type->is_floating(); };
-  return is_open(a) && is_open(b) && a->type->is_scalar() && b->type->is_scalar() &&
-         (a->type->is_floating() || b->type->is_floating());
+  return is_open(a) && is_open(b) && (a->type->is_floating() || b->type->is_floating());
 }
 
 }  // namespace
-
-bool is_known(const Expr* value) {
-  return value->is_constant() || (value->kind == Kind::construct &&
-                                  std::all_of(value->operands.begin(), value->operands.end(), is_known));
-}
 
 const Expr* Builder::add(Expr expr) {
   if (expr.function != nullptr) expr.inlined_depth = expr.function->inlined_depth + 1;
@@ -122,7 +115,12 @@ const Expr* Builder::operation(Op op, const Type* type, Operands operands, const
   const Type* result = is_comparison(op) ? type_of(ScalarType::boolean) : type;
   const bool is_flexible = !is_comparison(op) && (operands[0]->is_flexible || right->is_flexible);
   if (operands[0]->is_constant() && right->is_constant()) {
-    return constant(result, fold(op, type->scalar, operands[0]->bits, right->bits), where, is_flexible);
+    return add({.kind = Kind::constant,
+                .type = result,
+                .where = where,
+                .bits = fold(op, type->scalar, operands[0]->bits, right->bits),
+                .is_flexible = is_flexible,
+                .is_unsigned_word = operands[0]->is_unsigned_word || right->is_unsigned_word});
   }
   return add({.kind = Kind::operation,
               .type = result,
@@ -151,16 +149,19 @@ const Expr* Builder::binary(Op op, const Expr* left, const Expr* right, const Lo
     reject(where, "'{}' does not apply to {} and {}{}", op, describe(left), describe(right),
            op == Op::remainder ? ": use fmod" : "");
   }
-  if (left->is_flexible && right->is_flexible && !is_floating) {
+  const bool is_shift = op == Op::shift_left || op == Op::shift_right;
+  const bool can_wait = (left->is_constant() && right->is_constant()) || !is_comparison(op);
+  if (left->is_flexible && right->is_flexible && !is_floating && can_wait) {
     return operation(op, type_of(std::max(left->type->scalar, right->type->scalar)), {left, right}, where);
   }
-  const bool are_constant = left->is_constant() && right->is_constant();
-  if (stays_flexible(left, right) && (are_constant || !is_comparison(op))) {
-    const Type* wide = type_of(ScalarType::f64);
-    const auto widen = [&](const Expr* side) { return side->type == wide ? side : convert(side, wide); };
-    return operation(op, wide, {widen(left), widen(right)}, where);
+  if (stays_flexible(left, right) && can_wait)
+    return operation(op, type_of(ScalarType::f64), {open_float(left), open_float(right)}, where);
+  // A count says little of how wide the shifted literal must be, so that is left to the context.
+  if (is_shift && left->is_flexible) {
+    const Expr* count =
+        right->is_constant() ? convert(right, left->type) : add({Kind::convert, left->type, where, {right}});
+    return operation(op, left->type, {left, count}, where);
   }
-  const bool is_shift = op == Op::shift_left || op == Op::shift_right;
   const Type* type = common_type(left, is_shift ? left : right);
   Operands operands{convert(left, type), convert(right, type)};
   if (!is_complex) return operation(op, type, std::move(operands), where);
@@ -170,6 +171,15 @@ const Expr* Builder::binary(Op op, const Expr* left, const Expr* right, const Lo
   if (scales && right->type->is_scalar()) operands[1] = convert(right, type->part(0));
   if (op == Op::multiply && left->type->is_scalar()) operands = {operands[1], convert(left, type->part(0))};
   return call_library_(complex_function(op), std::move(operands), where);
+}
+
+const Expr* Builder::open_call(std::string_view name, Operands arguments, const Location& where) {
+  return add({.kind = Kind::call,
+              .type = type_of(ScalarType::f64),
+              .where = where,
+              .operands = std::move(arguments),
+              .name = name,
+              .is_flexible = true});
 }
 
 const Expr* Builder::select(const Expr* test, const Expr* first, const Expr* second, const Location& where) {
@@ -182,9 +192,7 @@ const Expr* Builder::select(const Expr* test, const Expr* first, const Expr* sec
   const Type* type = is_flexible                                            ? type_of(ScalarType::f64)
                      : are_alike || !is_number(first) || !is_number(second) ? settle(first)->type
                                                                             : common_type(first, second);
-  const auto branch = [&](const Expr* side) {
-    return is_flexible && side->type == type ? side : convert(side, type);
-  };
+  const auto branch = [&](const Expr* side) { return is_flexible ? open_float(side) : convert(side, type); };
   const Operands operands{test, branch(first), branch(second)};
   if (test->is_constant()) return operands[test->bits != 0 ? 1 : 2];
   return add(

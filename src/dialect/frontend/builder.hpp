@@ -27,6 +27,10 @@ public:
   /// Rejects what has no value, and gives a literal that found no context its default type.
   const Expr* settle(const Expr* value);
   const Expr* convert(const Expr* value, const Type* type);
+  /// A literal or an integer, as an operand of a float expression that has yet to take a type.
+  const Expr* open_float(const Expr* value);
+  /// A call of a math function on such operands, which waits for a type too.
+  const Expr* open_call(std::string_view name, Operands arguments, const Location& where);
   const Expr* condition(const Expr* value) { return convert(value, type_of(ScalarType::boolean)); }
   const Expr* subscript(const Expr* value);
   const Expr* bit_cast(const Expr* value, const Type* type);
@@ -48,6 +52,8 @@ private:
   const Type* type_of(ScalarType scalar) const { return program_.types.of(scalar); }
   ScalarType default_type(const Expr* value) const;
   const Type* common_type(const Expr* a, const Expr* b) const;
+  const Expr* settle_for(const Expr* flexible, const Type* context);
+  const Expr* as_integer(const Expr* flexible);
   const Expr* retype(const Expr* flexible, const Type* type);
   const Expr* operation(Op op, const Type* type, Operands operands, const Location& where);
 
@@ -57,8 +63,10 @@ private:
   std::size_t parts_ = 0;
 };
 
-/// A constant, or an aggregate of constants.
-bool is_known(const Expr* value);
+/// Whether it is a number that leaves the choice of a float type to others.
+inline bool is_open(const Expr* value) {
+  return value->type->is_scalar() && (value->is_flexible || !value->type->is_floating());
+}
 
 /// What an error message calls an argument.
 std::string describe(const Expr* value);

@@ -1,5 +1,6 @@
 // The Builder's rules for how one type becomes another.
 #include <algorithm>
+#include <cmath>
 
 #include "dialect/frontend/builder.hpp"
 
@@ -9,6 +10,7 @@ namespace {
 using Kind = Expr::Kind;
 
 bool fits(const Expr* literal, ScalarType type) {
+  if (!literal->is_constant()) return false;
   const auto value = from_bits<std::int64_t>(literal->bits);
   if (literal->type->is(ScalarType::u64)) return type == ScalarType::u64;
   switch (type) {
@@ -17,6 +19,19 @@ bool fits(const Expr* literal, ScalarType type) {
     case ScalarType::u64: return value >= 0;
     default: return type == ScalarType::i64;
   }
+}
+
+/// An operand of a flexible expression, as it was before it was given that expression's type.
+const Expr* original(const Expr* operand) {
+  return operand->kind == Kind::convert && !operand->is_flexible ? operand->operands[0] : operand;
+}
+
+/// index_t does not count, or a kernel's results would change with the size of its buffers.
+bool is_long(const Type* type) { return type->is_integer() && size_of(type->scalar) == 8 && !type->is_index; }
+
+bool holds_long(const Expr* value) {
+  if (!value->is_flexible) return is_long(original(value)->type);
+  return std::any_of(value->operands.begin(), value->operands.end(), holds_long);
 }
 
 }  // namespace
@@ -35,7 +50,22 @@ ScalarType Builder::default_type(const Expr* value) const {
   if (value->type->is_complex()) return value->type->part(0)->scalar;
   if (!value->is_flexible) return value->type->scalar;
   if (value->type->is_floating()) return default_float_;
-  return fits(value, ScalarType::i32) ? ScalarType::i32 : value->type->scalar;
+  if (value->is_constant()) {
+    const std::int64_t high_word = from_bits<std::int64_t>(value->bits) >> 32;
+    const bool is_word =
+        value->is_unsigned_word && value->type->is(ScalarType::i64) && (high_word == 0 || high_word == -1);
+    return fits(value, ScalarType::i32) ? ScalarType::i32 : is_word ? ScalarType::u32 : value->type->scalar;
+  }
+  // It has a shift of a literal, which is at least as wide as its count.
+  ScalarType widest = ScalarType::i32;
+  for (const Expr* operand : value->operands) {
+    if (operand->is_flexible) {
+      widest = std::max(widest, default_type(operand));
+    } else if (!operand->is_constant() && size_of(original(operand)->type->scalar) == 8) {
+      widest = std::max(widest, ScalarType::i64);
+    }
+  }
+  return widest;
 }
 
 /// C's usual arithmetic conversions, where a literal yields to the other side.
@@ -56,17 +86,70 @@ const Expr* Builder::settle(const Expr* value) {
   return value->is_flexible ? convert(value, type_of(default_type(value))) : value;
 }
 
-/// Rebuilds an expression of literals and integers to compute in a float type.
+const Expr* Builder::open_float(const Expr* value) {
+  const Type* wide = type_of(ScalarType::f64);
+  return value->type == wide ? value : convert(value, wide);
+}
+
+/// Rebuilds an expression of literals and integers to compute in the type.
 const Expr* Builder::retype(const Expr* flexible, const Type* type) {
-  Expr result = *flexible;
-  result.type = type;
-  result.is_flexible = false;
-  for (std::size_t i = result.kind == Kind::select ? 1 : 0; i < result.operands.size(); ++i) {
-    const Expr*& operand = result.operands[i];
-    const bool was_widened = operand->kind == Kind::convert && !operand->is_flexible;
-    operand = convert(was_widened ? operand->operands[0] : operand, type);
+  Operands operands = flexible->operands;
+  for (std::size_t i = flexible->kind == Kind::select ? 1 : 0; i < operands.size(); ++i) {
+    if (flexible->kind != Kind::call || operands[i]->type->is_floating())
+      operands[i] = convert(original(operands[i]), type);
   }
-  return add(std::move(result));
+  const Location& where = flexible->where;
+  if (flexible->kind == Kind::call) return call_library_(flexible->name, std::move(operands), where);
+  if (flexible->kind == Kind::select) return select(operands[0], operands[1], operands[2], where);
+  return operation(flexible->op, type, std::move(operands), where);
+}
+
+/// A flexible float that only picks or adds whole numbers, computed exactly; null for any other.
+const Expr* Builder::as_integer(const Expr* flexible) {
+  const Location& where = flexible->where;
+  if (flexible->is_constant()) {
+    const auto number = from_bits<double>(flexible->bits);
+    const bool is_whole = number == std::trunc(number) && std::fabs(number) < 0x1p63;
+    return is_whole ? integer(static_cast<std::int64_t>(number), where) : nullptr;
+  }
+  if (!flexible->is_flexible) {
+    const Expr* whole = original(flexible);
+    return whole->type->is(ScalarType::u64) ? whole : convert(whole, type_of(ScalarType::i64));
+  }
+  if (flexible->kind == Kind::select) return nullptr;
+  Operands operands;
+  for (const Expr* operand : flexible->operands) {
+    if (!operand->type->is_floating() || operands.emplace_back(as_integer(operand)) == nullptr)
+      return nullptr;
+  }
+  const auto is_unsigned = [](const Expr* each) { return each->type->is(ScalarType::u64); };
+  const auto is_natural = [&](const Expr* each) { return is_unsigned(each) || fits(each, ScalarType::u64); };
+  const bool has_unsigned = std::any_of(operands.begin(), operands.end(), is_unsigned);
+  if (has_unsigned && !std::all_of(operands.begin(), operands.end(), is_natural)) return nullptr;
+  if (flexible->kind == Kind::operation) {
+    const bool is_exact = flexible->op == Op::add || (flexible->op == Op::subtract && !has_unsigned);
+    return is_exact ? binary(flexible->op, operands[0], operands[1], where) : nullptr;
+  }
+  for (const std::string_view name : {"floor", "ceil", "trunc", "round", "rint"}) {
+    if (flexible->name == name) return operands[0];
+  }
+  for (const std::string_view name : {"min", "max", "abs", "clamp"}) {
+    if (flexible->name.substr(flexible->name.starts_with('f')) == name)
+      return call_library_(name, operands, where);
+  }
+  return nullptr;
+}
+
+/// Computes a flexible expression in the type that suits its context.
+const Expr* Builder::settle_for(const Expr* flexible, const Type* context) {
+  const ScalarType own = default_type(flexible);
+  if (!is_floating(own)) {
+    const bool widens = context->is_integer() && size_of(context->scalar) == 8;
+    return retype(flexible, type_of(widens ? std::max(own, ScalarType::i64) : own));
+  }
+  if (context->is_floating()) return retype(flexible, context);
+  if (const Expr* whole = as_integer(flexible)) return whole;
+  return retype(flexible, type_of(is_long(context) && holds_long(flexible) ? ScalarType::f64 : own));
 }
 
 const Expr* Builder::convert(const Expr* value, const Type* type) {
@@ -80,8 +163,8 @@ const Expr* Builder::convert(const Expr* value, const Type* type) {
   if (type->is(ScalarType::boolean)) return binary(Op::not_equal, value, integer(0, where), where);
   if (value->is_constant())
     return constant(type, fold_conversion(type->scalar, value->type->scalar, value->bits), where);
-  if (value->is_flexible && type->is_floating()) return retype(value, type);
-  return add({Kind::convert, type, where, {settle(value)}});
+  if (value->is_flexible) return convert(settle_for(value, type), type);
+  return add({Kind::convert, type, where, {value}});
 }
 
 std::optional<int> Builder::conversion_cost(const Expr* value, const Type* type) const {

@@ -1,5 +1,6 @@
 #include "dialect/frontend/frontend.hpp"
 
+#include "dialect/frontend/order.hpp"
 #include "dialect/frontend/parser.hpp"
 #include "dialect/frontend/preprocessor.hpp"
 
@@ -111,6 +112,7 @@ std::unique_ptr<Program> check(const KernelSource& source, const Specialization&
                                Entry entry) {
   auto program = std::make_unique<Program>(specialization.wide_index);
   reporting_rejections([&] { parse(*program, source, specialization, entry); });
+  fix_order(*program);
   return program;
 }
 

@@ -14,6 +14,13 @@ bool is_word(char c) { return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') 
 bool is_any_of(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
 bool is_hex(std::string_view number) { return number.starts_with("0x") || number.starts_with("0X"); }
 
+bool continues_character(char c) { return (c & 0xc0) == 0x80; }
+
+/// Of the LF, CRLF or CR that starts the text; else 0.
+std::size_t line_end_length(std::string_view text) {
+  return text.starts_with("\r\n") ? 2 : text.starts_with('\n') || text.starts_with('\r');
+}
+
 std::size_t number_length(std::string_view text) {
   const std::string_view exponents = is_hex(text) ? "pP" : "eE";
   std::size_t n = 1;
@@ -32,7 +39,7 @@ std::pair<Token::Kind, std::size_t> classify(std::string_view text) {
   if (is_word(text[0]))
     return {identifier, std::find_if_not(text.begin(), text.end(), is_word) - text.begin()};
   if (text[0] == '"') {
-    const std::size_t close = text.find_first_of("\"\n", 1);
+    const std::size_t close = text.find_first_of("\"\r\n", 1);
     if (close != std::string_view::npos && text[close] == '"') return {string, close + 1};
   }
   for (const std::string_view spelling :
@@ -40,28 +47,64 @@ std::pair<Token::Kind, std::size_t> classify(std::string_view text) {
         "--",  "+=",  "-=", "*=", "/=", "%=", "&=", "|=", "^=", "##", "->"}) {
     if (text[0] == spelling[0] && text.starts_with(spelling)) return {symbol, spelling.size()};
   }
-  return {is_any_of(text[0], "+-*/%&|^~!<>=?:;,.()[]{}#") ? symbol : stray, 1};
+  if (is_any_of(text[0], "+-*/%&|^~!<>=?:;,.()[]{}#")) return {symbol, 1};
+  const std::string_view rest = text.substr(1, 3);
+  if (static_cast<unsigned char>(text[0]) < 0xc0) return {stray, 1};
+  return {stray, 1 + (std::find_if_not(rest.begin(), rest.end(), continues_character) - rest.begin())};
 }
 
 /// The length of the blank, comment or line continuation that starts the text, if one does.
 std::size_t blank_length(std::string_view text, const Location& where) {
-  if (is_any_of(text[0], " \t\r\n\f\v")) return 1;
-  if (text.starts_with("\\\n")) return 2;
-  if (text.starts_with("\\\r\n")) return 3;
-  if (text.starts_with("//")) return std::min(text.find('\n'), text.size());
+  if (is_any_of(text[0], " \t\f\v")) return 1;
+  if (const std::size_t length = line_end_length(text)) return length;
+  if (text[0] == '\\' && line_end_length(text.substr(1)) > 0) return 1 + line_end_length(text.substr(1));
+  if (text.starts_with("//")) return std::min(text.find_first_of("\r\n"), text.size());
   if (!text.starts_with("/*")) return 0;
   const std::size_t close = text.find("*/", 2);
   if (close == std::string_view::npos) reject(where, "this comment is never closed");
   return close + 2;
 }
 
+/// A character that may not show, or that may pass for another.
+std::string describe_character(std::string_view bytes) {
+  struct Kind {
+    char32_t first;
+    char32_t last;
+    std::string_view name;
+  };
+  static constexpr Kind kinds[] = {{0x00, 0x9f, "a control character"},
+                                   {0xa0, 0xa0, "a no-break space"},
+                                   {0xad, 0xad, "a soft hyphen"},
+                                   {0x2000, 0x200a, "a typographic space"},
+                                   {0x200b, 0x200d, "a zero-width space or joiner"},
+                                   {0x200e, 0x200f, "a mark of text direction"},
+                                   {0x2010, 0x2015, "a typographic dash"},
+                                   {0x2018, 0x201f, "a typographic quote"},
+                                   {0x2028, 0x2029, "a line separator"},
+                                   {0x202a, 0x202e, "a mark of text direction"},
+                                   {0x202f, 0x202f, "a narrow no-break space"},
+                                   {0x2060, 0x206f, "an invisible character"},
+                                   {0x2212, 0x2212, "a typographic minus"},
+                                   {0x3000, 0x3000, "an ideographic space"},
+                                   {0xfeff, 0xfeff, "a byte-order mark"}};
+  const auto lead = static_cast<unsigned char>(bytes[0]);
+  const int ones = std::countl_one(lead);
+  if (ones == 1 || (ones > 0 && std::ssize(bytes) != ones))
+    return formatted("the byte {:#04x} (which is not UTF-8)", lead);
+  std::uint32_t code = lead & 0x7f >> ones;
+  for (const char byte : bytes.substr(1)) code = code << 6 | (byte & 0x3f);
+  for (const auto& [first, last, name] : kinds) {
+    if (code >= first && code <= last) return formatted("{} (U+{:04X})", name, code);
+  }
+  return formatted("'{}' (U+{:04X})", bytes, code);
+}
+
 }  // namespace
 
 std::string to_string(const Token& token) {
   if (token.kind == Token::Kind::end) return "the end of the source";
-  if (token.kind == Token::Kind::stray && (token.text[0] < ' ' || token.text[0] > '~')) {
-    return formatted("the byte {:#04x}", static_cast<unsigned char>(token.text[0]));
-  }
+  if (token.kind == Token::Kind::stray && (token.text[0] < ' ' || token.text[0] > '~'))
+    return describe_character(token.text);
   return formatted("'{}'", token.text);
 }
 
@@ -77,7 +120,7 @@ std::vector<Token> tokenize(std::string_view text, Location start) {
   while (!text.empty()) {
     std::size_t length = blank_length(text, next.where);
     if (length > 0) {
-      next.starts_line |= text[0] == '\n';
+      next.starts_line |= line_end_length(text) > 0;
       next.follows_space = true;
     } else {
       std::tie(next.kind, length) = classify(text);
@@ -87,9 +130,10 @@ std::vector<Token> tokenize(std::string_view text, Location start) {
       tokens.push_back(next);
       next.starts_line = next.follows_space = false;
     }
-    for (const char c : text.substr(0, length)) {
-      next.where.line += c == '\n';
-      next.where.column = c == '\n' ? 1 : next.where.column + 1;
+    for (std::size_t i = 0; i < length; ++i) {
+      const bool ends_line = line_end_length(text.substr(i)) == 1;
+      next.where.line += ends_line;
+      next.where.column = ends_line ? 1 : next.where.column + 1;
     }
     text.remove_prefix(length);
   }
@@ -121,7 +165,8 @@ Number parse_number(const Token& token) {
     if (suffix == "u") return {value >> 32 == 0 ? ScalarType::u32 : ScalarType::u64, value, true};
     if (suffix == "ul" || suffix == "ull") return {ScalarType::u64, value, true};
     if (suffix.empty() || suffix == "l" || suffix == "ll") {
-      return {value >> 63 == 0 ? ScalarType::i64 : ScalarType::u64, value, !suffix.empty()};
+      return {value >> 63 == 0 ? ScalarType::i64 : ScalarType::u64, value, !suffix.empty(),
+              suffix.empty() && base != 10 && value >> 31 == 1};
     }
   }
   reject(token.where, "{} is not a number", token);

@@ -35,6 +35,8 @@ struct Number {
   ScalarType type;
   Bits bits;
   bool has_suffix;
+  /// As Expr::is_unsigned_word.
+  bool is_unsigned_word = false;
 };
 
 Number parse_number(const Token& token);

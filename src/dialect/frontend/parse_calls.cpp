@@ -17,6 +17,13 @@ bool is_bound(const DeclaredParameter& parameter, const Expr* argument, bool bin
   return argument->type->is_void() || parameter.is_constexpr || binds_constants;
 }
 
+/// Whether it is a math function, and no argument says whether it should work in f32 or f64.
+bool takes_type_from_context(const Declaration& declaration, const Operands& arguments) {
+  const Token& name = declaration.name;
+  return name.where.in_library && !name.text.starts_with("kr_") && declaration.result != nullptr &&
+         declaration.result->is_floating() && std::all_of(arguments.begin(), arguments.end(), is_open);
+}
+
 bool lengths_match(const DeclaredParameter& parameter, const Lengths& actual) {
   if (parameter.type == nullptr && parameter.lengths == Lengths{any_length}) return true;
   return std::equal(
@@ -116,6 +123,14 @@ const Expr* Parser::call_library(std::string_view name, Operands arguments, cons
 const Expr* Parser::call(const Expr* callee, Operands arguments, const Location& where) {
   if (callee->kind != Kind::overloads) reject(where, "{} cannot be called", describe(callee));
   const Declaration& declaration = choose(callee, arguments, where);
+  if (takes_type_from_context(declaration, arguments)) {
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      const Type* type = declaration.parameters[i].type;
+      arguments[i] =
+          type->is_floating() ? build_.open_float(arguments[i]) : build_.convert(arguments[i], type);
+    }
+    return build_.open_call(declaration.name.text, std::move(arguments), where);
+  }
   // A helper that is one expression of constants may be a constant itself.
   bool binds_constants = declaration.body && declaration.body->peek(1).is("return");
   bool has_effects = false;
@@ -171,6 +186,7 @@ const Expr* Parser::call(const Expr* callee, Operands arguments, const Location&
     if (!is_bound(declaration.parameters[i], arguments[i], binds_constants))
       result.operands.push_back(arguments[i]);
   }
+  if (declaration.name.is("kr_barrier")) state_.function->writes_memory = true;
   result.has_effects = has_effects;
   return build_.add(std::move(result));
 }

@@ -86,7 +86,12 @@ const Expr* Parser::parse_primary() {
   const Token& token = cursor().next();
   if (token.kind == Token::Kind::number) {
     const Number number = parse_number(token);
-    return build_.constant(type_of(number.type), number.bits, where, !number.has_suffix);
+    return build_.add({.kind = Kind::constant,
+                       .type = type_of(number.type),
+                       .where = where,
+                       .bits = number.bits,
+                       .is_flexible = !number.has_suffix,
+                       .is_unsigned_word = number.is_unsigned_word});
   }
   if (token.is("true") || token.is("false")) return build_.boolean(token.is("true"), where);
   if (token.is("(")) {

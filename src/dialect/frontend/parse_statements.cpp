@@ -153,12 +153,12 @@ void Parser::parse_return(Block& block) {
 
 void Parser::parse_simple_statements(Block& block) {
   do {
-    block.push_back(parse_simple_statement());
+    block.push_back(parse_simple_statement(block));
   } while (cursor().accept(","));
 }
 
-/// An assignment, an increment or a call.
-Statement Parser::parse_simple_statement() {
+/// An assignment, an increment or a call. What must come before it is added to the block.
+Statement Parser::parse_simple_statement(Block& block) {
   const Token& first = cursor().peek();
   if (first.is("load_pack") || first.is("store_pack")) return parse_pack();
   if (first.is_identifier() && cursor().peek(1).is_identifier())
@@ -179,12 +179,21 @@ Statement Parser::parse_simple_statement() {
         target->kind != Expr::Kind::atomic) {
       reject(symbol.where, "expected an assignment or a call, but found {}", symbol);
     }
-    return {.kind = Statement::Kind::evaluate, .value = target};
+    return {.kind = Statement::Kind::evaluate, .value = target->is_flexible ? build_.settle(target) : target};
   }
   if (!is_increment(first)) cursor().next();
   if (target->has_effects)
     reject(target->where, "{} would evaluate this twice: keep its index in a variable", symbol);
   const Expr* operand = is_compound ? parse_expression() : build_.integer(1, symbol.where);
+  if (operand->has_effects) {
+    // As in C++, the right side comes first, and it may change the left.
+    operand = operand->is_flexible && target->type->is_floating() ? build_.convert(operand, target->type)
+                                                                  : build_.settle(operand);
+    Variable* held =
+        state_.function->temporaries.emplace_back(add_variable({.text = "held"}, operand->type, false));
+    block.push_back(assign(build_.reference(held, symbol.where), operand));
+    operand = block.back().target;
+  }
   return assign(target, build_.binary(*op, target, operand, symbol.where));
 }
 

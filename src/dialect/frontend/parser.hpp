@@ -149,7 +149,7 @@ private:
   void parse_loop(Block& block);
   void parse_return(Block& block);
   void parse_simple_statements(Block& block);
-  Statement parse_simple_statement();
+  Statement parse_simple_statement(Block& block);
   Statement parse_pack();
   Statement assign(const Expr* target, const Expr* value);
   void mark_written(const Expr* target);

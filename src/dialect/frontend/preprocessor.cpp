@@ -139,6 +139,8 @@ void Preprocessor::process(std::string_view text, const Location& start) {
 bool Preprocessor::conditional(const Token& name, std::span<const Token> line, Conditionals& open) {
   if (name.is("if") || name.is("ifdef") || name.is("ifndef")) {
     const bool is_reached = open.empty() || open.back().is_active;
+    if (is_reached && line[0].kind == Token::Kind::stray)
+      reject(line[0].where, "{} cannot stand outside a comment", line[0]);
     const bool holds =
         is_reached && (name.is("if") ? evaluate(line) : macros_.is_defined(line[0].text) == name.is("ifdef"));
     open.push_back({name.where, holds, holds || !is_reached});

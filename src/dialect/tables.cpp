@@ -1,0 +1,93 @@
+#include "dialect/tables.hpp"
+
+#include "dialect/limits.hpp"
+
+namespace kernelry::dialect {
+namespace {
+
+/// A shorter table compiles quickly, and spares each launch a buffer.
+constexpr std::int64_t longest_table_in_code = 32;
+
+void append_scalars(const Expr* known, std::string& bytes) {
+  if (known->is_constant()) {
+    bytes.append(reinterpret_cast<const char*>(&known->bits), sizeof(Bits));
+  } else if (known->operands.empty()) {
+    bytes.append(known->type->scalars * sizeof(Bits), '\0');
+  }
+  for (const Expr* part : known->operands) append_scalars(part, bytes);
+}
+
+class TableFinder {
+public:
+  explicit TableFinder(Linkage& linkage) : linkage_(linkage) {
+    for (const Function* function : linkage.functions) visit(function->body);
+    for (const Expr* array : indexed_) {
+      const Expr* table = array->type->scalars > longest_table_in_code ? table_in(array) : nullptr;
+      if (table != nullptr) place(array, table);
+    }
+  }
+
+private:
+  void visit(const Block& block) {
+    for (const Statement& statement : block) {
+      if (statement.kind == Statement::Kind::declare)
+        sources_[statement.target->variable].push_back(statement.value);
+      visit(statement.target);
+      visit(statement.value);
+      visit(statement.body);
+      visit(statement.other);
+    }
+  }
+
+  void visit(const Expr* expr) {
+    if (expr == nullptr || !seen_.insert(expr).second) return;
+    if (expr->kind == Expr::Kind::item) indexed_.push_back(expr->root());
+    for (std::size_t i = 0; i < expr->operands.size(); ++i) {
+      if (expr->function != nullptr) sources_[expr->function->parameters[i]].push_back(expr->operands[i]);
+      visit(expr->operands[i]);
+    }
+  }
+
+  /// The constant that the value always is, or null.
+  const Expr* table_in(const Expr* value) {
+    if (value->kind != Expr::Kind::variable) return is_known(value) ? value : nullptr;
+    const Variable* variable = value->variable;
+    if (variable->is_assigned || variable->access != Access::in) return nullptr;
+    if (const auto found = tables_.find(variable); found != tables_.end()) return found->second;
+    const Expr* table = nullptr;
+    for (const Expr* source : sources_[variable]) {
+      const Expr* given = table_in(source);
+      if (given == nullptr || (table != nullptr && given->operands != table->operands))
+        return tables_[variable] = nullptr;
+      table = given;
+    }
+    return tables_[variable] = table;
+  }
+
+  void place(const Expr* array, const Expr* table) {
+    Signature& signature = linkage_.signature;
+    const std::pair key(table->type, table->operands);
+    if (!starts_.contains(key)) {
+      const std::size_t size = table->type->scalars * sizeof(Bits);
+      if (signature.block_size + size > max_parameter_bytes) return;
+      starts_[key] = signature.constants.size() / sizeof(Bits);
+      append_scalars(table, signature.constants);
+      signature.block_size += size;
+    }
+    linkage_.tables[array] = starts_[key];
+  }
+
+  Linkage& linkage_;
+  std::set<const Expr*> seen_;
+  std::vector<const Expr*> indexed_;
+  /// What each variable starts as: its initializer, or the argument of each call.
+  std::map<const Variable*, std::vector<const Expr*>> sources_;
+  std::map<const Variable*, const Expr*> tables_;
+  std::map<std::pair<const Type*, std::vector<const Expr*>>, std::size_t> starts_;
+};
+
+}  // namespace
+
+void move_tables_to_block(Linkage& linkage) { const TableFinder finder(linkage); }
+
+}  // namespace kernelry::dialect
