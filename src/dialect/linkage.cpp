@@ -150,8 +150,12 @@ Linkage link(const Program& program, const KernelSource& source, const Target& t
     const char* prefix = signature.name.starts_with('_') ? "x" : "";
     signature.entry_point = is_glsl ? "main" : formatted("{}{}_kernel", prefix, signature.name);
     signature.workgroup_size = {source.workgroup_size.product()};
-    if (is_lavapipe(target)) move_tables_to_block(linkage);
-    signature.spilled = target.language != Language::portable && signature.block_size > target.max_block_size;
+    if (target.language == Language::portable) return linkage;
+    find_tables(linkage);
+    // Only CUDA and HIP have global arrays of any size.
+    if (is_glsl || target.language == Language::opencl) signature.constants = linkage.constants;
+    signature.block_size += signature.constants.size();
+    signature.spilled = signature.block_size > target.max_block_size || !signature.constants.empty();
   }
   return linkage;
 }

@@ -14,7 +14,9 @@ struct Linkage {
   std::vector<const Memory*> shared;
   /// Shared floats that a compare-and-swap works on, which GLSL allows only for integers.
   std::set<const Memory*> held_as_bits;
-  /// The constants and variables whose items are read from the signature's constants, and where each starts.
+  /// Long tables, which a compiler would build anew in each thread: a scalar to every 8 bytes.
+  std::string constants;
+  /// The constants and variables whose items are read from there, and the scalar at which each starts.
   std::map<const Expr*, std::size_t> tables;
 
   Signature signature;
@@ -23,9 +25,6 @@ struct Linkage {
   /// The entry's value parameters and the launch values, with the place of each of their scalars.
   std::vector<std::pair<const Variable*, std::vector<std::uint32_t>>> values;
 };
-
-/// Only that driver limits loops.
-inline bool is_lavapipe(const Target& target) { return target.loop_limit > 0; }
 
 /// A program with no entry is a native kernel's parameters.
 Linkage link(const Program& program, const KernelSource& source, const Target& target);

@@ -5,7 +5,7 @@
 namespace kernelry::dialect {
 namespace {
 
-/// A shorter table compiles quickly, and spares each launch a buffer.
+/// A shorter table compiles well, and may spare each launch a buffer.
 constexpr std::int64_t longest_table_in_code = 32;
 
 void append_scalars(const Expr* known, std::string& bytes) {
@@ -65,14 +65,13 @@ private:
   }
 
   void place(const Expr* array, const Expr* table) {
-    Signature& signature = linkage_.signature;
+    std::string& constants = linkage_.constants;
     const std::pair key(table->type, table->operands);
     if (!starts_.contains(key)) {
       const std::size_t size = table->type->scalars * sizeof(Bits);
-      if (signature.block_size + size > max_parameter_bytes) return;
-      starts_[key] = signature.constants.size() / sizeof(Bits);
-      append_scalars(table, signature.constants);
-      signature.block_size += size;
+      if (linkage_.signature.block_size + constants.size() + size > max_parameter_bytes) return;
+      starts_[key] = constants.size() / sizeof(Bits);
+      append_scalars(table, constants);
     }
     linkage_.tables[array] = starts_[key];
   }
@@ -88,6 +87,6 @@ private:
 
 }  // namespace
 
-void move_tables_to_block(Linkage& linkage) { const TableFinder finder(linkage); }
+void find_tables(Linkage& linkage) { const TableFinder finder(linkage); }
 
 }  // namespace kernelry::dialect

@@ -4,8 +4,7 @@
 
 namespace kernelry::dialect {
 
-/// Puts each long constant array that is indexed at run time at the end of the block, one scalar to 8 bytes.
-/// This is for a driver that would compile a branch for every item.
-void move_tables_to_block(Linkage& linkage);
+/// Fills the linkage's `constants` and `tables` with each long constant array that is indexed at run time.
+void find_tables(Linkage& linkage);
 
 }  // namespace kernelry::dialect

@@ -3,9 +3,7 @@
 
 #include <kernelry/compiler.hpp>
 
-#include "backends/vulkan/vulkan.hpp"
 #include "core/format.hpp"
-#include "dialect/dialect.hpp"
 #include "dialect/kernels.hpp"
 
 namespace kernelry {
@@ -34,6 +32,16 @@ TEST_P(DriverFaults, AWidenedIntegerKeepsItsSign) {
   EXPECT_THAT(mapped<int>("i64 j = x; result = j >= 0;", inputs), ElementsAre(0, 1, 1, 0));
   EXPECT_THAT(mapped<int>("i64 j = x; result = j < -3;", inputs), ElementsAre(0, 0, 0, 1));
   EXPECT_THAT(mapped<int>("result = clamp(i64(x), 0, 5);", inputs), ElementsAre(0, 0, 5, 0));
+}
+
+TEST_P(DriverFaults, TheHalvesOfAU64StayTogether) {
+  using Wide = std::uint64_t;
+  EXPECT_THAT(mapped<Wide>("result = u32(u64(x));", std::vector{0x1.0002p40F, 7.5F}),
+              ElementsAre(1 << 25, 7));
+  const std::vector<Wide> inputs{0, 5, Wide{1} << 32};
+  for (const char* excess :
+       {"result = max(x, 1) - 1;", "result = x >= 1 ? x - 1 : 0;", "result = -(min(x, 1) - x);"})
+    EXPECT_THAT(mapped<Wide>(excess, inputs), ElementsAre(0, 4, UINT32_MAX)) << excess;
 }
 
 TEST_P(DriverFaults, ALoopLeavesTheValuesOfEachThreadsLastPass) {
@@ -83,6 +91,33 @@ TEST_P(DriverFaults, AnAtomicTakesTheBitsOfAComputedFloat) {
   EXPECT_THAT(
       mapped<float>("atomic_cas(y[local_index()], x, 5); result = y[local_index()];", std::vector{0, 1}),
       ElementsAre(5, 0));
+}
+
+TEST_P(DriverFaults, ThreadsKeepTheirOwnWaysAroundAConditionalBarrier) {
+  EXPECT_THAT(mapped<int>(R"(
+    const i32 n = xs[3];
+    if (n & 1) {
+      if (x > 2) result = y[x] + 10;
+      barrier();
+      if (n & 1) { if (x & 1) y[x] = 7; }
+    }
+    if (x & 1) y[x] += 1;
+    if (x > 2) result += y[x];)",
+                          counting<int>(6)),
+              ElementsAre(0, 0, 0, 18, 10, 18));
+  EXPECT_THAT(mapped<int>(R"(
+    if (xs[3] > 5) {
+      barrier();
+      if (x > 2) y[x] = 7;
+    } else {
+      barrier();
+      if (x & 1) y[x] += 1;
+    }
+    if (x & 1) y[x] += 2;
+    if (group_id(0) == 0) barrier();
+    result = y[x];)",
+                          counting<int>(4)),
+              ElementsAre(0, 3, 0, 3));
 }
 
 TEST_P(DriverFaults, NoIntegerDivisionTraps) {
@@ -152,13 +187,9 @@ TEST_P(DriverFaults, ALongTableIsIndexedAtRunTime) {
 
 KERNELRY_TEST_ON_EVERY_DEVICE(DriverFaults);
 
-TEST(Lavapipe, ReadsALongTableFromABuffer) {
-  Target lavapipe = vulkan::plain_target(8);
-  lavapipe.loop_limit = vulkan::lavapipe_loop_limit;
-  const dialect::Translation translation =
-      dialect::translate({.source = table_kernel()}, {.target = lavapipe});
-  EXPECT_EQ(translation.signature.constants.size(), 2 * 1024 * 8);
-  EXPECT_THAT(translation.text, testing::Not(HasSubstr(".items[")));
+TEST(LongTable, IsDataOnEveryTarget) {
+  for (const Language language : {Language::cuda, Language::opencl, Language::glsl})
+    EXPECT_THAT(emit({.source = table_kernel()}, language), testing::Not(HasSubstr(".items[")));
 }
 
 TEST(Nvrtc, CompilesAChoiceOfStructsAndAnF64AtomicForItsOldestDevice) {

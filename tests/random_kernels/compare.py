@@ -136,7 +136,11 @@ class Comparer:
         self.connection.send((case, target))
         try:
             if self.connection.poll(SECONDS_FOR_A_KERNEL):
-                return self.connection.recv()
+                failure = self.connection.recv()
+                if failure and failure.target != "cpu" and failure.kind == "fails":
+                    # The device may be lost until its process ends.
+                    self.close()
+                return failure
             detail = f"it takes more than {SECONDS_FOR_A_KERNEL} s"
         except EOFError:
             self.process.join()

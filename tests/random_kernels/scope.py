@@ -29,6 +29,8 @@ class Scope:
     # The type that `return` takes here, if it may stand here.
     result: str | None = None
     jumps: tuple[str, ...] = ()
+    # The loop that those leave may hold barriers, so all threads jump or none does.
+    jumps_together: bool = False
     # Every thread of the group gets here.
     is_converged: bool = False
     loops: int = 0

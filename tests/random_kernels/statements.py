@@ -54,7 +54,7 @@ class Statements(Expressions):
         if scope.buffers:
             weights |= {self.store: 3, self.pack: 1, self.atomic: 1}
         if scope.is_converged:
-            weights |= {self.exchange: 1.5, self.group_operation: 1.5}
+            weights |= {self.barrier: 1.5, self.exchange: 1.5, self.group_operation: 1.5}
         (kind,) = self.random.choices(list(weights), list(weights.values()))
         return kind(scope, size)
 
@@ -79,7 +79,13 @@ class Statements(Expressions):
 
     def jump(self, scope, size):
         jumps = [*scope.jumps, *[f"return ${scope.result}"] * bool(scope.result)]
-        return jumps and self.fill(f"if ($bool) {self.random.choice(jumps)};", scope, 2)
+        if not jumps or (scope.jumps_together and not scope.is_converged):
+            return None
+        test = scope.uniform() if scope.jumps_together else scope
+        return self.fill(f"if ($bool) {self.random.choice(jumps)};", test, 2)
+
+    def barrier(self, scope, size):
+        return Node("barrier();")
 
     def steer(self, scope):
         """The scope of a branch's or a loop's test, and that of its body."""
@@ -97,9 +103,8 @@ class Statements(Expressions):
         test, body = self.steer(scope)
         counter, limit = Variable(self.name("i"), "i32", True, body.is_converged), self.name("n")
         text = self.random.choice(LOOPS).format(i=counter.name, n=limit)
-        body = body.inner(counter, loops=scope.loops + 1)
-        # Threads that wait for each other leave together.
-        jumps = [(), ()] if body.is_converged else [("break",), ("break", "continue")]
+        body = body.inner(counter, loops=scope.loops + 1, jumps_together=body.is_converged)
+        jumps = [("break",), ("break", "continue")]
         bodies = [
             self.block(body.inner(jumps=each), size // text.count("@")) for each in jumps[-text.count("@") :]
         ]

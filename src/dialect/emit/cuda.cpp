@@ -22,6 +22,14 @@ std::string shared_arrays(const Unit& unit, Printer& printer) {
   return text;
 }
 
+std::string constants_array(const std::string& bytes) {
+  if (bytes.empty()) return "";
+  std::vector<Bits> scalars(bytes.size() / sizeof(Bits));
+  std::memcpy(scalars.data(), bytes.data(), bytes.size());
+  return formatted("static __device__ const u64 kr_constants[] = {{{}}};\n",
+                   joined(scalars, ", ", [](Bits bits) { return formatted("{:#x}", bits); }));
+}
+
 }  // namespace
 
 std::string emit_cuda(const Unit& unit) {
@@ -39,13 +47,14 @@ std::string emit_cuda(const Unit& unit) {
                                  .context_parameter = "const kr_block& kr",
                                  .context_argument = "kr",
                                  .block_field = "kr.{}",
+                                 .constants = "kr_constants",
                                  .buffer = "kr.{}",
                                  .shared = "{}",
                                  .block_address = "kr_address",
                                  .unroll = "_Pragma(\"unroll\") "};
   Printer printer(unit, syntax);
   std::string globals = formatted("struct kr_block {{\n{}}};\n", printer.block_members());
-  globals += shared_arrays(unit, printer);
+  globals += shared_arrays(unit, printer) + constants_array(unit.linkage.constants);
   const Signature& signature = unit.linkage.signature;
   return printer.assemble(
       globals,

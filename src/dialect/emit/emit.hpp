@@ -11,6 +11,13 @@ struct Unit {
   int subgroup_size;
 };
 
+/// Only that driver limits loops.
+inline bool is_lavapipe(const Target& target) { return target.loop_limit > 0; }
+/// The prelude finds out for sure.
+inline bool may_be_pocl(const Target& target) {
+  return target.language == Language::opencl && !target.is_nvidia;
+}
+
 /// HIP is the same text: its prelude tells the two apart.
 std::string emit_cuda(const Unit& unit);
 std::string emit_opencl(const Unit& unit);

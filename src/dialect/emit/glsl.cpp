@@ -10,6 +10,16 @@ std::string preserve_special_values(int float_bits) {
       float_bits);
 }
 
+bool is_unsafe_operation(Op op, ScalarType type) {
+  return type == ScalarType::u64 ? op == Op::subtract || (op >= Op::less && op <= Op::greater_equal)
+                                 : op == Op::remainder && is_signed(type);
+}
+
+bool is_unsafe_conversion(ScalarType to, ScalarType from) {
+  using enum ScalarType;
+  return from == i32 ? to == i64 || to == u64 : from == f32 && to == u64;
+}
+
 }  // namespace
 
 std::string emit_glsl(const Unit& unit) {
@@ -22,19 +32,23 @@ std::string emit_glsl(const Unit& unit) {
                                  .reference_use = "{}",
                                  .reference_argument = "{}",
                                  .block_field = "kr.{}",
+                                 .constants = "kr.constants",
                                  .buffer = "kr.{}",
                                  .shared = "{}",
                                  .block_address = "kr_address",
                                  .f64_suffix = "lf",
                                  .unroll = "[[unroll]] ",
                                  .reorders_floats = true,
+                                 .wraps_operation = is_unsafe_operation,
+                                 .wraps_conversion = is_unsafe_conversion,
                                  .marks_coherence = true};
   Printer printer(unit, syntax);
   const Signature& signature = unit.linkage.signature;
   std::string globals =
       signature.spilled
           ? formatted(
-                "layout(buffer_reference, buffer_reference_align = 8) readonly buffer kr_block {{\n{}}};\n"
+                "layout(buffer_reference, buffer_reference_align = 8) readonly buffer kr_block {{\n{}"
+                "  u64 constants[];\n}};\n"
                 "layout(push_constant) uniform kr_spilled {{ kr_block kr; }};\n",
                 printer.block_members())
           : formatted("layout(push_constant) uniform kr_block {{\n{}}} kr;\n", printer.block_members());

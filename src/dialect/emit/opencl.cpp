@@ -1,6 +1,13 @@
 #include "dialect/emit/printer.hpp"
 
 namespace kernelry::dialect {
+namespace {
+
+bool could_trap(Op op, ScalarType type) {
+  return (op == Op::divide || op == Op::remainder) && !is_floating(type);
+}
+
+}  // namespace
 
 /// OpenCL C has no global pointers, and only a kernel may declare local memory: a context holds both.
 std::string emit_opencl(const Unit& unit) {
@@ -16,17 +23,22 @@ std::string emit_opencl(const Unit& unit) {
                                  .context_parameter = "const kr_context* kr",
                                  .context_argument = "kr",
                                  .block_field = "kr->block.{}",
+                                 .constants = "kr->constants",
                                  .buffer = "kr->{}",
                                  .shared = "kr->{}",
                                  .block_address = "u64",
                                  .unroll = "_Pragma(\"unroll\") ",
-                                 .traps_in_division = true};
+                                 .wraps_operation = could_trap};
   Printer printer(unit, syntax);
   const Signature& signature = unit.linkage.signature;
   std::string members;
   std::string parameters;
   std::string body =
       formatted("  kr_context context;\n  context.block = {}block;\n", signature.spilled ? "*" : "");
+  if (!signature.constants.empty()) {
+    members += "  __global const u64* constants;\n";
+    body += "  context.constants = (__global const u64*)(block + 1);\n";
+  }
   for (const auto& [buffer, offset] : unit.linkage.buffers) {
     const std::string name = printer.name(buffer);
     members += formatted("  kr_address {};\n", name);

@@ -33,13 +33,12 @@ typedef ushort __attribute__((may_alias)) kr_half_word;
 #define kr_f32_from_bits as_float
 #define kr_f64_to_bits as_ulong
 #define kr_f64_from_bits as_double
-#define kr_extend(value) (value)
 #define kr_leading_zeros(value) ((int)clz(value))
 
 // A processor traps when it divides by 0, or the least integer by -1. The divisor that stands in for these
 // does not depend on the dividend, so that a loop can still prepare it once.
 #define KR_SIGNED_DIVISION(type, bits)                                                       \
-  KR_FUNCTION type kr_quotient_##type(type a, type b) {                                      \
+  KR_FUNCTION type kr_divide_##type(type a, type b) {                                      \
     return (type)((bits)(a / ((bits)b + 1 > 1 ? b : 1)) * (b == -1 ? (bits)-1 : 1));         \
   }                                                                                          \
   KR_FUNCTION type kr_remainder_##type(type a, type b) { return a % ((bits)b + 1 > 1 ? b : 1); }
@@ -47,7 +46,7 @@ KR_SIGNED_DIVISION(i32, u32)
 KR_SIGNED_DIVISION(i64, u64)
 
 #define KR_UNSIGNED_DIVISION(type)                                                     \
-  KR_FUNCTION type kr_quotient_##type(type a, type b) { return a / (b != 0 ? b : 1); } \
+  KR_FUNCTION type kr_divide_##type(type a, type b) { return a / (b != 0 ? b : 1); } \
   KR_FUNCTION type kr_remainder_##type(type a, type b) { return a % (b != 0 ? b : 1); }
 KR_UNSIGNED_DIVISION(u32)
 KR_UNSIGNED_DIVISION(u64)
@@ -58,6 +57,16 @@ KR_UNSIGNED_DIVISION(u64)
 #define kr_group_2() ((uint)get_group_id(2))
 #define kr_barrier() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define kr_shared_barrier() barrier(CLK_LOCAL_MEM_FENCE)
+
+#ifdef POCL_DEVICE_ADDRESS_BITS
+// The comments keep LLVM from making two of these one.
+#define kr_fence_for_pocl(number)         \
+  __asm__ volatile("/* before " #number " */"); \
+  kr_shared_barrier();                    \
+  __asm__ volatile("/* after " #number " */")
+#else
+#define kr_fence_for_pocl(number)
+#endif
 
 #define kr_at(base, index, size) ((base) + (long)(index) * (size))
 #define kr_place(type, at) (*(__global type*)(at))

@@ -19,8 +19,6 @@ typedef unsigned short __attribute__((may_alias)) kr_half_word;
 #define kr_f32_from_bits __uint_as_float
 #define kr_f64_to_bits(value) u64(__double_as_longlong(value))
 #define kr_f64_from_bits(bits) __longlong_as_double(i64(bits))
-#define kr_remainder(a, b) ((a) % (b))
-#define kr_extend(value) (value)
 #define kr_leading_zeros(value) i32(__clz(i32(value)))
 
 // NVRTC 13 crashes on a `?:` of structs that stands bare in braces.

@@ -33,15 +33,8 @@ layout(local_size_x = KR_GROUP_SIZE) in;
 #define kr_leading_zeros(value) (31 - findMSB(value))
 
 // GLSL's % is undefined for negative operands.
-i32 kr_remainder(i32 a, i32 b) { return a - a / b * b; }
-i64 kr_remainder(i64 a, i64 b) { return a - a / b * b; }
-
-#if KR_NVIDIA
-#define kr_extend(value) (value)
-#else
-// Mesa 22 compares a plainly widened i32 with a constant as if it had no sign.
-i64 kr_extend(i32 value) { return packInt2x32(ivec2(value, value >> 31)); }
-#endif
+i32 kr_remainder_i32(i32 a, i32 b) { return a - a / b * b; }
+i64 kr_remainder_i64(i64 a, i64 b) { return a - a / b * b; }
 
 #if KR_LAVAPIPE
 // A zero that Mesa does not see through, and that LLVM, after it, does. Mesa learns from a test of one, so each
@@ -79,6 +72,45 @@ f32 kr_divide(f32 a, f32 b) {
 }
 f64 kr_divide(f64 a, f64 b) { return kr_quotient(a, b); }
 #endif
+
+#if KR_NVIDIA
+
+// NVIDIA's compiler takes `max(a, b) - b` and its kin for a saturating subtraction, and gets the upper half of
+// a u64 wrong.
+u64 kr_subtract_u64(u64 a, u64 b) {
+  uvec2 x = unpackUint2x32(a), y = unpackUint2x32(b);
+  u32 borrow;
+  u32 low = usubBorrow(x.x, y.x, borrow);
+  return packUint2x32(uvec2(low, x.y - y.y - borrow));
+}
+
+bool kr_less_u64(u64 a, u64 b) {
+  uvec2 x = unpackUint2x32(a), y = unpackUint2x32(b);
+  return x.y == y.y ? x.x < y.x : x.y < y.y;
+}
+
+// Where only the low half of a converted f32 is used, it converts to 32 bits, which saturates.
+u64 kr_u64_from_f32(f32 x) {
+  f32 high = trunc(kr_multiply(x, 1.0 / 4294967296.0));
+  return packUint2x32(uvec2(kr_add(x, kr_multiply(high, -4294967296.0)), high));
+}
+
+#define kr_i64_from_i32 i64
+
+#else
+
+#define kr_subtract_u64(a, b) ((a) - (b))
+#define kr_less_u64(a, b) ((a) < (b))
+#define kr_u64_from_f32 u64
+// Mesa 22 compares a plainly widened i32 with a constant as if it had no sign.
+i64 kr_i64_from_i32(i32 x) { return packInt2x32(ivec2(x, x >> 31)); }
+
+#endif
+
+#define kr_u64_from_i32(x) u64(kr_i64_from_i32(x))
+#define kr_greater_u64(a, b) kr_less_u64(b, a)
+#define kr_less_equal_u64(a, b) (!kr_less_u64(b, a))
+#define kr_greater_equal_u64(a, b) (!kr_less_u64(a, b))
 
 #define fabs abs
 #define rint roundEven

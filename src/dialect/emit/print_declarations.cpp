@@ -69,11 +69,9 @@ std::string Printer::block_members() {
       fields[offsets[i]] = {formatted("{} {}", type, field_name(value, i)), size_of(type)};
     }
   }
-  if (const std::uint32_t size = unit_.linkage.signature.constants.size(); size > 0)
-    fields[unit_.linkage.signature.block_size - size] = {formatted("u64 constants[{}]", size / sizeof(Bits)),
-                                                         size};
+  const Signature& signature = unit_.linkage.signature;
   std::string members;
-  for (std::uint32_t offset = 0; offset < unit_.linkage.signature.block_size;) {
+  for (std::uint32_t offset = 0; offset < signature.block_size - signature.constants.size();) {
     const auto& [text, size] =
         fields.try_emplace(offset, formatted("u32 padding{}", offset), 4).first->second;
     members += formatted("  {};\n", text);
@@ -122,7 +120,11 @@ std::string Printer::function(const Function& function) {
 
 std::string Printer::assemble(std::string_view globals, std::string_view entry_point) {
   std::string functions;
-  for (const Function* reached : unit_.linkage.functions) functions += function(*reached);
+  for (const Function* reached : unit_.linkage.functions) {
+    const int barriers_before = barriers_;
+    functions += function(*reached);
+    if (barriers_ > barriers_before) with_barriers_.insert(reached);
+  }
 
   return formatted(
       "#define KR_GROUP_SIZE {}\n#define KR_SUBGROUP_SIZE {}\n#define KR_NVIDIA {:d}\n#define KR_AMPERE "

@@ -9,6 +9,12 @@ namespace {
 
 using Kind = Expr::Kind;
 
+// In Op's order.
+constexpr std::array binary_names{"add",        "subtract",    "multiply", "divide",
+                                  "remainder",  "and",         "or",       "xor",
+                                  "shift_left", "shift_right", "equal",    "not_equal",
+                                  "less",       "less_equal",  "greater",  "greater_equal"};
+
 bool is_product(const Expr* expr) { return expr->kind == Kind::operation && expr->op == Op::multiply; }
 bool is_flag(const Expr* expr, bool value) {
   return expr->is_constant() && expr->type->is(ScalarType::boolean) && (expr->bits != 0) == value;
@@ -50,11 +56,12 @@ std::string Printer::expression(const Expr* expr) {
       if (is_flag(expr->operands[1], true)) return formatted("({} || {})", operand(0), operand(2));
       return spell(expr->type->is_aggregate() ? syntax_.choose_aggregate : "({} ? {} : {})", operand(0),
                    operand(1), operand(2));
-    case Kind::convert:
-      if (expr->operands[0]->type->is(ScalarType::i32) && expr->type->is_integer() &&
-          size_of(expr->type->scalar) == 8)
-        return cast(expr->type->scalar, formatted("kr_extend({})", operand(0)));
-      return cast(expr->type->scalar, operand(0));
+    case Kind::convert: {
+      const ScalarType to = expr->type->scalar;
+      const ScalarType from = expr->operands[0]->type->scalar;
+      return syntax_.wraps_conversion(to, from) ? formatted("kr_{}_from_{}({})", to, from, operand(0))
+                                                : cast(to, operand(0));
+    }
     case Kind::bit_cast: {
       const ScalarType from = expr->operands[0]->type->scalar;
       if (is_floating(from))
@@ -67,7 +74,9 @@ std::string Printer::expression(const Expr* expr) {
     case Kind::atomic: return atomic(*expr);
     case Kind::assignment: return assignment(expr->operands[0], expr->operands[1]);
     case Kind::sequence: return formatted("({})", joined(operands()));
-    default: return formatted("{}({})", expr->name, joined(operands()));
+    default:
+      barriers_ += expr->name.ends_with("barrier");
+      return formatted("{}({})", expr->name, joined(operands()));
   }
 }
 
@@ -99,13 +108,9 @@ std::string Printer::operation(const Expr& expr) {
   const Expr* left = expr.operands[0];
   const Expr* right = expr.operands.back();
   if (is_unary(expr.op)) return formatted("({}{})", expr.op, expression(left));
-  if (syntax_.traps_in_division && expr.type->is_integer() &&
-      (expr.op == Op::divide || expr.op == Op::remainder)) {
-    return formatted("kr_{}_{}({}, {})", expr.op == Op::divide ? "quotient" : "remainder", expr.type->scalar,
+  if (syntax_.wraps_operation(expr.op, left->type->scalar)) {
+    return formatted("kr_{}_{}({}, {})", binary_names[static_cast<std::size_t>(expr.op)], left->type->scalar,
                      expression(left), expression(right));
-  }
-  if (expr.op == Op::remainder && is_signed(expr.type->scalar)) {
-    return formatted("kr_remainder({}, {})", expression(left), expression(right));
   }
   if (!syntax_.reorders_floats || !expr.type->is_floating()) {
     return formatted("({} {} {})", expression(left), expr.op, expression(right));
@@ -128,6 +133,7 @@ std::string Printer::call(const Function* function, std::vector<std::string> arg
     if (function->parameters[i]->access != Access::in)
       arguments[i] = spell(syntax_.reference_argument, arguments[i]);
   }
+  barriers_ += with_barriers_.contains(function);
   if (!syntax_.context_argument.empty()) arguments.emplace(arguments.begin(), syntax_.context_argument);
   return formatted("{}({})", unique_name(function, function->name), joined(arguments));
 }

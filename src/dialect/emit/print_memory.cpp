@@ -20,6 +20,9 @@ std::string word(std::uint32_t offset, std::uint32_t size) {
   return formatted("w{}.{}", offset / chunk_size, "xyzw"[offset % chunk_size / 4]);
 }
 
+/// The first item of a list, if there is one.
+std::string leading(std::string_view item) { return item.empty() ? "" : formatted("{}, ", item); }
+
 ScalarType bits_type(const Type* type) {
   return size_of(type->scalar) == 8 ? ScalarType::u64 : ScalarType::u32;
 }
@@ -154,11 +157,12 @@ std::string Printer::table_item(const Expr& place) {
   if (accessors_.insert(accessor).second) {
     std::size_t slot = 0;
     const std::string value = from_scalars(place.type, [&](const Type* scalar) {
-      const std::string bits = formatted("kr.constants[at + {}]", slot++);
+      const std::string bits = formatted("{}[at + {}]", syntax_.constants, slot++);
       if (!scalar->is_floating()) return cast(scalar->scalar, bits);
       return formatted("kr_{}_from_bits({})", scalar->scalar, cast(bits_type(scalar), bits));
     });
-    table_accessors_ += formatted("{} {}(i32 at) {{ return {}; }}\n\n", name(place.type), accessor, value);
+    table_accessors_ += formatted("KR_FUNCTION {} {}({}i32 at) {{ return {}; }}\n\n", name(place.type),
+                                  accessor, leading(syntax_.context_parameter), value);
   }
   std::string slot = std::to_string(unit_.linkage.tables.at(place.root()));
   for (const Expr* step = &place; step != place.root(); step = step->operands[0]) {
@@ -168,7 +172,7 @@ std::string Printer::table_item(const Expr& place) {
                 : formatted(" + {} * {}", cast(ScalarType::i32, expression(step->operands[1])),
                             step->type->scalars);
   }
-  return formatted("{}({})", accessor, slot);
+  return formatted("{}({}{})", accessor, leading(syntax_.context_argument), slot);
 }
 
 std::string Printer::atomic(const Expr& expr) {

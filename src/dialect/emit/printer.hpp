@@ -25,8 +25,9 @@ struct Syntax {
   std::string_view context_parameter;
   std::string_view context_argument;
   std::string_view block_field;  // name
-  std::string_view buffer;       // name
-  std::string_view shared;       // name
+  std::string_view constants;
+  std::string_view buffer;  // name
+  std::string_view shared;  // name
   /// The type of a buffer's field in the block.
   std::string_view block_address;
   std::string_view f64_suffix;
@@ -34,8 +35,10 @@ struct Syntax {
   /// The compiler would reorder float operators, so they print as the prelude's kr_add and its kin, or as
   /// fma.
   bool reorders_floats = false;
-  /// An integer division could trap, so it prints as the prelude's kr_quotient_i32 and its kin.
-  bool traps_in_division = false;
+  /// What the target would get wrong, and so prints as a function of the prelude's: kr_divide_i32(a, b),
+  /// kr_u64_from_f32(x) and their kin.
+  bool (*wraps_operation)(Op op, ScalarType type) = [](Op, ScalarType) { return false; };
+  bool (*wraps_conversion)(ScalarType to, ScalarType from) = [](ScalarType, ScalarType) { return false; };
   /// An access is seen by other threads after a barrier only if it is marked.
   bool marks_coherence = false;
 };
@@ -47,7 +50,7 @@ public:
   std::string name(const Memory* memory) { return unique_name(memory, memory->name); }
   /// The type of a shared array's elements, as it is declared.
   std::string storage_type(const Memory* shared);
-  /// The members of the struct that holds the arguments.
+  /// The members of the struct that holds the arguments. The signature's constants follow them.
   std::string block_members();
   /// Statements that call the entry with its arguments from the block.
   std::string entry_calls();
@@ -73,6 +76,8 @@ private:
   // print_statements.cpp
   std::string block(const Block& statements, int indent);
   std::string statement(const Statement& statement, int indent);
+  std::string fence_for_pocl();
+  std::string branch(const Statement& statement, int indent);
   std::string loop(const Statement& statement, int indent);
   std::string simple_statement(const Statement& statement);
   std::string assignment(const Expr* target, const Expr* value);
@@ -104,12 +109,16 @@ private:
   std::map<const void*, std::string> names_;
   /// Types and buffer accessors, written on first use.
   std::string definitions_;
-  /// These read the block, so they stand after it.
+  /// These stand after the globals, which they read.
   std::string table_accessors_;
   std::set<std::string> accessors_;
   std::set<const Memory*> coherent_;
   std::size_t parts_ = 0;
-  int guarded_loops_ = 0;
+  /// Numbers what a compiler must not take for the same thing twice.
+  int marks_ = 0;
+  /// Counts the barriers printed so far, and the calls of the functions that have one.
+  int barriers_ = 0;
+  std::set<const Function*> with_barriers_;
 };
 
 }  // namespace kernelry::dialect
