@@ -29,6 +29,13 @@ const Expr* original(const Expr* operand) {
 /// index_t does not count, or a kernel's results would change with the size of its buffers.
 bool is_long(const Type* type) { return type->is_integer() && size_of(type->scalar) == 8 && !type->is_index; }
 
+bool has_minus_sign(const Expr* flexible) {
+  if (flexible->is_constant()) return !fits(flexible, ScalarType::u64);
+  return flexible->op == Op::negate ||
+         std::any_of(flexible->operands.begin(), flexible->operands.end(),
+                     [](const Expr* each) { return each->is_flexible && has_minus_sign(each); });
+}
+
 bool holds_long(const Expr* value) {
   if (!value->is_flexible) return is_long(original(value)->type);
   return std::any_of(value->operands.begin(), value->operands.end(), holds_long);
@@ -88,7 +95,11 @@ const Expr* Builder::settle(const Expr* value) {
 
 const Expr* Builder::open_float(const Expr* value) {
   const Type* wide = type_of(ScalarType::f64);
-  return value->type == wide ? value : convert(value, wide);
+  if (value->type == wide) return value;
+  const Expr* widened = convert(value, wide);
+  // A long constant that this has rounded may yet be wanted whole.
+  const bool is_rounded = value->is_constant() && std::fabs(from_bits<double>(widened->bits)) >= 0x1p53;
+  return is_rounded ? add({Kind::convert, wide, value->where, {settle(value)}}) : widened;
 }
 
 /// Rebuilds an expression of literals and integers to compute in the type.
@@ -127,6 +138,7 @@ const Expr* Builder::as_integer(const Expr* flexible) {
   const bool has_unsigned = std::any_of(operands.begin(), operands.end(), is_unsigned);
   if (has_unsigned && !std::all_of(operands.begin(), operands.end(), is_natural)) return nullptr;
   if (flexible->kind == Kind::operation) {
+    if (flexible->op == Op::negate) return has_unsigned ? nullptr : unary(Op::negate, operands[0], where);
     const bool is_exact = flexible->op == Op::add || (flexible->op == Op::subtract && !has_unsigned);
     return is_exact ? binary(flexible->op, operands[0], operands[1], where) : nullptr;
   }
@@ -144,8 +156,9 @@ const Expr* Builder::as_integer(const Expr* flexible) {
 const Expr* Builder::settle_for(const Expr* flexible, const Type* context) {
   const ScalarType own = default_type(flexible);
   if (!is_floating(own)) {
-    const bool widens = context->is_integer() && size_of(context->scalar) == 8;
-    return retype(flexible, type_of(widens ? std::max(own, ScalarType::i64) : own));
+    const bool widens = context->is(ScalarType::i64) || context->is(ScalarType::u64);
+    const ScalarType wide = widens && !has_minus_sign(flexible) ? context->scalar : ScalarType::i64;
+    return retype(flexible, type_of(widens ? std::max(own, wide) : own));
   }
   if (context->is_floating()) return retype(flexible, context);
   if (const Expr* whole = as_integer(flexible)) return whole;
@@ -182,8 +195,9 @@ std::optional<int> Builder::conversion_cost(const Expr* value, const Type* type)
   const int distance = static_cast<int>(type->scalar) - static_cast<int>(default_type(value));
   const int unusual_float = type->scalar == default_float_ ? 0 : 1;
   if (distance == 0) return 0;
-  if (value->is_flexible && type->is_floating()) return 3 + unusual_float;
-  if (value->is_flexible && !value->type->is_floating() && fits(value, type->scalar))
+  const bool is_literal = value->is_flexible && (value->is_constant() || value->type->is_floating());
+  if (is_literal && type->is_floating()) return 3 + unusual_float;
+  if (is_literal && !value->type->is_floating() && fits(value, type->scalar))
     return size_of(type->scalar) == 4 ? 1 : 2;
   if (type->is_floating() && !value->type->is_floating()) return to_float + unusual_float;
   return distance > 0 ? widening + distance : narrowing - distance;

@@ -186,7 +186,7 @@ const Expr* Parser::call(const Expr* callee, Operands arguments, const Location&
     if (!is_bound(declaration.parameters[i], arguments[i], binds_constants))
       result.operands.push_back(arguments[i]);
   }
-  if (declaration.name.is("kr_barrier")) state_.function->writes_memory = true;
+  if (declaration.name.is("kr_barrier") && state_.function != nullptr) state_.function->writes_memory = true;
   result.has_effects = has_effects;
   return build_.add(std::move(result));
 }
