@@ -42,8 +42,12 @@ if(KERNELRY_BUILD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter)
   cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
   add_test(NAME pytest COMMAND Python::Interpreter -m pytest -q -n ${cores} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(pytest PROPERTIES PROCESSORS ${cores} TIMEOUT 3600
+  # The CPU's own forms would hide the portable kernels, of which the other devices take only a sample.
+  add_test(NAME portable_conformance WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND Python::Interpreter -m pytest -q -n ${cores} --devices cpu tests/conformance)
+  set_tests_properties(pytest portable_conformance PROPERTIES PROCESSORS ${cores} TIMEOUT 3600
     ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;KERNELRY_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
+  set_property(TEST portable_conformance APPEND PROPERTY ENVIRONMENT KERNELRY_NO_CPU_FORMS=1)
   if(KERNELRY_BUILD_EXAMPLES)
     set_property(TEST pytest APPEND PROPERTY ENVIRONMENT KERNELRY_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   endif()
