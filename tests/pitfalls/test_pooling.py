@@ -106,7 +106,7 @@ def test_an_index_out_of_range(index, window, device):
 
 
 def expect_outside_window(index, call):
-    with pytest.raises(kr.Error, match=f"\\b{index}\\b") as raised:
+    with pytest.raises(kr.Error, match=f" {index}\\b") as raised:
         call().tolist()
     assert raised.value.code == "index_out_of_range"
 
@@ -114,12 +114,14 @@ def expect_outside_window(index, call):
 def test_an_index_in_another_window_is_out_of_range(device):
     g, indices = row([1, 2], device), row([7, 2], device, "i64")
     expect_outside_window(7, lambda: kr.max_pool2d_backward(g, indices, kernel_size=2, input_shape=(2, 4)))
+    narrow = row([0, -1], device, "i32")
+    expect_outside_window(-1, lambda: kr.max_pool2d_backward(g, narrow, kernel_size=2, input_shape=(2, 4)))
 
 
 @pytest.mark.parametrize(
     ("shape", "window"),
     [
-        ((6, 8), {"kernel_size": 3, "stride": 2, "padding": 1}),
+        ((4, 20), {"kernel_size": 3, "stride": 2, "padding": 1}),
         ((4, 4), {"kernel_size": 2, "stride": 2, "padding": 1}),
         ((5, 6), {"kernel_size": 2, "stride": 1, "dilation": 2}),
         ((7, 8), {"kernel_size": 2, "stride": 5}),

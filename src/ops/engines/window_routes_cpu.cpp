@@ -8,8 +8,16 @@
 #include "ops/engines/widened_row.hpp"
 #include "ops/engines/window.hpp"
 
-namespace kernelry {
-namespace {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/engines/window_routes_cpu.cpp"
+#include "core/simd.hpp"
+
+#include <hwy/foreach_target.h>
+
+#include "ops/engines/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace kernelry::HWY_NAMESPACE {
 
 /// The inputs along an axis that an output reads: those in [first, end), a dilation apart.
 struct Inside {
@@ -26,7 +34,11 @@ struct Inside {
 class WindowCheck {
 public:
   explicit WindowCheck(const Window& window) : window_(window) {
-    for (std::int64_t x = 0; x < window.axes[2].output; ++x) columns_.emplace_back(window.axes[2], x);
+    for (std::int64_t x = 0; x < window.axes[2].output; ++x) {
+      const Inside columns(window.axes[2], x);
+      lefts_.push_back(columns.first);
+      lengths_.push_back(columns.end - columns.first);
+    }
   }
 
   void start_row(std::int64_t row) {
@@ -41,16 +53,29 @@ public:
   }
 
   bool holds(std::int64_t x, std::uint64_t index) const {
-    const auto [first, end] = columns_[x];
     std::uint64_t gap = UINT64_MAX;
-    for (const std::uint64_t start : row_starts_) gap = std::min(gap, index - first - start);
+    for (const std::uint64_t start : row_starts_) gap = std::min(gap, index - lefts_[x] - start);
     const std::int64_t dilation = window_.axes[2].dilation;
-    return gap < static_cast<std::uint64_t>(end - first) && (dilation == 1 || gap % dilation == 0);
+    return gap < lengths_[x] && (dilation == 1 || gap % dilation == 0);
+  }
+
+  /// How many of the row's first indices surely hold.
+  std::int64_t count_sure(const std::int64_t* indices) const {
+    constexpr std::int64_t step = lanes<std::uint64_t>;
+    std::int64_t x = 0;
+    for (; x + step <= std::ssize(lefts_) && window_.axes[2].dilation == 1; x += step) {
+      const auto from_left = load(reinterpret_cast<const std::uint64_t*>(indices) + x) - load(&lefts_[x]);
+      auto gap = splat(UINT64_MAX);
+      for (const std::uint64_t start : row_starts_) gap = hn::Min(gap, from_left - splat(start));
+      if (!hn::AllTrue(hn::ScalableTag<std::uint64_t>(), gap < load(&lengths_[x]))) break;
+    }
+    return x;
   }
 
 private:
   Window window_;
-  std::vector<Inside> columns_;
+  std::vector<std::uint64_t> lefts_;
+  std::vector<std::uint64_t> lengths_;
   std::vector<std::uint64_t> row_starts_;
 };
 
@@ -72,7 +97,9 @@ void route_planes(const Call& call, const Sliding& sliding) {
       std::fill_n(totals, inputs, Real(0));
       for (std::int64_t row = 0; row < outputs / width; ++row, values += width, indices += width) {
         check.start_row(row);
-        for (std::int64_t x = 0; x < width; ++x) {
+        const std::int64_t sure = check.count_sure(indices);
+        for (std::int64_t x = 0; x < sure; ++x) totals[indices[x]] += values[x];
+        for (std::int64_t x = sure; x < width; ++x) {
           if (check.holds(x, indices[x])) {
             totals[indices[x]] += values[x];
           } else if (call.is_in_range(indices[x], inputs)) {
@@ -86,10 +113,15 @@ void route_planes(const Call& call, const Sliding& sliding) {
   cpu::parallel_for(sliding.target_planes(), ceil_div(elements_per_task, inputs), std::cref(route));
 }
 
-}  // namespace
+}  // namespace kernelry::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace kernelry {
 
 void route_on_cpu(const Call& call, const Sliding& sliding) {
-  (call.dtype() == DType::f64 ? route_planes<double> : route_planes<float>)(call, sliding);
+  KERNELRY_FLOAT_FORM(route_planes, call.dtype())(call, sliding);
 }
 
 }  // namespace kernelry
+#endif
