@@ -44,14 +44,14 @@ const Reduction moments({.module = "normalization",
 const Elementwise normalize({.module = "normalization",
                              .name = "batch_norm",
                              .inputs = "x, w, b, real mean, real gain",
-                             .body = "y = normalized(x, mean, gain) * w + b",
+                             .body = "y = fma(normalized(x, mean, gain), w, b)",
                              .helpers = "ops/normalization/batch_norm.kr"});
 
 const Elementwise normalize_as_given({.module = "normalization",
                                       .name = "batch_norm_inference",
                                       .inputs = "x, w, b, real mean, real var",
                                       .numbers = "eps",
-                                      .body = "y = normalized(x, mean, 4 * rsqrt(var + eps)) * w + b",
+                                      .body = "y = fma(normalized(x, mean, 4 * rsqrt(var + eps)), w, b)",
                                       .helpers = "ops/normalization/batch_norm.kr"});
 
 const Reduction affine_gradients({.module = "normalization",
