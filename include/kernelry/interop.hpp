@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include <kernelry/queue.hpp>
 #include <kernelry/tensor.hpp>
@@ -53,6 +54,11 @@ KERNELRY_API void raise_errors(const Tensor& tensor);
 /// stream's so far, or the other way round. The default stream needs neither, unless the queue is wrapped.
 KERNELRY_API void order_after_stream(Device device, void* stream);
 KERNELRY_API void order_before_stream(Device device, void* stream);
+
+/// Gives the streams on which other libraries would put this thread's work for the device. While one is being
+/// captured in a graph, lent memory is not taken back, since the wait for that would spoil the capture.
+using StreamFinder = std::vector<void*> (*)(Device device);
+KERNELRY_API void set_stream_finder(StreamFinder finder);
 
 /// A queue on the caller's CUDA or HIP stream or cl_command_queue, which must outlive it. Its end waits for
 /// its work.

@@ -58,7 +58,8 @@ public:
   void commit();
 
 private:
-  io::OutputFile& open(const std::filesystem::path& path);
+  /// It takes a file only once that is whole.
+  void keep(std::unique_ptr<io::OutputFile> file);
 
   std::vector<std::unique_ptr<io::OutputFile>> files_;
 };

@@ -81,10 +81,11 @@ def comparison(name: str, holds: Callable[[Any, Any], bool]) -> Binary:
 
 
 def array_ufunc(self: Tensor, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-    """`array + tensor` is Kernelry's. All else is NumPy's on the tensor's values, as `array += tensor` is."""
+    """`array + tensor` is Kernelry's if it can be. All else is NumPy's, as `array += tensor` is."""
     if method == "__call__" and not options and ufunc.__name__ in _REFLECTED:
         left = inputs[0]
-        if isinstance(left, np.ndarray | np.generic):
+        is_alike = type(left) is np.ndarray and left.dtype == self.dtype and self.device.backend == "cpu"
+        if is_alike or (isinstance(left, np.ndarray | np.generic) and left.ndim == 0):
             return getattr(self, _REFLECTED[ufunc.__name__])(left if left.ndim else left[()])
     written = inputs[:1] if method == "at" else options.get("out", ())
     if any(isinstance(each, Tensor) for each in written):
@@ -102,6 +103,13 @@ def torch_function(function: Any, types: Any, arguments: Any = (), options: Any 
     """Makes `torch_tensor += tensor` work in place. Python would else add, and rebind the name."""
     name = getattr(function, "__name__", "")
     is_in_place = name.startswith("__i") or (name.endswith("_") and not name.startswith("_"))
-    if not is_in_place or len(arguments) != 2 or options or not isinstance(arguments[1], Tensor):
+    options = options or {}
+    if not (is_in_place or name.endswith("etitem__")) or not arguments or isinstance(arguments[0], Tensor):
         return NotImplemented
-    return function(arguments[0], sys.modules["torch"].from_dlpack(arguments[1]))
+
+    def theirs(value: Any) -> Any:
+        return sys.modules["torch"].from_dlpack(value) if isinstance(value, Tensor) else value
+
+    if not any(isinstance(each, Tensor) for each in (*arguments, *options.values())):
+        return NotImplemented
+    return function(*map(theirs, arguments), **{key: theirs(each) for key, each in options.items()})

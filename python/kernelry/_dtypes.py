@@ -1,10 +1,13 @@
+import functools
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from . import _core
+from ._error import Error
 
 
+@functools.total_ordering
 class DType:
     """A tensor's dtype. It equals its name and prints as it, and NumPy takes it for the same dtype.
 
@@ -25,8 +28,13 @@ class DType:
         """NumPy's, which has bf16 and the 8-bit floats only once ml_dtypes is imported."""
         return np.dtype(self._array_name)
 
-    def __eq__(self, other: object) -> bool:
-        return self.name == str(other) if isinstance(other, str | DType) else NotImplemented
+    def __eq__(self, other: Any) -> bool:
+        if isinstance(other, str):
+            return self.name == other
+        try:
+            return _core.dtype(other) is self
+        except (TypeError, Error):
+            return NotImplemented
 
     def __lt__(self, other: "str | DType") -> bool:
         return self.name < str(other)
@@ -51,6 +59,9 @@ class DType:
 
     def __radd__(self, other: str) -> str:
         return other + self.name
+
+    def __len__(self) -> int:
+        return len(self.name)
 
     def __getitem__(self, index: int | slice) -> str:
         return self.name[index]

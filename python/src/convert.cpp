@@ -13,7 +13,7 @@ nb::object plain_number(nb::handle value) {
   const bool is_numpys = !PyLong_Check(value.ptr()) && !PyFloat_Check(value.ptr()) &&
                          nb::hasattr(value, "__array_interface__") && !nb::hasattr(value, "__len__") &&
                          nb::hasattr(value, "item");
-  return is_numpys ? value.attr("item")() : nb::borrow(value);
+  return is_numpys ? call_method(value, "item") : nb::borrow(value);
 }
 
 Tensor to_tensor(nb::handle value, std::string_view what) {
@@ -35,7 +35,8 @@ Device to_device(nb::handle value, std::string_view what) {
 std::int64_t to_integer(nb::handle value, std::string_view what) {
   if (!PyIndex_Check(value.ptr())) wrong_type(what, "an integer", value);
   int overflow = 0;
-  const std::int64_t result = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
+  const std::int64_t result =
+      unless_exiting([&] { return PyLong_AsLongLongAndOverflow(value.ptr(), &overflow); });
   if (result == -1 && PyErr_Occurred()) throw nb::python_error();
   if (overflow != 0)
     throw Error(ErrorCode::invalid_argument, std::string(what) + " does not fit 64 bits with a sign");
@@ -45,11 +46,11 @@ std::int64_t to_integer(nb::handle value, std::string_view what) {
 Scalar to_scalar(nb::handle given, std::string_view what) {
   const nb::object value = plain_number(given);
   if (PyLong_Check(value.ptr()) || (PyIndex_Check(value.ptr()) && !nb::hasattr(value, "__len__"))) {
-    const nb::int_ whole(value);
+    const nb::int_ whole = unless_exiting([&] { return nb::int_(value); });
     if (std::int64_t number = 0; nb::try_cast(whole, number)) return number;
     if (std::uint64_t number = 0; nb::try_cast(whole, number)) return number;
   }
-  const double number = PyFloat_AsDouble(value.ptr());
+  const double number = unless_exiting([&] { return PyFloat_AsDouble(value.ptr()); });
   if (number == -1 && PyErr_Occurred()) {
     PyErr_Clear();
     wrong_type(what, "a number that fits a float", value);
@@ -58,9 +59,13 @@ Scalar to_scalar(nb::handle given, std::string_view what) {
 }
 
 std::vector<std::int64_t> to_integers(nb::handle value, std::string_view what) {
-  if (!PySequence_Check(value.ptr())) return {to_integer(value, what)};
+  const bool is_plain = PyTuple_Check(value.ptr()) || PyList_Check(value.ptr());
+  if (!is_plain &&
+      (!PySequence_Check(value.ptr()) || nb::getattr(value, "ndim", nb::none()).equal(nb::int_(0))))
+    return {to_integer(value, what)};
   std::vector<std::int64_t> values;
-  for (const nb::handle item : value) values.push_back(to_integer(item, what));
+  for (const nb::handle item : unless_exiting([&] { return nb::tuple(value); }))
+    values.push_back(to_integer(item, what));
   return values;
 }
 

@@ -135,16 +135,17 @@ nb::object to_capsule(const Tensor& tensor, std::optional<std::uintptr_t> stream
 
 nb::object request_capsule(nb::handle producer) {
   // PyTorch exports such a view, as z.conj().imag, with the wrong sign.
-  if (nb::hasattr(producer, "is_neg") && producer.attr("is_neg")().is(Py_True)) {
+  if (nb::hasattr(producer, "is_neg") && call_method(producer, "is_neg").is(Py_True)) {
     throw Error(
         ErrorCode::invalid_argument,
         "from_dlpack: the tensor has its negative bit set, which DLPack cannot say: use resolve_neg()");
   }
-  const nb::object place = producer.attr("__dlpack_device__")();
+  const nb::object place = call_method(producer, "__dlpack_device__");
   const Device device =
       device_of(to_integer(place[0], "a device type"), to_integer(place[1], "a device index"));
   nb::dict options;
-  nb::object request = producer.attr("__dlpack__");
+  nb::object owner = nb::borrow(producer);
+  const char* request = "__dlpack__";
   if (!device.is_cpu()) {
     note_exchange(device);
     // This refuses a stream that is being captured, before the producer draws ours into its graph.
@@ -157,14 +158,17 @@ nb::object request_capsule(nb::handle producer) {
         std::max<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(stream), type_of(device) == cuda);
     options["array"] = producer;
     options["index"] = device.index();
-    request = nb::module_::import_("kernelry._libraries").attr("gpu_capsule");
+    owner = nb::module_::import_("kernelry._libraries");
+    request = "gpu_capsule";
   }
   try {
-    return request("max_version"_a = nb::make_tuple(1, 1), **options);
+    options["max_version"] = nb::make_tuple(1, 1);
+    return call_method(owner, request, **options);
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_TypeError)) throw;
   }
-  return request(**options);
+  nb::del(options["max_version"]);
+  return call_method(owner, request, **options);
 }
 
 }  // namespace
@@ -172,8 +176,7 @@ nb::object request_capsule(nb::handle producer) {
 Tensor from_dlpack(nb::handle producer, Unaligned unaligned) {
   nb::object capsule = nb::borrow(producer);
   try {
-    if (!PyCapsule_CheckExact(producer.ptr()))
-      capsule = unless_exiting([&] { return request_capsule(producer); });
+    if (!PyCapsule_CheckExact(producer.ptr())) capsule = request_capsule(producer);
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_Exception)) throw;
     throw Error(ErrorCode::invalid_argument,

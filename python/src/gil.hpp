@@ -20,6 +20,12 @@ auto unless_exiting(Step step) {
   }
 }
 
+/// No object of the caller's may end before the thread is parked, so each call is guarded by itself.
+template <class... Arguments>
+nanobind::object call_method(nanobind::handle object, const char* name, Arguments&&... arguments) {
+  return unless_exiting([&] { return object.attr(name)(std::forward<Arguments>(arguments)...); });
+}
+
 class ReleasedGil {
 public:
   ReleasedGil();

@@ -9,10 +9,9 @@ void set_error(const Error& error) {
   const nb::object message =
       nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
   const char* name = error.code() == ErrorCode::index_out_of_range ? "IndexingError" : "Error";
-  unless_exiting([&] {
-    const nb::object type = nb::module_::import_("kernelry._error").attr(name);
-    PyErr_SetObject(type.ptr(), type(message, to_string(error.code())).ptr());
-  });
+  const nb::object raised =
+      call_method(nb::module_::import_("kernelry._error"), name, message, to_string(error.code()));
+  PyErr_SetObject(raised.type().ptr(), raised.ptr());
 }
 
 }  // namespace

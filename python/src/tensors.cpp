@@ -65,8 +65,19 @@ void bind_tensors(nb::module_& module) {
             return tensor.expand(to_shape(sizes, "a size"));
           },
           "Broadcasts, with strides of zero.")
-      .def("slice", &Tensor::slice, "dim"_a, "start"_a, "stop"_a, "step"_a = 1)
-      .def("select", &Tensor::select, "dim"_a, "index"_a)
+      .def(
+          "slice",
+          [](const Tensor& tensor, int dim, nb::handle start, nb::handle stop, nb::handle step) {
+            return tensor.slice(dim, to_integer(start, "start"), to_integer(stop, "stop"),
+                                to_integer(step, "step"));
+          },
+          "dim"_a, "start"_a, "stop"_a, "step"_a = 1)
+      .def(
+          "select",
+          [](const Tensor& tensor, int dim, nb::handle index) {
+            return tensor.select(dim, to_integer(index, "index"));
+          },
+          "dim"_a, "index"_a)
       .def(
           "to",
           [](const Tensor& tensor, nb::handle name) {

@@ -156,12 +156,13 @@ void FileSet::add_npy(const std::filesystem::path& path, const Tensor& tensor) {
   header.resize(round_up(preamble + header.size() + 1, 64) - preamble, ' ');
   header.back() = '\n';
 
-  io::OutputFile& file = open(path);
-  file.write(magic);
-  file.write("\x01\x00"sv);
-  file.write_little_endian(header.size(), 2);
-  file.write(header);
-  io::write_array(file, tensor);
+  auto file = std::make_unique<io::OutputFile>(path);
+  file->write(magic);
+  file->write("\x01\x00"sv);
+  file->write_little_endian(header.size(), 2);
+  file->write(header);
+  io::write_array(*file, tensor);
+  keep(std::move(file));
 }
 
 }  // namespace kernelry

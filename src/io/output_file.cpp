@@ -114,16 +114,19 @@ void OutputFile::commit() {
 FileSet::FileSet() = default;
 FileSet::~FileSet() = default;
 
-io::OutputFile& FileSet::open(const std::filesystem::path& path) {
-  auto file = std::make_unique<io::OutputFile>(path);
+void FileSet::keep(std::unique_ptr<io::OutputFile> file) {
   for (const auto& other : files_) {
     if (!file->target().empty() && file->target() == other->target())
-      fail(ErrorCode::invalid_argument, "{} is given for two files", path.string());
+      fail(ErrorCode::invalid_argument, "{} is given for two files", file->target().string());
   }
-  return *files_.emplace_back(std::move(file));
+  files_.push_back(std::move(file));
 }
 
-void FileSet::add(const std::filesystem::path& path, std::string_view bytes) { open(path).write(bytes); }
+void FileSet::add(const std::filesystem::path& path, std::string_view bytes) {
+  auto file = std::make_unique<io::OutputFile>(path);
+  file->write(bytes);
+  keep(std::move(file));
+}
 
 void FileSet::commit() {
   for (const auto& file : files_) file->flush();

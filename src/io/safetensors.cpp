@@ -214,10 +214,11 @@ void FileSet::add_safetensors(const std::filesystem::path& path, const NamedTens
          path.string(), text.size(), max_json_size);
   }
 
-  io::OutputFile& file = open(path);
-  file.write_little_endian(text.size(), 8);
-  file.write(text);
-  for (const auto& [name, array] : ordered) io::write_array(file, array.bytes);
+  auto file = std::make_unique<io::OutputFile>(path);
+  file->write_little_endian(text.size(), 8);
+  file->write(text);
+  for (const auto& [name, array] : ordered) io::write_array(*file, array.bytes);
+  keep(std::move(file));
 }
 
 }  // namespace kernelry

@@ -1,6 +1,7 @@
 #include <kernelry/interop.hpp>
 
 #include "core/format.hpp"
+#include "runtime/lending.hpp"
 #include "runtime/recording.hpp"
 #include "runtime/storage.hpp"
 #include "runtime/views.hpp"
@@ -11,6 +12,8 @@ using detail::DeviceState;
 using detail::Storage;
 
 namespace {
+
+constinit std::atomic<StreamFinder> stream_finder = nullptr;
 
 /// The bytes that a view reaches, from its first element's.
 struct Reach {
@@ -71,7 +74,7 @@ Tensor wrap(const NativeMemory& memory, const Shape& shape, DType dtype, Device 
 
   DeviceState& state = DeviceState::of(device);
   state.start();
-  state.pool().reclaim_lent_if_many();
+  if (state.pool().has_many_lent()) reclaim_lent(state.queue());
   void* start = is_pointer ? reinterpret_cast<void*>(first - offset) : memory.handle;
   auto borrowed = state.driver().borrow_memory(start, static_cast<std::size_t>(offset) + reach.after);
   return Storage::view(
@@ -131,6 +134,18 @@ void order_before_stream(Device device, void* stream) {
   if (!other) return;
   // A graph cannot wait for work outside it.
   other->is_captured() ? queue.driver().synchronize() : other->wait(*queue.driver().record(false));
+}
+
+void set_stream_finder(StreamFinder finder) { stream_finder = finder; }
+
+void detail::reclaim_lent(QueueState& queue) {
+  DeviceState& device = queue.device();
+  if (queue.driver().is_captured()) return;
+  const StreamFinder find = stream_finder;
+  for (void* stream : find ? find(device.handle()) : std::vector<void*>()) {
+    if (device.driver().borrow_queue(stream)->is_captured()) return;
+  }
+  device.pool().reclaim_lent();
 }
 
 Queue wrap_queue(Device device, void* native) {

@@ -3,6 +3,7 @@
 
 #include "core/arithmetic.hpp"
 #include "core/format.hpp"
+#include "runtime/append_only_map.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/kernel_state.hpp"
@@ -80,6 +81,13 @@ void note_launch(std::span<const Parameter> parameters, std::span<const KernelAr
   if (own) causes.push_back(std::move(own));
   for_each_storage(Access::in, [&](Storage& written) { written.note_write(causes); });
   counters.launches.fetch_add(1, std::memory_order_relaxed);
+}
+
+void keep_for_graph(const QueueState& queue, const Program& program) {
+  if (queue.recording()) return queue.recording()->keep(program);
+  // Nothing tells when another library's graph ends.
+  static constinit AppendOnlyMap<Program, bool> captured;
+  if (queue.driver().is_captured()) captured.add(std::hash<Program>()(program) >> 4, program);
 }
 
 /// A copy of a view that starts where the API cannot bind a buffer.
@@ -208,7 +216,7 @@ void KernelState::launch_program(const LaunchConfig& config,
   QueueState::Watch watch;
   const auto run_portable = [&](const Program& program, PackedArguments& packed, bool is_wide) {
     const Signature& signature = program->signature;
-    if (queue.recording()) queue.recording()->keep(program);
+    keep_for_graph(queue, program);
     if (signature.status) {
       watch = queue.watch();
       packed.add_buffer(*signature.status, watch.verdict->status(), 0);
@@ -225,7 +233,7 @@ void KernelState::launch_program(const LaunchConfig& config,
   };
 
   if (!program_->portable) {
-    if (queue.recording()) queue.recording()->keep(program_);
+    keep_for_graph(queue, program_);
     launch_native(queue, *program_, narrow, grid.groups, config);
   } else if (narrow.needs_wide_index() || grid.threads > narrow_index_limit) {
     PackedArguments wide(wide_program()->signature, true, arguments, queue);

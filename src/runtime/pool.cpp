@@ -61,12 +61,10 @@ Pool::Block Pool::take(std::size_t size, const std::shared_ptr<Lane>& lane) {
   const std::size_t rounded =
       size_class(exact) <= device_.properties.max_allocation ? size_class(exact) : exact;
   const std::lock_guard lock(mutex_);
-  Block block{.memory = reuse(lane->spares, rounded, *lane->queue), .home = lane};
-  if (!block.memory) block.memory = reuse(shared_, rounded, *lane->queue);
-  if (!block.memory && has_many_lent() && !lane->queue->is_captured()) {
-    reclaim_lent();
-    block.memory = reuse(shared_, rounded, *lane->queue);
-  }
+  Block block{.home = lane, .captured = lane->queue->is_captured()};
+  // A graph cannot wait for the former users of a spare block.
+  if (!block.captured) block.memory = reuse(lane->spares, rounded, *lane->queue);
+  if (!block.captured && !block.memory) block.memory = reuse(shared_, rounded, *lane->queue);
   block.recycled = block.memory != nullptr;
   if (!block.memory) block.memory = allocate(rounded, exact);
   count_in_use(block.memory->size);
@@ -114,7 +112,8 @@ std::unique_ptr<backend::Memory> Pool::allocate(std::size_t rounded_size, std::s
 void Pool::share(Block& block, const std::shared_ptr<Lane>& lane) {
   const std::lock_guard lock(mutex_);
   if (std::find(block.guests.begin(), block.guests.end(), lane) != block.guests.end()) return;
-  if (block.recycled && block.home->queue) lane->queue->wait(*block.home->queue->record(false));
+  if (block.recycled && block.home->queue && !lane->queue->is_captured())
+    lane->queue->wait(*block.home->queue->record(false));
   std::erase_if(block.guests, [](const auto& guest) { return !guest->queue; });
   block.guests.push_back(lane);
 }
@@ -125,6 +124,7 @@ void Pool::lend(Block& block) {
 }
 
 void Pool::give_back(Block block) noexcept {
+  if (block.captured) return static_cast<void>(block.memory.release());
   const std::size_t size = block.memory->size;
   counters.bytes_in_use -= static_cast<std::int64_t>(size);
   const std::lock_guard lock(mutex_);
@@ -132,7 +132,7 @@ void Pool::give_back(Block block) noexcept {
   try {
     if (!device_.properties.is_gpu && pool_cap_setting() == SIZE_MAX) {
       keep(block);
-      return shrink_to_recent_use();
+      return shrink_to_recent_use(size);
     }
     if (bytes_spare_ + size > cap()) release_all();
     keep(block);
@@ -172,18 +172,17 @@ void Pool::owe(Spare borrowed, std::function<void()> release) {
 
 void Pool::set_aside(Loan loan) {
   lent_weight_ += std::max(loan.block.memory->size, mebibyte);
-  if (loan.release) has_debts_ = true;
+  has_many_lent_ = lent_weight_ > std::min(negligible, cap());
+  if (loan.release) owes_lent_ = true;
   lent_.push_back(std::move(loan));
 }
 
-bool Pool::has_many_lent() const { return lent_weight_ > std::min(negligible, cap()); }
-
-void Pool::reclaim_lent_if_many() {
+void Pool::reclaim_lent() {
   const std::lock_guard lock(mutex_);
-  if (has_many_lent()) reclaim_lent();
+  wait_for_lent();
 }
 
-void Pool::reclaim_lent() {
+void Pool::wait_for_lent() {
   if (lent_.empty()) return;
   const std::shared_ptr<backend::Event> all_work = device_.record_all_work();
   for (auto& [block, release] : std::exchange(lent_, {})) {
@@ -192,6 +191,7 @@ void Pool::reclaim_lent() {
     block.home ? add_spare(shared_, std::move(spare)) : owe(std::move(spare), std::move(release));
   }
   lent_weight_ = 0;
+  has_many_lent_ = owes_lent_ = false;
 }
 
 void Pool::settle(bool looks_at_all) noexcept {
@@ -206,12 +206,6 @@ void Pool::settle(bool looks_at_all) noexcept {
   std::list<Debt> due;
   {
     const std::lock_guard lock(mutex_);
-    const auto is_owed = [](const Loan& loan) { return loan.release != nullptr; };
-    try {
-      if (looks_at_all && std::any_of(lent_.begin(), lent_.end(), is_owed)) reclaim_lent();
-    } catch (const std::exception&) {
-      // The caller's next call meets the same error.
-    }
     for (auto debt = debts_.begin(); debt != debts_.end();) {
       const auto current = debt++;
       const auto& events = current->borrowed.events;
@@ -221,7 +215,7 @@ void Pool::settle(bool looks_at_all) noexcept {
         break;
       }
     }
-    has_debts_ = !debts_.empty() || std::any_of(lent_.begin(), lent_.end(), is_owed);
+    has_debts_ = !debts_.empty();
   }
   // Outside the lock: a callback may drop tensors, or wait for a lock of its own.
   for (Debt& debt : due) {
@@ -234,7 +228,7 @@ Pool::Spare Pool::after_its_work(Block& block) {
   Spare spare;
   if (block.home) block.guests.push_back(block.home);
   for (const auto& lane : block.guests) {
-    if (lane->queue) spare.events.push_back(lane->queue->record(false));
+    if (lane->queue && !lane->queue->is_captured()) spare.events.push_back(lane->queue->record(false));
   }
   spare.memory = std::move(block.memory);
   return spare;
@@ -263,7 +257,7 @@ void Pool::trim() {
 }
 
 void Pool::release_all() {
-  reclaim_lent();
+  wait_for_lent();
   for (const auto& lane : lanes_) {
     if (lane->spares.empty()) continue;
     lane->queue->synchronize();
@@ -305,13 +299,13 @@ void Pool::release_oldest() {
 }
 
 /// The host's memory is wanted by others too, and is cheap to get again.
-void Pool::shrink_to_recent_use() {
+void Pool::shrink_to_recent_use(std::size_t freed) {
   static const std::size_t ceiling = cpu::usable_memory() / 16;
   if (bytes_spare_ <= std::min(negligible, ceiling)) return;
   const auto now = std::chrono::steady_clock::now();
   if (now - period_start_ > peak_period) {
-    const std::size_t in_use = bytes_held_ - bytes_spare_;
-    earlier_peak_ = std::exchange(peak_, in_use);
+    earlier_peak_ = now - period_start_ > 2 * peak_period ? 0 : peak_;
+    peak_ = bytes_held_ - bytes_spare_ + freed;
     period_start_ = now;
   }
   const std::size_t recent = std::max(peak_, earlier_peak_);

@@ -31,6 +31,8 @@ public:
     bool recycled = false;
     /// Another library may have used it, on streams of its own.
     bool lent = false;
+    /// It was taken for another library's graph, which may be replayed at any time.
+    bool captured = false;
   };
 
   Pool(backend::Device& device, std::string device_name) : device_(device), name_(std::move(device_name)) {}
@@ -51,8 +53,11 @@ public:
   /// Calls `release` in the same way, once the work that any queue has now is done.
   void after_queued_work(std::function<void()> release) noexcept;
   /// A lent block is set aside when it is dropped, since the wait for all of the device's work would spoil
-  /// another library's graph capture. This starts that wait, if enough blocks are due.
-  void reclaim_lent_if_many();
+  /// another library's graph capture. This starts that wait.
+  void reclaim_lent();
+  bool has_many_lent() const { return has_many_lent_.load(std::memory_order_relaxed); }
+  /// Whether a caller's memory is among them.
+  bool owes_lent() const { return owes_lent_.load(std::memory_order_relaxed); }
   /// Stopping at the first block that is still in use keeps a long backlog cheap.
   void settle(bool looks_at_all = true) noexcept;
   void trim();
@@ -85,14 +90,13 @@ private:
   void add_spare(Spares& spares, Spare spare);
   void owe(Spare borrowed, std::function<void()> release);
   void set_aside(Loan loan);
-  bool has_many_lent() const;
-  void reclaim_lent();
+  void wait_for_lent();
   void release_first(std::deque<Spare>& list);
   void release(Spares& spares);
   void release_all();
   void release_oldest();
   std::size_t cap() const;
-  void shrink_to_recent_use();
+  void shrink_to_recent_use(std::size_t freed);
 
   backend::Device& device_;
   std::string name_;
@@ -107,6 +111,8 @@ private:
   std::uint64_t turns_ = 0;
   std::list<Loan> lent_;
   std::size_t lent_weight_ = 0;
+  std::atomic<bool> has_many_lent_ = false;
+  std::atomic<bool> owes_lent_ = false;
   /// The most bytes in use, in this period and in the one before.
   std::size_t peak_ = 0;
   std::size_t earlier_peak_ = 0;

@@ -1,10 +1,13 @@
 #include "runtime/queue_state.hpp"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
 #include "backends/cpu/cpu.hpp"
+#include "core/format.hpp"
 #include "core/settings.hpp"
+#include "runtime/lending.hpp"
 #include "runtime/process.hpp"
 #include "runtime/recording.hpp"
 #include "runtime/trace.hpp"
@@ -28,7 +31,7 @@ bool is_software(const DeviceState& device) { return !device.is_cpu() && !device
 
 void finish(backend::Queue& queue) noexcept {
   try {
-    queue.synchronize();
+    if (!queue.is_captured()) queue.synchronize();
   } catch (const std::exception& error) {
     log_message(error.what());
   }
@@ -71,6 +74,7 @@ void QueueState::drain_software_devices() {
 }
 
 void QueueState::upload(backend::Region to, const void* values) {
+  refuse_if_captured("an upload");
   const Span span(*this, "upload", "copy", to.size);
   if (device_.is_cpu()) {
     cpu::copy_bytes(to.memory->host + to.offset, values, to.size);
@@ -94,31 +98,43 @@ void QueueState::download(void* values, backend::Region from) {
     const Span span(*this, "download", "copy", from.size);
     read(values, from);
   }
-  device_.pool().settle();
+  settle_debts();
   raise_errors(false);
 }
 
 void QueueState::synchronize() {
   driver_->synchronize();
-  device_.pool().settle();
+  settle_debts();
   raise_errors(true);
 }
 
 QueueState::Watch QueueState::watch() {
   // A replay puts its own status in the place of this one.
   if (recording_) return device_.default_queue().watch();
+  refuse_if_captured("a kernel that can fail");
   const Verdicts::List known = verdicts_.list();
   for (const auto& verdict : known) {
     if (!verdict->is_of(*driver_) || !verdict->is_of_this_thread()) continue;
     if (Verdict::Hold hold = verdict->hold()) return {verdict, std::move(hold)};
   }
   // Threads that end without a read leave theirs open.
-  constexpr std::size_t most_open = 64;
-  if (known.size() >= most_open) settle_verdicts();
+  constexpr int most_open = 64;
+  const auto is_open = [](const auto& verdict) { return !verdict->is_settled(); };
+  if (std::count_if(known.begin(), known.end(), is_open) >= most_open) settle_verdicts();
   Watch watch{std::make_shared<Verdict>(device_, *driver_)};
   watch.hold = watch.verdict->hold();
   verdicts_.add({&watch.verdict, 1});
   return watch;
+}
+
+void QueueState::refuse_if_captured(std::string_view what) const {
+  if (driver_->is_captured())
+    fail(ErrorCode::invalid_argument, "{} cannot be captured in another library's graph", what);
+}
+
+void QueueState::settle_debts() {
+  if (device_.pool().owes_lent()) reclaim_lent(*this);
+  device_.pool().settle();
 }
 
 void QueueState::settle_verdicts() {

@@ -60,6 +60,8 @@ private:
   QueueState(DeviceState& device, std::unique_ptr<backend::Queue> driver);
 
   void read(void* values, backend::Region from);
+  void refuse_if_captured(std::string_view what) const;
+  void settle_debts();
   void settle_verdicts();
   void raise_errors(bool of_any_thread);
 

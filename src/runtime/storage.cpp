@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/format.hpp"
+#include "runtime/lending.hpp"
 #include "runtime/process.hpp"
 #include "runtime/recording.hpp"
 
@@ -42,6 +43,7 @@ Storage::~Storage() {
 }
 
 std::shared_ptr<Storage> Storage::make(QueueState& queue, std::size_t size) {
+  if (queue.device().pool().has_many_lent()) reclaim_lent(queue);
   return queue.recording() ? queue.recording()->allocate(size) : std::make_shared<Storage>(queue, size);
 }
 

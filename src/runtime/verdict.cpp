@@ -67,12 +67,19 @@ bool Verdict::is_of_this_thread() const { return thread_ == this_thread_number()
 
 Verdict::Hold Verdict::hold() {
   if (is_closed_) return {};
-  Hold hold(mutex_);
+  mutex_.lock();
+  ++holds_;
+  Hold hold(this);
   return is_closed_ ? Hold() : std::move(hold);
 }
 
+void Verdict::Release::operator()(Verdict* verdict) const {
+  --verdict->holds_;
+  verdict->mutex_.unlock();
+}
+
 void Verdict::fail(const Error& error) {
-  if (!error_ && !is_settled_) error_ = error;
+  if (!error_) error_ = error;
 }
 
 KernelStatus Verdict::read(backend::Queue& queue) const {
@@ -87,7 +94,7 @@ void Verdict::settle() {
   if (is_settled_) return;
   is_closed_ = true;
   const std::lock_guard lock(mutex_);
-  if (is_settled_) return;
+  if (is_settled_ || holds_ > 0) return;
   try {
     if (const KernelStatus reported = read(*queue_); reported.code != 0) {
       error_ = error_of(reported, device_);
@@ -106,14 +113,17 @@ void Verdict::settle_if_failed() {
   if (!is_settled_ && (error_ || read(*status_.side_queue).code != 0)) settle();
 }
 
-bool Verdict::is_past() const {
-  if (!is_settled_) return false;
+bool Verdict::has_told(int thread) const {
   const std::lock_guard lock(mutex_);
-  return !error_ || std::count(threads_told_.begin(), threads_told_.end(), this_thread_number()) > 0;
+  return std::count(threads_told_.begin(), threads_told_.end(), thread) > 0;
+}
+
+bool Verdict::is_past() const {
+  return is_settled_ && (!error_ || (has_told(thread_) && has_told(this_thread_number())));
 }
 
 void Verdict::raise() {
-  if (!is_settled_ || is_past()) return;
+  if (!is_settled_ || !error_ || has_told(this_thread_number())) return;
   const std::lock_guard lock(mutex_);
   threads_told_.push_back(this_thread_number());
   throw Error(*error_);

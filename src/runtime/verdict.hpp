@@ -30,8 +30,11 @@ public:
     std::mutex mutex;
     std::vector<Status> statuses;
   };
+  struct Release {
+    void operator()(Verdict* verdict) const;
+  };
   /// Keeps the verdict from being settled, while a kernel that counts towards it is queued.
-  using Hold = std::unique_lock<std::recursive_mutex>;
+  using Hold = std::unique_ptr<Verdict, Release>;
 
   /// For this thread. The queue must settle it before it ends.
   Verdict(DeviceState& device, backend::Queue& queue);
@@ -39,19 +42,21 @@ public:
   bool is_of(const backend::Queue& queue) const { return queue_ == &queue; }
   bool is_of_this_thread() const;
 
-  /// Owns nothing if the verdict is settled, or about to be.
+  /// Null if the verdict is settled, or about to be.
   Hold hold();
   /// These two need a hold. The second takes an error that the CPU's executor threw.
   backend::Region status() const { return {status_.on_device.get(), 0, sizeof(KernelStatus)}; }
   void fail(const Error& error);
 
-  /// Waits for the queue, and reads the status.
+  /// Waits for the queue, and reads the status. It does nothing under this thread's own hold, where a signal
+  /// handler may call it.
   void settle();
   /// Settles it only if a kernel that has ended has failed, so it does not wait for later work.
   void settle_if_failed();
 
+  bool is_settled() const { return is_settled_; }
   bool has_passed() const { return is_settled_ && !error_; }
-  /// Whether it passed, or this thread has had its error.
+  /// Whether it passed, or both its own thread and this one have had its error.
   bool is_past() const;
   /// Throws its error, if it is settled with one that this thread has not had.
   void raise();
@@ -59,12 +64,14 @@ public:
   void raise_if_unheard();
 
 private:
+  bool has_told(int thread) const;
   KernelStatus read(backend::Queue& queue) const;
 
   DeviceState& device_;
   backend::Queue* const queue_;
   const int thread_;
   mutable std::recursive_mutex mutex_;
+  int holds_ = 0;
   Status status_;
   std::atomic<bool> is_closed_ = false;
   std::atomic<bool> is_settled_ = false;

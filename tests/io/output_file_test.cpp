@@ -43,6 +43,7 @@ TEST_F(OutputFiles, ReplaceTheOldOnesTogether) {
   FileSet files;
   files.add(path("a"), "first");
   files.add(path("b"), "second");
+  EXPECT_ERROR(invalid_argument, "absent", files.add_npy(path("c"), Tensor()));
   files.commit();
   EXPECT_EQ(contents_of(path("a")), "first");
   EXPECT_EQ(status(path("a")).permissions(), fs::perms::owner_read | fs::perms::owner_write);

@@ -122,12 +122,30 @@ def test_pytorchs_graph_capture_survives_exports_and_imports(cuda, slow_fill):
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         dropped.clear()
+        torch.from_dlpack(kr.empty(12345, device=cuda))
         y += torch.from_dlpack(x)
         with pytest.raises(kr.Error, match="capturing"):
             kr.relu(y)
     graph.replay()
     graph.replay()
     assert y.tolist() == [4] * 8
+
+
+def test_pytorchs_graph_holds_the_calls_on_its_stream(cuda):
+    x, y = torch.ones(COUNT, device="cuda"), torch.zeros(COUNT, device="cuda")
+    index = torch.zeros(1, dtype=torch.int64, device="cuda")
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph), kr.Queue(cuda, stream=torch.cuda.current_stream()):
+        kr.add(kr.elementwise("x * 12.5", x=x), y, out=y)
+        with pytest.raises(kr.Error, match="can fail"):
+            kr.index_select(x, index)
+    for value in range(80):
+        kr.elementwise(f"x + {value}", x=kr.empty(1, device=cuda))
+    others = [kr.full(shape=COUNT, value=7, device=cuda) for _ in range(3)]
+    graph.replay()
+    graph.replay()
+    assert y.unique().tolist() == [25]
+    assert all(np.unique(each.numpy()).tolist() == [7] for each in others)
 
 
 def test_an_import_is_held_until_its_work_ends(cuda, slow_fill):

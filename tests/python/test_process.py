@@ -53,10 +53,11 @@ atexit.register(lambda: print(late.x.tolist()))
     [
         "(x + 1).numpy()",
         "kr.relu(np.ones(3, 'f4'))",
+        "kr.relu(Slow()).reshape(Slow()).slice(0, 0, Slow())",
         "kr.Kernel(f'kernel k{time.time_ns()}() {{}}')(groups=1, device=x.device)",
         "kr.Kernel(ENDLESS, 1)(kr.asarray([0]), groups=64)",
     ],
-    ids=["reading", "importing", "compiling", "endless"],
+    ids=["reading", "importing", "calling back", "compiling", "endless"],
 )
 def test_a_daemon_thread_may_be_at_work_when_the_interpreter_ends(step, device):
     script = f"""
@@ -64,6 +65,10 @@ import threading, time, numpy as np, kernelry as kr
 ENDLESS = {ENDLESS!r}
 kr.configure(log=lambda message: None, cache_max_bytes=0)
 x = kr.asarray([1.0], device="{device}")
+class Slow:
+    def __index__(self): return time.sleep(0.001) or 1
+    def __dlpack_device__(self): return time.sleep(0.001) or (1, 0)
+    def __dlpack__(self, **options): return time.sleep(0.001) or np.ones(1, "f4").__dlpack__(**options)
 def work():
     while True: {step}
 for _ in range(2): threading.Thread(target=work, daemon=True).start()

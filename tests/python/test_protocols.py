@@ -28,7 +28,8 @@ def test_numpy_takes_a_dtype_for_the_same_one(name, code):
         f"{name:>5}",
         f"a {name}",
     )
-    assert dtype.startswith(name[0]) and dtype[1:] == name[1:]
+    assert dtype.startswith(name[0]) and dtype[1:] == name[1:] and len(dtype) == len(name) and dtype > "a"
+    assert dtype == np.dtype(code).type and dtype != torch.bfloat16
 
 
 @pytest.mark.parametrize("name", ["bf16", "f8e4m3", "f8e5m2"])
@@ -50,6 +51,12 @@ def test_an_array_changes_in_place(name, device):
     assert apply(other, x.to("cpu")) is other and other.tolist() == expected
 
 
+def test_pytorch_writes_a_tensors_values_in_place():
+    theirs, x = torch.zeros(2), kr.asarray([1.0, 2.0])
+    theirs[:] = x
+    assert theirs.add_(x, alpha=2).tolist() == [3, 6]
+
+
 def test_other_arithmetic_with_arrays_is_kernelrys():
     x, array = kr.asarray([2.0, 4.0]), np.array([3, 4], "f4")
     for left in (array, torch.from_numpy(array)):
@@ -61,6 +68,8 @@ def test_other_arithmetic_with_arrays_is_kernelrys():
 def test_numpys_functions_take_a_tensor(device):
     x = kr.asarray([1.0, 4.0], device=device)
     assert (np.sqrt(x).tolist(), np.sum(x), np.maximum(x, 2).tolist()) == ([1, 2], 5, [2, 4])
+    assert np.multiply(np.array([2.0, 3.0]), x).tolist() == [2, 12]
+    assert np.add(np.ma.array([1, 2], "f4", mask=[True, False]), x).tolist() == [None, 6]
     assert np.array([10, 20, 30])[kr.asarray([2], device=device)].tolist() == [30]
     with pytest.raises(TypeError):
         np.negative(np.ones(2, "f4"), out=x)
@@ -71,6 +80,7 @@ def test_one_element_is_a_number(device):
     assert (f"{x[0]:.2f}", f"{i[0]:03d}", round(x[0], 1), complex(i[0])) == ("1.26", "003", 1.3, 3)
     assert list(range(i[0])) == [0, 1, 2] and "abcd"[i[0]] == "d"
     assert kr.asarray([5, 6, 7, 8])[i[0]].item() == 8
+    assert kr.empty(i[0], device=device).reshape(i[0]).shape == (3,)
     with pytest.raises(TypeError, match="not one integer"):
         range(x[0])
 

@@ -100,6 +100,15 @@ TEST_P(Verdicts, AreNotTakenByAnotherThread) {
   EXPECT_ERROR(index_out_of_range, "index 18", y.item<float>());
 }
 
+TEST_P(Verdicts, StayOnTheQueueUntilTheirOwnThreadHasThem) {
+  const Tensor y = look_up(24);
+  on_threads(1, [&](int) {
+    EXPECT_ERROR(index_out_of_range, "index 24", y.item<float>());
+    EXPECT_EQ(look_up(1).item<float>(), 5);
+  });
+  EXPECT_ERROR(index_out_of_range, "index 24", device().synchronize());
+}
+
 TEST_P(Verdicts, GoToTheThreadThatFailed) {
   on_threads(4, [&](int thread) {
     for (int i = 0; i < 20; ++i) {
@@ -136,6 +145,18 @@ TEST_P(Verdicts, AreRaisedBeforeMemoryIsShared) {
 }
 
 KERNELRY_TEST_ON_EVERY_DEVICE(Verdicts);
+
+TEST(Verdict, SurvivesAReadFromInsideItsLaunch) {
+  const Tensor flag = Tensor::from(std::vector{0}, Device::cpu());
+  const SettingsGuard interrupting([&](Settings& settings) {
+    settings.check_interrupt = [&] { *flag.data<int>() = flag.item<int>() + 1; };
+  });
+  Kernel({.source = "kernel late(in i32 flag[]) { while (flag[0] == 0) {} fail(INDEX_OUT_OF_RANGE, 42); }",
+          .workgroup_size = {1}},
+         Device::cpu())
+      .launch(Items{1}, flag);
+  EXPECT_ERROR(index_out_of_range, "index 42", Device::cpu().synchronize());
+}
 
 }  // namespace
 }  // namespace kernelry

@@ -103,6 +103,7 @@ public:
   }
 
   bool is_captured() const override {
+    if (owned_) return false;
     const Current current(context_);
     int status = 0;
     context_.check(context_.api.capture_status(stream_, &status), "asking about a stream");
