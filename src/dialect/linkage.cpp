@@ -55,6 +55,7 @@ private:
     for (const Expr* operand : expr->operands) visit(operand);
     visit(expr->function);
     note_type(expr->type);
+    linkage_.has_barrier |= expr->is_barrier();
     if (expr->variable != nullptr) seen_.insert(expr->variable);
     if (expr->memory == nullptr) return;
     if (!expr->memory->is_shared) {

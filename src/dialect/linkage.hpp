@@ -14,6 +14,7 @@ struct Linkage {
   std::vector<const Memory*> shared;
   /// Shared floats that a compare-and-swap works on, which GLSL allows only for integers.
   std::set<const Memory*> held_as_bits;
+  bool has_barrier = false;
   /// Long tables, which a compiler would build anew in each thread: a scalar to every 8 bytes.
   std::string constants;
   /// The constants and variables whose items are read from there, and the scalar at which each starts.

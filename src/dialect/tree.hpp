@@ -91,6 +91,7 @@ struct Expr {
   int inlined_depth = 1;
 
   bool is_constant() const { return kind == Kind::constant; }
+  bool is_barrier() const { return kind == Kind::primitive && name.ends_with("barrier"); }
   /// The variable or element that this is a part of, or else itself.
   const Expr* root() const { return kind == Kind::part || kind == Kind::item ? operands[0]->root() : this; }
 };

@@ -32,6 +32,8 @@ TEST_P(DriverFaults, AWidenedIntegerKeepsItsSign) {
   EXPECT_THAT(mapped<int>("i64 j = x; result = j >= 0;", inputs), ElementsAre(0, 1, 1, 0));
   EXPECT_THAT(mapped<int>("i64 j = x; result = j < -3;", inputs), ElementsAre(0, 0, 0, 1));
   EXPECT_THAT(mapped<int>("result = clamp(i64(x), 0, 5);", inputs), ElementsAre(0, 0, 5, 0));
+  EXPECT_THAT(mapped<std::int64_t>("result = u64(x) << 31;", inputs),
+              ElementsAre(-(1LL << 31), 0, 7LL << 31, -(1LL << 62)));
 }
 
 TEST_P(DriverFaults, TheHalvesOfAU64StayTogether) {
@@ -120,6 +122,14 @@ TEST_P(DriverFaults, ThreadsKeepTheirOwnWaysAroundAConditionalBarrier) {
               ElementsAre(0, 3, 0, 3));
 }
 
+TEST_P(DriverFaults, AValueThatHalfATestDecidesSurvivesABarrier) {
+  for (const char* test : {"n > 9 || xs[x] & 1", "!(n < 9 && xs[x] % 2 == 0)"}) {
+    const std::string choose =
+        formatted("i32 n = group_count(0), v = {} ? ~n : n; y[x] = v; barrier(); result = v;", test);
+    EXPECT_THAT(mapped<int>(choose, counting<int>(4)), ElementsAre(1, -2, 1, -2)) << test;
+  }
+}
+
 TEST_P(DriverFaults, NoIntegerDivisionTraps) {
   EXPECT_THAT(mapped<int>("result = lowest(i32) / x + lowest(i32) % x;", std::vector{-1, 2}),
               ElementsAre(INT32_MIN, INT32_MIN / 2));
@@ -162,6 +172,18 @@ TEST_P(DriverFaults, AChoiceOfStructsMayBeAnItem) {
   EXPECT_THAT(mapped<float>("c32 t[2] = {x.re > 0 ? c32(x.im, 0) : x, x}; result = t[local_index() / 2].re;",
                             std::vector<std::complex<float>>{{1, 2}, {-3, 4}, {5, 6}}),
               ElementsAre(2, -3, 5));
+}
+
+TEST_P(DriverFaults, ARoundedConstantKeepsItsSign) {
+  EXPECT_THAT(mapped<int>("result = signbit(rint(0.25f)) + 2 * signbit(rint(-0.25f));", std::vector{0}),
+              ElementsAre(2));
+}
+
+TEST_P(DriverFaults, AShortTableIsIndexedAtRunTime) {
+  EXPECT_THAT(
+      mapped<int>("const i32 t[] = {2, 3, 5, 7, 11, 13}; c32 z[3] = {1, 2, 3}; result = t[x] * z[x % 3].re;",
+                  std::vector{5, 0, 4}),
+      ElementsAre(39, 2, 22));
 }
 
 std::string squares() {

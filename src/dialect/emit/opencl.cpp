@@ -15,6 +15,7 @@ std::string emit_opencl(const Unit& unit) {
                                  .structure = "typedef struct {{\n{1}}} {0};\n\n",
                                  .make_structure = "(({}){{{}}})",
                                  .make_array = "(({}){{{{{}}}}})",
+                                 .first_item = "(kr_not_constant(), {})",
                                  .make_zero = "(({}){{0}})",
                                  .cast = "(({})({}))",
                                  .reference_parameter = "{}* {}",

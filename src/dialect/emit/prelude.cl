@@ -35,6 +35,9 @@ typedef ushort __attribute__((may_alias)) kr_half_word;
 #define kr_f64_from_bits as_double
 #define kr_leading_zeros(value) ((int)clz(value))
 
+// NVIDIA's compiler puts an array of constants in one address space, and reads it from another.
+KR_FUNCTION void kr_not_constant(void) {}
+
 // A processor traps when it divides by 0, or the least integer by -1. The divisor that stands in for these
 // does not depend on the dividend, so that a loop can still prepare it once.
 #define KR_SIGNED_DIVISION(type, bits)                                                       \
@@ -64,8 +67,10 @@ KR_UNSIGNED_DIVISION(u64)
   __asm__ volatile("/* before " #number " */"); \
   kr_shared_barrier();                    \
   __asm__ volatile("/* after " #number " */")
+#define kr_varying_for_pocl(test) ((bool)(test) != (kr_thread() == ~0u))
 #else
 #define kr_fence_for_pocl(number)
+#define kr_varying_for_pocl(test) (test)
 #endif
 
 #define kr_at(base, index, size) ((base) + (long)(index) * (size))

@@ -95,25 +95,25 @@ u64 kr_u64_from_f32(f32 x) {
   return packUint2x32(uvec2(kr_add(x, kr_multiply(high, -4294967296.0)), high));
 }
 
-#define kr_i64_from_i32 i64
 
 #else
 
 #define kr_subtract_u64(a, b) ((a) - (b))
 #define kr_less_u64(a, b) ((a) < (b))
 #define kr_u64_from_f32 u64
-// Mesa 22 compares a plainly widened i32 with a constant as if it had no sign.
-i64 kr_i64_from_i32(i32 x) { return packInt2x32(ivec2(x, x >> 31)); }
 
 #endif
 
+// Of a plainly widened i32, Mesa 22 gets comparisons with a constant wrong, and NVIDIA a shift by 31.
+i64 kr_i64_from_i32(i32 x) { return packInt2x32(ivec2(x, x >> 31)); }
 #define kr_u64_from_i32(x) u64(kr_i64_from_i32(x))
 #define kr_greater_u64(a, b) kr_less_u64(b, a)
 #define kr_less_equal_u64(a, b) (!kr_less_u64(b, a))
 #define kr_greater_equal_u64(a, b) (!kr_less_u64(a, b))
 
 #define fabs abs
-#define rint roundEven
+// Not a macro, since glslang gives a zero the wrong sign when it rounds a constant.
+f32 rint(f32 x) { return roundEven(x); }
 #define kr_sqrt sqrt
 #define kr_rsqrt inversesqrt
 #define kr_fast_exp2 exp2

@@ -51,11 +51,7 @@ std::string Printer::expression(const Expr* expr) {
     case Kind::part: return part(expr->operands[0]->type, operand(0), static_cast<std::int64_t>(expr->bits));
     case Kind::item: return formatted("{}.items[{}]", operand(0), subscript(expr->operands[1]));
     case Kind::operation: return operation(*expr);
-    case Kind::select:
-      if (is_flag(expr->operands[2], false)) return formatted("({} && {})", operand(0), operand(1));
-      if (is_flag(expr->operands[1], true)) return formatted("({} || {})", operand(0), operand(2));
-      return spell(expr->type->is_aggregate() ? syntax_.choose_aggregate : "({} ? {} : {})", operand(0),
-                   operand(1), operand(2));
+    case Kind::select: return select(*expr);
     case Kind::convert: {
       const ScalarType to = expr->type->scalar;
       const ScalarType from = expr->operands[0]->type->scalar;
@@ -74,9 +70,7 @@ std::string Printer::expression(const Expr* expr) {
     case Kind::atomic: return atomic(*expr);
     case Kind::assignment: return assignment(expr->operands[0], expr->operands[1]);
     case Kind::sequence: return formatted("({})", joined(operands()));
-    default:
-      barriers_ += expr->name.ends_with("barrier");
-      return formatted("{}({})", expr->name, joined(operands()));
+    default: barriers_ += expr->is_barrier(); return formatted("{}({})", expr->name, joined(operands()));
   }
 }
 
@@ -102,6 +96,20 @@ std::string Printer::constant(const Type* type, Bits bits) {
     // `long` and `long long` are different types to CUDA's overloads.
     return sizeof(T) == 8 && std::is_integral_v<T> ? cast(type->scalar, text) : text;
   });
+}
+
+std::string Printer::select(const Expr& expr) {
+  std::string test = expression(expr.operands[0]);
+  const Expr* first = expr.operands[1];
+  const Expr* second = expr.operands[2];
+  // PoCL takes what depends on `a || b` to be the same in all threads if `a` is, and keeps only one thread's
+  // value past a barrier.
+  if (may_be_pocl(unit_.target) && unit_.linkage.has_barrier && expr.type->is(ScalarType::boolean))
+    test = formatted("kr_varying_for_pocl({})", test);
+  if (is_flag(second, false)) return formatted("({} && {})", test, expression(first));
+  if (is_flag(first, true)) return formatted("({} || {})", test, expression(second));
+  return spell(expr.type->is_aggregate() ? syntax_.choose_aggregate : "({} ? {} : {})", test,
+               expression(first), expression(second));
 }
 
 std::string Printer::operation(const Expr& expr) {
@@ -144,8 +152,9 @@ std::string Printer::make(const Type* type, std::vector<std::string> parts) {
   if (type->is_scalar()) return parts.empty() ? constant(type, 0) : parts[0];
   if (parts.empty() && !syntax_.make_zero.empty()) return spell(syntax_.make_zero, name(type));
   for (auto i = std::ssize(parts); i < type->part_count(); ++i) parts.push_back(make(type->part(i), {}));
-  if (type->is_array()) return spell(syntax_.make_array, name(type), joined(parts), name(type->element));
-  return spell(syntax_.make_structure, name(type), joined(parts));
+  if (!type->is_array()) return spell(syntax_.make_structure, name(type), joined(parts));
+  parts[0] = spell(syntax_.first_item, parts[0]);
+  return spell(syntax_.make_array, name(type), joined(parts), name(type->element));
 }
 
 std::string Printer::cast(ScalarType type, std::string_view value) {

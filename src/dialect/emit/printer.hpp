@@ -12,11 +12,12 @@ namespace kernelry::dialect {
 /// Where the targets' spellings differ. Each {} is filled as its comment says.
 struct Syntax {
   std::string_view prelude;
-  std::string_view structure;       // name, members
-  std::string_view make_structure;  // type, parts
-  std::string_view make_array;      // type, items, item type
-  std::string_view make_zero;       // type; if it is empty, every part is spelled out
-  std::string_view cast;            // type, value
+  std::string_view structure;          // name, members
+  std::string_view make_structure;     // type, parts
+  std::string_view make_array;         // type, items, item type
+  std::string_view first_item = "{}";  // item
+  std::string_view make_zero;          // type; if it is empty, every part is spelled out
+  std::string_view cast;               // type, value
   std::string_view choose_aggregate = "({} ? {} : {})";
   std::string_view reference_parameter;  // type, name
   std::string_view reference_use;        // name
@@ -86,6 +87,7 @@ private:
   void count_part();
   std::string expression(const Expr* expr);
   std::string constant(const Type* type, Bits bits);
+  std::string select(const Expr& expr);
   std::string operation(const Expr& expr);
   std::string call(const Function* function, std::vector<std::string> arguments);
   std::string make(const Type* type, std::vector<std::string> parts);

@@ -157,7 +157,7 @@ Value Lowering::evaluate_primitive(const Expr& expr) {
   if (name == "kr_thread") return {preset(Preset::Source::thread, ScalarType::u32, 0)};
   if (name.starts_with("kr_group_"))
     return {preset(Preset::Source::group, ScalarType::u32, name.back() - '0')};
-  if (name.ends_with("barrier")) {
+  if (expr.is_barrier()) {
     emit({.code = Code::barrier,
           .fault = add_fault(ErrorCode::launch_failed, expr.where,
                              "only {} of the group's threads reach this barrier")});
