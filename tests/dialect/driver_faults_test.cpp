@@ -174,7 +174,9 @@ TEST_P(DriverFaults, AChoiceOfStructsMayBeAnItem) {
               ElementsAre(2, -3, 5));
 }
 
-TEST_P(DriverFaults, ARoundedConstantKeepsItsSign) {
+TEST_P(DriverFaults, ARoundedZeroHasItsSign) {
+  EXPECT_THAT(mapped<int>("result = signbit(f32(i32(x))) + signbit(f32(u32(x)));", std::vector{-0.5F}),
+              ElementsAre(0));
   EXPECT_THAT(mapped<int>("result = signbit(rint(0.25f)) + 2 * signbit(rint(-0.25f));", std::vector{0}),
               ElementsAre(2));
 }

@@ -95,18 +95,22 @@ u64 kr_u64_from_f32(f32 x) {
   return packUint2x32(uvec2(kr_add(x, kr_multiply(high, -4294967296.0)), high));
 }
 
+#define kr_f32_from_i32 f32
 
 #else
 
 #define kr_subtract_u64(a, b) ((a) - (b))
 #define kr_less_u64(a, b) ((a) < (b))
 #define kr_u64_from_f32 u64
+// Mesa takes a float's way through an integer and back for `trunc`, which can give -0.
+#define kr_f32_from_i32(x) kr_add(f32(x), 0.0)
 
 #endif
 
 // Of a plainly widened i32, Mesa 22 gets comparisons with a constant wrong, and NVIDIA a shift by 31.
 i64 kr_i64_from_i32(i32 x) { return packInt2x32(ivec2(x, x >> 31)); }
 #define kr_u64_from_i32(x) u64(kr_i64_from_i32(x))
+#define kr_f32_from_u32 kr_f32_from_i32
 #define kr_greater_u64(a, b) kr_less_u64(b, a)
 #define kr_less_equal_u64(a, b) (!kr_less_u64(b, a))
 #define kr_greater_equal_u64(a, b) (!kr_less_u64(a, b))
