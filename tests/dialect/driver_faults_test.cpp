@@ -40,6 +40,9 @@ TEST_P(DriverFaults, TheHalvesOfAU64StayTogether) {
   using Wide = std::uint64_t;
   EXPECT_THAT(mapped<Wide>("result = u32(u64(x));", std::vector{0x1.0002p40F, 7.5F}),
               ElementsAre(1 << 25, 7));
+  EXPECT_THAT(
+      mapped<int>("result = i64(i32(x + x)) > 0;", std::vector<Wide>{0, 1, 1U << 30, 1U << 31, 0x180000001}),
+      ElementsAre(0, 1, 0, 0, 1));
   const std::vector<Wide> inputs{0, 5, Wide{1} << 32};
   for (const char* excess :
        {"result = max(x, 1) - 1;", "result = x >= 1 ? x - 1 : 0;", "result = -(min(x, 1) - x);"})

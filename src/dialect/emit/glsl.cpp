@@ -11,8 +11,10 @@ std::string preserve_special_values(int float_bits) {
 }
 
 bool is_unsafe_operation(Op op, ScalarType type) {
-  return type == ScalarType::u64 ? op == Op::subtract || (op >= Op::less && op <= Op::greater_equal)
-                                 : op == Op::remainder && is_signed(type);
+  if (is_floating(type)) return false;
+  if (op == Op::remainder) return is_signed(type);
+  const bool orders = op >= Op::less && op <= Op::greater_equal;
+  return size_of(type) == 8 && (orders || op == Op::shift_left || (op == Op::subtract && !is_signed(type)));
 }
 
 bool is_unsafe_conversion(ScalarType to, ScalarType from) {

@@ -75,8 +75,8 @@ f64 kr_divide(f64 a, f64 b) { return kr_quotient(a, b); }
 
 #if KR_NVIDIA
 
-// NVIDIA's compiler takes `max(a, b) - b` and its kin for a saturating subtraction, and gets the upper half of
-// a u64 wrong.
+// NVIDIA's compiler gets several patterns of 64-bit integers wrong, such as `max(a, b) - b`, a widened i32
+// shifted by 31, and a shifted one compared with 0. It finds none of them in operations on halves.
 u64 kr_subtract_u64(u64 a, u64 b) {
   uvec2 x = unpackUint2x32(a), y = unpackUint2x32(b);
   u32 borrow;
@@ -84,9 +84,21 @@ u64 kr_subtract_u64(u64 a, u64 b) {
   return packUint2x32(uvec2(low, x.y - y.y - borrow));
 }
 
+u64 kr_shift_left_u64(u64 a, u64 count) {
+  uvec2 x = unpackUint2x32(a);
+  u32 bits = u32(count) & 31u;
+  uvec2 shifted = uvec2(x.x << bits, x.y << bits | x.x >> 1 >> (31u - bits));
+  return packUint2x32((u32(count) & 32u) != 0u ? uvec2(0, shifted.x) : shifted);
+}
+
 bool kr_less_u64(u64 a, u64 b) {
   uvec2 x = unpackUint2x32(a), y = unpackUint2x32(b);
   return x.y == y.y ? x.x < y.x : x.y < y.y;
+}
+
+bool kr_less_i64(i64 a, i64 b) {
+  ivec2 x = unpackInt2x32(a), y = unpackInt2x32(b);
+  return x.y == y.y ? u32(x.x) < u32(y.x) : x.y < y.y;
 }
 
 // Where only the low half of a converted f32 is used, it converts to 32 bits, which saturates.
@@ -100,17 +112,23 @@ u64 kr_u64_from_f32(f32 x) {
 #else
 
 #define kr_subtract_u64(a, b) ((a) - (b))
+#define kr_shift_left_u64(a, count) ((a) << (count))
 #define kr_less_u64(a, b) ((a) < (b))
+#define kr_less_i64(a, b) ((a) < (b))
 #define kr_u64_from_f32 u64
 // Mesa takes a float's way through an integer and back for `trunc`, which can give -0.
 #define kr_f32_from_i32(x) kr_add(f32(x), 0.0)
 
 #endif
 
-// Of a plainly widened i32, Mesa 22 gets comparisons with a constant wrong, and NVIDIA a shift by 31.
+// Mesa 22 compares a plainly widened i32 with a constant as if it had no sign.
 i64 kr_i64_from_i32(i32 x) { return packInt2x32(ivec2(x, x >> 31)); }
 #define kr_u64_from_i32(x) u64(kr_i64_from_i32(x))
 #define kr_f32_from_u32 kr_f32_from_i32
+#define kr_shift_left_i64(a, count) i64(kr_shift_left_u64(u64(a), u64(count)))
+#define kr_greater_i64(a, b) kr_less_i64(b, a)
+#define kr_less_equal_i64(a, b) (!kr_less_i64(b, a))
+#define kr_greater_equal_i64(a, b) (!kr_less_i64(a, b))
 #define kr_greater_u64(a, b) kr_less_u64(b, a)
 #define kr_less_equal_u64(a, b) (!kr_less_u64(b, a))
 #define kr_greater_equal_u64(a, b) (!kr_less_u64(a, b))
