@@ -104,6 +104,21 @@ def test_a_cast_between_integers_wraps(device):
     assert kr.asarray([256.0, -1, math.nan], device=device).astype("u8").tolist() == [255, 0, 0]
 
 
+@pytest.mark.parametrize(("dtype", "past"), [("f8e4m3", math.nan), ("f8e5m2", math.inf)])
+def test_a_cast_to_eight_bits_rounds_to_nearest_even(dtype, past, device):
+    step = 1 / 8 if dtype == "f8e4m3" else 1 / 4
+    # A hair above a tie, on it, and past the range.
+    x = kr.asarray([1 + step / 2 + 2**-23, 1 + step / 2, 1e6], device=device)
+    y = x.astype(dtype)
+    assert_array_equal(y.astype("f32"), [1 + step, 1, past])
+    chosen = kr.where(
+        kr.asarray([True, False, True], device=device),
+        y,
+        kr.full(shape=(), value=-2, dtype=dtype, device=device),
+    )
+    assert_array_equal(chosen.astype("f32"), [1 + step, -2, past])
+
+
 def test_no_lane_divides_by_a_value_that_is_not_there(device):
     # With faulthandler, a trap ends the process.
     program = f"""

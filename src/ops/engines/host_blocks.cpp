@@ -30,6 +30,7 @@ void with_types(DType dtype, Function function) {
     case DType::f32: return function(float(), float());
     case DType::f64: return function(double(), double());
     case DType::boolean: return function(ByteAsBool(), std::int64_t());
+    // NOLINTNEXTLINE(bugprone-branch-clone): the types differ
     case DType::u8: return function(std::uint8_t(), std::int64_t());
     case DType::i8: return function(std::int8_t(), std::int64_t());
     case DType::i16: return function(std::int16_t(), std::int64_t());
@@ -91,6 +92,7 @@ void read_block(const HostBlock& block, void* values, std::int64_t pitch) {
   with_types(block.tensor.dtype(), [&]<class Stored, class Value>(Stored, Value) {
     const auto* from = reinterpret_cast<const Stored*>(first);
     auto* to = static_cast<Value*>(values);
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): an i8 is a number
     for_each_element(block, pitch, [=](std::int64_t i, std::int64_t j) { to[j] = Value(from[i]); });
   });
 }
