@@ -17,7 +17,7 @@
 #include <stdint.h>
 
 #define KR_API __attribute__((visibility("default")))
-#define KR_ABI_VERSION 1
+#define KR_ABI_VERSION 2
 #define KR_MAX_RANK 8
 
 #ifdef __cplusplus
@@ -110,7 +110,8 @@ enum {
   KR_TAG_DTYPE = 6,    /* integer */
   KR_TAG_DEVICE = 7,   /* device */
   KR_TAG_TENSOR = 8,   /* tensor */
-  KR_TAG_BYTES = 9 /* bytes, and their count: a kernel's parameter as a C object, with int64_t for index_t */
+  KR_TAG_BYTES = 9, /* bytes, and their count: a kernel's parameter as a C object, with int64_t for index_t */
+  KR_TAG_UNSIGNED = 10 /* integer, whose bits are a uint64_t's */
 };
 
 /* These two travel in arrays, so they never grow. */

@@ -15,6 +15,7 @@ Attribute attribute_from(const kr_value& value) {
     case KR_TAG_NONE: return {};
     case KR_TAG_BOOLEAN: return value.as.integer != 0;
     case KR_TAG_INTEGER: return value.as.integer;
+    case KR_TAG_UNSIGNED: return Unsigned{static_cast<std::uint64_t>(value.as.integer)};
     case KR_TAG_NUMBER: return value.as.number;
     case KR_TAG_STRING: return std::string(required(value.as.string, "the string"));
     case KR_TAG_INTEGERS: return Integers(array_of(value.as.integers, value.count, "integers"));

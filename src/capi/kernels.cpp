@@ -84,6 +84,7 @@ private:
       case KR_TAG_TENSOR: return object_of(value.as.tensor, "the tensor");
       case KR_TAG_BOOLEAN: return value.as.integer != 0;
       case KR_TAG_INTEGER: return value.as.integer;
+      case KR_TAG_UNSIGNED: return static_cast<std::uint64_t>(value.as.integer);
       case KR_TAG_NUMBER: return value.as.number;
       case KR_TAG_INTEGERS: {
         const std::span integers = array_of(value.as.integers, value.count, "integers");

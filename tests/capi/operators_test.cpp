@@ -130,6 +130,16 @@ TEST_P(CCalls, TakeEachTag) {
   EXPECT_EQ(download<std::int32_t>(sevens), std::vector({7, 7}));
 }
 
+TEST_P(CCalls, TakeAnIntegerPastI64Exactly) {
+  const CTensor y = call("full", {},
+                         {{"shape", integer_value(1)},
+                          {"value", tagged(KR_TAG_UNSIGNED, -2)},
+                          {"dtype", tagged(KR_TAG_DTYPE, KR_U64)}});
+  std::uint64_t value = 0;
+  ASSERT_OK(kr_tensor_to_host(queue, y, &value, sizeof value));
+  EXPECT_EQ(value, UINT64_MAX - 1);
+}
+
 TEST_P(CCalls, WithNoInputsRunOnTheQueuesDevice) {
   Attributes attributes{{"shape", integer_value(2)}, {"value", integer_value(1)}};
   EXPECT_EQ(info_of(call("full", {}, attributes)).device, c_device);
