@@ -149,7 +149,7 @@ TEST(Frontend, Preprocesses) {
                             .defines = {{"WIDTH", "4"}},
                             .headers = {{"lib/a.kr", "#pragma once\n#include \"b.kr\""},
                                         {"lib/b.kr", "const i32 TWICE = max(2 * WIDTH, 1);"}}};
-  EXPECT_EQ(entry_points(source, DType::f32), std::vector<std::string>{"wide"});
+  EXPECT_EQ(dialect::entry_points(source, DType::f32), std::vector<std::string>{"wide"});
   EXPECT_EQ(signature_of(source).parameters[0].fields.size(), 8);
 }
 
@@ -166,12 +166,12 @@ TEST(Frontend, ExpandsAMacroThatNamesItselfOnce) {
 }
 
 TEST(Frontend, FindsTheBufferOfTPastVoidAndStructs) {
-  EXPECT_EQ(dtype_parameter(
+  EXPECT_EQ(dialect::dtype_parameter(
                 {.source = "kernel void a() {} kernel void b(i32 n, out T y[]) {}", .entry_point = "b"}),
             1);
-  EXPECT_EQ(
-      dtype_parameter({.language = Language::cuda, .parameters = "struct P { f32 a, b; }; P p, out T y[]"}),
-      1);
+  EXPECT_EQ(dialect::dtype_parameter(
+                {.language = Language::cuda, .parameters = "struct P { f32 a, b; }; P p, out T y[]"}),
+            1);
 }
 
 TEST(Frontend, ChoosesTheEntryPoint) {

@@ -1,4 +1,5 @@
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -6,6 +7,7 @@ from random_kernels.compare import NVRTC, Comparer, compare, difference, has_nvr
 from random_kernels.generator import generate
 from random_kernels.search import report
 from random_kernels.shrink import shrink
+from random_kernels.tree import Node
 
 SECONDS_TO_SHRINK = 30
 
@@ -30,14 +32,10 @@ def test_nvrtc_compiles_them():
 
 def test_a_planted_fault_is_found_and_shrunk():
     def has_fault(case):
-        if compare(case, "cpu") or "max(" not in case.source:
-            return False
-        return bool(difference(results(case, "cpu"), results(Mistranslated(case), "cpu")))
-
-    class Mistranslated:
-        def __init__(self, case):
-            self.seed, self.threads, self.buffers = case.seed, case.threads, case.buffers
-            self.source = case.source.replace(" max(", " min(")
+        mistranslated = replace(case, tree=Node(case.source.replace(" max(", " min(")))
+        return not compare(case, "cpu") and bool(
+            difference(results(case, "cpu"), results(mistranslated, "cpu"))
+        )
 
     case = next(filter(has_fault, map(generate, range(100))))
     smallest = shrink(case, has_fault, seconds=600)

@@ -56,7 +56,7 @@ std::string Printer::decode(const Type* element, std::uint32_t offset, std::uint
   const std::uint32_t shift = offset % 4 * 8;
   if (const DType dtype = *element->dtype; item_size(dtype) < 4) {
     const std::uint32_t unused = 32 - 8 * item_size(dtype);
-    const std::string field = formatted("({} >> {} & {:#x}u)", low, shift, ~0U >> unused);
+    std::string field = formatted("({} >> {} & {:#x}u)", low, shift, ~0U >> unused);
     if (dtype == DType::boolean) return formatted("({} != 0u)", field);
     if (dtype == DType::bf16)
       return formatted("kr_f32_from_bits({} {})", low, shift == 0 ? "<< 16" : "& 0xffff0000u");
