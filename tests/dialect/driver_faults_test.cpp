@@ -184,6 +184,14 @@ TEST_P(DriverFaults, ARoundedZeroHasItsSign) {
               ElementsAre(2));
 }
 
+TEST_P(DriverFaults, AnyConstantCanBeRounded) {
+  for (const char* round : {"floor", "ceil", "trunc", "rint"}) {
+    const std::string statement =
+        formatted("result = x == 0 ? {0}(NAN) : x == 1 ? {0}(INFINITY) : {0}(1e19);", round);
+    EXPECT_THAT(mapped<float>(statement, counting<int>(3)), ElementsAre(IsNan(), INFINITY, 1e19F)) << round;
+  }
+}
+
 TEST_P(DriverFaults, AShortTableIsIndexedAtRunTime) {
   EXPECT_THAT(
       mapped<int>("const i32 t[] = {2, 3, 5, 7, 11, 13}; c32 z[3] = {1, 2, 3}; result = t[x] * z[x % 3].re;",

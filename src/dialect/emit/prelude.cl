@@ -68,6 +68,26 @@ KR_UNSIGNED_DIVISION(u64)
   kr_shared_barrier();                    \
   __asm__ volatile("/* after " #number " */")
 #define kr_varying_for_pocl(test) ((bool)(test) != (kr_thread() == ~0u))
+
+// PoCL's own roundings go through an integer, so that one of NaN or of a large constant is undefined.
+#define KR_ROUNDING static inline __attribute__((overloadable))
+#define KR_ROUNDINGS(type, suffix)                                         \
+  KR_ROUNDING type kr_floor(type x) { return __builtin_floor##suffix(x); } \
+  KR_ROUNDING type kr_ceil(type x) { return __builtin_ceil##suffix(x); }   \
+  KR_ROUNDING type kr_trunc(type x) { return __builtin_trunc##suffix(x); } \
+  KR_ROUNDING type kr_rint(type x) { return __builtin_rint##suffix(x); }
+KR_ROUNDINGS(f32, f)
+#ifdef cl_khr_fp64
+KR_ROUNDINGS(f64, )
+#endif
+#undef floor
+#undef ceil
+#undef trunc
+#undef rint
+#define floor kr_floor
+#define ceil kr_ceil
+#define trunc kr_trunc
+#define rint kr_rint
 #else
 #define kr_fence_for_pocl(number)
 #define kr_varying_for_pocl(test) (test)

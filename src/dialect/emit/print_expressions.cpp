@@ -84,7 +84,9 @@ std::string Printer::constant(const Type* type, Bits bits) {
       // No target spells an infinity or a NaN, and some flush a subnormal literal.
       if (bits != 0 && !std::isnormal(value))
         return formatted("kr_{}_from_bits({:#x}u{})", type->scalar, bits, width);
-      text = formatted("{}", value);
+      // glslang computes with a literal as a double, without rounding it first.
+      text =
+          unit_.target.language == Language::glsl ? formatted("{}", double{value}) : formatted("{}", value);
       if (text.find_first_of(".e") == std::string::npos) text += ".0";
       text += sizeof(T) == 8 ? syntax_.f64_suffix : "f";
     } else if (std::is_signed_v<T> && value == std::numeric_limits<T>::min()) {
