@@ -127,7 +127,7 @@ TEST_P(CKernels, RefuseBadSourcesAndIds) {
   EXPECT_INVALID("'A', which has no text", make({.source = saxpy_text, .defines = unpaired}));
   EXPECT_INVALID("-1 x 1 x 1", make({.source = saxpy_text, .workgroup_size = {-1}}));
   EXPECT_STATUS(KR_COMPILE_FAILED, "mine.kr:1:", make({.source = "kernel (", .file_name = "mine.kr"}));
-  EXPECT_INVALID("dtype is 11", kr_kernel_create(&saxpy, c_device, 11, kernel.out()));
+  EXPECT_INVALID("dtype is 17", kr_kernel_create(&saxpy, c_device, 17, kernel.out()));
   EXPECT_INVALID("source is null", kr_kernel_create(nullptr, c_device, KR_F32, kernel.out()));
 
   kr_kernel_id id{sizeof id, "c_test", "absent", KR_F32};

@@ -198,7 +198,7 @@ TEST_P(CCalls, RefuseBadInputAndLeaveTheResults) {
   EXPECT_INVALID("the string is null", sum_with({{"dim", string_value(nullptr)}}));
   EXPECT_INVALID("integers is null", sum_with({{"dim", {KR_TAG_INTEGERS, 2}}}));
   EXPECT_INVALID("too long", sum_with({{"dim", integers_value(Sizes(17))}}));
-  EXPECT_INVALID("dtype is 11", sum_with({{"dim", tagged(KR_TAG_DTYPE, 11)}}));
+  EXPECT_INVALID("dtype is 17", sum_with({{"dim", tagged(KR_TAG_DTYPE, 17)}}));
   EXPECT_INVALID("the device is null", sum_with({{"dim", {KR_TAG_DEVICE}}}));
 
   EXPECT_STATUS(KR_KERNEL_NOT_FOUND, "'mus'", try_call("mus", {x}, {}, results));

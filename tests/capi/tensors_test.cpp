@@ -85,7 +85,7 @@ TEST_P(CTensors, RefuseBadInputAndLeaveTheOutput) {
   kr_tensor* out = x;
   EXPECT_INVALID("queue is null", kr_tensor_empty(nullptr, KR_F32, 1, ones.data(), &out));
   EXPECT_INVALID("the output is null", kr_tensor_empty(queue, KR_F32, 1, ones.data(), nullptr));
-  EXPECT_INVALID("dtype is 11", kr_tensor_empty(queue, 11, 1, ones.data(), &out));
+  EXPECT_INVALID("dtype is 17", kr_tensor_empty(queue, 17, 1, ones.data(), &out));
   EXPECT_INVALID("dtype is 258", kr_tensor_empty(queue, 256 + KR_F32, 1, ones.data(), &out));
   EXPECT_INVALID("dtype is -1", kr_tensor_empty(queue, -1, 1, ones.data(), &out));
   EXPECT_INVALID("rank is 9", kr_tensor_empty(queue, KR_F32, 9, ones.data(), &out));

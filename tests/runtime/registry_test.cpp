@@ -75,7 +75,7 @@ TEST(Registering, SurvivesInAStaticLibrary) {
 
 TEST(HostForms, StandInForThePortableSource) {
   const KernelId id{"test", "host"};
-  register_kernel(id, set_value);
+  register_kernel(id, {.source = "kernel set(out f32 y[], f32 value) { y[0] = value; }"});
   register_kernel(id, [](const HostCall& call) {
     *call.tensor(0).data<float>() = call.number<float>(1) * static_cast<float>(call.items().y);
   });
@@ -83,8 +83,7 @@ TEST(HostForms, StandInForThePortableSource) {
   const Tensor y = filled(1, 0, Device::cpu());
   kernel.launch(Items{2, 3}, y, 5);
   EXPECT_EQ(y.item<float>(), 15);
-  EXPECT_ERROR(invalid_argument, "test_host_f32: argument 1 must be a number", kernel.launch(Items{1}, y));
-  EXPECT_ERROR(invalid_argument, "argument 0 must be a tensor", kernel.launch(Items{1}, 1, 1));
+  EXPECT_ERROR(invalid_argument, "test_host_f32: it takes 2 arguments", kernel.launch(Items{1}, y));
   EXPECT_ERROR(invalid_argument, "already registered", register_kernel(id, [](const HostCall&) {}));
 }
 
@@ -204,6 +203,7 @@ TEST(HostFunction, WithNoSourceStillGetsItsIntegersWhole) {
   register_kernel(id, [](const HostCall& call) { EXPECT_EQ(call.number<int>(0), -3); });
   const Kernel kernel = get_kernel(id, Device::cpu());
   kernel.launch(Items{1}, -3);
+  EXPECT_ERROR(invalid_argument, "argument 0 must be a number", kernel.launch(Items{1}));
   EXPECT_ERROR(invalid_argument, "must be an integer", kernel.launch(Items{1}, 2.5));
   EXPECT_ERROR(invalid_argument, "must be an integer", kernel.launch(Items{1}, std::int64_t{1} << 32));
 }
