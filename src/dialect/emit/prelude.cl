@@ -62,11 +62,13 @@ KR_UNSIGNED_DIVISION(u64)
 #define kr_shared_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 
 #ifdef POCL_DEVICE_ADDRESS_BITS
-// The comments keep LLVM from making two of these one.
-#define kr_fence_for_pocl(number)         \
-  __asm__ volatile("/* before " #number " */"); \
-  kr_shared_barrier();                    \
-  __asm__ volatile("/* after " #number " */")
+// The stores keep LLVM from making two of these one. Inline assembly would crash PoCL 4 to 6.
+#define kr_fence_for_pocl(number)   \
+  {                                 \
+    volatile int kr_mark = number;  \
+    kr_shared_barrier();            \
+    kr_mark = -number;              \
+  }
 #define kr_varying_for_pocl(test) ((bool)(test) != (kr_thread() == ~0u))
 
 // PoCL's own roundings go through an integer, so that one of NaN or of a large constant is undefined.
