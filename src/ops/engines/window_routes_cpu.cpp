@@ -39,34 +39,33 @@ public:
       lefts_.push_back(columns.first);
       lengths_.push_back(columns.end - columns.first);
     }
-  }
-
-  void start_row(std::int64_t row) {
-    const auto& [depth, down, across] = window_.axes;
-    const Inside slices(depth, row / down.output);
-    const Inside rows(down, row % down.output);
-    row_starts_.clear();
-    for (std::int64_t z = slices.first; z < slices.end; z += depth.dilation) {
-      for (std::int64_t y = rows.first; y < rows.end; y += down.dilation)
-        row_starts_.push_back((z * down.input + y) * across.input);
+    const auto& [depth, down, across] = window.axes;
+    for (std::int64_t row = 0; row < depth.output * down.output; ++row) {
+      const Inside slices(depth, row / down.output);
+      const Inside rows(down, row % down.output);
+      std::vector<std::uint64_t>& starts = row_starts_.emplace_back();
+      for (std::int64_t z = slices.first; z < slices.end; z += depth.dilation) {
+        for (std::int64_t y = rows.first; y < rows.end; y += down.dilation)
+          starts.push_back((z * down.input + y) * across.input);
+      }
     }
   }
 
-  bool holds(std::int64_t x, std::uint64_t index) const {
+  bool holds(std::int64_t row, std::int64_t x, std::uint64_t index) const {
     std::uint64_t gap = UINT64_MAX;
-    for (const std::uint64_t start : row_starts_) gap = std::min(gap, index - lefts_[x] - start);
+    for (const std::uint64_t start : row_starts_[row]) gap = std::min(gap, index - lefts_[x] - start);
     const std::int64_t dilation = window_.axes[2].dilation;
     return gap < lengths_[x] && (dilation == 1 || gap % dilation == 0);
   }
 
   /// How many of the row's first indices surely hold.
-  std::int64_t count_sure(const std::int64_t* indices) const {
+  std::int64_t count_sure(std::int64_t row, const std::int64_t* indices) const {
     constexpr std::int64_t step = lanes<std::uint64_t>;
     std::int64_t x = 0;
     for (; x + step <= std::ssize(lefts_) && window_.axes[2].dilation == 1; x += step) {
       const auto from_left = load(reinterpret_cast<const std::uint64_t*>(indices) + x) - load(&lefts_[x]);
       auto gap = splat(UINT64_MAX);
-      for (const std::uint64_t start : row_starts_) gap = hn::Min(gap, from_left - splat(start));
+      for (const std::uint64_t start : row_starts_[row]) gap = hn::Min(gap, from_left - splat(start));
       if (!hn::AllTrue(hn::ScalableTag<std::uint64_t>(), gap < load(&lengths_[x]))) break;
     }
     return x;
@@ -76,7 +75,8 @@ private:
   Window window_;
   std::vector<std::uint64_t> lefts_;
   std::vector<std::uint64_t> lengths_;
-  std::vector<std::uint64_t> row_starts_;
+  /// For each row of outputs, where the rows that it reads start.
+  std::vector<std::vector<std::uint64_t>> row_starts_;
 };
 
 /// One thread has the whole of a plane, so it may scatter, which is less work than to gather.
@@ -85,9 +85,9 @@ void route_planes(const Call& call, const Sliding& sliding) {
   const std::int64_t inputs = sliding.window.inputs();
   const std::int64_t outputs = sliding.window.outputs();
   const std::int64_t width = sliding.sources(2);
+  const WindowCheck check(sliding.window);
   const auto route = [&](std::int64_t begin, std::int64_t end) {
     RowWriter<Real> writer(sliding.target);
-    WindowCheck check(sliding.window);
     std::vector<Real> values_room;
     std::vector<std::int64_t> indices_room;
     for (std::int64_t plane = begin; plane < end; ++plane) {
@@ -96,11 +96,10 @@ void route_planes(const Call& call, const Sliding& sliding) {
       Real* totals = writer.start(plane * inputs, inputs);
       std::fill_n(totals, inputs, Real(0));
       for (std::int64_t row = 0; row < outputs / width; ++row, values += width, indices += width) {
-        check.start_row(row);
-        const std::int64_t sure = check.count_sure(indices);
+        const std::int64_t sure = check.count_sure(row, indices);
         for (std::int64_t x = 0; x < sure; ++x) totals[indices[x]] += values[x];
         for (std::int64_t x = sure; x < width; ++x) {
-          if (check.holds(x, indices[x])) {
+          if (check.holds(row, x, indices[x])) {
             totals[indices[x]] += values[x];
           } else if (call.is_in_range(indices[x], inputs)) {
             call.report_index(formatted("index {} is outside its window", indices[x]));

@@ -83,7 +83,7 @@ Elementwise compile(const Call& call, const std::string& expression, const std::
 }
 
 std::shared_ptr<const Elementwise> function_of(const Call& call, const ExpressionOptions& options,
-const std::vector<std::string>& names, std::size_t count) {
+                                               const std::vector<std::string>& names, std::size_t count) {
   static auto& functions = *new RecentlyUsed<std::string, const Elementwise>;
   call.check(names.size() == count, "there are {} names for {} operands", names.size(), count);
   call.check(count < Operands::capacity, "there are {} operands, and the most is {}", count,
