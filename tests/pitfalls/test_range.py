@@ -86,6 +86,20 @@ def test_normalizations(name, power, dtype, device):
         check(var, x.small.var(1, correction=0), dtype, scale**2)
 
 
+@pytest.mark.parametrize("name", ["layer_norm", "batch_norm"])
+def test_gradients_where_a_product_of_the_operands_overflows(name, dtype, device):
+    x_scale = math.sqrt(top(dtype) / 2)
+    g_scale = x_scale * 1024
+    x, g = Scaled((3, 1001), x_scale, dtype, device, low=-1), Scaled((1001, 3), g_scale, dtype, device)
+    w = kr.full(shape=1001 if name == "layer_norm" else 3, value=1, dtype=dtype, device=device)
+    if name == "layer_norm":
+        dx = kr.layer_norm_backward(g.large.T, x.large, w, *kr.layer_norm(x.large, w)[1:])[0]
+    else:
+        dx = kr.batch_norm_backward(g.large, x.large.T, w, *kr.batch_norm(x.large.T, w, w)[1:])[0].T
+    y = F.layer_norm(x.small.requires_grad_(), (1001,), eps=0)
+    check(dx, torch.autograd.grad(y, x.small, g.small.T)[0], dtype, g_scale / x_scale)
+
+
 @pytest.mark.parametrize("value", [0.1, 1e20, 3e38])
 def test_equal_values_normalize_to_the_bias(value, device):
     x, ones = (kr.full(shape=(1, 1001), value=each, device=device) for each in (value, 1))

@@ -15,10 +15,11 @@ namespace kernelry::HWY_NAMESPACE {
 template <class Real>
 void fold_affine_gradients(void* total, const HostStretch& stretch) {
   const auto input = [&](int k) { return static_cast<const Real*>(stretch.inputs[k]); };
-  const auto centred = [mean = splat(*input(2))](auto g, auto x) HWY_ATTR { return g * (x - mean); };
-  const double weighted = sum_of(stretch.length, centred, ReadAhead<Real>{input(0), stretch.length},
-                                 ReadAhead<Real>{input(1), stretch.length}) /
-                          std::sqrt(*input(3) + stretch.numbers[0]);
+  const auto mean = splat(*input(2));
+  const auto scale = splat<Real>(1 / std::sqrt(*input(3) + stretch.numbers[0]));
+  const auto normalized = [&](auto g, auto x) HWY_ATTR { return g * ((x - mean) * scale); };
+  const double weighted = sum_of(stretch.length, normalized, ReadAhead<Real>{input(0), stretch.length},
+                                 ReadAhead<Real>{input(1), stretch.length});
   add_total<AffineGradients<Real>>(total, {weighted, sum_of(stretch.length, input(0))});
 }
 

@@ -62,12 +62,12 @@ void layer_norm_backward_row(const HostRow& row) {
   Real* dw = row.operand<Real>(4);
   Real* db = row.operand<Real>(5);
   const auto mean = splat(*row.operand<Real>(6));
-  const double variance = *row.operand<Real>(7) + row.number<double>(0);
+  const double deviation = std::sqrt(*row.operand<Real>(7) + row.number<double>(0));
+  const auto scale = splat<Real>(1 / deviation);
   const auto plain = [](auto g, auto w) HWY_ATTR { return g * w; };
-  const auto weighted = [&](auto g, auto x, auto w) HWY_ATTR { return g * w * (x - mean); };
+  const auto weighted = [&](auto g, auto x, auto w) HWY_ATTR { return g * w * ((x - mean) * scale); };
   const auto shift = splat<Real>(sum_of(row.length, plain, g, w) / row.length);
-  const auto slope = splat<Real>(sum_of(row.length, weighted, g, x, w) / row.length / variance);
-  const auto scale = splat<Real>(1 / std::sqrt(variance));
+  const auto slope = splat<Real>(sum_of(row.length, weighted, g, x, w) / row.length / deviation);
   const auto gradient = [&](auto g, auto x, auto w)
                             HWY_ATTR { return (g * w - shift - (x - mean) * slope) * scale; };
   const auto add_weighted = [&](auto sum, auto g, auto x) HWY_ATTR { return sum + g * scale * (x - mean); };
