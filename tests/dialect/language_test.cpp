@@ -94,11 +94,12 @@ TEST_P(Dialect, AnIntegerLiteralIsAsWideAsItMustBe) {
       y[7] = (v * 0x9E3779B9) >> 28, y[8] = (v * 2654435769) >> 28, y[9] = (v | ~0xF0000000) >> 4;
       y[10] = -v ^ 0xFFFFFFFF, y[11] = -a & 0xFFFFFFFF, y[12] = -a & ~0xF0000000;
       y[13] = u64((1 << (n + 23)) >> 60);
+      y[14] = u64(a) + ((1 << v) - 16) / 2, y[15] = u64(~(1 << v) >> 1);
     })",
                                                  .workgroup_size = {1}},
-                                                14, Groups{1}, 40, 40, 2);
+                                                16, Groups{1}, 40, 40, 2);
   EXPECT_THAT(results, ElementsAre(1LL << 40, 1LL << 40, (3LL << 40) - 1, 1, 1LL << 39, 4, -2, 3, 19,
-                                   0xffffff, 1, 0xffffffd8, -40 & ~0xF0000000LL, 8));
+                                   0xffffff, 1, 0xffffffd8, -40 & ~0xF0000000LL, 8, 34, -3));
 }
 
 TEST_P(Dialect, MathOnIntegersIsExactWhereTheContextIsAnInteger) {
@@ -108,10 +109,11 @@ TEST_P(Dialect, MathOnIntegersIsExactWhereTheContextIsAnInteger) {
     kernel whole(out i64 y[], i64 a, i32 n, u64 u) {
       y[0] = fmax(a, 0), y[1] = fmin(-a, 0.0), y[2] = fabs(-a) + 2, y[3] = floor(n), y[4] = fmax(n, 1u);
       y[5] = u64(fmax(u, 1)), y[6] = fmax(n % 4, 0) / 2 * 4, y[7] = -fmax(n, 9007199254740993);
+      y[8] = n > 0 ? fmax(a, 0) : fmin(a, 0);
     })",
                                                  .workgroup_size = {1}},
-                                                8, Groups{1}, odd, 16777217, UINT64_MAX);
-  EXPECT_THAT(results, ElementsAre(odd, -odd, odd + 2, 16777217, 16777217, -1, 2, -odd));
+                                                9, Groups{1}, odd, 16777217, UINT64_MAX);
+  EXPECT_THAT(results, ElementsAre(odd, -odd, odd + 2, 16777217, 16777217, -1, 2, -odd, odd));
 }
 
 TEST_P(Dialect, MathOnLiteralsAndIntegersTakesItsContextsType) {

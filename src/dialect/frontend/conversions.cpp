@@ -1,6 +1,7 @@
 // The Builder's rules for how one type becomes another.
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "dialect/frontend/builder.hpp"
 
@@ -29,11 +30,11 @@ const Expr* original(const Expr* operand) {
 /// index_t does not count, or a kernel's results would change with the size of its buffers.
 bool is_long(const Type* type) { return type->is_integer() && size_of(type->scalar) == 8 && !type->is_index; }
 
-bool has_minus_sign(const Expr* flexible) {
+bool may_be_negative(const Expr* flexible) {
   if (flexible->is_constant()) return !fits(flexible, ScalarType::u64);
-  return flexible->op == Op::negate ||
+  return flexible->op == Op::negate || flexible->op == Op::subtract || flexible->op == Op::bit_not ||
          std::any_of(flexible->operands.begin(), flexible->operands.end(),
-                     [](const Expr* each) { return each->is_flexible && has_minus_sign(each); });
+                     [](const Expr* each) { return each->is_flexible && may_be_negative(each); });
 }
 
 bool holds_long(const Expr* value) {
@@ -127,9 +128,9 @@ const Expr* Builder::as_integer(const Expr* flexible) {
     const Expr* whole = original(flexible);
     return whole->type->is(ScalarType::u64) ? whole : convert(whole, type_of(ScalarType::i64));
   }
-  if (flexible->kind == Kind::select) return nullptr;
+  const bool is_select = flexible->kind == Kind::select;
   Operands operands;
-  for (const Expr* operand : flexible->operands) {
+  for (const Expr* operand : std::span(flexible->operands).subspan(is_select ? 1 : 0)) {
     if (!operand->type->is_floating() || operands.emplace_back(as_integer(operand)) == nullptr)
       return nullptr;
   }
@@ -137,6 +138,7 @@ const Expr* Builder::as_integer(const Expr* flexible) {
   const auto is_natural = [&](const Expr* each) { return is_unsigned(each) || fits(each, ScalarType::u64); };
   const bool has_unsigned = std::any_of(operands.begin(), operands.end(), is_unsigned);
   if (has_unsigned && !std::all_of(operands.begin(), operands.end(), is_natural)) return nullptr;
+  if (is_select) return select(flexible->operands[0], operands[0], operands[1], where);
   if (flexible->kind == Kind::operation) {
     if (flexible->op == Op::negate) return has_unsigned ? nullptr : unary(Op::negate, operands[0], where);
     const bool is_exact = flexible->op == Op::add || (flexible->op == Op::subtract && !has_unsigned);
@@ -157,7 +159,7 @@ const Expr* Builder::settle_for(const Expr* flexible, const Type* context) {
   const ScalarType own = default_type(flexible);
   if (!is_floating(own)) {
     const bool widens = context->is(ScalarType::i64) || context->is(ScalarType::u64);
-    const ScalarType wide = widens && !has_minus_sign(flexible) ? context->scalar : ScalarType::i64;
+    const ScalarType wide = widens && !may_be_negative(flexible) ? context->scalar : ScalarType::i64;
     return retype(flexible, type_of(widens ? std::max(own, wide) : own));
   }
   if (context->is_floating()) return retype(flexible, context);
