@@ -15,8 +15,10 @@ Attribute number_attribute(const Scalar& number) {
 
 Attribute integer_attribute(nb::handle value, std::string_view what) {
   std::uint64_t natural = 0;
-  const bool is_natural = PyIndex_Check(value.ptr()) && nb::try_cast(value, natural);
-  return is_natural ? Attribute(Unsigned{natural}) : to_integer(value, what);
+  if (PyIndex_Check(value.ptr()) && nb::try_cast(value, natural)) return Unsigned{natural};
+  if (PyLong_CheckExact(value.ptr()) && value > nb::int_(0))
+    throw Error(ErrorCode::invalid_argument, std::string(what) + " does not fit 64 bits");
+  return to_integer(value, what);
 }
 
 Attribute to_attribute(const AttributeInfo& info, nb::handle value) {

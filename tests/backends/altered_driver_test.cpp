@@ -53,8 +53,8 @@ const ChildProgram with_many_threads("with_many_threads", [](const std::string&)
   for (const Groups& groups : {Groups{1 << 28}, Groups{3000, 3000, 50}}) {
     launches.clear();
     kernel.launch(groups);
-    require(std::accumulate(launches.begin(), launches.end(), 0LL) == 64 * groups.count.product(),
-            "the total");
+    const std::size_t total = std::accumulate(launches.begin(), launches.end(), std::size_t{0});
+    require(std::cmp_equal(total, 64 * groups.count.product()), "the total");
     require(*std::max_element(launches.begin(), launches.end()) <= UINT32_MAX, "a part");
   }
   return 0;

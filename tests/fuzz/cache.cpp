@@ -30,8 +30,6 @@ std::filesystem::path store(std::string_view contents) {
 
 /// Does with a signature what a launch does.
 void pack_arguments(const Signature& signature) try {
-  StoredKernel kernel;
-  kernel.signature = signature;
   std::deque<Tensor> tensors;
   std::deque<std::vector<std::byte>> objects;
   std::vector<KernelArgument> arguments;
@@ -42,7 +40,7 @@ void pack_arguments(const Signature& signature) try {
       arguments.emplace_back(0).value = std::span<const std::byte>(objects.emplace_back(parameter.host_size));
     }
   }
-  PackedArguments packed(kernel, arguments, detail::DeviceState::of(Device::cpu()).queue());
+  PackedArguments packed(signature, false, arguments, detail::DeviceState::of(Device::cpu()).queue());
   const auto require_inside = [&](std::uint64_t offset, std::uint64_t size) {
     require(offset + size <= packed.block().size(), "a place is outside the block");
   };

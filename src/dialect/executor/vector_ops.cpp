@@ -175,6 +175,7 @@ struct Truth {
   std::uint8_t byte;
 };
 
+// NOLINTBEGIN(bugprone-signed-char-misuse): an i8 is a number.
 template <class Element, class Lane>
 void read(void* lanes, const void* elements, std::int64_t stride, std::size_t count) {
   Lane* HWY_RESTRICT to = static_cast<Lane*>(lanes);
@@ -189,6 +190,7 @@ void read(void* lanes, const void* elements, std::int64_t stride, std::size_t co
     for (std::int64_t i = 0; i < n; ++i) to[i] = Lane(from[i * stride]);
   }
 }
+// NOLINTEND(bugprone-signed-char-misuse)
 
 template <class Element, class Lane>
 void write(void* elements, std::int64_t stride, const void* lanes, std::size_t count) {
