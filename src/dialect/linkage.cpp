@@ -42,12 +42,10 @@ private:
   }
 
   void visit(const Block& block) {
-    for (const Statement& statement : block) {
+    for_each_statement(block, [&](const Statement& statement) {
       visit(statement.target);
       visit(statement.value);
-      visit(statement.body);
-      visit(statement.other);
-    }
+    });
   }
 
   void visit(const Expr* expr) {

@@ -29,14 +29,12 @@ public:
 
 private:
   void visit(const Block& block) {
-    for (const Statement& statement : block) {
+    for_each_statement(block, [&](const Statement& statement) {
       if (statement.kind == Statement::Kind::declare)
         sources_[statement.target->variable].push_back(statement.value);
       visit(statement.target);
       visit(statement.value);
-      visit(statement.body);
-      visit(statement.other);
-    }
+    });
   }
 
   void visit(const Expr* expr) {

@@ -125,7 +125,19 @@ struct Statement {
   Block body;
   Block other;
   bool unroll = false;
+
+  bool is_loop() const { return kind == Kind::loop || kind == Kind::do_loop; }
 };
+
+/// Each statement comes before those inside it.
+template <class Visit>
+void for_each_statement(const Block& block, const Visit& visit) {
+  for (const Statement& statement : block) {
+    visit(statement);
+    for_each_statement(statement.body, visit);
+    for_each_statement(statement.other, visit);
+  }
+}
 
 struct Function {
   std::string_view name;

@@ -72,8 +72,7 @@ private:
       follow(own, statement.body);
       follow(own, statement.other);
       follow(so_far, own);
-      if (statement.kind == Statement::Kind::loop || statement.kind == Statement::Kind::do_loop)
-        follow(so_far, own);
+      if (statement.is_loop()) follow(so_far, own);
     }
   }
 

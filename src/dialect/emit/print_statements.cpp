@@ -3,16 +3,12 @@
 namespace kernelry::dialect {
 namespace {
 
-bool is_loop(const Statement& statement) {
-  return statement.kind == Statement::Kind::loop || statement.kind == Statement::Kind::do_loop;
-}
-
 /// Whether a thread may jump past the end of the statement.
 bool may_skip_end(const Statement& statement, bool is_in_own_loop = false) {
   using enum Statement::Kind;
   if (statement.kind == break_loop || statement.kind == continue_loop) return !is_in_own_loop;
   const auto skips = [&](const Statement& inner) {
-    return may_skip_end(inner, is_in_own_loop || is_loop(statement));
+    return may_skip_end(inner, is_in_own_loop || statement.is_loop());
   };
   return statement.kind == return_value || std::any_of(statement.body.begin(), statement.body.end(), skips) ||
          std::any_of(statement.other.begin(), statement.other.end(), skips);
