@@ -5,6 +5,7 @@
 #include <kernelry/ops/elementwise.hpp>
 
 #include "ops/around_dim.hpp"
+#include "ops/broadcasts.hpp"
 #include "ops/engines/operand_kernel.hpp"
 
 namespace kernelry {
@@ -26,19 +27,11 @@ const BuiltinKernel sift_by_claims(sifting_step("sift_by_claims"));
 /// Up to here, comparing each entry with the later ones costs less than two more launches.
 constexpr std::int64_t short_line = 32;
 
-/// Packed, with one line for those that are broadcast.
-Tensor distinct_lines(Tensor index, int dim) {
-  for (int d = 0; d < index.rank(); ++d) {
-    if (d != dim && index.strides()[d] == 0) index = index.slice(d, 0, 1);
-  }
-  return index.contiguous();
-}
-
 }  // namespace
 
 Tensor sift_repeats(const Call& call, const Tensor& index, int dim, std::int64_t size) {
   const Device device = call.device();
-  const Tensor entries = distinct_lines(index, dim);
+  const Tensor entries = without_repeats(index, ~(1U << dim)).contiguous();
   const auto [outer, count, inner] = AroundDim(entries.shape(), dim);
   call.check(count <= INT32_MAX, "index has shape {}, and dim {} must be below 2^31", index.shape(), dim);
   // The claims take memory for the index, however large the table is.

@@ -5,6 +5,7 @@
 
 #include <kernelry/ops/reduction.hpp>
 
+#include "ops/broadcasts.hpp"
 #include "ops/declaration.hpp"
 #include "ops/engines/reduction.hpp"
 #include "ops/reduction/reduced_dims.hpp"
@@ -104,14 +105,6 @@ const Reduction first_least({.name = "argmin",
 
 const Integers& as_dims(const Integers& dims) { return dims; }
 Integers as_dims(std::optional<std::int64_t> dim) { return dim ? Integers(*dim) : Integers(); }
-
-/// Of the equal values that a broadcast makes along the dims, only the first.
-Tensor without_repeats(Tensor x, DimSet dims) {
-  for (int d = 0; d < x.rank(); ++d) {
-    if (contains(dims, d) && x.strides()[d] == 0) x = x.slice(d, 0, 1);
-  }
-  return x;
-}
 
 template <class Options>
 Tensor find_extreme(const Operator& op, const Reduction& reduction, std::string_view which, const Tensor& x,
