@@ -18,5 +18,7 @@ inline constexpr std::int64_t max_value_scalars = 1 << 14;
 inline constexpr std::int64_t max_shared_scalars = 1 << 18;
 inline constexpr std::uint32_t max_parameter_bytes = 1 << 20;
 inline constexpr std::int64_t max_workgroup_threads = 1024;
+/// A longer table is read from memory. A shorter one compiles well, and may spare each launch a buffer.
+inline constexpr std::int64_t longest_table_in_code = 32;
 
 }  // namespace kernelry::dialect

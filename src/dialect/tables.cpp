@@ -5,9 +5,6 @@
 namespace kernelry::dialect {
 namespace {
 
-/// A shorter table compiles well, and may spare each launch a buffer.
-constexpr std::int64_t longest_table_in_code = 32;
-
 void append_scalars(const Expr* known, std::string& bytes) {
   if (known->is_constant()) {
     bytes.append(reinterpret_cast<const char*>(&known->bits), sizeof(Bits));

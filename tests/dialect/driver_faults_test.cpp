@@ -207,17 +207,19 @@ std::string table_kernel() {
   return formatted(R"(
     struct Row {{ i32 square; f32 half; }};
     const Row rows[] = {{{}}};
-    f32 half_of(in Row table[], i32 i) {{ return table[i].half; }}
+    const Row nearly_empty[1024] = {{{{1, 0.25}}}};
+    f32 half_in(in Row table[], i32 i) {{ return table[i].half; }}
+    f32 half_of(in Row table[], i32 i) {{ return half_in(table, i); }}
     kernel look_up(out f32 y[]) {{
       const Row row = rows[global_id(0)];
-      y[global_id(0)] = row.square + half_of(rows, 1023 - global_id(0));
+      y[global_id(0)] = row.square + half_of(rows, 1023 - global_id(0)) + half_of(nearly_empty, global_id(0));
     }})",
                    squares());
 }
 
 TEST_P(DriverFaults, ALongTableIsIndexedAtRunTime) {
   const auto results = results_of<float>(device(), {.source = table_kernel()}, 1024, Groups{4});
-  for (int i = 0; i < 1024; ++i) ASSERT_EQ(results[i], i * i + 1023.5 - i) << i;
+  for (int i = 0; i < 1024; ++i) ASSERT_EQ(results[i], i * i + 1023.5 - i + (i == 0 ? 0.25 : 0)) << i;
 }
 
 KERNELRY_TEST_ON_EVERY_DEVICE(DriverFaults);

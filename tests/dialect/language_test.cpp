@@ -95,11 +95,12 @@ TEST_P(Dialect, AnIntegerLiteralIsAsWideAsItMustBe) {
       y[10] = -v ^ 0xFFFFFFFF, y[11] = -a & 0xFFFFFFFF, y[12] = -a & ~0xF0000000;
       y[13] = u64((1 << (n + 23)) >> 60);
       y[14] = u64(a) + ((1 << v) - 16) / 2, y[15] = u64(~(1 << v) >> 1);
+      y[16] = (v > 0 ? 1 : 2) << a, y[17] = sizeof(v > 0 ? 1 : 2);
     })",
                                                  .workgroup_size = {1}},
-                                                16, Groups{1}, 40, 40, 2);
+                                                18, Groups{1}, 40, 40, 2);
   EXPECT_THAT(results, ElementsAre(1LL << 40, 1LL << 40, (3LL << 40) - 1, 1, 1LL << 39, 4, -2, 3, 19,
-                                   0xffffff, 1, 0xffffffd8, -40 & ~0xF0000000LL, 8, 34, -3));
+                                   0xffffff, 1, 0xffffffd8, -40 & ~0xF0000000LL, 8, 34, -3, 1LL << 40, 4));
 }
 
 TEST_P(Dialect, MathOnIntegersIsExactWhereTheContextIsAnInteger) {
@@ -110,24 +111,30 @@ TEST_P(Dialect, MathOnIntegersIsExactWhereTheContextIsAnInteger) {
       y[0] = fmax(a, 0), y[1] = fmin(-a, 0.0), y[2] = fabs(-a) + 2, y[3] = floor(n), y[4] = fmax(n, 1u);
       y[5] = u64(fmax(u, 1)), y[6] = fmax(n % 4, 0) / 2 * 4, y[7] = -fmax(n, 9007199254740993);
       y[8] = n > 0 ? fmax(a, 0) : fmin(a, 0);
+      y[9] = i32(fmax(n, 0.5)), y[10] = fmin(fmax(a, -0.5), 1e18), y[11] = fmax(-n, 2.5) + 0.75;
+      y[12] = fmax(a, 0) > a - 1, y[13] = fmin(n, a) == n - 1;
     })",
                                                  .workgroup_size = {1}},
-                                                9, Groups{1}, odd, 16777217, UINT64_MAX);
-  EXPECT_THAT(results, ElementsAre(odd, -odd, odd + 2, 16777217, 16777217, -1, 2, -odd, odd));
+                                                14, Groups{1}, odd, 16777217, UINT64_MAX);
+  EXPECT_THAT(results,
+              ElementsAre(odd, -odd, odd + 2, 16777217, 16777217, -1, 2, -odd, odd, 16777217, odd, 3, 1, 0));
 }
 
 TEST_P(Dialect, MathOnLiteralsAndIntegersTakesItsContextsType) {
   if (!device().supports(DType::f64)) GTEST_SKIP() << "no f64";
-  const Tensor y = Tensor::empty({5}, DType::f64, device());
+  const Tensor y = Tensor::empty({7}, DType::f64, device());
   Kernel({.source = R"(
     const f64 larger = max(0.1, 0.01) * 2;
     kernel open(out f64 y[], i64 a) {
       y[0] = fmax(a, 0.5), y[1] = i64(fmax(a, 0.5)), y[2] = larger, y[3] = sqrt(2.0), y[4] = f32(1) * fabs(0.1);
+      auto picked = fmax(a, 1);
+      y[5] = picked, y[6] = fmax(a, 0.5) > a - 1;
     })",
           .workgroup_size = {1}},
          device(), DType::f32)
       .launch(Groups{1}, y, 16777217);
-  EXPECT_THAT(y.to_vector<double>(), ElementsAre(16777217, 16777217, 0.2, testing::DoubleEq(M_SQRT2), 0.1F));
+  EXPECT_THAT(y.to_vector<double>(),
+              ElementsAre(16777217, 16777217, 0.2, testing::DoubleEq(M_SQRT2), 0.1F, 16777217, 1));
 }
 
 TEST_P(Dialect, OperandsGoFromLeftToRight) {

@@ -43,10 +43,10 @@ KR_FUNCTION u32 kr_to_f8(f32 value, u32 mantissa, u32 special) {
   return (bits >> 24 & 0x80u) | (magnitude > 0x7f800000u ? 0x7fu : code < special ? code : special);
 }
 
-#define kr_from_f8e4m3(bits) kr_from_f8(bits, 3u, 0x7fu)
-#define kr_from_f8e5m2(bits) kr_from_f8(bits, 2u, 0x7cu)
-#define kr_to_f8e4m3(value) kr_to_f8(value, 3u, 0x7fu)
-#define kr_to_f8e5m2(value) kr_to_f8(value, 2u, 0x7cu)
+KR_FUNCTION f32 kr_from_f8e4m3(u32 bits) { return kr_from_f8(bits, 3u, 0x7fu); }
+KR_FUNCTION f32 kr_from_f8e5m2(u32 bits) { return kr_from_f8(bits, 2u, 0x7cu); }
+KR_FUNCTION u32 kr_to_f8e4m3(f32 value) { return kr_to_f8(value, 3u, 0x7fu); }
+KR_FUNCTION u32 kr_to_f8e5m2(f32 value) { return kr_to_f8(value, 2u, 0x7cu); }
 
 #if KR_NVIDIA && !defined(VULKAN)
 KR_FUNCTION f32 kr_fast_exp2(f32 x) {

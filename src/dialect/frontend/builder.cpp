@@ -154,8 +154,11 @@ const Expr* Builder::binary(Op op, const Expr* left, const Expr* right, const Lo
   if (left->is_flexible && right->is_flexible && !is_floating && can_wait) {
     return operation(op, type_of(std::max(left->type->scalar, right->type->scalar)), {left, right}, where);
   }
-  if (stays_flexible(left, right) && can_wait)
-    return operation(op, type_of(ScalarType::f64), {open_float(left), open_float(right)}, where);
+  if (stays_flexible(left, right)) {
+    if (can_wait)
+      return operation(op, type_of(ScalarType::f64), {open_float(left), open_float(right)}, where);
+    if (const Expr* exact = compare_exactly(op, left, right, where)) return exact;
+  }
   // A count says little of how wide the shifted literal must be, so that is left to the context.
   if (is_shift && left->is_flexible) {
     const Expr* count =
@@ -184,8 +187,13 @@ const Expr* Builder::open_call(std::string_view name, Operands arguments, const 
 
 const Expr* Builder::select(const Expr* test, const Expr* first, const Expr* second, const Location& where) {
   test = condition(test);
-  if (test->is_constant() && first->is_flexible && second->is_flexible && first->type == second->type) {
-    return test->bits != 0 ? first : second;
+  if (first->is_flexible && second->is_flexible && first->type == second->type) {
+    if (test->is_constant()) return test->bits != 0 ? first : second;
+    return add({.kind = Kind::select,
+                .type = first->type,
+                .where = where,
+                .operands = {test, first, second},
+                .is_flexible = true});
   }
   const bool is_flexible = stays_flexible(first, second) && !test->is_constant();
   const bool are_alike = same(first->type, second->type) && !first->is_flexible && !second->is_flexible;

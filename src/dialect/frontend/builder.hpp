@@ -53,7 +53,8 @@ private:
   ScalarType default_type(const Expr* value) const;
   const Type* common_type(const Expr* a, const Expr* b) const;
   const Expr* settle_for(const Expr* flexible, const Type* context);
-  const Expr* as_integer(const Expr* flexible);
+  const Expr* as_integer(const Expr* flexible, bool is_truncated);
+  const Expr* compare_exactly(Op op, const Expr* left, const Expr* right, const Location& where);
   const Expr* retype(const Expr* flexible, const Type* type);
   const Expr* operation(Op op, const Type* type, Operands operands, const Location& where);
 

@@ -42,6 +42,28 @@ bool holds_long(const Expr* value) {
   return std::any_of(value->operands.begin(), value->operands.end(), holds_long);
 }
 
+/// Whether the value is one of its operands, give or take a sign.
+bool picks(const Expr* flexible) {
+  if (flexible->kind != Kind::call) return flexible->kind == Kind::select;
+  const std::string_view name = flexible->name.substr(flexible->name.starts_with('f'));
+  return name == "min" || name == "max" || name == "abs" || name == "clamp";
+}
+
+bool rounds(const Expr* flexible) {
+  const std::string_view name = flexible->name;
+  return name == "floor" || name == "ceil" || name == "trunc" || name == "round" || name == "rint";
+}
+
+/// Whether the value may be one of the 64-bit integers in it, unchanged.
+bool picks_long(const Expr* value) {
+  if (!value->is_flexible) return holds_long(value);
+  return (picks(value) || rounds(value)) && std::ranges::any_of(value->operands, picks_long);
+}
+
+bool has_call(const Expr* value) {
+  return value->is_flexible && (value->kind == Kind::call || std::ranges::any_of(value->operands, has_call));
+}
+
 }  // namespace
 
 std::string describe(const Expr* value) {
@@ -57,14 +79,15 @@ std::string describe(const Expr* value) {
 ScalarType Builder::default_type(const Expr* value) const {
   if (value->type->is_complex()) return value->type->part(0)->scalar;
   if (!value->is_flexible) return value->type->scalar;
-  if (value->type->is_floating()) return default_float_;
+  if (value->type->is_floating())
+    return value->kind == Kind::call && picks_long(value) ? ScalarType::f64 : default_float_;
   if (value->is_constant()) {
     const std::int64_t high_word = from_bits<std::int64_t>(value->bits) >> 32;
     const bool is_word =
         value->is_unsigned_word && value->type->is(ScalarType::i64) && (high_word == 0 || high_word == -1);
     return fits(value, ScalarType::i32) ? ScalarType::i32 : is_word ? ScalarType::u32 : value->type->scalar;
   }
-  // It has a shift of a literal, which is at least as wide as its count.
+  // It chooses between literals, or shifts one, which is then at least as wide as its count.
   ScalarType widest = ScalarType::i32;
   for (const Expr* operand : value->operands) {
     if (operand->is_flexible) {
@@ -116,12 +139,13 @@ const Expr* Builder::retype(const Expr* flexible, const Type* type) {
   return operation(flexible->op, type, std::move(operands), where);
 }
 
-/// A flexible float that only picks or adds whole numbers, computed exactly; null for any other.
-const Expr* Builder::as_integer(const Expr* flexible) {
+/// A flexible float that only picks or adds whole numbers, computed exactly; null for any other. A value
+/// that is to be truncated may also pick a fraction.
+const Expr* Builder::as_integer(const Expr* flexible, bool is_truncated) {
   const Location& where = flexible->where;
   if (flexible->is_constant()) {
     const auto number = from_bits<double>(flexible->bits);
-    const bool is_whole = number == std::trunc(number) && std::fabs(number) < 0x1p63;
+    const bool is_whole = (is_truncated || number == std::trunc(number)) && std::fabs(number) < 0x1p63;
     return is_whole ? integer(static_cast<std::int64_t>(number), where) : nullptr;
   }
   if (!flexible->is_flexible) {
@@ -131,7 +155,8 @@ const Expr* Builder::as_integer(const Expr* flexible) {
   const bool is_select = flexible->kind == Kind::select;
   Operands operands;
   for (const Expr* operand : std::span(flexible->operands).subspan(is_select ? 1 : 0)) {
-    if (!operand->type->is_floating() || operands.emplace_back(as_integer(operand)) == nullptr)
+    if (!operand->type->is_floating()) return nullptr;
+    if (operands.emplace_back(as_integer(operand, is_truncated && picks(flexible))) == nullptr)
       return nullptr;
   }
   const auto is_unsigned = [](const Expr* each) { return each->type->is(ScalarType::u64); };
@@ -144,14 +169,20 @@ const Expr* Builder::as_integer(const Expr* flexible) {
     const bool is_exact = flexible->op == Op::add || (flexible->op == Op::subtract && !has_unsigned);
     return is_exact ? binary(flexible->op, operands[0], operands[1], where) : nullptr;
   }
-  for (const std::string_view name : {"floor", "ceil", "trunc", "round", "rint"}) {
-    if (flexible->name == name) return operands[0];
-  }
-  for (const std::string_view name : {"min", "max", "abs", "clamp"}) {
-    if (flexible->name.substr(flexible->name.starts_with('f')) == name)
-      return call_library_(name, operands, where);
-  }
-  return nullptr;
+  if (rounds(flexible)) return operands[0];
+  if (!picks(flexible)) return nullptr;
+  return call_library_(flexible->name.substr(flexible->name.starts_with('f')), operands, where);
+}
+
+/// Null unless the sides are whole numbers, one of them from a math function.
+const Expr* Builder::compare_exactly(Op op, const Expr* left, const Expr* right, const Location& where) {
+  if (!has_call(left) && !has_call(right)) return nullptr;
+  left = as_integer(open_float(left), false);
+  right = as_integer(open_float(right), false);
+  if (left == nullptr || right == nullptr) return nullptr;
+  const Type* type = common_type(left, right);
+  const auto keeps_sign = [&](const Expr* side) { return side->type == type || fits(side, type->scalar); };
+  return keeps_sign(left) && keeps_sign(right) ? binary(op, left, right, where) : nullptr;
 }
 
 /// Computes a flexible expression in the type that suits its context.
@@ -163,7 +194,7 @@ const Expr* Builder::settle_for(const Expr* flexible, const Type* context) {
     return retype(flexible, type_of(widens ? std::max(own, wide) : own));
   }
   if (context->is_floating()) return retype(flexible, context);
-  if (const Expr* whole = as_integer(flexible)) return whole;
+  if (const Expr* whole = as_integer(flexible, true)) return whole;
   return retype(flexible, type_of(is_long(context) && holds_long(flexible) ? ScalarType::f64 : own));
 }
 

@@ -198,6 +198,10 @@ const Function* Parser::instantiate(const Declaration& declaration, const Operan
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Expr* argument = arguments[i];
     key.push_back(address(argument->type->is_scalar() ? type_of(argument->type->scalar) : argument->type));
+    // A helper has an instance for each long table, so that each stays a constant.
+    if (argument->type->scalars > longest_table_in_code && !is_reference(declaration.parameters[i]))
+      key.push_back(argument->operands.empty() ? address(argument->variable)
+                                               : address(argument->operands[0]));
     if (!is_bound(declaration.parameters[i], argument, binds_constants)) continue;
     key.insert(key.end(),
                {argument->bits, address(argument->memory), argument->memory && argument->is_read_only});
