@@ -5,15 +5,6 @@
 namespace kernelry::dialect {
 namespace {
 
-void append_scalars(const Expr* known, std::string& bytes) {
-  if (known->is_constant()) {
-    bytes.append(reinterpret_cast<const char*>(&known->bits), sizeof(Bits));
-  } else if (known->operands.empty()) {
-    bytes.append(known->type->scalars * sizeof(Bits), '\0');
-  }
-  for (const Expr* part : known->operands) append_scalars(part, bytes);
-}
-
 class TableFinder {
 public:
   explicit TableFinder(Linkage& linkage) : linkage_(linkage) {
@@ -81,6 +72,21 @@ private:
 };
 
 }  // namespace
+
+void append_scalars(const Expr* known, std::string& bytes) {
+  if (known->is_constant()) {
+    bytes.append(reinterpret_cast<const char*>(&known->bits), sizeof(Bits));
+  } else if (known->operands.empty()) {
+    bytes.append(known->type->scalars * sizeof(Bits), '\0');
+  }
+  for (const Expr* part : known->operands) append_scalars(part, bytes);
+}
+
+std::string list_scalars(const std::string& bytes) {
+  std::vector<Bits> scalars(bytes.size() / sizeof(Bits));
+  std::memcpy(scalars.data(), bytes.data(), bytes.size());
+  return joined(scalars, ", ", [](Bits bits) { return formatted("{:#x}", bits); });
+}
 
 void find_tables(Linkage& linkage) { const TableFinder finder(linkage); }
 

@@ -199,6 +199,39 @@ TEST_P(DriverFaults, AShortTableIsIndexedAtRunTime) {
       ElementsAre(39, 2, 22));
 }
 
+TEST_P(DriverFaults, AShortTableLeavesArraysAlone) {
+  EXPECT_THAT(mapped<int>("const i32 t[] = {0, 1, 2, 3}; i32 p[4]; load_pack(xs, 0, p);"
+                          "result = p[x % 4]; p[x % 3] = t[x % 4]; result = result * 100 + p[t[x % 2]];",
+                          std::vector{5, 6, 7, 8}),
+              ElementsAre(606, 702, 803, 505));
+}
+
+TEST_P(DriverFaults, AConstantNanDiffersFromItself) {
+  EXPECT_THAT(mapped<int>("c32 a = -c32(x, NAN), b = c32(1, INFINITY) * 0; result = (a == a) + 2 * (b == b);",
+                          std::vector{1.F}),
+              ElementsAre(0));
+}
+
+/// It takes NVIDIA's Vulkan compiler down a path with faults of its own.
+constexpr std::string_view long_division =
+    "if (1 <= (i64(local_index()) >> 1) % (i64(local_index()) | 1)) {}";
+
+TEST_P(DriverFaults, ANarrowedIntegerKeepsItsLowBit) {
+  EXPECT_THAT(mapped<int>(formatted("{} result = (u32(local_index() != 0) - u32(x)) % 2;", long_division),
+                          std::vector<std::uint64_t>{1, 1, 2, 1ULL << 32}),
+              ElementsAre(1, 0, 1, 1));
+}
+
+TEST_P(DriverFaults, AStoredHalfIsReadBackRounded) {
+  const std::string source = formatted(
+      "kernel k(out f32 y[], inout f16 h[], f32 x) {{ {} h[local_index()] = x; y[local_index()] = "
+      "h[local_index()]; }}",
+      long_division);
+  EXPECT_THAT(results_of<float>(device(), {.source = source, .workgroup_size = {2}}, 2, Groups{1},
+                                Tensor::empty({2}, DType::f16, device()), 2049.F),
+              ElementsAre(2048, 2048));
+}
+
 std::string squares() {
   return joined(counting<int>(1024), ", ", [](int i) { return formatted("{{{}, {}.5}}", i * i, i); });
 }

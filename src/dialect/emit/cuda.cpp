@@ -1,4 +1,5 @@
 #include "dialect/emit/printer.hpp"
+#include "dialect/tables.hpp"
 
 namespace kernelry::dialect {
 namespace {
@@ -24,10 +25,7 @@ std::string shared_arrays(const Unit& unit, Printer& printer) {
 
 std::string constants_array(const std::string& bytes) {
   if (bytes.empty()) return "";
-  std::vector<Bits> scalars(bytes.size() / sizeof(Bits));
-  std::memcpy(scalars.data(), bytes.data(), bytes.size());
-  return formatted("static __device__ const u64 kr_constants[] = {{{}}};\n",
-                   joined(scalars, ", ", [](Bits bits) { return formatted("{:#x}", bits); }));
+  return formatted("static __device__ const u64 kr_constants[] = {{{}}};\n", list_scalars(bytes));
 }
 
 }  // namespace

@@ -13,6 +13,9 @@ struct Unit {
 
 /// Only that driver limits loops.
 inline bool is_lavapipe(const Target& target) { return target.loop_limit > 0; }
+inline bool may_be_nvvm(const Target& target) {
+  return target.is_nvidia || target.language == Language::cuda;
+}
 /// The prelude finds out for sure.
 inline bool may_be_pocl(const Target& target) {
   return target.language == Language::opencl && !target.is_nvidia;

@@ -20,6 +20,7 @@ bool is_unsafe_operation(Op op, ScalarType type) {
 bool is_unsafe_conversion(ScalarType to, ScalarType from) {
   using enum ScalarType;
   if (to == f32) return from == i32 || from == u32;
+  if (to == i32 || to == u32) return from == i64 || from == u64;
   return from == i32 ? to == i64 || to == u64 : from == f32 && to == u64;
 }
 

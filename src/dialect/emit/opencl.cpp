@@ -25,6 +25,8 @@ std::string emit_opencl(const Unit& unit) {
                                  .context_argument = "kr",
                                  .block_field = "kr->block.{}",
                                  .constants = "kr->constants",
+                                 // NVIDIA's compiler would build one on top of an array that is in use.
+                                 .short_tables = "__constant u64 kr_short_tables[] = {{{}}};\n",
                                  .buffer = "kr->{}",
                                  .shared = "kr->{}",
                                  .block_address = "u64",

@@ -108,6 +108,8 @@ u64 kr_u64_from_f32(f32 x) {
 }
 
 #define kr_f32_from_i32 f32
+// It loses the low bit of a plainly narrowed integer in a sum with a bool.
+#define kr_u32_from_u64(x) bitfieldExtract(u32(x), 0, 32)
 
 #else
 
@@ -116,6 +118,7 @@ u64 kr_u64_from_f32(f32 x) {
 #define kr_less_u64(a, b) ((a) < (b))
 #define kr_less_i64(a, b) ((a) < (b))
 #define kr_u64_from_f32 u64
+#define kr_u32_from_u64 u32
 // Mesa takes a float's way through an integer and back for `trunc`, which can give -0.
 #define kr_f32_from_i32(x) kr_add(f32(x), 0.0)
 
@@ -124,6 +127,9 @@ u64 kr_u64_from_f32(f32 x) {
 // Mesa 22 compares a plainly widened i32 with a constant as if it had no sign.
 i64 kr_i64_from_i32(i32 x) { return packInt2x32(ivec2(x, x >> 31)); }
 #define kr_u64_from_i32(x) u64(kr_i64_from_i32(x))
+#define kr_u32_from_i64(x) kr_u32_from_u64(u64(x))
+#define kr_i32_from_u64(x) i32(kr_u32_from_u64(x))
+#define kr_i32_from_i64(x) i32(kr_u32_from_i64(x))
 #define kr_f32_from_u32 kr_f32_from_i32
 #define kr_shift_left_i64(a, count) i64(kr_shift_left_u64(u64(a), u64(count)))
 #define kr_greater_i64(a, b) kr_less_i64(b, a)
@@ -234,7 +240,8 @@ void kr_store_bits(kr_address at, u32 bits, i32 count) {
 f32 kr_from_f16(u32 bits) { return unpackHalf2x16(bits).x; }
 
 #if KR_NVIDIA
-u32 kr_pack_f16(f32 low, f32 high) { return packHalf2x16(vec2(low, high)); }
+// Without a zero that it cannot see, the compiler takes a value that is packed and unpacked to be unchanged.
+u32 kr_pack_f16(f32 low, f32 high) { return packHalf2x16(vec2(low, high)) | u32(gl_NumWorkGroups.x == 0u); }
 #else
 // packHalf2x16 may round in any direction.
 u32 kr_round_f16(f32 value) {

@@ -1,6 +1,7 @@
 #include "core/embedded.hpp"
 #include "dialect/emit/coherence.hpp"
 #include "dialect/emit/printer.hpp"
+#include "dialect/tables.hpp"
 
 namespace kernelry::dialect {
 namespace {
@@ -125,6 +126,7 @@ std::string Printer::assemble(std::string_view globals, std::string_view entry_p
     functions += function(*reached);
     if (barriers_ > barriers_before) with_barriers_.insert(reached);
   }
+  if (!short_tables_.empty()) definitions_ += spell(syntax_.short_tables, list_scalars(short_tables_));
 
   return formatted(
       "#define KR_GROUP_SIZE {}\n#define KR_SUBGROUP_SIZE {}\n#define KR_NVIDIA {:d}\n#define KR_AMPERE "

@@ -20,6 +20,15 @@ bool is_flag(const Expr* expr, bool value) {
   return expr->is_constant() && expr->type->is(ScalarType::boolean) && (expr->bits != 0) == value;
 }
 
+/// Whether it is a test for NaN if its operands, which are spelled differently, turn out to be one float.
+bool may_compare_with_itself(const Expr& expr) {
+  const Expr* left = expr.operands[0];
+  const Expr* right = expr.operands[1];
+  return is_comparison(expr.op) && expr.op != Op::less && expr.op != Op::greater &&
+         left->type->is_floating() && !left->is_constant() && !right->is_constant() &&
+         (left->variable == nullptr || left->variable != right->variable);
+}
+
 }  // namespace
 
 /// A table is spelled out at each use, and so is a zero, so a short source can make a long text.
@@ -36,7 +45,7 @@ std::string Printer::expression(const Expr* expr) {
     for (const Expr* each : expr->operands) texts.push_back(expression(each));
     return texts;
   };
-  if (expr != expr->root() && unit_.linkage.tables.contains(expr->root())) return table_item(*expr);
+  if (expr != expr->root() && is_table(expr->root())) return table_item(*expr);
   switch (expr->kind) {
     case Kind::constant: return constant(expr->type, expr->bits);
     case Kind::variable: {
@@ -52,12 +61,7 @@ std::string Printer::expression(const Expr* expr) {
     case Kind::item: return formatted("{}.items[{}]", operand(0), subscript(expr->operands[1]));
     case Kind::operation: return operation(*expr);
     case Kind::select: return select(*expr);
-    case Kind::convert: {
-      const ScalarType to = expr->type->scalar;
-      const ScalarType from = expr->operands[0]->type->scalar;
-      return syntax_.wraps_conversion(to, from) ? formatted("kr_{}_from_{}({})", to, from, operand(0))
-                                                : cast(to, operand(0));
-    }
+    case Kind::convert: return convert(expr->type->scalar, expr->operands[0]->type->scalar, operand(0));
     case Kind::bit_cast: {
       const ScalarType from = expr->operands[0]->type->scalar;
       if (is_floating(from))
@@ -122,6 +126,11 @@ std::string Printer::operation(const Expr& expr) {
     return formatted("kr_{}_{}({}, {})", binary_names[static_cast<std::size_t>(expr.op)], left->type->scalar,
                      expression(left), expression(right));
   }
+  if (may_be_nvvm(unit_.target) && may_compare_with_itself(expr)) {
+    // NVVM forgets a constant NaN that it finds on both sides. Adding zero keeps the sides apart.
+    return spell(syntax_.reorders_floats ? "({} {} kr_add({}, {}))" : "({} {} ({} + {}))", expression(left),
+                 to_string(expr.op), expression(right), constant(right->type, 0));
+  }
   if (!syntax_.reorders_floats || !expr.type->is_floating()) {
     return formatted("({} {} {})", expression(left), expr.op, expression(right));
   }
@@ -163,9 +172,15 @@ std::string Printer::cast(ScalarType type, std::string_view value) {
   return spell(syntax_.cast, to_string(type), value);
 }
 
+std::string Printer::convert(ScalarType to, ScalarType from, std::string_view value) {
+  return syntax_.wraps_conversion(to, from) ? formatted("kr_{}_from_{}({})", to, from, value)
+                                            : cast(to, value);
+}
+
 /// Private and shared arrays are short, and GLSL takes no 64-bit index.
 std::string Printer::subscript(const Expr* index) {
-  return size_of(index->type->scalar) == 4 ? expression(index) : cast(ScalarType::i32, expression(index));
+  const ScalarType type = index->type->scalar;
+  return size_of(type) == 4 ? expression(index) : convert(ScalarType::i32, type, expression(index));
 }
 
 }  // namespace kernelry::dialect

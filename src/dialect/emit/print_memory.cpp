@@ -4,6 +4,8 @@
 #include <span>
 
 #include "dialect/emit/printer.hpp"
+#include "dialect/limits.hpp"
+#include "dialect/tables.hpp"
 
 namespace kernelry::dialect {
 namespace {
@@ -152,19 +154,36 @@ std::string Printer::store(const Expr& element, std::string_view value) {
   return formatted("{}({}, {})", accessor, address(element), value);
 }
 
+bool Printer::is_table(const Expr* root) const {
+  return unit_.linkage.tables.contains(root) ||
+         (!syntax_.short_tables.empty() && root->type->scalars <= longest_table_in_code && is_known(root));
+}
+
+std::size_t Printer::short_table_start(const Expr* table) {
+  std::string bytes;
+  append_scalars(table, bytes);
+  const auto [start, is_new] = short_table_starts_.try_emplace(bytes, short_tables_.size() / sizeof(Bits));
+  if (is_new) short_tables_ += bytes;
+  return start->second;
+}
+
 std::string Printer::table_item(const Expr& place) {
-  const std::string accessor = formatted("constant_{}", name(place.type));
+  const bool is_long = unit_.linkage.tables.contains(place.root());
+  const std::string accessor = formatted("{}_{}", is_long ? "constant" : "short_constant", name(place.type));
   if (accessors_.insert(accessor).second) {
     std::size_t slot = 0;
     const std::string value = from_scalars(place.type, [&](const Type* scalar) {
-      const std::string bits = formatted("{}[at + {}]", syntax_.constants, slot++);
-      if (!scalar->is_floating()) return cast(scalar->scalar, bits);
-      return formatted("kr_{}_from_bits({})", scalar->scalar, cast(bits_type(scalar), bits));
+      const std::string bits =
+          formatted("{}[at + {}]", is_long ? syntax_.constants : "kr_short_tables", slot++);
+      if (!scalar->is_floating()) return convert(scalar->scalar, ScalarType::u64, bits);
+      return formatted("kr_{}_from_bits({})", scalar->scalar,
+                       convert(bits_type(scalar), ScalarType::u64, bits));
     });
     table_accessors_ += formatted("KR_FUNCTION {} {}({}i32 at) {{ return {}; }}\n\n", name(place.type),
                                   accessor, leading(syntax_.context_parameter), value);
   }
-  std::string slot = std::to_string(unit_.linkage.tables.at(place.root()));
+  std::string slot =
+      std::to_string(is_long ? unit_.linkage.tables.at(place.root()) : short_table_start(place.root()));
   for (const Expr* step = &place; step != place.root(); step = step->operands[0]) {
     slot += step->kind == Expr::Kind::part
                 ? formatted(" + {}",

@@ -27,6 +27,8 @@ struct Syntax {
   std::string_view context_argument;
   std::string_view block_field;  // name
   std::string_view constants;
+  /// Items of kr_short_tables; if it is empty, a short table is spelled out at each use.
+  std::string_view short_tables;
   std::string_view buffer;  // name
   std::string_view shared;  // name
   /// The type of a buffer's field in the block.
@@ -92,6 +94,7 @@ private:
   std::string call(const Function* function, std::vector<std::string> arguments);
   std::string make(const Type* type, std::vector<std::string> parts);
   std::string cast(ScalarType type, std::string_view value);
+  std::string convert(ScalarType to, ScalarType from, std::string_view value);
   std::string subscript(const Expr* index);
   static std::string part(const Type* type, std::string_view aggregate, std::int64_t number);
 
@@ -101,6 +104,8 @@ private:
   std::string shared_place(const Expr& access);
   std::string load(const Expr& element);
   std::string store(const Expr& element, std::string_view value);
+  bool is_table(const Expr* root) const;
+  std::size_t short_table_start(const Expr* table);
   std::string table_item(const Expr& place);
   std::string atomic(const Expr& expr);
   std::string decode(const Type* element, std::uint32_t offset, std::uint32_t size);
@@ -113,6 +118,8 @@ private:
   std::string definitions_;
   /// These stand after the globals, which they read.
   std::string table_accessors_;
+  std::string short_tables_;
+  std::map<std::string, std::size_t> short_table_starts_;
   std::set<std::string> accessors_;
   std::set<const Memory*> coherent_;
   std::size_t parts_ = 0;

@@ -36,8 +36,13 @@ struct WinogradPlan {
   std::int64_t filters;
 };
 
-/// A sum over fewer channels would not hide the transforms' rounding.
-constexpr std::int64_t fewest_channels = 32;
+/// Whether even a corner's sum is long enough to hide the transforms' rounding.
+bool has_long_sums(const Convolution& conv) {
+  const auto taps_inside = [](const WindowAxis& axis) {
+    return std::clamp<std::int64_t>(3 - axis.padding, 0, 2);
+  };
+  return conv.channels * taps_inside(conv.window.axes[1]) * taps_inside(conv.window.axes[2]) >= 128;
+}
 
 }  // namespace
 
@@ -48,7 +53,7 @@ bool try_winograd(const Call& call, const Convolution& conv, const Tensor& x, co
     return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
   };
   if (call.dtype() != DType::f32 || conv.precision != Precision::winograd || conv.groups != 1 ||
-      conv.channels < fewest_channels || !suits(down) || !suits(across) || !conv.window.is_flat() ||
+      !has_long_sums(conv) || !suits(down) || !suits(across) || !conv.window.is_flat() ||
       !y.is_contiguous()) {
     return false;
   }

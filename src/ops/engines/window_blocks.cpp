@@ -30,6 +30,13 @@ std::int64_t patch_size(const WindowAxis& axis, bool backward, std::int64_t outp
   return backward ? outputs + ceil_div(reach, axis.stride) : (outputs - 1) * axis.stride + 1 + reach;
 }
 
+/// More rows load their shared sources fewer times, but leave room for fewer threads.
+std::int64_t usual_rows(const Sliding& sliding, std::int64_t columns) {
+  if (sliding.rule == WindowRule::routed) return columns * item_size(sliding.source.dtype()) < 4 ? 2 : 1;
+  if (sliding.backward) return 4;
+  return sliding.window.axes[1].stride > 1 ? 2 : std::clamp<std::int64_t>(16 / columns, 2, 8);
+}
+
 }  // namespace
 
 std::optional<WindowBlocks> WindowBlocks::plan(const Sliding& sliding) {
@@ -44,12 +51,8 @@ std::optional<WindowBlocks> WindowBlocks::plan(const Sliding& sliding) {
   for (std::int64_t input_pack = widest_pack(across.input, input, {}); input_pack > 0; input_pack /= 2) {
     const std::int64_t columns = std::lcm(input_pack, across.stride) / across.stride;
     const std::int64_t output_pack = std::gcd(columns, widest_pack(across.output, output, sliding.indices));
-    // More rows load their shared sources fewer times, but leave room for fewer threads.
-    const std::int64_t usual = backward          ? 4
-                               : down.stride > 1 ? 2
-                                                 : std::clamp<std::int64_t>(16 / columns, 2, 8);
     for (std::int64_t rows =
-             pick_or(usual, most_block_rows, input.device(), input.dtype(),
+             pick_or(usual_rows(sliding, columns), most_block_rows, input.device(), input.dtype(),
                      {down.input, across.input, sliding.window.taps(), across.stride, backward});
          rows > 0; rows /= 2) {
       const std::int64_t patch = patch_size(down, backward, rows) * patch_size(across, backward, columns);

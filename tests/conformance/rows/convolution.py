@@ -88,6 +88,7 @@ ROWS = [
             ),
             layer((5, 50, 18, 21), (48, 50, 3, 3), padding=(1, 2)),
             layer((5, 50, 18, 21), (48, 50, 3, 3), padding=(1, 2), precision="winograd"),
+            layer((5, 66, 18, 21), (64, 66, 3, 3), padding=(1, 2), precision="winograd"),
             layer((2, 4, 7, 8), (3, 4, 1, 1), stride=2),
         ],
         drawn_conv(2),
