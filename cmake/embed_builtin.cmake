@@ -1,9 +1,11 @@
 # Writes OUTPUT, the table behind core/embedded.hpp. FILES are embedded under their paths relative to
-# ROOT. The digest covers them and TRANSLATORS, the code that decides what a kernel compiles to.
+# ROOT, and those of kernels/ as kernelry/NAME. The digest covers them and TRANSLATORS, the code
+# that decides what a kernel compiles to.
 set(rows "")
 foreach(file IN LISTS FILES)
   file(READ ${file} text)
   file(RELATIVE_PATH name ${ROOT} ${file})
+  string(REPLACE ../kernels/ kernelry/ name ${name})
   string(APPEND rows "    {\"${name}\", R\"kernelry(${text})kernelry\"},\n")
 endforeach()
 

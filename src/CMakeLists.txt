@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS *.kr *.cu *.cl *.glsl *.inc)
-file(GLOB_RECURSE translators CONFIGURE_DEPENDS dialect/*.cpp dialect/*.hpp core/signature.* runtime/serial.hpp)
+file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS *.kr *.cu *.cl *.glsl *.inc ../kernels/*.kr)
+file(GLOB_RECURSE translators CONFIGURE_DEPENDS compiler/*.cpp compiler/*.hpp core/signature.* runtime/cache/serial.hpp)
 
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)
 add_custom_command(OUTPUT ${embedded}

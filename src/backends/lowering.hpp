@@ -3,8 +3,8 @@
 
 #include <string>
 
+#include "compiler/dialect.hpp"
 #include "core/backend.hpp"
-#include "dialect/dialect.hpp"
 
 namespace kernelry::backend {
 

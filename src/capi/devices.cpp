@@ -2,7 +2,7 @@
 #include <kernelry/interop.hpp>
 
 #include "capi/handles.hpp"
-#include "runtime/append_only_map.hpp"
+#include "core/append_only_map.hpp"
 
 using namespace kernelry;
 using namespace kernelry::capi;

@@ -4,7 +4,7 @@
 
 #include <kernelry/interop.hpp>
 
-#include "runtime/views.hpp"
+#include "runtime/tensor/views.hpp"
 
 namespace kernelry::io {
 

@@ -5,8 +5,8 @@
 
 #include <kernelry/tensor.hpp>
 
-#include "io/input_file.hpp"
-#include "io/output_file.hpp"
+#include "platform/input_file.hpp"
+#include "platform/output_file.hpp"
 
 namespace kernelry::io {
 

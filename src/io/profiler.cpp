@@ -10,9 +10,9 @@
 #include <kernelry/profiler.hpp>
 
 #include "core/settings.hpp"
-#include "io/output_file.hpp"
-#include "runtime/process.hpp"
-#include "runtime/trace.hpp"
+#include "platform/output_file.hpp"
+#include "runtime/device/process.hpp"
+#include "runtime/trace/trace.hpp"
 
 namespace kernelry {
 namespace {

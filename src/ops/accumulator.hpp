@@ -2,7 +2,7 @@
 
 #include <kernelry/ops/elementwise.hpp>
 
-#include "ops/dtypes.hpp"
+#include "operator/dtypes.hpp"
 
 namespace kernelry {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ops/call.hpp"
-#include "runtime/views.hpp"
+#include "operator/call.hpp"
+#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 

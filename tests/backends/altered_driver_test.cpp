@@ -5,8 +5,8 @@
 #include "backends/opencl/api.hpp"
 #include "backends/vulkan/api.hpp"
 #include "ops/values.hpp"
+#include "runtime/device/workgroup_limit.hpp"
 #include "runtime/helpers.hpp"
-#include "runtime/workgroup_limit.hpp"
 #include "support/child_program.hpp"
 
 namespace kernelry {

@@ -1,4 +1,4 @@
-#include "backends/cpu/cgroup.hpp"
+#include "platform/cgroup.hpp"
 
 #include "io/files.hpp"
 

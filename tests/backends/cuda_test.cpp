@@ -1,6 +1,6 @@
 #include "backends/cuda/api.hpp"
 #include "backends/cuda/nvrtc.hpp"
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 #include "runtime/helpers.hpp"
 #include "support/child_program.hpp"
 

@@ -1,7 +1,7 @@
 // Hand-written kernels, in each device's own language.
-#include "runtime/device_state.hpp"
+#include "runtime/cache/program_cache.hpp"
+#include "runtime/device/device_state.hpp"
 #include "runtime/helpers.hpp"
-#include "runtime/program_cache.hpp"
 
 namespace kernelry {
 namespace {

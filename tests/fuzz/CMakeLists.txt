@@ -10,8 +10,8 @@ endif()
 # Only what the parsers call is compiled. It refers to the other back ends, which are never opened.
 get_target_property(sources kernelry_objects SOURCES)
 set(needed
-  "core/[^/]*" "dialect/.*" "io/(elements|.*_file|npy|safetensors)" "backends/(cpu/.*|lowering)" "runtime/.*"
-  "ops/[^/]*" "ops/engines/(elementwise|host_blocks|operand_kernel|walk)" "ops/expression/.*" embedded_files)
+  "(core|platform|compiler|runtime|operator)/.*" "io/(elements|npy|safetensors)" "backends/(cpu/.*|lowering)"
+  "engines/(elementwise/)?[^/]*" "ops/expression/.*" embedded_files)
 list(JOIN needed "|" needed)
 list(FILTER sources INCLUDE REGEX "/src/(${needed})\\.cpp$")
 target_link_options(kernelry_fuzz PRIVATE LINKER:--unresolved-symbols=ignore-all)

@@ -4,13 +4,13 @@
 
 #include <kernelry/settings.hpp>
 
-#include "dialect/dialect.hpp"
+#include "compiler/dialect.hpp"
 #include "fuzz/target.hpp"
-#include "runtime/arguments.hpp"
-#include "runtime/device_state.hpp"
-#include "runtime/disk_cache.hpp"
-#include "runtime/precompiled.hpp"
-#include "runtime/sealed.hpp"
+#include "runtime/cache/disk_cache.hpp"
+#include "runtime/cache/precompiled.hpp"
+#include "runtime/cache/sealed.hpp"
+#include "runtime/device/device_state.hpp"
+#include "runtime/launch/arguments.hpp"
 
 namespace kernelry::fuzz {
 namespace {

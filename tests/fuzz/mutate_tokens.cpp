@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <random>
 
+#include "compiler/frontend/lexer.hpp"
 #include "core/embedded.hpp"
-#include "dialect/frontend/lexer.hpp"
 #include "fuzz/target.hpp"
 
 namespace kernelry::fuzz {
@@ -22,7 +22,7 @@ std::vector<Token> gather_vocabulary() {
   static const std::vector<std::string> seeds = kernel_target.seeds();
   std::vector<std::string_view> texts(seeds.begin(), seeds.end());
   for (const EmbeddedFile& file : embedded_files()) {
-    if (file.path.starts_with("dialect/library/")) texts.push_back(file.text);
+    if (file.path.starts_with("compiler/library/")) texts.push_back(file.text);
   }
   std::vector<Token> words;
   for (const std::string_view text : texts) {

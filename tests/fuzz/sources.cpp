@@ -4,7 +4,7 @@
 
 #include <kernelry/ops/expression.hpp>
 
-#include "dialect/executor/executor.hpp"
+#include "compiler/interpreter/interpreter.hpp"
 #include "fuzz/target.hpp"
 
 namespace kernelry::fuzz {

@@ -1,4 +1,4 @@
-#include "io/output_file.hpp"
+#include "platform/output_file.hpp"
 
 #include <csignal>
 

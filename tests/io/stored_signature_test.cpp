@@ -1,7 +1,7 @@
 #include <functional>
 
-#include "dialect/dialect.hpp"
-#include "runtime/serial.hpp"
+#include "compiler/dialect.hpp"
+#include "runtime/cache/serial.hpp"
 #include "support/expect_error.hpp"
 
 namespace kernelry {

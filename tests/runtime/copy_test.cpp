@@ -2,8 +2,8 @@
 #include <numeric>
 #include <random>
 
-#include "runtime/strided_copy.hpp"
-#include "runtime/views.hpp"
+#include "runtime/tensor/strided_copy.hpp"
+#include "runtime/tensor/views.hpp"
 #include "support/device_test.hpp"
 #include "support/ramp.hpp"
 

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <optional>
 
-#include "core/shared_library.hpp"
+#include "platform/shared_library.hpp"
 #include "runtime/helpers.hpp"
 #include "support/child_program.hpp"
 #include "support/temporary_directory.hpp"

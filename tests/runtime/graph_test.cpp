@@ -1,6 +1,6 @@
 #include "ops/values.hpp"
+#include "runtime/device/queue_state.hpp"
 #include "runtime/helpers.hpp"
-#include "runtime/queue_state.hpp"
 
 namespace kernelry {
 namespace {

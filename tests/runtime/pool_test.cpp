@@ -1,4 +1,4 @@
-#include "runtime/pool.hpp"
+#include "runtime/memory/pool.hpp"
 
 #include "backends/cpu/cpu.hpp"
 #include "runtime/helpers.hpp"

@@ -1,4 +1,4 @@
-#include "runtime/precompiled.hpp"
+#include "runtime/cache/precompiled.hpp"
 
 #include "runtime/helpers.hpp"
 

@@ -1,13 +1,13 @@
-#include "runtime/program_cache.hpp"
+#include "runtime/cache/program_cache.hpp"
 
 #include <unistd.h>
 
 #include <fstream>
 #include <future>
 
-#include "runtime/disk_cache.hpp"
+#include "runtime/cache/disk_cache.hpp"
+#include "runtime/cache/serial.hpp"
 #include "runtime/helpers.hpp"
-#include "runtime/serial.hpp"
 #include "support/child_program.hpp"
 #include "support/temporary_directory.hpp"
 

@@ -1,4 +1,4 @@
-#include "runtime/recently_used.hpp"
+#include "core/recently_used.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
-#include "runtime/builtin_kernel.hpp"
 #include "runtime/helpers.hpp"
+#include "runtime/launch/builtin_kernel.hpp"
 
 namespace kernelry {
 namespace {
@@ -89,7 +89,7 @@ TEST(HostForms, StandInForThePortableSource) {
 
 const BuiltinKernel builtin({.module = "test",
                              .operation = "builtin",
-                             .file = "runtime/strided_copy.kr",
+                             .file = "runtime/tensor/strided_copy.kr",
                              .entry_point = "copy",
                              .dtypes = {DType::u32},
                              .defines = {{"RANK", "1"}},

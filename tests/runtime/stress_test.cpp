@@ -4,8 +4,8 @@
 #include <csignal>
 #include <fstream>
 
+#include "runtime/cache/program_cache.hpp"
 #include "runtime/helpers.hpp"
-#include "runtime/program_cache.hpp"
 #include "support/child_program.hpp"
 #include "support/temporary_directory.hpp"
 

@@ -1,7 +1,7 @@
 // Files that release 0.1.0 wrote, on lavapipe, must open in every later one. Never write them again.
 #include "io/files.hpp"
 #include "ops/values.hpp"
-#include "runtime/disk_cache.hpp"
+#include "runtime/cache/disk_cache.hpp"
 #include "runtime/helpers.hpp"
 
 namespace kernelry {

@@ -5,7 +5,7 @@
 
 #include <kernelry/tensor.hpp>
 
-#include "runtime/views.hpp"
+#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 

@@ -8,15 +8,15 @@
 #include <cstring>
 #include <fstream>
 
-#include "backends/cpu/cgroup.hpp"
-#include "backends/cpu/pages.hpp"
 #include "backends/cpu/parallel.hpp"
 #include "backends/lowering.hpp"
+#include "compiler/interpreter/interpreter.hpp"
 #include "core/arithmetic.hpp"
 #include "core/format.hpp"
 #include "core/small_buffer.hpp"
 #include "core/streaming.hpp"
-#include "dialect/executor/executor.hpp"
+#include "platform/cgroup.hpp"
+#include "platform/pages.hpp"
 
 namespace kernelry::cpu {
 namespace {

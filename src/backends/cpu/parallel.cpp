@@ -13,10 +13,10 @@
 #include <utility>
 #include <vector>
 
-#include "backends/cpu/cgroup.hpp"
 #include "core/interrupt.hpp"
 #include "core/settings.hpp"
 #include "core/streaming.hpp"
+#include "platform/cgroup.hpp"
 
 namespace kernelry::cpu {
 namespace {

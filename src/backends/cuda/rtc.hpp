@@ -8,7 +8,7 @@
 
 #include <kernelry/source.hpp>
 
-#include "core/shared_library.hpp"
+#include "platform/shared_library.hpp"
 
 namespace kernelry::cuda {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/cuda/api.hpp"
-#include "core/shared_library.hpp"
+#include "platform/shared_library.hpp"
 
 namespace kernelry::hip {
 

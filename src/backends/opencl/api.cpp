@@ -1,7 +1,7 @@
 #include "backends/opencl/api.hpp"
 
 #include "core/format.hpp"
-#include "core/shared_library.hpp"
+#include "platform/shared_library.hpp"
 
 namespace kernelry::opencl {
 namespace {

@@ -5,7 +5,7 @@
 #include "backends/vulkan/vulkan.hpp"
 #include "core/format.hpp"
 #include "core/settings.hpp"
-#include "core/shared_library.hpp"
+#include "platform/shared_library.hpp"
 
 namespace kernelry::vulkan {
 namespace {

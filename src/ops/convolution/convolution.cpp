@@ -1,8 +1,8 @@
 #include <kernelry/ops/convolution.hpp>
 #include <kernelry/ops/reduction.hpp>
 
+#include "operator/declaration.hpp"
 #include "ops/convolution/layer.hpp"
-#include "ops/declaration.hpp"
 
 namespace kernelry {
 namespace {

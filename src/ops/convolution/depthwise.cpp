@@ -4,10 +4,10 @@
 #include <kernelry/ops/reduction.hpp>
 
 #include "core/arithmetic.hpp"
-#include "ops/engines/host_blocks.hpp"
-#include "ops/engines/operand_kernel.hpp"
-#include "ops/engines/window_blocks.hpp"
-#include "runtime/cpu_forms.hpp"
+#include "engines/host_blocks.hpp"
+#include "engines/operand_kernel.hpp"
+#include "engines/window/window_blocks.hpp"
+#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {

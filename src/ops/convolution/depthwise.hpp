@@ -1,8 +1,8 @@
 // Convolutions whose groups have one channel and few filters. They are bound by memory, not by products.
 #pragma once
 
+#include "engines/window/window.hpp"
 #include "ops/convolution/passes.hpp"
-#include "ops/engines/window.hpp"
 
 namespace kernelry {
 

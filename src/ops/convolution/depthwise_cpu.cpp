@@ -1,6 +1,6 @@
 #include "backends/cpu/parallel.hpp"
+#include "engines/window/window_rows.hpp"
 #include "ops/convolution/depthwise.hpp"
-#include "ops/engines/window_rows.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/convolution/depthwise_cpu.cpp"
@@ -8,7 +8,7 @@
 
 #include <hwy/foreach_target.h>
 
-#include "ops/engines/vectors-inl.hpp"
+#include "engines/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelry::HWY_NAMESPACE {

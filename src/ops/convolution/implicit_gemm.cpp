@@ -4,11 +4,11 @@
 #include <bit>
 
 #include "core/arithmetic.hpp"
+#include "engines/gemm/gemm.hpp"
 #include "ops/convolution/strips.hpp"
 #include "ops/convolution/winograd.hpp"
-#include "ops/engines/gemm.hpp"
-#include "runtime/cpu_forms.hpp"
-#include "runtime/views.hpp"
+#include "runtime/device/cpu_forms.hpp"
+#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 namespace {

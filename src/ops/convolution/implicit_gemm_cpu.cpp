@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "engines/host_blocks.hpp"
 #include "ops/convolution/implicit_gemm.hpp"
 #include "ops/convolution/patches_cpu.hpp"
-#include "ops/engines/host_blocks.hpp"
 
 namespace kernelry {
 namespace {

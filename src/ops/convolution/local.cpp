@@ -3,10 +3,10 @@
 #include <bit>
 #include <cstring>
 
-#include "ops/engines/gemm.hpp"
-#include "ops/engines/gemm_cpu.hpp"
-#include "ops/engines/host_blocks.hpp"
-#include "runtime/cpu_forms.hpp"
+#include "engines/gemm/gemm.hpp"
+#include "engines/gemm/gemm_cpu.hpp"
+#include "engines/host_blocks.hpp"
+#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {

@@ -8,7 +8,7 @@
 #include "ops/convolution/depthwise.hpp"
 #include "ops/convolution/implicit_gemm.hpp"
 #include "ops/convolution/local.hpp"
-#include "runtime/views.hpp"
+#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 namespace {

@@ -2,7 +2,7 @@
 // the call's device, and may have any shape of the right size. A bias may be absent.
 #pragma once
 
-#include "ops/engines/window_geometry.hpp"
+#include "engines/window/window_geometry.hpp"
 
 namespace kernelry {
 

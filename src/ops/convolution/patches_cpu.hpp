@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "ops/engines/gemm_cpu.hpp"
-#include "ops/engines/window_geometry.hpp"
+#include "engines/gemm/gemm_cpu.hpp"
+#include "engines/window/window_geometry.hpp"
 
 namespace kernelry {
 

@@ -1,11 +1,11 @@
 #include "ops/convolution/strips.hpp"
 
 #include "core/arithmetic.hpp"
-#include "ops/engines/gemm_size.hpp"
-#include "ops/engines/operand_kernel.hpp"
+#include "engines/gemm/gemm_size.hpp"
+#include "engines/operand_kernel.hpp"
 #include "ops/matrix/product.hpp"
-#include "runtime/tensor_cores.hpp"
-#include "runtime/views.hpp"
+#include "runtime/launch/tensor_cores.hpp"
+#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 namespace {

@@ -1,9 +1,9 @@
 #include "ops/convolution/winograd.hpp"
 
 #include "core/arithmetic.hpp"
-#include "ops/engines/operand_kernel.hpp"
+#include "engines/operand_kernel.hpp"
 #include "ops/matrix/product.hpp"
-#include "runtime/views.hpp"
+#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <kernelry/ops/elementwise.hpp>
 
-#include "ops/declaration.hpp"
-#include "ops/engines/elementwise.hpp"
+#include "engines/elementwise/elementwise.hpp"
+#include "operator/declaration.hpp"
 
 namespace kernelry {
 

@@ -4,9 +4,9 @@
 
 #include <kernelry/ops/expression.hpp>
 
-#include "ops/declaration.hpp"
-#include "ops/engines/elementwise.hpp"
-#include "runtime/recently_used.hpp"
+#include "core/recently_used.hpp"
+#include "engines/elementwise/elementwise.hpp"
+#include "operator/declaration.hpp"
 
 namespace kernelry {
 namespace {

@@ -8,11 +8,11 @@
 #include <kernelry/ops/fft.hpp>
 
 #include "core/arithmetic.hpp"
-#include "ops/declaration.hpp"
-#include "ops/engines/elementwise.hpp"
+#include "engines/elementwise/elementwise.hpp"
+#include "operator/declaration.hpp"
 #include "ops/fft/plan.hpp"
 #include "ops/swapped.hpp"
-#include "runtime/cpu_forms.hpp"
+#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"
-#include "ops/engines/host_blocks.hpp"
+#include "engines/host_blocks.hpp"
 #include "ops/fft/plan.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -14,7 +14,7 @@
 
 #include <hwy/foreach_target.h>
 
-#include "ops/engines/vectors-inl.hpp"
+#include "engines/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelry::HWY_NAMESPACE {

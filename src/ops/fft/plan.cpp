@@ -9,8 +9,8 @@
 
 #include <kernelry/queue.hpp>
 
-#include "runtime/cpu_forms.hpp"
-#include "runtime/workgroup_limit.hpp"
+#include "runtime/device/cpu_forms.hpp"
+#include "runtime/device/workgroup_limit.hpp"
 
 namespace kernelry {
 namespace {

@@ -1,7 +1,7 @@
 // One pass of transforms along the last dim, for lines that a workgroup or a core's cache can hold.
 #pragma once
 
-#include "ops/engines/walk.hpp"
+#include "engines/walk.hpp"
 
 namespace kernelry {
 

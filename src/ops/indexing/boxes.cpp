@@ -1,7 +1,7 @@
 // The operators that copy a box of a tensor, or all of it.
 #include <kernelry/ops/indexing.hpp>
 
-#include "ops/declaration.hpp"
+#include "operator/declaration.hpp"
 #include "ops/indexing/indices.hpp"
 
 namespace kernelry {

@@ -4,14 +4,14 @@
 #include <kernelry/ops/indexing.hpp>
 
 #include "core/arithmetic.hpp"
+#include "engines/divisor.hpp"
+#include "engines/operand_kernel.hpp"
+#include "operator/declaration.hpp"
 #include "ops/accumulator.hpp"
-#include "ops/declaration.hpp"
-#include "ops/engines/divisor.hpp"
-#include "ops/engines/operand_kernel.hpp"
 #include "ops/indexing/indices.hpp"
 #include "ops/indexing/repeats.hpp"
 #include "ops/words.hpp"
-#include "runtime/cpu_forms.hpp"
+#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {

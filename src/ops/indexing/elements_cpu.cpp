@@ -3,8 +3,8 @@
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"
 #include "core/half.hpp"
+#include "engines/host_blocks.hpp"
 #include "ops/around_dim.hpp"
-#include "ops/engines/host_blocks.hpp"
 #include "ops/indexing/elements.hpp"
 
 namespace kernelry {

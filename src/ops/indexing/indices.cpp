@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ops/engines/host_blocks.hpp"
-#include "runtime/views.hpp"
+#include "engines/host_blocks.hpp"
+#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 

@@ -4,9 +4,9 @@
 
 #include <kernelry/ops/elementwise.hpp>
 
+#include "engines/operand_kernel.hpp"
 #include "ops/around_dim.hpp"
 #include "ops/broadcasts.hpp"
-#include "ops/engines/operand_kernel.hpp"
 
 namespace kernelry {
 namespace {

@@ -4,11 +4,11 @@
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/indexing.hpp>
 
-#include "ops/declaration.hpp"
-#include "ops/engines/operand_kernel.hpp"
+#include "engines/operand_kernel.hpp"
+#include "operator/declaration.hpp"
 #include "ops/indexing/indices.hpp"
 #include "ops/words.hpp"
-#include "runtime/cpu_forms.hpp"
+#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {

@@ -4,7 +4,7 @@
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"
 #include "core/streaming.hpp"
-#include "ops/engines/host_blocks.hpp"
+#include "engines/host_blocks.hpp"
 #include "ops/indexing/indices.hpp"
 #include "ops/indexing/slice_sums.hpp"
 

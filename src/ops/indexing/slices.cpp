@@ -6,15 +6,15 @@
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"
 #include "core/streaming.hpp"
-#include "ops/declaration.hpp"
-#include "ops/engines/divisor.hpp"
-#include "ops/engines/host_blocks.hpp"
-#include "ops/engines/operand_kernel.hpp"
+#include "engines/divisor.hpp"
+#include "engines/host_blocks.hpp"
+#include "engines/operand_kernel.hpp"
+#include "operator/declaration.hpp"
 #include "ops/indexing/elements.hpp"
 #include "ops/indexing/indices.hpp"
 #include "ops/indexing/repeats.hpp"
 #include "ops/words.hpp"
-#include "runtime/cpu_forms.hpp"
+#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {

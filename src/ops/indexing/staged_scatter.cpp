@@ -1,10 +1,10 @@
 #include "core/arithmetic.hpp"
+#include "engines/divisor.hpp"
+#include "engines/operand_kernel.hpp"
 #include "ops/around_dim.hpp"
-#include "ops/engines/divisor.hpp"
-#include "ops/engines/operand_kernel.hpp"
 #include "ops/indexing/elements.hpp"
 #include "ops/words.hpp"
-#include "runtime/cpu_forms.hpp"
+#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {

@@ -1,6 +1,6 @@
 #include <kernelry/ops/matrix.hpp>
 
-#include "ops/declaration.hpp"
+#include "operator/declaration.hpp"
 #include "ops/matrix/product.hpp"
 #include "ops/swapped.hpp"
 #include "vendor/variants.hpp"

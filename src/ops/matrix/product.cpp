@@ -4,10 +4,10 @@
 #include <tuple>
 #include <utility>
 
-#include "ops/engines/gemm.hpp"
+#include "engines/gemm/gemm.hpp"
 #include "ops/matrix/strided_product.hpp"
-#include "runtime/cpu_forms.hpp"
-#include "runtime/views.hpp"
+#include "runtime/device/cpu_forms.hpp"
+#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 namespace {

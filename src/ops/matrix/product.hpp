@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/call.hpp"
+#include "operator/call.hpp"
 
 namespace kernelry {
 

@@ -1,9 +1,9 @@
 // When and how matmul_cooperative.glsl runs.
 #include "core/arithmetic.hpp"
 #include "ops/matrix/strided_product.hpp"
-#include "runtime/builtin_kernel.hpp"
-#include "runtime/storage.hpp"
-#include "runtime/tensor_cores.hpp"
+#include "runtime/launch/builtin_kernel.hpp"
+#include "runtime/launch/tensor_cores.hpp"
+#include "runtime/memory/storage.hpp"
 
 namespace kernelry {
 namespace {

@@ -1,5 +1,5 @@
-#include "ops/engines/gemm_cpu.hpp"
-#include "ops/engines/host_blocks.hpp"
+#include "engines/gemm/gemm_cpu.hpp"
+#include "engines/host_blocks.hpp"
 #include "ops/matrix/strided_product.hpp"
 
 namespace kernelry {

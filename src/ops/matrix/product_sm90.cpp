@@ -1,8 +1,8 @@
 // When and how matmul_sm90.cu runs.
 #include "core/arithmetic.hpp"
 #include "ops/matrix/strided_product.hpp"
-#include "runtime/builtin_kernel.hpp"
-#include "runtime/tensor_cores.hpp"
+#include "runtime/launch/builtin_kernel.hpp"
+#include "runtime/launch/tensor_cores.hpp"
 
 namespace kernelry {
 namespace {

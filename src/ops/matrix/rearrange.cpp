@@ -1,8 +1,8 @@
 // The operators that move rows and columns, as copies between views.
 #include <kernelry/ops/matrix.hpp>
 
-#include "ops/call.hpp"
-#include "ops/declaration.hpp"
+#include "operator/call.hpp"
+#include "operator/declaration.hpp"
 #include "ops/swapped.hpp"
 
 namespace kernelry {

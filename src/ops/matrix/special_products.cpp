@@ -2,7 +2,7 @@
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/matrix.hpp>
 
-#include "ops/declaration.hpp"
+#include "operator/declaration.hpp"
 #include "ops/matrix/product.hpp"
 #include "ops/reduction/sums.hpp"
 #include "vendor/variants.hpp"

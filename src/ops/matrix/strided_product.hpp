@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "ops/engines/gemm_size.hpp"
-#include "runtime/views.hpp"
+#include "engines/gemm/gemm_size.hpp"
+#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 

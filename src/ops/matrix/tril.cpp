@@ -4,11 +4,11 @@
 
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"
-#include "ops/declaration.hpp"
-#include "ops/engines/host_blocks.hpp"
-#include "ops/engines/operand_kernel.hpp"
+#include "engines/host_blocks.hpp"
+#include "engines/operand_kernel.hpp"
+#include "operator/declaration.hpp"
 #include "ops/words.hpp"
-#include "runtime/cpu_forms.hpp"
+#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {

@@ -1,9 +1,9 @@
 #include <kernelry/ops/neural_fields.hpp>
 
 #include "core/arithmetic.hpp"
-#include "ops/declaration.hpp"
-#include "ops/engines/operand_kernel.hpp"
-#include "runtime/views.hpp"
+#include "engines/operand_kernel.hpp"
+#include "operator/declaration.hpp"
+#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 namespace {

@@ -1,8 +1,8 @@
 #include <kernelry/ops/neural_fields.hpp>
 
+#include "engines/operand_kernel.hpp"
+#include "operator/declaration.hpp"
 #include "ops/accumulator.hpp"
-#include "ops/declaration.hpp"
-#include "ops/engines/operand_kernel.hpp"
 #include "ops/words.hpp"
 
 namespace kernelry {

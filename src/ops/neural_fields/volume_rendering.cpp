@@ -3,9 +3,9 @@
 #include <kernelry/ops/neural_fields.hpp>
 
 #include "core/arithmetic.hpp"
-#include "ops/declaration.hpp"
-#include "ops/engines/operand_kernel.hpp"
-#include "runtime/cpu_forms.hpp"
+#include "engines/operand_kernel.hpp"
+#include "operator/declaration.hpp"
+#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {

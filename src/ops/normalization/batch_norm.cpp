@@ -1,8 +1,8 @@
 #include <kernelry/ops/normalization.hpp>
 
-#include "ops/declaration.hpp"
-#include "ops/engines/elementwise.hpp"
-#include "ops/engines/reduction.hpp"
+#include "engines/elementwise/elementwise.hpp"
+#include "engines/reduction/reduction.hpp"
+#include "operator/declaration.hpp"
 #include "ops/normalization/batch_norm_cpu.hpp"
 #include "ops/reduction/sums_cpu.hpp"
 

@@ -6,7 +6,7 @@
 
 #include <hwy/foreach_target.h>
 
-#include "ops/engines/vectors-inl.hpp"
+#include "engines/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelry::HWY_NAMESPACE {

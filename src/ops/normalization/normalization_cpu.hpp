@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/engines/rows_cpu.hpp"
+#include "engines/rows/rows_cpu.hpp"
 
 namespace kernelry {
 

@@ -2,8 +2,8 @@
 
 #include <kernelry/ops/optimizer.hpp>
 
-#include "ops/declaration.hpp"
-#include "ops/engines/elementwise.hpp"
+#include "engines/elementwise/elementwise.hpp"
+#include "operator/declaration.hpp"
 
 namespace kernelry {
 namespace {

@@ -1,8 +1,8 @@
 #include <kernelry/ops/pooling.hpp>
 
 #include "core/arithmetic.hpp"
-#include "ops/declaration.hpp"
-#include "ops/engines/window.hpp"
+#include "engines/window/window.hpp"
+#include "operator/declaration.hpp"
 
 namespace kernelry {
 namespace {

@@ -3,9 +3,9 @@
 #include <kernelry/ops/random.hpp>
 
 #include "core/arithmetic.hpp"
-#include "ops/declaration.hpp"
-#include "ops/engines/operand_kernel.hpp"
-#include "runtime/views.hpp"
+#include "engines/operand_kernel.hpp"
+#include "operator/declaration.hpp"
+#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 namespace {

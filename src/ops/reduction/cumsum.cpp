@@ -3,11 +3,11 @@
 #include <kernelry/ops/reduction.hpp>
 
 #include "core/arithmetic.hpp"
-#include "ops/declaration.hpp"
-#include "ops/engines/operand_kernel.hpp"
+#include "engines/operand_kernel.hpp"
+#include "operator/declaration.hpp"
 #include "ops/reduction/cumsum_cpu.hpp"
-#include "runtime/cpu_forms.hpp"
-#include "runtime/views.hpp"
+#include "runtime/device/cpu_forms.hpp"
+#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <kernelry/ops/reduction.hpp>
 
+#include "engines/reduction/reduction.hpp"
+#include "operator/declaration.hpp"
 #include "ops/broadcasts.hpp"
-#include "ops/declaration.hpp"
-#include "ops/engines/reduction.hpp"
 #include "ops/reduction/reduced_dims.hpp"
 
 namespace kernelry {

@@ -1,7 +1,7 @@
 #include <kernelry/ops/reduction.hpp>
 
 #include "core/arithmetic.hpp"
-#include "ops/declaration.hpp"
+#include "operator/declaration.hpp"
 #include "ops/reduction/sums.hpp"
 
 namespace kernelry {

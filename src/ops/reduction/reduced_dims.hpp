@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/engines/walk.hpp"
+#include "engines/walk.hpp"
 
 namespace kernelry {
 

@@ -1,6 +1,6 @@
 #include <kernelry/ops/reduction.hpp>
 
-#include "ops/declaration.hpp"
+#include "operator/declaration.hpp"
 #include "ops/reduction/reduced_dims.hpp"
 #include "ops/reduction/sums.hpp"
 #include "ops/reduction/sums_cpu.hpp"

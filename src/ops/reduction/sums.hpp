@@ -1,7 +1,7 @@
 // The reductions that add, for the operators that are built on them.
 #pragma once
 
-#include "ops/engines/reduction.hpp"
+#include "engines/reduction/reduction.hpp"
 
 namespace kernelry {
 

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "ops/engines/reduction_cpu.hpp"
+#include "engines/reduction/reduction_cpu.hpp"
 
 namespace kernelry {
 

@@ -4,10 +4,10 @@
 #include <kernelry/ops/reduction.hpp>
 
 #include "core/arithmetic.hpp"
-#include "ops/declaration.hpp"
-#include "ops/engines/operand_kernel.hpp"
+#include "engines/operand_kernel.hpp"
+#include "operator/declaration.hpp"
 #include "ops/reduction/topk_cpu.hpp"
-#include "runtime/cpu_forms.hpp"
+#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"
-#include "ops/engines/host_blocks.hpp"
+#include "engines/host_blocks.hpp"
 
 namespace kernelry {
 namespace {

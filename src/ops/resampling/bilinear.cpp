@@ -5,12 +5,12 @@
 #include <kernelry/ops/resampling.hpp>
 
 #include "core/arithmetic.hpp"
+#include "engines/operand_kernel.hpp"
+#include "engines/window/window_geometry.hpp"
+#include "operator/declaration.hpp"
 #include "ops/around_dim.hpp"
-#include "ops/declaration.hpp"
-#include "ops/engines/operand_kernel.hpp"
-#include "ops/engines/window_geometry.hpp"
-#include "runtime/cpu_forms.hpp"
-#include "runtime/views.hpp"
+#include "runtime/device/cpu_forms.hpp"
+#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 namespace {

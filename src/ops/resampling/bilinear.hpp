@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ops/call.hpp"
-#include "ops/engines/divisor.hpp"
+#include "engines/divisor.hpp"
+#include "operator/call.hpp"
 
 namespace kernelry {
 

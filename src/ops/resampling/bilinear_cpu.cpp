@@ -4,8 +4,8 @@
 
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"
-#include "ops/engines/row_writer.hpp"
-#include "ops/engines/widened_row.hpp"
+#include "engines/rows/row_writer.hpp"
+#include "engines/rows/widened_row.hpp"
 #include "ops/resampling/bilinear.hpp"
 
 namespace kernelry {

@@ -2,8 +2,8 @@
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/resampling.hpp>
 
+#include "operator/declaration.hpp"
 #include "ops/around_dim.hpp"
-#include "ops/declaration.hpp"
 #include "ops/resampling/rearrange.hpp"
 
 namespace kernelry {

@@ -1,8 +1,8 @@
 #include <kernelry/ops/resampling.hpp>
 
+#include "engines/window/window.hpp"
+#include "operator/declaration.hpp"
 #include "ops/around_dim.hpp"
-#include "ops/declaration.hpp"
-#include "ops/engines/window.hpp"
 #include "ops/resampling/rearrange.hpp"
 
 namespace kernelry {

@@ -7,11 +7,11 @@
 #include "backends/cpu/parallel.hpp"
 #include "core/arithmetic.hpp"
 #include "core/streaming.hpp"
-#include "ops/engines/divisor.hpp"
-#include "ops/engines/host_blocks.hpp"
-#include "ops/engines/operand_kernel.hpp"
-#include "runtime/cpu_forms.hpp"
-#include "runtime/views.hpp"
+#include "engines/divisor.hpp"
+#include "engines/host_blocks.hpp"
+#include "engines/operand_kernel.hpp"
+#include "runtime/device/cpu_forms.hpp"
+#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 namespace {

@@ -2,7 +2,7 @@
 // runtime's strided copy, they write whole packs, however the source's rows lie.
 #pragma once
 
-#include "ops/call.hpp"
+#include "operator/call.hpp"
 
 namespace kernelry {
 

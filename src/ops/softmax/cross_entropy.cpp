@@ -1,7 +1,7 @@
 #include <kernelry/ops/softmax.hpp>
 
-#include "ops/declaration.hpp"
-#include "ops/engines/rows.hpp"
+#include "engines/rows/rows.hpp"
+#include "operator/declaration.hpp"
 #include "ops/softmax/softmax_cpu.hpp"
 
 namespace kernelry {

@@ -3,8 +3,8 @@
 
 #include <kernelry/ops/softmax.hpp>
 
-#include "ops/declaration.hpp"
-#include "ops/engines/rows.hpp"
+#include "engines/rows/rows.hpp"
+#include "operator/declaration.hpp"
 #include "ops/softmax/softmax_cpu.hpp"
 
 namespace kernelry {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/engines/rows_cpu.hpp"
+#include "engines/rows/rows_cpu.hpp"
 
 // clang-format off
 #define KERNELRY_SOFTMAX_FORMS(X) \

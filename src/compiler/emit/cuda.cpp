@@ -1,0 +1,65 @@
+#include "compiler/emit/printer.hpp"
+#include "compiler/passes/tables.hpp"
+
+namespace kernelry::dialect {
+namespace {
+
+constexpr std::uint32_t most_static_shared_memory = 48 << 10;
+
+/// Past CUDA's limit on declared arrays, they lie in dynamic memory, which the launch adds.
+std::string shared_arrays(const Unit& unit, Printer& printer) {
+  const bool is_dynamic = unit.target.language == Language::cuda &&
+                          unit.linkage.signature.shared_memory > most_static_shared_memory;
+  std::string text = is_dynamic ? "extern __shared__ __attribute__((aligned(16))) char kr_shared[];\n" : "";
+  std::uint32_t offset = 0;
+  for (const Memory* shared : unit.linkage.shared) {
+    const std::string type = printer.storage_type(shared);
+    const std::string name = printer.name(shared);
+    text += is_dynamic ? formatted("#define {} reinterpret_cast<{}*>(kr_shared + {})\n", name, type, offset)
+                       : formatted("__shared__ __attribute__((aligned(16))) {} {}[{}];\n", type, name,
+                                   shared->count());
+    offset += shared_size(*shared);
+  }
+  return text;
+}
+
+std::string constants_array(const std::string& bytes) {
+  if (bytes.empty()) return "";
+  return formatted("static __device__ const u64 kr_constants[] = {{{}}};\n", list_scalars(bytes));
+}
+
+}  // namespace
+
+std::string emit_cuda(const Unit& unit) {
+  // Parentheses hide the commas in braces from the prelude's macros.
+  static constexpr Syntax syntax{.prelude = "compiler/emit/prelude.cu",
+                                 .structure = "struct {} {{\n{}}};\n\n",
+                                 .make_structure = "({}{{{}}})",
+                                 .make_array = "({}{{{{{}}}}})",
+                                 .make_zero = "{}{{}}",
+                                 .cast = "{}({})",
+                                 .choose_aggregate = "kr_copy({} ? {} : {})",
+                                 .reference_parameter = "{}& {}",
+                                 .reference_use = "{}",
+                                 .reference_argument = "{}",
+                                 .context_parameter = "const kr_block& kr",
+                                 .context_argument = "kr",
+                                 .block_field = "kr.{}",
+                                 .constants = "kr_constants",
+                                 .buffer = "kr.{}",
+                                 .shared = "{}",
+                                 .block_address = "kr_address",
+                                 .unroll = "_Pragma(\"unroll\") "};
+  Printer printer(unit, syntax);
+  std::string globals = formatted("struct kr_block {{\n{}}};\n", printer.block_members());
+  globals += shared_arrays(unit, printer) + constants_array(unit.linkage.constants);
+  const Signature& signature = unit.linkage.signature;
+  return printer.assemble(
+      globals,
+      formatted(
+          "extern \"C\" __global__ void __launch_bounds__(KR_GROUP_SIZE) {}({}) {{\n  kr_follow();\n{}{}}}\n",
+          signature.entry_point, signature.spilled ? "const kr_block* spilled" : "const kr_block kr",
+          signature.spilled ? "  const kr_block& kr = *spilled;\n" : "", printer.entry_calls()));
+}
+
+}  // namespace kernelry::dialect

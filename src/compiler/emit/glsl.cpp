@@ -1,0 +1,73 @@
+#include "compiler/emit/printer.hpp"
+
+namespace kernelry::dialect {
+namespace {
+
+/// Asks for SignedZeroInfNanPreserve, without which a driver may assume that there are no such values.
+std::string preserve_special_values(int float_bits) {
+  return formatted(
+      "spirv_execution_mode(extensions = [\"SPV_KHR_float_controls\"], capabilities = [4466], 4461, {});\n",
+      float_bits);
+}
+
+bool is_unsafe_operation(Op op, ScalarType type) {
+  if (is_floating(type)) return false;
+  if (op == Op::remainder) return is_signed(type);
+  const bool orders = op >= Op::less && op <= Op::greater_equal;
+  return size_of(type) == 8 && (orders || op == Op::shift_left || (op == Op::subtract && !is_signed(type)));
+}
+
+bool is_unsafe_conversion(ScalarType to, ScalarType from) {
+  using enum ScalarType;
+  if (to == f32) return from == i32 || from == u32;
+  if (to == i32 || to == u32) return from == i64 || from == u64;
+  return from == i32 ? to == i64 || to == u64 : from == f32 && to == u64;
+}
+
+}  // namespace
+
+std::string emit_glsl(const Unit& unit) {
+  static constexpr Syntax syntax{.prelude = "compiler/emit/prelude.glsl",
+                                 .structure = "struct {} {{\n{}}};\n\n",
+                                 .make_structure = "{}({})",
+                                 .make_array = "{0}({2}[]({1}))",
+                                 .cast = "{}({})",
+                                 .reference_parameter = "inout {} {}",
+                                 .reference_use = "{}",
+                                 .reference_argument = "{}",
+                                 .block_field = "kr.{}",
+                                 .constants = "kr.constants",
+                                 .buffer = "kr.{}",
+                                 .shared = "{}",
+                                 .block_address = "kr_address",
+                                 .f64_suffix = "lf",
+                                 .unroll = "[[unroll]] ",
+                                 .reorders_floats = true,
+                                 .wraps_operation = is_unsafe_operation,
+                                 .wraps_conversion = is_unsafe_conversion,
+                                 .marks_coherence = true};
+  Printer printer(unit, syntax);
+  const Signature& signature = unit.linkage.signature;
+  std::string globals =
+      signature.spilled
+          ? formatted(
+                "layout(buffer_reference, buffer_reference_align = 8) readonly buffer kr_block {{\n{}"
+                "  u64 constants[];\n}};\n"
+                "layout(push_constant) uniform kr_spilled {{ kr_block kr; }};\n",
+                printer.block_members())
+          : formatted("layout(push_constant) uniform kr_block {{\n{}}} kr;\n", printer.block_members());
+  for (const Memory* shared : unit.linkage.shared) {
+    globals +=
+        formatted("shared {} {}[{}];\n", printer.storage_type(shared), printer.name(shared), shared->count());
+  }
+  const Target& target = unit.target;
+  if (target.preserves_special_f32) globals += preserve_special_values(32);
+  if (target.preserves_special_f64 && signature.uses_f64) globals += preserve_special_values(64);
+  return formatted(
+      "#version 460\n#define KR_LAVAPIPE {:d}\n#define KR_8_BIT_STORAGE {:d}\n#define KR_16_BIT_STORAGE "
+      "{:d}\n{}",
+      is_lavapipe(target), target.has_8_bit_storage, target.has_16_bit_storage,
+      printer.assemble(globals, formatted("void main() {{\n{}}}\n", printer.entry_calls())));
+}
+
+}  // namespace kernelry::dialect

@@ -1,0 +1,119 @@
+#include "compiler/frontend/frontend.hpp"
+
+#include "compiler/frontend/parser.hpp"
+#include "compiler/frontend/preprocessor.hpp"
+#include "compiler/passes/order.hpp"
+
+namespace kernelry::dialect {
+namespace {
+
+void check_workgroup_size(Dim3 size) {
+  const auto fits = [](std::int64_t threads) { return threads >= 1 && threads <= max_workgroup_threads; };
+  if (!fits(size.x) || !fits(size.y) || !fits(size.z) || !fits(size.product())) {
+    fail(ErrorCode::invalid_argument, "a workgroup has 1 to {} threads, not {} x {} x {}",
+         max_workgroup_threads, size.x, size.y, size.z);
+  }
+}
+
+/// What the library must know of the kernel and its target.
+void define_target(Preprocessor& preprocessor, const KernelSource& source, const Target& target) {
+  const auto define = [&](std::string_view name, std::int64_t value) {
+    preprocessor.define(name, std::to_string(value));
+  };
+  const bool is_cuda = target.language == Language::cuda || target.language == Language::hip;
+  const bool is_executor = target.language == Language::portable;
+  const bool is_glsl = target.language == Language::glsl;
+  define("GROUP_SIZE", source.workgroup_size.product());
+  define("SUBGROUP_SIZE", subgroup_size(source, target));
+  define("KR_EXECUTOR", is_executor);
+  define("KR_GLSL", is_glsl);
+  define("KR_NVIDIA", target.is_nvidia);
+  define("KR_AMPERE", target.is_ampere_or_later);
+  define("KR_F32_ATOMIC_ADD",
+         is_cuda || is_executor || (is_glsl ? target.has_f32_atomic_add : target.is_nvidia));
+  define("KR_F64_ATOMIC_ADD", is_cuda || is_executor);
+  define("KR_LOOP_LIMIT_STATUS", loop_limit_status);
+  define("INVALID_ARGUMENT", static_cast<int>(ErrorCode::invalid_argument));
+  define("INDEX_OUT_OF_RANGE", static_cast<int>(ErrorCode::index_out_of_range));
+  define("LAUNCH_FAILED", static_cast<int>(ErrorCode::launch_failed));
+}
+
+Location file_of(const KernelSource& source) {
+  return {source.file_name.empty() ? std::string_view("<source>") : source.file_name};
+}
+
+void parse(Program& program, const KernelSource& source, const Specialization& specialization, Entry entry) {
+  const Target& target = specialization.target;
+  Preprocessor preprocessor(source.headers, program.texts);
+  Parser parser(program, specialization.dtype, source.workgroup_size, target.language == Language::portable);
+
+  std::vector<Token> library;
+  if (entry != Entry::parameters) {
+    check_workgroup_size(source.workgroup_size);
+    define_target(preprocessor, source, target);
+    library = preprocessor.run("#include \"compiler/library/prelude.kr\"", {.in_library = true});
+    parser.parse_library(library);
+  }
+  // After the library, which they must not change.
+  for (const auto& [name, value] : source.defines) preprocessor.define(name, value);
+
+  if (entry == Entry::parameters)
+    return parser.select_parameters(preprocessor.run(source.parameters, {"<parameters>"}));
+  const Location file = file_of(source);
+  const std::vector<Token> tokens = preprocessor.run(source.source, file);
+  parser.parse_file(tokens);
+  if (entry == Entry::helper) parser.select_helper(source.entry_point, file);
+  if (entry == Entry::kernel) {
+    parser.select_kernel(source.entry_point, file);
+    parser.check_helpers(file.file);
+    if (target.loop_limit > 0) program.epilogue = parser.library_function("kr_check_loop_limit");
+  }
+}
+
+/// The tokens from the kernel of that name on; from the first kernel, for no name.
+std::span<const Token> from_kernel(std::span<const Token> tokens, std::string_view name) {
+  for (Cursor cursor(tokens); !cursor.at_end();) {
+    if (!cursor.next().is("kernel")) continue;
+    cursor.accept("void");
+    if (name.empty() || cursor.peek().is(name)) return tokens.last(cursor.remaining());
+  }
+  return {};
+}
+
+}  // namespace
+
+int subgroup_size(const KernelSource& source, const Target& target) {
+  return source.workgroup_size.product() % target.subgroup_size == 0 ? target.subgroup_size : 1;
+}
+
+std::optional<std::size_t> dtype_parameter(const KernelSource& source) {
+  const bool is_portable = source.language == Language::portable;
+  std::deque<std::string> texts;
+  Preprocessor preprocessor(source.headers, texts);
+  const std::vector<Token> tokens = reporting_rejections([&] {
+    if (is_portable) define_target(preprocessor, source, {});
+    for (const auto& [name, value] : source.defines) preprocessor.define(name, value);
+    return is_portable ? preprocessor.run(source.source, file_of(source))
+                       : preprocessor.run(source.parameters, {"<parameters>"});
+  });
+  std::size_t position = 0;
+  bool is_buffer = false;
+  for (const Token& token :
+       is_portable ? from_kernel(tokens, source.entry_point) : after_declarations(tokens)) {
+    if (token.is("{")) break;
+    if (token.is("T") && is_buffer) return position;
+    position += token.is(",");
+    is_buffer = token.is("in") || token.is("out") || token.is("inout") || (is_buffer && !token.is(","));
+  }
+  return {};
+}
+
+std::unique_ptr<Program> check(const KernelSource& source, const Specialization& specialization,
+                               Entry entry) {
+  auto program = std::make_unique<Program>(specialization.wide_index);
+  reporting_rejections([&] { parse(*program, source, specialization, entry); });
+  fix_order(*program);
+  return program;
+}
+
+}  // namespace kernelry::dialect

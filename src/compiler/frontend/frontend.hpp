@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "compiler/dialect.hpp"
+#include "compiler/ir/tree.hpp"
+
+namespace kernelry::dialect {
+
+/// What a check starts from: the source's kernel, a helper, a native kernel's parameters, or nothing.
+enum class Entry { kernel, helper, parameters, none };
+
+/// The source must outlive the program.
+std::unique_ptr<Program> check(const KernelSource& source, const Specialization& specialization, Entry entry);
+
+/// The width of the subgroups that a kernel sees: 1, unless they can all be full.
+int subgroup_size(const KernelSource& source, const Target& target);
+
+}  // namespace kernelry::dialect

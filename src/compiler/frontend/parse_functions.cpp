@@ -1,0 +1,208 @@
+// The file's level: helpers, kernels and their parameters, and the choice of an entry point.
+#include <algorithm>
+
+#include "compiler/frontend/parser.hpp"
+
+namespace kernelry::dialect {
+namespace {
+
+bool same_parameters(const Declaration& a, const Declaration& b) {
+  return std::equal(a.parameters.begin(), a.parameters.end(), b.parameters.begin(), b.parameters.end(),
+                    [](const auto& x, const auto& y) { return x.type == y.type && x.lengths == y.lengths; });
+}
+
+/// Whether only a call can tell what its parameters are.
+bool is_generic(const Declaration& declaration) {
+  return std::any_of(
+      declaration.parameters.begin(), declaration.parameters.end(), [](const DeclaredParameter& p) {
+        return p.type == nullptr || p.is_constexpr || (!p.lengths.empty() && p.lengths[0] == any_length);
+      });
+}
+
+}  // namespace
+
+void Parser::parse_library(std::span<const Token> tokens) { parse_file_scope(tokens, library_); }
+void Parser::parse_file(std::span<const Token> tokens) { parse_file_scope(tokens, file_); }
+
+void Parser::parse_file_scope(std::span<const Token> tokens, Scope& scope) {
+  state_ = {Cursor(tokens), &scope};
+  while (!cursor().at_end()) {
+    // C's habits mean nothing here, where every helper is private and inlined.
+    if (cursor().accept(";") || cursor().accept("static") || cursor().accept("inline")) continue;
+    if (cursor().accept("kernel")) {
+      cursor().accept("void");
+      const Declaration* kernel = parse_function(program_.types.none(), false);
+      if (kernel == nullptr) continue;
+      auto& names = program_.kernel_names;
+      if (std::find(names.begin(), names.end(), kernel->name.text) != names.end()) {
+        reject(kernel->name.where, "there is already a kernel {}", kernel->name);
+      }
+      names.emplace_back(kernel->name.text);
+      kernels_.push_back(kernel);
+      continue;
+    }
+    const bool is_primitive = &scope == &library_ && cursor().accept("extern");
+    if (!at_declaration())
+      reject(cursor().here(), "expected a kernel or a declaration, but found {}", cursor().peek());
+    if (at_type() && !cursor().peek().is("struct")) {
+      const Cursor start = cursor();
+      const Type* result = parse_type();
+      if (cursor().peek(1).is("(")) {
+        if (const Declaration* helper = parse_function(result, is_primitive)) add_overload(helper);
+        continue;
+      }
+      cursor() = start;
+    }
+    Block none;
+    parse_declaration(none);
+    cursor().expect(";");
+  }
+}
+
+/// Null for a prototype, which nothing needs: a body is parsed when it is called.
+Declaration* Parser::parse_function(const Type* result, bool is_primitive) {
+  Declaration declaration{.name = parse_name(), .result = result, .scope = state_.scope};
+  if (result != nullptr && !result->is_void()) value_type(result, {}, declaration.name.where);
+  cursor().expect("(");
+  declaration.parameters = parse_parameters(")");
+  if (cursor().accept(";")) {
+    if (!is_primitive) return nullptr;
+  } else {
+    declaration.body = cursor();
+    cursor().skip_group("{", "}");
+  }
+  return &declarations_.emplace_back(std::move(declaration));
+}
+
+std::vector<DeclaredParameter> Parser::parse_parameters(std::string_view close) {
+  std::vector<DeclaredParameter> parameters;
+  if (cursor().peek(1).is(close)) cursor().accept("void");
+  while (!cursor().accept(close)) {
+    if (!parameters.empty()) cursor().expect(",");
+    DeclaredParameter& parameter = parameters.emplace_back();
+    if (cursor().accept("in")) {
+      parameter.access = Access::in;
+    } else if (cursor().accept("out")) {
+      parameter.access = Access::out;
+    } else if (cursor().accept("inout")) {
+      parameter.access = Access::inout;
+    }
+    parameter.strided = cursor().accept("strided");
+    parameter.is_constexpr = cursor().accept("constexpr");
+    parameter.is_const = cursor().accept("const");
+    parameter.type = parse_type();
+    parameter.name = parse_name();
+    parameter.lengths = parse_lengths();
+  }
+  return parameters;
+}
+
+/// A user's helper joins the library's of its name, and wins a tie.
+void Parser::add_overload(const Declaration* declaration) {
+  const Token& name = declaration->name;
+  Expr set{
+      .kind = Expr::Kind::overloads, .type = program_.types.none(), .where = name.where, .name = name.text};
+  const Symbol* known = state_.scope->find(name.text);
+  if (known != nullptr && known->value != nullptr && known->value->kind == Expr::Kind::overloads) {
+    set.overloads = known->value->overloads;
+    state_.scope->symbols.erase(name.text);
+  }
+  for (const Declaration* other : set.overloads) {
+    if (other->scope == declaration->scope && same_parameters(*other, *declaration)) {
+      reject(name.where, "{} is already defined with these parameters, at {}", name, other->name.where);
+    }
+  }
+  set.overloads.insert(set.overloads.begin(), declaration);
+  declare(name, {.value = build_.add(std::move(set))});
+}
+
+/// Makes the buffers and values that a launch passes, and lists them in the program.
+Operands Parser::kernel_arguments(const std::vector<DeclaredParameter>& parameters) {
+  Operands arguments;
+  for (const DeclaredParameter& parameter : parameters) {
+    const Token& name = parameter.name;
+    if (parameter.lengths != Lengths{any_length}) {
+      if (parameter.access.value_or(Access::in) != Access::in || parameter.strided ||
+          parameter.is_constexpr) {
+        reject(name.where, "a kernel takes {} by value: a buffer is '{}[]'", name, name.text);
+      }
+      Variable* variable =
+          add_variable(name, value_type(parameter.type, parameter.lengths, name.where), false);
+      program_.parameters.emplace_back(variable);
+      arguments.push_back(build_.reference(variable, name.where));
+      continue;
+    }
+    if (!parameter.access) reject(name.where, "the buffer {} must be 'in', 'out' or 'inout'", name);
+    if (parameter.type == nullptr || !parameter.type->dtype) {
+      reject(name.where, "a buffer holds a dtype, such as f32 or i64, not {}",
+             parameter.type ? parameter.type->name : "auto");
+    }
+    const Memory* buffer = &program_.memories.emplace_back(Memory{.name = name.text,
+                                                                  .element = parameter.type,
+                                                                  .access = *parameter.access,
+                                                                  .strided = parameter.strided});
+    program_.parameters.emplace_back(buffer);
+    arguments.push_back(refer_to(buffer, name.where));
+  }
+  return arguments;
+}
+
+Operands Parser::typical_arguments(const Declaration& declaration) {
+  Operands arguments;
+  for (const DeclaredParameter& parameter : declaration.parameters) {
+    const Location& where = parameter.name.where;
+    arguments.push_back(build_.zero(value_type(parameter.type, parameter.lengths, where), where));
+  }
+  return arguments;
+}
+
+void Parser::select_kernel(std::string_view name, const Location& file) {
+  const auto& names = program_.kernel_names;
+  if (names.empty()) reject(file, "the source has no kernel");
+  if (name.empty() && names.size() > 1)
+    reject(file, "name an entry point: the kernels are {}", joined(names));
+  const auto found = name.empty() ? names.begin() : std::find(names.begin(), names.end(), name);
+  if (found == names.end()) reject(file, "there is no kernel '{}': the kernels are {}", name, joined(names));
+  const Declaration& kernel = *kernels_[found - names.begin()];
+  program_.entry = instantiate(kernel, kernel_arguments(kernel.parameters), false);
+}
+
+void Parser::select_helper(std::string_view name, const Location& file) {
+  const Symbol* symbol = file_.find(name);
+  if (symbol == nullptr || symbol->value == nullptr || symbol->value->overloads.empty() ||
+      !symbol->value->overloads[0]->body) {
+    reject(file, "there is no helper '{}'", name);
+  }
+  const Declaration& helper = *symbol->value->overloads[0];
+  program_.entry = instantiate(helper, typical_arguments(helper), false);
+}
+
+std::span<const Token> after_declarations(std::span<const Token> tokens) {
+  const auto last =
+      std::find_if(tokens.rbegin(), tokens.rend(), [](const Token& token) { return token.is(";"); });
+  return {last.base(), tokens.end()};
+}
+
+void Parser::select_parameters(std::span<const Token> tokens) {
+  const std::span<const Token> parameters = after_declarations(tokens);
+  std::vector<Token> declarations(tokens.begin(), parameters.begin());
+  declarations.push_back(tokens.back());
+  parse_file(declarations);
+  state_.cursor = Cursor(parameters);
+  kernel_arguments(parse_parameters(tokens.back().text));
+}
+
+void Parser::check_helpers(std::string_view file) {
+  for (const Declaration& declaration : declarations_) {
+    const bool is_kernel = std::find(kernels_.begin(), kernels_.end(), &declaration) != kernels_.end();
+    if (declaration.name.where.file == file && declaration.body && !is_kernel && !is_generic(declaration)) {
+      instantiate(declaration, typical_arguments(declaration), false);
+    }
+  }
+}
+
+const Function* Parser::library_function(std::string_view name) {
+  return instantiate(*library_.find(name)->value->overloads[0], {}, false);
+}
+
+}  // namespace kernelry::dialect

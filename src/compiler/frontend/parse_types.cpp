@@ -1,0 +1,109 @@
+#include <algorithm>
+
+#include "compiler/frontend/parser.hpp"
+
+namespace kernelry::dialect {
+
+bool Parser::at_type(std::size_t ahead) {
+  const Token& token = cursor().peek(ahead);
+  if (token.is("auto") || token.is("struct") || token.is("typeof")) return true;
+  const Symbol* symbol = token.is_identifier() ? state_.scope->find(token.text) : nullptr;
+  return symbol != nullptr && symbol->type != nullptr;
+}
+
+/// Null for `auto`.
+const Type* Parser::parse_type() {
+  const Nesting nesting(depth_, cursor().here());
+  if (!at_type()) reject(cursor().here(), "expected a type, but found {}", cursor().peek());
+  const Token& token = cursor().next();
+  if (token.is("auto")) return nullptr;
+  if (token.is("struct")) return parse_struct();
+  if (token.is("typeof")) {
+    cursor().expect("(");
+    const Type* type = parse_type_or_expression();
+    cursor().expect(")");
+    return type;
+  }
+  if (cursor().peek().is("*"))
+    reject(cursor().here(), "there are no pointers: a buffer is 'in {} x[]'", token.text);
+  return state_.scope->find(token.text)->type;
+}
+
+const Type* Parser::parse_type_or_expression() {
+  const Location where = cursor().here();
+  if (at_type() && (!cursor().peek(1).is("(") || cursor().peek().is("typeof"))) {
+    const Type* type = parse_type();
+    if (type == nullptr) reject(where, "'auto' cannot stand here");
+    return type;
+  }
+  const Expr* value = parse_expression();
+  return value->kind == Expr::Kind::memory ? value->memory->element : build_.settle(value)->type;
+}
+
+const Type* Parser::parse_struct() {
+  if (at_type() && !cursor().peek(1).is("{")) return parse_type();
+  const Location where = cursor().here();
+  const Token* name = cursor().peek().is("{") ? nullptr : &parse_name();
+  cursor().expect("{");
+  std::vector<Member> members;
+  while (!cursor().accept("}")) {
+    const Type* type = parse_type();
+    do {
+      const Token& member = parse_name();
+      if (std::ssize(members) == max_value_scalars)
+        reject(where, "this struct holds more than {} numbers", max_value_scalars);
+      if (std::any_of(members.begin(), members.end(),
+                      [&](const Member& other) { return member.is(other.name); })) {
+        reject(member.where, "the struct already has a member {}", member);
+      }
+      members.push_back({member.text, value_type(type, parse_lengths(), member.where)});
+    } while (cursor().accept(","));
+    cursor().expect(";");
+  }
+  if (members.empty()) reject(where, "a struct needs a member");
+  const Type* type =
+      value_type(program_.types.structure(std::string(name ? name->text : "struct"), members), {}, where);
+  if (name != nullptr) declare(*name, {.type = type});
+  return type;
+}
+
+Lengths Parser::parse_lengths() {
+  Lengths lengths;
+  while (cursor().accept("[")) {
+    if (lengths.empty() && cursor().accept("]")) {
+      lengths.push_back(any_length);
+      continue;
+    }
+    const Expr* length = parse_expression();
+    lengths.push_back(build_.constant_integer(length, "an array's length"));
+    if (lengths.back() < 1 || lengths.back() > max_shared_scalars) {
+      reject(length->where, "an array's length must be from 1 to {}, not {}", max_shared_scalars,
+             lengths.back());
+    }
+    cursor().expect("]");
+  }
+  return lengths;
+}
+
+/// The type of a variable, member or parameter, which must be able to hold it.
+const Type* Parser::value_type(const Type* element, const Lengths& lengths, const Location& where) {
+  if (element == nullptr) reject(where, "'auto' cannot stand here");
+  if (element->is_void()) reject(where, "a value cannot be void");
+  if (element->kind == Type::Kind::narrow) {
+    reject(where, "only a buffer holds {}: compute in {}, or in 'real' for a buffer of T", element,
+           element->element);
+  }
+  const auto checked = [&](const Type* type) {
+    if (type->scalars > max_value_scalars)
+      reject(where, "{} holds more than {} numbers", type, max_value_scalars);
+    if (type->depth > max_nesting) reject(where, "this type is nested more than {} deep", max_nesting);
+    return type;
+  };
+  for (auto length = lengths.rbegin(); length != lengths.rend(); ++length) {
+    if (*length == any_length) reject(where, "this array needs a length");
+    element = checked(program_.types.array(element, *length));
+  }
+  return checked(element);
+}
+
+}  // namespace kernelry::dialect

@@ -1,0 +1,192 @@
+// Parses and checks in one pass. A helper's body is skipped where it is declared, and parsed anew for each
+// set of argument types that calls it. The methods are spread over the parse_*.cpp files.
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "compiler/frontend/builder.hpp"
+#include "compiler/frontend/cursor.hpp"
+
+namespace kernelry::dialect {
+
+/// What a name stands for: a type or an expression.
+struct Symbol {
+  const Type* type = nullptr;
+  const Expr* value = nullptr;
+};
+
+struct Scope {
+  const Scope* outer = nullptr;
+  std::unordered_map<std::string_view, Symbol> symbols;
+
+  const Symbol* find(std::string_view name) const {
+    const auto found = symbols.find(name);
+    return found != symbols.end() ? &found->second : outer != nullptr ? outer->find(name) : nullptr;
+  }
+};
+
+using Lengths = std::vector<std::int64_t>;
+/// The first length of `x[]`.
+inline constexpr std::int64_t any_length = -1;
+
+struct DeclaredParameter {
+  Token name;
+  /// Null for `auto`.
+  const Type* type = nullptr;
+  Lengths lengths;
+  std::optional<Access> access;
+  bool is_const = false;
+  bool is_constexpr = false;
+  bool strided = false;
+};
+
+/// A helper, kernel or primitive, before it meets its arguments.
+struct Declaration {
+  Token name;
+  /// Null for `auto`.
+  const Type* result = nullptr;
+  std::vector<DeclaredParameter> parameters;
+  /// A primitive has none.
+  std::optional<Cursor> body;
+  const Scope* scope = nullptr;
+};
+
+/// A native kernel's parameters, without the structs and typedefs that may come first.
+std::span<const Token> after_declarations(std::span<const Token> tokens);
+
+class Parser {
+public:
+  Parser(Program& program, DType dtype, Dim3 workgroup_size, bool checks_each_axis);
+
+  /// The tokens must outlive the parser.
+  void parse_library(std::span<const Token> tokens);
+  void parse_file(std::span<const Token> tokens);
+
+  // Each of these sets the program's entry.
+  void select_kernel(std::string_view name, const Location& file);
+  void select_helper(std::string_view name, const Location& file);
+  void select_parameters(std::span<const Token> tokens);
+
+  /// Checks the helpers of a file that nothing has called, where their declarations say enough.
+  void check_helpers(std::string_view file);
+  const Function* library_function(std::string_view name);
+
+private:
+  /// Where the parser stands. A call sets it aside to parse the helper.
+  struct State {
+    Cursor cursor;
+    Scope* scope = nullptr;
+    Function* function = nullptr;
+    int loops = 0;
+    int returns = 0;
+  };
+
+  /// A block's names, for as long as it lives.
+  class InnerScope {
+  public:
+    explicit InnerScope(State& state) : state_(state), previous_(state.scope), scope_{previous_} {
+      state.scope = &scope_;
+    }
+    ~InnerScope() { state_.scope = previous_; }
+    InnerScope(const InnerScope&) = delete;
+    InnerScope& operator=(const InnerScope&) = delete;
+
+  private:
+    State& state_;
+    Scope* previous_;
+    Scope scope_;
+  };
+
+  Cursor& cursor() { return state_.cursor; }
+  const Type* type_of(ScalarType scalar) const { return program_.types.of(scalar); }
+
+  // parse_types.cpp
+  bool at_type(std::size_t ahead = 0);
+  const Type* parse_type();
+  const Type* parse_struct();
+  const Type* parse_type_or_expression();
+  Lengths parse_lengths();
+  const Type* value_type(const Type* element, const Lengths& lengths, const Location& where);
+
+  // parse_declarations.cpp
+  const Token& parse_name();
+  void declare(const Token& name, Symbol symbol);
+  Variable* add_variable(const Token& name, const Type* type, bool is_const);
+  const Expr* refer_to(const Memory* memory, const Location& where);
+  bool at_declaration();
+  void parse_declaration(Block& block);
+  void parse_shared();
+  void parse_variable(const Type* declared, bool is_const, Block& block);
+  const Expr* parse_initializer(const Type* type);
+  Operands parse_items(const std::function<const Type*(std::size_t)>& type_of_item);
+  void parse_static_assert();
+
+  // parse_functions.cpp
+  void parse_file_scope(std::span<const Token> tokens, Scope& scope);
+  Declaration* parse_function(const Type* result, bool is_primitive);
+  std::vector<DeclaredParameter> parse_parameters(std::string_view close);
+  void add_overload(const Declaration* declaration);
+  Operands kernel_arguments(const std::vector<DeclaredParameter>& parameters);
+  Operands typical_arguments(const Declaration& declaration);
+
+  // parse_calls.cpp
+  const Expr* call(const Expr* callee, Operands arguments, const Location& where);
+  const Expr* call_library(std::string_view name, Operands arguments, const Location& where);
+  const Declaration& choose(const Expr* callee, const Operands& arguments, const Location& where);
+  std::optional<int> match(const DeclaredParameter& parameter, const Expr* argument);
+  const Function* instantiate(const Declaration& declaration, const Operands& arguments,
+                              bool binds_constants);
+  void parse_body(const Declaration& declaration, const Operands& arguments, bool binds_constants,
+                  Function& function);
+
+  // parse_statements.cpp
+  void parse_statement(Block& block);
+  void skip_statement();
+  Block parse_nested();
+  void parse_block(Block& block);
+  void parse_if(Block& block);
+  void parse_loop(Block& block);
+  void parse_return(Block& block);
+  void parse_simple_statements(Block& block);
+  Statement parse_simple_statement(Block& block);
+  Statement parse_pack();
+  Statement assign(const Expr* target, const Expr* value);
+  void mark_written(const Expr* target);
+  const Expr* parse_condition();
+
+  // parse_expressions.cpp
+  const Expr* parse_expression();
+  const Expr* parse_binary(int lowest);
+  const Expr* parse_unary();
+  const Expr* parse_postfix();
+  const Expr* parse_primary();
+  const Expr* parse_element(const Expr* memory);
+  const Expr* parse_member(const Expr* structure);
+  Operands parse_arguments();
+  const Expr* element(const Expr* memory, const Expr* index, const Type* type, const Location& where);
+
+  // parse_builtins.cpp
+  const Expr* parse_builtin(const Token& name);
+  const Expr* parse_type_query(const Token& name);
+  const Expr* builtin_call(const Token& name, Operands arguments);
+  const Expr* library_builtin(const Token& name, const Operands& arguments);
+  const Expr* map_scalars(const Expr* helper, const Expr* value, const Expr* extra);
+
+  Program& program_;
+  Dim3 workgroup_size_;
+  bool checks_each_axis_;
+  Builder build_;
+  Scope library_;
+  Scope file_{&library_};
+  State state_{Cursor({})};
+  int depth_ = 0;
+  std::size_t tokens_parsed_ = 0;
+  std::deque<Declaration> declarations_;
+  std::vector<const Declaration*> kernels_;
+
+  /// By the declaration's address, and then what each argument binds. Null while it is being parsed.
+  std::map<std::vector<std::uint64_t>, const Function*> instances_;
+};
+
+}  // namespace kernelry::dialect

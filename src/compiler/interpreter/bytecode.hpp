@@ -1,0 +1,125 @@
+// A program as the executor runs it: calls inlined, aggregates split into scalars, and control flow turned
+// into masks. A register holds one scalar for every thread of a workgroup.
+#pragma once
+
+#include <bitset>
+#include <memory>
+#include <mutex>
+
+#include "compiler/interpreter/vector_ops.hpp"
+#include "compiler/passes/linkage.hpp"
+
+namespace kernelry::dialect {
+
+/// Negative registers are presets.
+using Register = std::int32_t;
+
+struct Preset {
+  /// `active` is the mask of the lanes that hold a thread.
+  enum class Source : std::uint8_t { active, constant, block, thread, group };
+
+  Source source;
+  ScalarType type;
+  /// The constant's bits, the offset in the block, or the axis.
+  Bits detail = 0;
+
+  // NOLINTNEXTLINE(modernize-use-nullptr): the 0 is in code that the compiler writes
+  friend auto operator<=>(const Preset&, const Preset&) = default;
+};
+
+inline constexpr Register active_lanes = -1;
+
+enum class AtomicOp : std::uint8_t { add, min, max, cas };
+
+struct Instruction {
+  /// Indices, in `a`, are i64. All but `vector` and `jump` act only on the lanes of the mask.
+  enum class Code : std::uint8_t {
+    vector,         // result = vector(a, b, c)
+    jump,           // to `operand`
+    jump_if_idle,   // to `operand`, if the mask is empty
+    check,          // faults unless 0 <= a < operand; the message may show b
+    barrier,        // faults unless the mask is full
+    shuffle,        // result = a of lane b in the subgroup
+    gather,         // result = tables[operand + a]
+    scatter,        // tables[operand + a] = b
+    load_shared,    // result = cell operand + a
+    store_shared,   // cell operand + a = b
+    atomic_shared,  // result = atomic(cell operand + a, b, c)
+    load,           // result = scalar `operand` from element a of the buffer
+    store,          // that scalar = b
+    atomic,         // result = atomic(element a of the buffer, b, c)
+  };
+
+  Code code = Code::vector;
+  ScalarType type = ScalarType::u32;
+  AtomicOp atomic = AtomicOp::add;
+  VectorOp vector = nullptr;
+  Register result = active_lanes;
+  Register a = active_lanes;
+  Register b = active_lanes;
+  Register c = active_lanes;
+  Register mask = active_lanes;
+  std::int32_t operand = 0;
+  std::int32_t buffer = 0;
+  /// Into Bytecode::faults.
+  std::int32_t fault = 0;
+};
+
+struct Fault {
+  ErrorCode code;
+  std::string where;
+  /// Its {} stands for the index.
+  std::string message;
+};
+
+struct BufferInfo {
+  std::uint32_t block_offset;
+  Transfer transfer;
+};
+
+/// A parameter or the result of a HostFunction.
+struct Port {
+  std::vector<Register> registers;
+  ScalarType type;
+  Access access;
+};
+
+class Machine;
+
+struct Bytecode {
+  Bytecode();
+  ~Bytecode();
+
+  std::vector<Instruction> instructions;
+  std::vector<Preset> presets;
+  Register register_count = 0;
+  /// The registers of arrays that are indexed at run time.
+  std::vector<Register> tables;
+  std::vector<Fault> faults;
+  std::vector<BufferInfo> buffers;
+  std::vector<Port> ports;
+  std::int64_t shared_cells = 0;
+  std::size_t threads = 0;
+  std::size_t subgroup_size = 1;
+  /// A formula's first steps, whose results are the same for every element.
+  std::size_t fixed_steps = 0;
+  /// A formula's output that only its last step writes, and that may therefore be an input's memory.
+  std::optional<Register> last_output;
+
+  /// Machines whose constants are already in place, kept between runs.
+  mutable std::mutex idle_mutex;
+  mutable std::vector<std::unique_ptr<Machine>> idle;
+};
+
+/// A kernel takes its arguments from the block, and a helper takes them through ports.
+std::unique_ptr<Bytecode> lower_kernel(const Program& program, const Linkage& linkage, int subgroup_size);
+std::unique_ptr<Bytecode> lower_helper(const Program& program, const Linkage& linkage, std::size_t lanes);
+
+using PortSet = std::bitset<64>;
+
+/// Whether a helper is only vector steps, from inputs to outputs.
+bool is_formula(const Bytecode& code);
+/// The formula in fewer steps and registers, given the inputs that have one value for every element.
+std::unique_ptr<Bytecode> straighten(const Bytecode& code, PortSet repeated);
+
+}  // namespace kernelry::dialect

@@ -1,0 +1,305 @@
+#include <algorithm>
+
+#include "compiler/interpreter/lowering.hpp"
+
+namespace kernelry::dialect {
+namespace {
+
+using Kind = Expr::Kind;
+constexpr ScalarType wide = ScalarType::i64;
+
+bool divides_integers(const Expr& expr) {
+  return expr.kind == Kind::operation && (expr.op == Op::divide || expr.op == Op::remainder) &&
+         expr.type->is_integer() && !expr.operands[1]->is_constant();
+}
+
+/// Whether lanes that are off can compute it too, at little cost and with no fault.
+bool is_harmless(const Expr* expr) {
+  const bool is_risky = expr->memory != nullptr || expr->kind == Kind::item || expr->kind == Kind::call ||
+                        expr->has_effects || divides_integers(*expr);
+  return !is_risky && std::all_of(expr->operands.begin(), expr->operands.end(), is_harmless);
+}
+
+/// Whether it is the dialect's own, and gives a scalar.
+bool is_library_formula(const Function& function) {
+  const Expr* last = function.body.empty() ? nullptr : function.body.back().value;
+  return function.result->is_scalar() && last != nullptr && last->where.in_library;
+}
+
+bool in_buffer(const Expr* expr) { return expr->kind == Kind::element && !expr->memory->is_shared; }
+
+}  // namespace
+
+Register Lowering::compute(VectorOp op, Register a, Register b, Register c) {
+  const Register result = allocate(1)[0];
+  emit({.vector = op, .result = result, .a = a, .b = b, .c = c});
+  return result;
+}
+
+Register Lowering::compute(Op op, ScalarType type, Register a, Register b) {
+  return compute(ops_.operation(op, type), a, b);
+}
+
+Register Lowering::index(const Expr* subscript) {
+  return compute(ops_.conversion(wide, subscript->type->scalar), evaluate(subscript)[0]);
+}
+
+void Lowering::check(Register value, std::int64_t limit, Register shown, std::int32_t fault) {
+  emit({.code = Code::check,
+        .a = value,
+        .b = shown,
+        .operand = static_cast<std::int32_t>(limit),
+        .fault = fault});
+}
+
+Value Lowering::evaluate(const Expr* expr) {
+  count_visit();
+  const auto operand = [&](std::size_t i) { return evaluate(expr->operands[i])[0]; };
+  switch (expr->kind) {
+    case Kind::constant: return {constant(expr->type->scalar, expr->bits)};
+    case Kind::operation: {
+      const ScalarType type = expr->operands[0]->type->scalar;
+      const Register left = operand(0);
+      const Register right = is_unary(expr->op) ? left : operand(1);
+      if (divides_integers(*expr)) {
+        const Register is_zero =
+            compute(ops_.conversion(wide, flag), compute(Op::equal, type, right, constant(type, 0)));
+        check(is_zero, 1, is_zero,
+              add_fault(ErrorCode::launch_failed, expr->where, "an integer is divided by zero"));
+      }
+      return {compute(expr->op, type, left, right)};
+    }
+    case Kind::convert:
+      return {compute(ops_.conversion(expr->type->scalar, expr->operands[0]->type->scalar), operand(0))};
+    case Kind::bit_cast: return {operand(0)};
+    case Kind::select: return evaluate_select(*expr);
+    case Kind::call: return evaluate_call(*expr);
+    case Kind::primitive: return evaluate_primitive(*expr);
+    case Kind::atomic: return evaluate_atomic(*expr);
+    case Kind::assignment: assign(expr->operands[0], expr->operands[1]); return {};
+    case Kind::sequence: {
+      Value last;
+      for (const Expr* step : expr->operands) last = evaluate(step);
+      return last;
+    }
+    case Kind::construct: {
+      Value value;
+      for (const Expr* part : expr->operands) {
+        const Value scalars = evaluate(part);
+        value.insert(value.end(), scalars.begin(), scalars.end());
+      }
+      if (value.empty()) value.resize(expr->type->scalars, constant(ScalarType::u64, 0));
+      return value;
+    }
+    default: break;
+  }
+  if (!in_buffer(expr)) return read(locate(expr));
+  Instruction load = buffer_access(*expr);
+  load.code = Code::load;
+  Value value = allocate(expr->type->scalars);
+  for (const Register result : value) {
+    load.result = result;
+    emit(load);
+    ++load.operand;
+  }
+  return value;
+}
+
+Value Lowering::evaluate_select(const Expr& expr) {
+  Register test = evaluate(expr.operands[0])[0];
+  // A side may change the variable that is the test.
+  if (expr.has_effects) test = compute(ops_.conversion(flag, flag), test);
+  std::array<Value, 2> sides;
+  for (const int i : {0, 1}) {
+    const Expr* side = expr.operands[i + 1];
+    if (is_harmless(side)) {
+      sides[i] = evaluate(side);
+      continue;
+    }
+    const Register chosen = i == 0 ? test : compute(Op::logical_not, flag, test);
+    under_mask(compute(Op::bit_and, flag, mask(), chosen), [&] { sides[i] = evaluate(side); });
+  }
+  Value value;
+  for (const Type* scalar : scalars_of(expr.type)) {
+    value.push_back(
+        compute(ops_.select(scalar->scalar), test, sides[0][value.size()], sides[1][value.size()]));
+  }
+  return value;
+}
+
+Value Lowering::evaluate_call(const Expr& expr) {
+  std::vector<Value> arguments;
+  std::vector<std::pair<Place, Value>> written;
+  for (const Variable* parameter : expr.function->parameters) {
+    const Expr* argument = expr.operands[arguments.size()];
+    if (parameter->access == Access::in) {
+      arguments.push_back(evaluate(argument));
+      continue;
+    }
+    const Place place = locate(argument);
+    arguments.push_back(read(place));
+    // An item chosen at run time was gathered into a copy.
+    if (place.dynamic_offset) written.emplace_back(place, arguments.back());
+  }
+  if (is_library_formula(*expr.function)) {
+    if (const VectorOp op = ops_.shortcut(expr.function->name, expr.type->scalar))
+      return {compute(op, arguments.front()[0], arguments.back()[0])};
+  }
+  const Location outer = std::exchange(caller_, expr.where.in_library ? caller_ : expr.where);
+  Value result = call(*expr.function, arguments);
+  caller_ = outer;
+  for (const auto& [place, value] : written) write(place, value, next_register_);
+  return result;
+}
+
+Value Lowering::evaluate_primitive(const Expr& expr) {
+  const std::string_view name = expr.name;
+  if (name == "kr_thread") return {preset(Preset::Source::thread, ScalarType::u32, 0)};
+  if (name.starts_with("kr_group_"))
+    return {preset(Preset::Source::group, ScalarType::u32, name.back() - '0')};
+  if (expr.is_barrier()) {
+    emit({.code = Code::barrier,
+          .fault = add_fault(ErrorCode::launch_failed, expr.where,
+                             "only {} of the group's threads reach this barrier")});
+    return {};
+  }
+  std::array<Register, 3> operands{active_lanes, active_lanes, active_lanes};
+  for (std::size_t i = 0; i < expr.operands.size(); ++i) operands[i] = evaluate(expr.operands[i])[0];
+  if (name == "kr_check_index") {
+    const std::int64_t length = from_bits<std::int64_t>(expr.operands[1]->bits);
+    check(operands[0], length, operands[0],
+          add_fault(ErrorCode::index_out_of_range, expr.where,
+                    formatted("index {{}} is outside an axis of {}", length)));
+    return {};
+  }
+  if (name.starts_with("kr_shuffle")) {
+    const Register thread = preset(Preset::Source::thread, ScalarType::u32, 0);
+    const Register lane =
+        name == "kr_shuffle" ? operands[1] : compute(Op::bit_xor, ScalarType::u32, thread, operands[1]);
+    const Register result = allocate(1)[0];
+    emit({.code = Code::shuffle, .result = result, .a = operands[0], .b = lane});
+    return {result};
+  }
+  const VectorOp op = ops_.primitive(name, expr.type->scalar);
+  if (op == nullptr)
+    fail(ErrorCode::compile_failed, "{}: the CPU has no {} of {}", expr.where, name, expr.type);
+  return {compute(op, operands[0], operands[1], operands[2])};
+}
+
+Value Lowering::evaluate_atomic(const Expr& expr) {
+  Instruction atomic =
+      expr.memory->is_shared ? place_access(locate(&expr), {}, Code::atomic_shared) : buffer_access(expr);
+  if (!expr.memory->is_shared) atomic.code = Code::atomic;
+  atomic.type = expr.type->scalar;
+  atomic.atomic = expr.name == "add"   ? AtomicOp::add
+                  : expr.name == "min" ? AtomicOp::min
+                  : expr.name == "max" ? AtomicOp::max
+                                       : AtomicOp::cas;
+  atomic.b = evaluate(expr.operands[1])[0];
+  atomic.c = atomic.atomic == AtomicOp::cas ? evaluate(expr.operands[2])[0] : atomic.b;
+  atomic.result = allocate(1)[0];
+  emit(atomic);
+  return {atomic.result};
+}
+
+Lowering::Place Lowering::locate(const Expr* expr) {
+  if (expr->kind == Kind::variable) {
+    const Slot& slot = variables_.at(expr->variable);
+    return {expr->type, slot.value, slot.home_mask};
+  }
+  const bool is_shared = expr->memory != nullptr && expr->memory->is_shared;
+  if (expr->kind != Kind::part && expr->kind != Kind::item && !is_shared) return {expr->type, evaluate(expr)};
+
+  Place place = is_shared ? Place{.offset = first_cells_.at(expr->memory)} : locate(expr->operands[0]);
+  if (expr->kind == Kind::part) {
+    place.offset += place.type->scalars_before(static_cast<std::int64_t>(expr->bits));
+  } else {
+    const std::int64_t length = is_shared ? expr->memory->count() : place.type->length;
+    const std::string array =
+        is_shared ? formatted("'{}', which has {} elements", expr->memory->name, length) : place.type->name;
+    Register offset = index(expr->operands[is_shared ? 0 : 1]);
+    check(offset, length, offset,
+          add_fault(ErrorCode::index_out_of_range, expr->where, "index {} is outside " + array));
+    if (expr->type->scalars > 1)
+      offset = compute(Op::multiply, wide, offset, constant(wide, expr->type->scalars));
+    place.dynamic_offset =
+        place.dynamic_offset ? compute(Op::add, wide, *place.dynamic_offset, offset) : offset;
+  }
+  place.type = expr->type;
+  return place;
+}
+
+/// For the place's first scalar. Each next one is at the next operand.
+Instruction Lowering::place_access(const Place& place, Code in_registers, Code in_shared) {
+  const bool is_shared = place.whole.empty();
+  const auto operand = static_cast<std::int32_t>(place.offset + (is_shared ? 0 : std::ssize(code_->tables)));
+  code_->tables.insert(code_->tables.end(), place.whole.begin(), place.whole.end());
+  return {.code = is_shared ? in_shared : in_registers, .a = *place.dynamic_offset, .operand = operand};
+}
+
+Instruction Lowering::buffer_access(const Expr& access) {
+  const Register first = index(access.operands[0]);
+  if (access.type->is_array()) {
+    const std::int64_t length = access.type->length;
+    check(compute(Op::bit_and, wide, first, constant(wide, length - 1)), 1, first,
+          add_fault(ErrorCode::launch_failed, access.where,
+                    formatted("a pack of {} cannot start at index {{}}", length)));
+  }
+  const auto& buffers = linkage_.buffers;
+  const auto found = std::find_if(buffers.begin(), buffers.end(),
+                                  [&](const auto& each) { return each.first == access.memory; });
+  return {.a = first,
+          .buffer = static_cast<std::int32_t>(found - buffers.begin()),
+          .fault = add_fault(ErrorCode::index_out_of_range, access.where,
+                             formatted("index {{}} is outside '{}'", access.memory->name))};
+}
+
+Value Lowering::read(const Place& place) {
+  if (!place.dynamic_offset)
+    return {place.whole.begin() + place.offset, place.whole.begin() + place.offset + place.type->scalars};
+  Instruction load = place_access(place, Code::gather, Code::load_shared);
+  Value value;
+  for (const Type* scalar : scalars_of(place.type)) {
+    load.type = scalar->scalar;
+    load.result = value.emplace_back(allocate(1)[0]);
+    emit(load);
+    ++load.operand;
+  }
+  return value;
+}
+
+void Lowering::write(const Place& place, const Value& value, Register first_temporary) {
+  if (!place.dynamic_offset)
+    return move(read(place), value, place.type, place.home_mask != mask(), first_temporary);
+  Instruction store = place_access(place, Code::scatter, Code::store_shared);
+  const auto scalars = scalars_of(place.type);
+  for (std::size_t i = 0; i < value.size(); ++i, ++store.operand) {
+    store.type = scalars[i]->scalar;
+    store.b = value[i];
+    emit(store);
+  }
+}
+
+void Lowering::assign(const Expr* target, const Expr* source) {
+  const Register first_temporary = next_register_;
+  Value value = evaluate(source);
+  if (in_buffer(target)) {
+    Instruction store = buffer_access(*target);
+    store.code = Code::store;
+    for (const Register scalar : value) {
+      store.b = scalar;
+      emit(store);
+      ++store.operand;
+    }
+    return;
+  }
+  // `p = Pair(p.second, p.first)` must read both before it writes either.
+  if (source->kind == Kind::construct) {
+    const Value copy = allocate(std::ssize(value));
+    move(copy, value, source->type, false, next_register_);
+    value = copy;
+  }
+  write(locate(target), value, first_temporary);
+}
+
+}  // namespace kernelry::dialect

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "compiler/interpreter/bytecode.hpp"
+#include "compiler/interpreter/interpreter.hpp"
+
+namespace kernelry::dialect {
+
+/// The registers and shared memory of one workgroup, and the loop that runs bytecode on them.
+class Machine {
+public:
+  /// Returns the machine to its bytecode.
+  struct Release {
+    void operator()(Machine* machine) const;
+  };
+  static std::unique_ptr<Machine, Release> acquire(const Bytecode& code);
+
+  explicit Machine(const Bytecode& code);
+
+  void set_arguments(std::span<const std::byte> block, std::span<const Bounds> buffers);
+  void set_group(Dim3 group);
+  void set_thread_count(std::size_t threads);
+  void run(std::size_t first_step = 0);
+
+  template <class T = void>
+  T* lanes(Register index) {
+    return static_cast<T*>(registers_[index]);
+  }
+  /// Makes the memory the register's lanes. Null gives it back its own.
+  void place(Register index, void* memory) {
+    registers_[index] = memory != nullptr ? memory : first_register_ + index * stride_;
+  }
+  /// A register that the bytecode leaves alone.
+  void* spare() { return lanes(code_.register_count); }
+  std::size_t lane_count() const { return lane_count_; }
+
+private:
+  /// A buffer, in scalars from its first element.
+  struct View {
+    std::byte* first;
+    std::int64_t begin;
+    std::int64_t end;
+  };
+
+  void fill(std::size_t preset, Bits bits);
+  template <class Action>
+  void for_active(const Instruction& step, Action action);
+  [[noreturn]] void raise(const Instruction& step, std::int64_t shown) const;
+  std::byte* locate(const Instruction& step, std::int64_t index) const;
+  template <class Word>
+  void move_scalars(const Instruction& step);
+  void move_buffer(const Instruction& step);
+  template <class T>
+  void run_atomic(const Instruction& step);
+
+  const Bytecode& code_;
+  const VectorOps& ops_ = vector_ops();
+  std::ptrdiff_t stride_;
+  std::vector<std::byte> storage_;
+  std::byte* first_register_;
+  std::vector<void*> places_;
+  /// Register 0's entry in places_.
+  void** registers_;
+  std::vector<Bits> shared_;
+  std::vector<View> views_;
+  std::size_t threads_ = 0;
+  std::size_t lane_count_ = 0;
+};
+
+}  // namespace kernelry::dialect

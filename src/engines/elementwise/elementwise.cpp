@@ -1,0 +1,102 @@
+#include "engines/elementwise/elementwise.hpp"
+
+#include <algorithm>
+
+#include "backends/cpu/parallel.hpp"
+#include "compiler/interpreter/interpreter.hpp"
+#include "engines/host_blocks.hpp"
+#include "runtime/device/cpu_forms.hpp"
+
+namespace kernelry {
+namespace {
+
+const Tunable group_threads("elementwise threads", {256, 128, 512});
+
+BuiltinKernel::Description describe(const Elementwise::Description& function) {
+  std::vector<std::string> parameters;
+  std::vector<std::string> arguments;
+  const auto add = [&](std::string_view list, std::string_view access, std::string_view suffix) {
+    for (const OperandName& operand : parse_operands(list)) {
+      parameters.push_back(formatted("{}{} {}", access, operand.value_type, operand.name));
+      arguments.push_back(formatted("{}{}", operand.name, suffix));
+    }
+  };
+  add(function.inputs, "", "_pack[j]");
+  add(function.outputs, "out ", "_pack[j]");
+  add(function.numbers, "", "");
+  Defines defines{{"PARAMETERS", joined(parameters)},
+                  {"ARGUMENTS", joined(arguments)},
+                  {"BODY", std::string(function.body)}};
+  if (!function.helpers.empty()) defines["HELPERS"] = formatted("\"{}\"", function.helpers);
+  return {.module = std::string(function.module),
+          .operation = std::string(function.name),
+          .file = "kernelry/elementwise.kr",
+          .dtypes = function.dtypes.list(),
+          .defines = std::move(defines)};
+}
+
+}  // namespace
+
+Elementwise::Elementwise(const Description& description)
+    : kernel_(describe(description), {{"INPUTS", description.inputs}, {"OUTPUTS", description.outputs}},
+              description.numbers) {}
+
+void Elementwise::run(Call& call, List<TensorRef> inputs, List<TensorRef> outputs,
+                      List<Scalar> numbers) const {
+  const Shape& shape = outputs[0]->shape();
+  Operands operands(call, shape);
+  operands.add(inputs);
+  operands.add(outputs);
+  Walk walk(operands);
+  const std::int64_t count =
+      walk.nest(operands, all_dims(shape.size()), static_cast<int>(inputs.size())).count;
+  if (count == 0) return;
+  if (takes_cpu_form(call.device())) return run_on_cpu(call, operands, walk, count, numbers);
+
+  const Packing packing(operands, walk, operands.count(), Packing::widest(operands, walk, operands.count()));
+  const std::int64_t pieces = count / walk.run_length() * packing.slots;
+  kernel_.launch(
+      call, {.operands = operands,
+             .walk = walk,
+             .packing = packing,
+             .numbers = numbers,
+             .arguments = {packing.slots, pieces},
+             .group_size = group_size(
+                 call.device(), group_threads.pick(call.device(), call.dtype(), {count, operands.count()})),
+             .size = Items{pieces}});
+}
+
+void Elementwise::run_on_cpu(const Call& call, const Operands& operands, Walk& walk, std::int64_t count,
+                             List<Scalar> numbers) const {
+  // Each run costs a call, so a very short one trades places with a longer dim.
+  const int last = walk.rank() - 1;
+  if (last > 0 && walk.size(last) < std::min<std::int64_t>(16, walk.size(last - 1)))
+    walk.swap(last - 1, last);
+
+  const dialect::HostFunction& function = kernel_.host_function(call, operands, "apply");
+  const auto run_elements = [&](std::int64_t begin, std::int64_t end) {
+    std::array<dialect::HostFunction::Operand, 2 * Operands::capacity> arguments;
+    std::size_t argument_count = operands.count();
+    for (const Scalar& number : numbers) {
+      arguments.at(argument_count++) = std::visit(
+          []<class T>(const T& held) {
+            return dialect::HostFunction::Operand{const_cast<T*>(&held), dtype_of<T>(), 0};
+          },
+          number.value);
+    }
+    const auto next_run = [&]() -> std::int64_t {
+      if (begin == end) return 0;
+      const std::int64_t length = std::min(end - begin, walk.run_length() - begin % walk.run_length());
+      const Place place = walk.advanced({}, {0, walk.rank()}, begin);
+      for (int k = 0; k < operands.count(); ++k) {
+        arguments[k] = {element_address(operands[k], place[k]), operands[k].dtype(), walk.run_stride(k)};
+      }
+      begin += length;
+      return length;
+    };
+    function(std::span(arguments.data(), argument_count), next_run(), std::cref(next_run), count);
+  };
+  cpu::parallel_for(count, elements_per_task, std::cref(run_elements));
+}
+
+}  // namespace kernelry

@@ -1,0 +1,154 @@
+#include "engines/reduction/reduction.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/arithmetic.hpp"
+#include "runtime/device/cpu_forms.hpp"
+
+namespace kernelry {
+namespace {
+
+const Tunable wanted_groups("reduction groups", {0, 1024, 2048, 4096, 8192});
+const Tunable steps_a_lane("reduction packs a thread", {16, 4, 8, 32});
+/// Up to this many outputs, each has a whole workgroup.
+constexpr std::int64_t few_outputs = 1024;
+/// A thread takes this many packs before the work is split further.
+constexpr std::int64_t least_trips = 16;
+constexpr std::int64_t narrowest_host_columns = 16;
+
+OperandKernel make_kernel(const Reduction::Description& function, const char* variant,
+                          const char* entry_point, bool by_columns) {
+  return {
+      {.module = std::string(function.module),
+       .operation = std::string(function.name),
+       .variant = variant,
+       .file = "kernelry/reduction.kr",
+       .entry_point = entry_point,
+       .dtypes = function.dtypes.list(),
+       .defines = {{"FUNCTION", formatted("\"{}\"", function.file)},
+                   {"STATE(F)", OperandKernel::list_macro(parse_operands(function.state))}},
+       .constants = {{"KEPT_FIRST", by_columns}, {"KEPT_LAST", 1 + by_columns}, {"LANES", 8}, {"SPLIT", 1}}},
+      {{"INPUTS", function.inputs}, {"OUTPUTS", function.outputs}},
+      function.numbers};
+}
+
+/// Into how many parts to split the steps that an output's lanes share.
+std::int64_t part_count(Device device, std::int64_t wanted, std::int64_t trips) {
+  // A short chain of additions rounds less, and a device may bound a thread's loops, inner ones included.
+  const std::int64_t loop_limit = device.properties().loop_limit;
+  const std::int64_t most_trips = loop_limit > 0 ? loop_limit / 256 : 1024;
+  return std::max({std::min(wanted, trips / least_trips), ceil_div(trips, most_trips), std::int64_t{1}});
+}
+
+}  // namespace
+
+Reduction::Reduction(const Description& description)
+    : rows_(make_kernel(description, "", "reduce_rows", false)),
+      columns_(make_kernel(description, "columns", "reduce_columns", true)),
+      merge_(make_kernel(description, "merge", "merge_parts", false)),
+      on_cpu_(description.on_cpu),
+      uses_position_(description.uses_position) {
+  for (const OperandName& field : parse_operands(description.state)) {
+    field_is_real_.at(field_count_++) = field.stored_type == "real";
+  }
+}
+
+DType Reduction::field_dtype(const Call& call, int field) const {
+  return field_is_real_[field] ? widened(call.dtype()) : DType::i64;
+}
+
+void Reduction::run(Call& call, DimSet dims, List<TensorRef> inputs, List<TensorRef> outputs,
+                    List<Scalar> numbers) const {
+  if (outputs[0]->numel() == 0) return;
+  const Shape& shape = inputs[0]->shape();
+  Operands operands(call, shape);
+  operands.add(inputs);
+  operands.add_reduced(outputs, dims);
+
+  const DimSet kept = all_dims(shape.size()) & ~dims;
+  ReductionPlan plan{operands, static_cast<int>(inputs.size()), numbers, Walk(operands)};
+  plan.by_columns = operands.least_step(0, kept) < operands.least_step(0, dims);
+  if (plan.by_columns && takes_cpu_form(call.device())) {
+    // Each step of the column form is a call, which a short run of outputs does not pay for.
+    Walk columns(operands);
+    const std::int64_t reduced = inputs[0]->numel() / columns.nest(operands, kept, 0).count;
+    plan.by_columns = columns.run_length() >= std::min(reduced, narrowest_host_columns);
+  }
+  if (!plan.by_columns) plan.kept = plan.walk.nest(operands, kept, 0);
+  plan.reduced = plan.walk.nest(operands, dims, uses_position_ ? Walk::keep_order : 0);
+  if (plan.by_columns) plan.kept = plan.walk.nest(operands, kept, 0);
+
+  if (takes_cpu_form(call.device())) return reduce_on_cpu(plan, on_cpu_(host_dtype(call.dtype())));
+  launch(call, plan);
+}
+
+void Reduction::launch(const Call& call, const ReductionPlan& plan) const {
+  const Device device = call.device();
+  const Walk& walk = plan.walk;
+  const int threads = group_size(device);
+  const std::int64_t outputs = plan.kept.count;
+  const auto pick = [&](const Tunable& choice, std::int64_t usual = 0) {
+    return pick_or(usual, choice, device, call.dtype(),
+                   {outputs, plan.reduced.count, plan.by_columns, field_count_});
+  };
+
+  int pack = Packing::widest(plan.operands, walk, plan.input_count);
+  // The column form keeps a Total for each element of each thread's pack in shared memory.
+  std::size_t total_size = 0;
+  for (int i = 0; i < field_count_; ++i)
+    total_size = std::max(total_size, field_count_ * item_size(field_dtype(call, i)));
+  while (plan.by_columns && pack > 1 && threads * pack * total_size > device.properties().shared_memory) {
+    pack /= 2;
+  }
+  const Packing packing(plan.operands, walk, plan.input_count, pack,
+                        plan.by_columns ? Packing::Starts::aligned : Packing::Starts::anywhere);
+
+  // `lanes` threads share the `steps` of one target: an output, or in the column form a pack of them.
+  const std::int64_t run_count = plan.by_columns ? outputs : plan.reduced.count;
+  const std::int64_t pieces = run_count == 0 ? 0 : run_count / walk.run_length() * packing.slots;
+  const std::int64_t targets = plan.by_columns ? pieces : outputs;
+  const std::int64_t steps = plan.by_columns ? plan.reduced.count : pieces;
+  std::int64_t lanes = threads;
+  if (plan.by_columns) {
+    lanes = threads / (targets >= 32 ? 32 : 4);
+  } else if (outputs > few_outputs) {
+    lanes =
+        std::min<std::int64_t>(threads, std::bit_ceil<std::uint64_t>(ceil_div(steps, pick(steps_a_lane))));
+  }
+  const std::int64_t groups = ceil_div(targets, threads / lanes);
+  // The last wave of many groups is a small part of a large GPU's work. Packed columns take one wave, since
+  // each of their groups leaves many totals to merge.
+  const bool one_wave = plan.by_columns && packing.access_of(0) == Packing::packed;
+  const std::int64_t wanted_parts =
+      part_count(device, pick(wanted_groups, one_wave ? 1024 : 4096) / groups, ceil_div(steps, lanes));
+  const std::int64_t span = std::max(round_up(ceil_div(steps, wanted_parts), 4 * lanes), lanes);
+  const std::int64_t parts = std::max<std::int64_t>(ceil_div(steps, span), 1);
+
+  const auto launch_pass = [&](const OperandKernel& kernel, const Packing& access, std::int64_t width,
+                               Groups size, List<KernelArgument> arguments) {
+    kernel.launch(call, {.operands = plan.operands,
+                         .walk = walk,
+                         .packing = access,
+                         .numbers = plan.numbers,
+                         .constants = {plan.kept.first, plan.kept.last, width, parts > 1},
+                         .arguments = arguments,
+                         .group_size = threads,
+                         .size = size});
+  };
+  std::array<Tensor, max_fields> fields;
+  const std::array<std::int64_t, 7> sizes{outputs, plan.reduced.count, packing.slots, targets, steps, span,
+                                          parts};
+  const std::array<KernelArgument, 1 + max_fields> arguments{sizes, fields[0], fields[1], fields[2],
+                                                             fields[3]};
+  const List<KernelArgument> used(arguments.data(), parts > 1 ? 1 + field_count_ : 1);
+  for (int i = 0; i < field_count_ && parts > 1; ++i) {
+    fields[i] = Tensor::empty({parts, outputs}, field_dtype(call, i), device);
+  }
+  launch_pass(plan.by_columns ? columns_ : rows_, packing, lanes, {groups, parts}, used);
+  if (parts == 1) return;
+  const int width = outputs > few_outputs ? std::min(32, threads) : threads;
+  launch_pass(merge_, Packing(plan.operands, walk, 0, 1), width, {ceil_div(outputs, threads / width)}, used);
+}
+
+}  // namespace kernelry

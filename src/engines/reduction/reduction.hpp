@@ -1,0 +1,64 @@
+#pragma once
+
+#include "engines/operand_kernel.hpp"
+#include "engines/reduction/reduction_cpu.hpp"
+
+namespace kernelry {
+
+/// A reduction over any dims, whose result is the same from run to run. It must live until the process ends.
+///
+/// `Total` is a struct of the fields in `state`, and the reduction's file has these helpers:
+///
+///   Total identity()
+///   Total lift(the inputs..., the numbers..., index_t position)
+///   Total combine(Total a, Total b)
+///   void finish(out the outputs..., the numbers..., Total total, index_t count)
+///
+/// `lift` takes one element and its place among the reduced ones. `combine` is associative and commutative.
+///
+/// A field that only rare values need can stay off the hot path. The file defines ATTEMPTS as 2, and has
+/// `bool complete(inout Total total)`, which sets that field from the others, or gives false if it cannot.
+/// The compiler then drops the field from a thread's first attempt.
+class Reduction {
+public:
+  /// The lists are as OperandName describes.
+  struct Description {
+    std::string_view module = "reduction";
+    std::string_view name;
+    DTypeSet dtypes = floats;
+    /// Its path from src/.
+    std::string_view file;
+    std::string_view inputs = "x";
+    std::string_view numbers;
+    /// Each field is `real` or `i64`.
+    std::string_view state;
+    std::string_view outputs = "y";
+    /// Whether `position` must count through the reduced dims in row-major order.
+    bool uses_position = false;
+    /// For a host dtype, such as `host_reducer_of<Sum>`.
+    HostReducer (*on_cpu)(DType dtype);
+  };
+
+  explicit Reduction(const Description& description);
+
+  /// The first input's shape is reduced, and the others broadcast to it. Each output has the reduced shape,
+  /// with or without keepdim.
+  void run(Call& call, DimSet dims, List<TensorRef> inputs, List<TensorRef> outputs,
+           List<Scalar> numbers = {}) const;
+
+private:
+  static constexpr int max_fields = 4;
+
+  void launch(const Call& call, const ReductionPlan& plan) const;
+  DType field_dtype(const Call& call, int field) const;
+
+  OperandKernel rows_;
+  OperandKernel columns_;
+  OperandKernel merge_;
+  HostReducer (*on_cpu_)(DType dtype);
+  bool uses_position_;
+  int field_count_ = 0;
+  std::array<bool, max_fields> field_is_real_{};
+};
+
+}  // namespace kernelry

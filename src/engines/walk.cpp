@@ -1,0 +1,129 @@
+#include "engines/walk.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/arithmetic.hpp"
+#include "runtime/tensor/views.hpp"
+
+namespace kernelry {
+
+Shape reduced_shape(const Shape& shape, DimSet dims, bool keepdim) {
+  Shape result;
+  for (int d = 0; d < shape.size(); ++d) {
+    if (keepdim || !contains(dims, d)) result.push_back(contains(dims, d) ? 1 : shape[d]);
+  }
+  return result;
+}
+
+void Operands::add_reduced(List<TensorRef> tensors, DimSet dims) {
+  call_.check(count_ + tensors.size() <= capacity, "a kernel takes at most {} tensors", capacity);
+  for (const TensorRef tensor : tensors) {
+    const DimSet lacking = tensor->rank() == shape_.size() ? 0 : dims;
+    const Tensor& here = call_.input(*tensor);
+    int own = here.rank();
+    for (int d = shape_.size() - 1; d >= 0; --d) {
+      const bool has_dim = !contains(lacking, d) && --own >= 0;
+      strides_[count_][d] = has_dim && here.shape()[own] != 1 ? here.strides()[own] : 0;
+    }
+    tensors_[count_++] = &here;
+  }
+}
+
+std::int64_t Operands::least_step(int operand, DimSet dims) const {
+  std::int64_t least = INT64_MAX;
+  for (int d = 0; d < shape_.size(); ++d) {
+    if (contains(dims, d) && stride(operand, d) != 0) least = std::min(least, std::abs(stride(operand, d)));
+  }
+  return least;
+}
+
+Loop Walk::nest(const Operands& operands, DimSet dims, int order_by) {
+  const auto step = [&](int d) {
+    return order_by == keep_order ? 0 : operands.least_step(order_by, 1U << d);
+  };
+  std::array<int, max_rank> order{};
+  int count = 0;
+  for (int d = 0; d < operands.shape().size(); ++d) {
+    if (!contains(dims, d) || operands.shape()[d] == 1) continue;
+    int at = count++;
+    for (; at > 0 && step(order[at - 1]) < step(d); --at) order[at] = order[at - 1];
+    order[at] = d;
+  }
+
+  Shape sizes;
+  std::array<Shape, Operands::capacity> strides;
+  for (const int d : std::span(order).first(count)) {
+    sizes.push_back(operands.shape()[d]);
+    for (int k = 0; k < operands.count(); ++k) strides[k].push_back(operands.stride(k, d));
+  }
+  collapse_dims(sizes, std::span(strides).first(operands.count()));
+
+  Loop loop{rank_, rank_ + sizes.size(), 1};
+  for (int d = 0; d < sizes.size(); ++d) {
+    std::int64_t* numbers = &numbers_[rank_++ * pitch_];
+    loop.count *= numbers[0] = sizes[d];
+    for (int k = 0; k < operands.count(); ++k) numbers[1 + k] = count == 0 ? 0 : strides[k][d];
+  }
+  return loop;
+}
+
+void Walk::swap(int first_dim, int second_dim) {
+  std::int64_t* first = &numbers_[first_dim * pitch_];
+  std::swap_ranges(first, first + pitch_, &numbers_[second_dim * pitch_]);
+}
+
+Place Walk::advanced(Place place, const Loop& loop, std::int64_t index) const {
+  for (int d = loop.last - 1; d >= loop.first; --d) {
+    const std::int64_t coordinate = d == loop.first ? index : index % size(d);
+    if (d != loop.first) index /= size(d);
+    for (int k = 0; k + 1 < pitch_; ++k) place[k] += coordinate * stride(k, d);
+  }
+  return place;
+}
+
+namespace {
+
+/// A run of one element counts as packed, so that it needs no kernel of its own.
+std::int64_t step_along_run(const Walk& walk, int operand) {
+  return walk.run_length() == 1 ? 1 : walk.run_stride(operand);
+}
+
+}  // namespace
+
+int Packing::widest(const Operands& operands, const Walk& walk, int count) {
+  std::size_t item = 1;
+  for (int k = 0; k < count; ++k) {
+    if (operands[k] && (k == 0 || step_along_run(walk, k) != 0)) {
+      item = std::max(item, item_size(operands[k].dtype()));
+    }
+  }
+  return static_cast<int>(16 / item);
+}
+
+Packing::Packing(const Operands& operands, const Walk& walk, int count, int pack, Starts starts)
+    : pack(pack) {
+  const auto can_pack = [&](int k) {
+    return pack > 1 && operands[k] && step_along_run(walk, k) == 1 &&
+           address_alignment(operands[k]) >= pack * item_size(operands[k].dtype());
+  };
+  // Whether each of the operand's runs starts as far into a pack as the lead's does.
+  const auto follows_lead = [&](int k) {
+    for (int d = 0; d + 1 < walk.rank(); ++d) {
+      if ((walk.stride(k, d) - (lead < 0 ? 0 : walk.stride(lead, d))) % pack != 0) return false;
+    }
+    return true;
+  };
+  for (int k = 0; k < count && lead < 0 && starts == Starts::anywhere; ++k) {
+    if (can_pack(k) && !follows_lead(k)) lead = k;
+  }
+  for (int k = 0; k < count; ++k) {
+    Access chosen = step_along_run(walk, k) == 1 ? adjacent : strided;
+    if (can_pack(k) && follows_lead(k)) chosen = packed;
+    if (pack > 1 && step_along_run(walk, k) == 0) chosen = repeated;
+    access |= std::int64_t{operands[k] ? chosen : absent} << 3 * k;
+  }
+  slots = ceil_div(walk.run_length() + (lead < 0 ? 0 : pack - 1), pack);
+}
+
+}  // namespace kernelry

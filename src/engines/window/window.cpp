@@ -1,0 +1,120 @@
+#include "engines/window/window.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/arithmetic.hpp"
+#include "engines/operand_kernel.hpp"
+#include "engines/window/window_blocks.hpp"
+#include "runtime/device/cpu_forms.hpp"
+
+namespace kernelry {
+namespace {
+
+/// The two kernels of a rule in one direction.
+struct WindowKernels {
+  WindowKernels(const char* name, WindowRule rule, bool backward)
+      : rule(rule),
+        backward(backward),
+        small(describe(name, "", "kernelry/window_small.kr", WindowBlocks::declared_constants())),
+        any(describe(name, "any", "kernelry/window_any.kr", {{"LANES", 8}, {"OPTION", 0}})) {}
+
+  BuiltinKernel::Description describe(const char* name, const char* variant, const char* file,
+                                      std::vector<BuiltinKernel::Constant> constants) const {
+    return {.module = "window",
+            .operation = name,
+            .variant = variant,
+            .file = file,
+            .dtypes = floats.list(),
+            .defines = {{"RULE", std::to_string(static_cast<int>(rule))}, {"BACKWARD", backward ? "1" : "0"}},
+            .constants = std::move(constants)};
+  }
+
+  WindowRule rule;
+  bool backward;
+  BuiltinKernel small;
+  BuiltinKernel any;
+};
+
+const std::array<WindowKernels, 10> window_kernels{{
+    {"sum", WindowRule::sum, false},
+    {"mean", WindowRule::mean, false},
+    {"mean_backward", WindowRule::mean, true},
+    {"mean_of_inside", WindowRule::mean_of_inside, false},
+    {"mean_of_inside_backward", WindowRule::mean_of_inside, true},
+    {"maximum", WindowRule::maximum, false},
+    {"indexed_maximum", WindowRule::indexed_maximum, false},
+    {"maximum_backward", WindowRule::routed, true},
+    {"weighted", WindowRule::weighted, false},
+    {"weighted_backward", WindowRule::weighted, true},
+}};
+
+/// As window_rules.kr reads it.
+bool option_of(const Sliding& sliding) {
+  const auto is_whole = [](const WindowAxis& axis) {
+    return axis.read_by(axis.output - 1, axis.taps - 1) < axis.input + axis.padding;
+  };
+  switch (sliding.rule) {
+    case WindowRule::mean:
+      return std::all_of(sliding.window.axes.begin(), sliding.window.axes.end(), is_whole);
+    case WindowRule::routed: return sliding.indices.dtype() == DType::i64;
+    default: return bool(sliding.bias);
+  }
+}
+
+/// The lanes along each axis. More sources have more lanes, which go to the fastest axes first.
+std::array<std::int64_t, 3> share_sources(const Sliding& sliding, int threads) {
+  std::array<std::int64_t, 3> lanes{};
+  for (int a = 0; a < 3; ++a) {
+    const WindowAxis& axis = sliding.window.axes[a];
+    lanes[a] =
+        std::min(sliding.backward ? ceil_div(axis.span(), axis.stride) : axis.taps, sliding.sources(a));
+  }
+  const std::int64_t sources = lanes[0] * lanes[1] * lanes[2];
+  std::int64_t left = std::min(sources < 32 ? 1 : sources < 2048 ? 8 : 256, threads);
+  for (int a = 2; a >= 0; --a) {
+    lanes[a] = a == 0 ? left : std::min<std::int64_t>(std::bit_ceil<std::uint64_t>(lanes[a]), left);
+    left /= lanes[a];
+  }
+  return lanes;
+}
+
+}  // namespace
+
+void slide(const Call& call, const Sliding& sliding) {
+  if (sliding.target.numel() == 0) return;
+  const Device device = call.device();
+  // The CPU's form stages its rows with their padding, unless it only routes.
+  const bool fits_cpu_form = sliding.rule == WindowRule::routed || !sliding.window.dwarfs_input();
+  if (takes_cpu_form(device) && fits_cpu_form) return slide_on_cpu(call, sliding);
+  const WindowKernels& kernels = *std::find_if(
+      window_kernels.begin(), window_kernels.end(),
+      [&](const auto& each) { return each.rule == sliding.rule && each.backward == sliding.backward; });
+  const auto launch = [&](const Kernel& kernel, std::int64_t threads, const auto&... rest) {
+    const std::array<Divisor, 2> planes{sliding.filters, sliding.multiplier};
+    const auto with = [&](const auto&... buffers) {
+      kernel.launch(Items{threads}, sliding.source, sliding.target, buffers..., sliding.window, planes,
+                    rest...);
+    };
+    if (sliding.indices) return with(sliding.indices);
+    // An absent bias is never read, but its buffer needs some tensor.
+    if (sliding.weights) return with(sliding.weights, sliding.bias ? sliding.bias : sliding.weights);
+    with();
+  };
+
+  if (const auto blocks = WindowBlocks::plan(sliding)) {
+    const std::int64_t count = sliding.target_planes() * blocks->per_plane();
+    const auto constants = blocks->constants(sliding.window, option_of(sliding));
+    launch(kernels.small.get(device, call.dtype(), {group_size(device, 128)}, constants), count,
+           blocks->counts, count);
+  } else {
+    const int threads = group_size(device);
+    const auto lanes = share_sources(sliding, threads);
+    const std::int64_t width = lanes[0] * lanes[1] * lanes[2];
+    const std::int64_t count = sliding.target.numel();
+    launch(kernels.any.get(device, call.dtype(), {threads}, {width, option_of(sliding)}), count * width,
+           VolumeSizes{sliding.targets(0), sliding.targets(1), sliding.targets(2)}, count, lanes);
+  }
+}
+
+}  // namespace kernelry

@@ -1,0 +1,87 @@
+#include "engines/window/window_blocks.hpp"
+
+#include <numeric>
+
+#include "core/arithmetic.hpp"
+#include "runtime/tensor/views.hpp"
+
+namespace kernelry {
+namespace {
+
+constexpr std::int64_t longest_block_stride = 4;
+const Tunable most_block_rows("window rows a thread", {0, 8, 4, 2, 1});
+/// A thread keeps its patch and its totals in registers, and its taps are unrolled.
+constexpr std::int64_t most_block_values = 96;
+constexpr std::int64_t most_block_taps = 320;
+
+/// The most elements, within 16 bytes of the first tensor, that every row of both can be moved by.
+std::int64_t widest_pack(std::int64_t width, const Tensor& tensor, const Tensor& beside) {
+  const auto aligned = [](const Tensor& rows) {
+    return static_cast<std::int64_t>(std::min<std::size_t>(address_alignment(rows), 16) /
+                                     item_size(rows.dtype()));
+  };
+  const bool holds_back = beside && address_alignment(beside) < 16;
+  return holds_back ? 1 : std::gcd(width, aligned(tensor));
+}
+
+/// At least the sources that a block of `outputs` needs along an axis.
+std::int64_t patch_size(const WindowAxis& axis, bool backward, std::int64_t outputs) {
+  const std::int64_t reach = std::max({axis.span() - 1, axis.padding, axis.stride - 1 + axis.padding});
+  return backward ? outputs + ceil_div(reach, axis.stride) : (outputs - 1) * axis.stride + 1 + reach;
+}
+
+/// More rows load their shared sources fewer times, but leave room for fewer threads.
+std::int64_t usual_rows(const Sliding& sliding, std::int64_t columns) {
+  if (sliding.rule == WindowRule::routed) return columns * item_size(sliding.source.dtype()) < 4 ? 2 : 1;
+  if (sliding.backward) return 4;
+  return sliding.window.axes[1].stride > 1 ? 2 : std::clamp<std::int64_t>(16 / columns, 2, 8);
+}
+
+}  // namespace
+
+std::optional<WindowBlocks> WindowBlocks::plan(const Sliding& sliding) {
+  const auto& [depth, down, across] = sliding.window.axes;
+  if (std::max(down.stride, across.stride) > longest_block_stride || sliding.window.dwarfs_input())
+    return std::nullopt;
+  const bool backward = sliding.backward;
+  const Tensor& input = backward ? sliding.target : sliding.source;
+  const Tensor& output = backward ? sliding.source : sliding.target;
+
+  // A block is some whole outputs, and `stride` inputs for each.
+  for (std::int64_t input_pack = widest_pack(across.input, input, {}); input_pack > 0; input_pack /= 2) {
+    const std::int64_t columns = std::lcm(input_pack, across.stride) / across.stride;
+    const std::int64_t output_pack = std::gcd(columns, widest_pack(across.output, output, sliding.indices));
+    for (std::int64_t rows =
+             pick_or(usual_rows(sliding, columns), most_block_rows, input.device(), input.dtype(),
+                     {down.input, across.input, sliding.window.taps(), across.stride, backward});
+         rows > 0; rows /= 2) {
+      const std::int64_t patch = patch_size(down, backward, rows) * patch_size(across, backward, columns);
+      const std::int64_t targets = rows * columns * (backward ? down.stride * across.stride : 1);
+      if (patch * depth.taps + targets > most_block_values / (sliding.indices ? 2 : 1) ||
+          rows * columns * sliding.window.taps() > most_block_taps || rows / 2 >= down.output) {
+        continue;
+      }
+      WindowBlocks blocks =
+          backward ? WindowBlocks{rows * down.stride, columns * across.stride, output_pack, input_pack}
+                   : WindowBlocks{rows, columns, input_pack, output_pack};
+      blocks.counts = {sliding.targets(0), ceil_div(sliding.targets(1), blocks.rows),
+                       ceil_div(sliding.targets(2), blocks.columns)};
+      return blocks;
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<BuiltinKernel::Constant> WindowBlocks::declared_constants() {
+  return {{"Z_TAPS", 1},     {"Z_STRIDE", 1}, {"Y_TAPS", 3},      {"Y_STRIDE", 2},    {"Y_PADDING", 1},
+          {"Y_DILATION", 1}, {"X_TAPS", 3},   {"X_STRIDE", 2},    {"X_PADDING", 1},   {"X_DILATION", 1},
+          {"ROWS", 2},       {"COLUMNS", 2},  {"SOURCE_PACK", 1}, {"TARGET_PACK", 2}, {"OPTION", 1}};
+}
+
+std::array<std::int64_t, 15> WindowBlocks::constants(const Window& window, std::int64_t option) const {
+  const auto& [z, y, x] = window.axes;
+  return {z.taps,    z.stride,   y.taps, y.stride, y.padding,   y.dilation,  x.taps, x.stride,
+          x.padding, x.dilation, rows,   columns,  source_pack, target_pack, option};
+}
+
+}  // namespace kernelry

@@ -1,0 +1,227 @@
+// The checks of a call's inputs and attributes.
+#include "operator/call.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include <kernelry/ops/elementwise.hpp>
+
+#include "runtime/device/device_state.hpp"
+#include "runtime/device/queue_state.hpp"
+#include "runtime/launch/fallback.hpp"
+#include "runtime/tensor/views.hpp"
+
+namespace kernelry {
+namespace {
+
+using Kind = InputInfo::Kind;
+
+Device first_device(const OperatorInfo& info, List<TensorRef> inputs) {
+  if (inputs.empty() || !*inputs[0]) {
+    fail(ErrorCode::invalid_argument, "{}: {} is missing", info.name, info.inputs[0].name);
+  }
+  return inputs[0]->device();
+}
+
+Device chosen_device(const std::optional<Device>& device, const Tensor& out) {
+  if (device) return *device;
+  return out ? out.device() : Device::best();
+}
+
+/// It holds every i64 and u64.
+using Exact = long double;
+
+bool holds(DType integer, Exact value) {
+  const IntegerRange range(integer);
+  return value == std::trunc(value) && value >= range.least && value <= range.greatest;
+}
+
+}  // namespace
+
+Call::Call(const Operator& op, List<TensorRef> inputs, OptionsRef options, std::span<const std::string> names)
+    : op_(op),
+      info_(op.info()),
+      options_(options),
+      names_(names),
+      home_(first_device(info_, inputs)),
+      device_(home_) {
+  if (inputs.size() > few_inputs_.size()) many_inputs_.resize(inputs.size());
+  inputs_ = {many_inputs_.empty() ? few_inputs_.data() : many_inputs_.data(), inputs.size()};
+  std::transform(inputs.begin(), inputs.end(), inputs_.begin(), [](TensorRef input) { return input.tensor; });
+  check_inputs();
+  also_needs(dtype_);
+}
+
+Call::Call(const Operator& op, DType dtype, const std::optional<Device>& device, const Tensor& out,
+           OptionsRef options)
+    : op_(op),
+      info_(op.info()),
+      options_(options),
+      dtype_(dtype),
+      home_(chosen_device(device, out)),
+      device_(home_) {
+  if (!takes(dtype_)) refuse_dtype("dtype");
+  also_needs(dtype_);
+}
+
+const InputInfo& Call::declared(std::size_t position) const {
+  return info_.inputs[std::min(position, info_.inputs.size() - 1)];
+}
+
+std::string Call::name_at(std::size_t position) const {
+  if (position < names_.size()) return names_[position];
+  const InputInfo& info = declared(position);
+  return info.list ? formatted("{}[{}]", info.name, position + 1 - info_.inputs.size()) : info.name;
+}
+
+std::string Call::name_of(const Tensor& input) const {
+  // One tensor may be passed twice, and a later input is the one that is checked against an earlier.
+  return name_at(inputs_.rend() - std::find(inputs_.rbegin(), inputs_.rend(), &input) - 1);
+}
+
+bool Call::takes(DType dtype) const {
+  return std::find(info_.dtypes.begin(), info_.dtypes.end(), dtype) != info_.dtypes.end();
+}
+
+void Call::refuse_dtype(std::string_view what) const {
+  raise(ErrorCode::unsupported_dtype,
+        formatted("{} is {}, and must be one of {}", what, dtype_, joined(info_.dtypes)));
+}
+
+void Call::check_inputs() {
+  std::optional<std::size_t> leader;
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    const InputInfo& info = declared(i);
+    if (!*inputs_[i]) {
+      if (!info.optional) fail("{} is missing", name_at(i));
+      continue;
+    }
+    if (const Device device = inputs_[i]->device(); device != home_)
+      fail("{} is on {} and {} is on {}: move one with `to`", name_at(0), home_, name_at(i), device);
+
+    const DType dtype = inputs_[i]->dtype();
+    if (info.kind == Kind::index) {
+      check(dtype == DType::i64 || dtype == DType::i32, "{} is {}, and must be i64 or i32", info.name, dtype);
+    } else if (info.kind == Kind::condition) {
+      check(dtype == DType::boolean, "{} is {}, and must be bool", info.name, dtype);
+    } else if (!leader) {
+      leader = i;
+      dtype_ = dtype;
+      if (!takes(dtype)) refuse_dtype(name_at(i));
+    } else if (const DType expected = info.kind == Kind::statistic ? widened(dtype_) : dtype_;
+               dtype != expected) {
+      fail("{} is {} where {} is {}: convert it to {} with `cast`", name_at(i), dtype, name_at(*leader),
+           dtype_, expected);
+    }
+  }
+}
+
+void Call::also_needs(DType dtype) {
+  if (device_.supports(dtype)) return;
+  note_fallback(info_.name, device_, ErrorCode::unsupported_dtype, formatted("the device has no {}", dtype));
+  device_ = Device::cpu();
+}
+
+void Call::raise(ErrorCode code, std::string_view message) const {
+  kernelry::fail(code, "{}: {}", info_.name, message);
+}
+
+void Call::report_index(std::string message) const {
+  if (!has_bad_index_.exchange(true)) bad_index_ = std::move(message);
+}
+
+void Call::report_out_of_range(std::int64_t index, std::int64_t size) const {
+  if (!has_bad_index_) report_index(formatted("index {} is out of range for a size of {}", index, size));
+}
+
+void Call::check_shape(const Tensor& input, const Shape& expected) const {
+  if (!input || input.shape() == expected) return;
+  fail("{} has shape {}, and must have {}", name_of(input), input.shape(), expected);
+}
+
+void Call::check_size(const Shape& shape, DType dtype) const try {
+  checked_numel(shape, dtype);
+} catch (const Error& error) {
+  raise(error.code(), error.what());
+}
+
+Shape Call::broadcast_shape() const {
+  Shape shape = inputs_[0]->shape();
+  for (const Tensor* input : inputs_.subspan(1)) {
+    if (input->shape() == shape) continue;
+    const std::optional<Shape> both = broadcast_shapes(shape, input->shape());
+    if (!both) {
+      fail("{} has shape {}, which does not broadcast with {}", name_of(*input), input->shape(), shape);
+    }
+    shape = *both;
+  }
+  return shape;
+}
+
+int Call::dim(std::int64_t dim, int rank) const { return normalize_dim(info_.name, dim, std::max(rank, 1)); }
+
+Shape Call::shape(std::string_view attribute, const Integers& sizes) const {
+  check(sizes.size() <= max_rank, "{} {} has more than {} dims", attribute, sizes, max_rank);
+  check(std::all_of(sizes.begin(), sizes.end(), [](std::int64_t size) { return size >= 0; }),
+        "{} {} has a negative size", attribute, sizes);
+  return Shape(std::span(sizes.begin(), sizes.end()));
+}
+
+std::int64_t Call::scaled(std::int64_t size, std::int64_t factor) const {
+  std::int64_t product = 0;
+  check(!__builtin_mul_overflow(size, factor, &product), "a size of {} times {} is too large", size, factor);
+  return product;
+}
+
+int Call::choice(std::string_view attribute, std::string_view value) const {
+  const auto& choices = std::find_if(info_.attributes.begin(), info_.attributes.end(), [&](const auto& info) {
+                          return info.name == attribute;
+                        })->choices;
+  const auto found = std::find(choices.begin(), choices.end(), value);
+  if (found == choices.end()) fail("{} is '{}', and must be one of {}", attribute, value, joined(choices));
+  return static_cast<int>(found - choices.begin());
+}
+
+Scalar Call::number(std::string_view attribute, const Scalar& value) const {
+  if (widened(dtype_) == DType::f32 || dtype_ == DType::c32) return value_as<float>(value);
+  if (dtype_ == DType::boolean) return std::int64_t{value_as<bool>(value)};
+  if (!is_integer(dtype_)) return value_as<double>(value);
+  const auto exact = value_as<Exact>(value);
+  if (!holds(dtype_, exact)) {
+    fail("{} is {}, which {} cannot hold", attribute,
+         std::visit([](auto held) { return formatted("{}", held); }, value.value), dtype_);
+  }
+  return dtype_ == DType::u64 ? Scalar(value_as<std::uint64_t>(value)) : value_as<std::int64_t>(value);
+}
+
+void Call::check_advances(std::string_view attribute, const Tensor& tensor) const {
+  if (tensor || !detail::DeviceState::of(home_).queue().recording()) return;
+  fail(
+      "{} is a plain number, which every replay of the graph would repeat: pass a one-element tensor, and "
+      "advance it between replays or in the graph",
+      attribute);
+}
+
+Tensor Call::as_tensor(std::string_view attribute, const Tensor& tensor, const Scalar& number, DType dtype) {
+  if (!tensor) return full({.shape = Shape(), .value = number, .dtype = dtype, .device = device_});
+  check(tensor.numel() == 1, "{} has shape {}, and must have one element", attribute, tensor.shape());
+  check(tensor.device() == home_, "{} is on {}, and must be on {}", attribute, tensor.device(), home_);
+  check((is_integer(dtype) ? integers : floats).contains(tensor.dtype()), "{} is {}, and must be {}",
+        attribute, tensor.dtype(), is_integer(dtype) ? "an integer" : "a float");
+  const Tensor one = input(tensor).reshape({});
+  return one.dtype() == dtype ? one : cast(one, {.dtype = dtype});
+}
+
+std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b) {
+  if (a.size() < b.size()) return broadcast_shapes(b, a);
+  Shape shape = a;
+  for (int d = 0; d < b.size(); ++d) {
+    std::int64_t& size = shape[a.size() - b.size() + d];
+    if (size == 1) size = b[d];
+    if (size != b[d] && b[d] != 1) return std::nullopt;
+  }
+  return shape;
+}
+
+}  // namespace kernelry

@@ -1,0 +1,137 @@
+#include "platform/output_file.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <random>
+
+#include <kernelry/io.hpp>
+
+#include "platform/descriptor.hpp"
+
+namespace kernelry {
+namespace io {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view draft_prefix = ".kernelry-draft-";
+
+fs::path draft_beside(const fs::path& target) {
+  std::random_device random;
+  return target.parent_path() / formatted("{}{:08x}{:08x}", draft_prefix, random(), random());
+}
+
+/// A writer locks its draft before its first byte, and the system unlocks it however the writer ends.
+void remove_abandoned_drafts(const fs::path& folder) {
+  std::error_code error;
+  for (fs::directory_iterator it(folder, error); !error && it != fs::directory_iterator();
+       it.increment(error)) {
+    if (!it->path().filename().string().starts_with(draft_prefix)) continue;
+    const Descriptor draft(open(it->path().c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+    if (lseek(draft.number(), 0, SEEK_END) > 0 && flock(draft.number(), LOCK_EX | LOCK_NB) == 0)
+      unlink(it->path().c_str());
+  }
+}
+
+/// Also a link to a file that is not there yet.
+fs::path with_links_followed(fs::path path) {
+  std::error_code error;
+  for (int links = 0; links < 40 && is_symlink(path, error); ++links)
+    path = path.parent_path() / read_symlink(path, error);
+  return weakly_canonical(absolute(path, error), error);
+}
+
+}  // namespace
+
+OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+  struct stat old {};
+  const bool exists = stat(path_.c_str(), &old) == 0;
+  if (!exists && errno != ENOENT) refuse();
+  if (exists && !S_ISREG(old.st_mode)) {
+    file_.reset(std::fopen(path_.c_str(), "wbe"));
+    if (!file_) refuse();
+    return;
+  }
+  if (exists && access(path_.c_str(), W_OK) != 0) refuse();
+  target_ = with_links_followed(path_);
+  const int draft = open_draft();
+  if (draft < 0) refuse();
+  file_.reset(fdopen(draft, "wb"));
+  if (!file_) refuse();
+  // Some file systems have no locks, owners or modes, and only root may give a file away.
+  flock(draft, LOCK_EX | LOCK_NB);
+  if (!exists) return;
+  [[maybe_unused]] const bool has_group =
+      fchown(draft, old.st_uid, old.st_gid) == 0 || fchown(draft, -1, old.st_gid) == 0;
+  fchmod(draft, old.st_mode & ALLPERMS);
+}
+
+OutputFile::~OutputFile() {
+  if (!draft_.empty()) unlink(draft_.c_str());
+}
+
+int OutputFile::open_draft() {
+  // NFS has no nameless files, and naming one needs /proc.
+  if (access("/proc/self/fd", F_OK) == 0) {
+    const int nameless = open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (nameless >= 0) return nameless;
+  }
+  remove_abandoned_drafts(target_.parent_path());
+  draft_ = draft_beside(target_);
+  return open(draft_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+}
+
+void OutputFile::refuse() const { fail_on(formatted("{}: cannot be written", path_.string())); }
+
+void OutputFile::write(const void* bytes, std::size_t size) {
+  if (size > 0 && std::fwrite(bytes, 1, size, file_.get()) != size) refuse();
+}
+
+void OutputFile::flush() {
+  if (std::fflush(file_.get()) != 0 || (!target_.empty() && fsync(fileno(file_.get())) != 0)) refuse();
+}
+
+void OutputFile::commit() {
+  flush();
+  if (target_.empty()) return;
+  if (draft_.empty()) {
+    draft_ = draft_beside(target_);
+    const std::string nameless = formatted("/proc/self/fd/{}", fileno(file_.get()));
+    if (linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) != 0) refuse();
+  }
+  if (std::rename(draft_.c_str(), target_.c_str()) != 0) refuse();
+  draft_.clear();
+  // A folder may be closed to reading, or on a file system that cannot sync one.
+  const Descriptor folder(open(target_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (folder.number() >= 0 && fsync(folder.number()) != 0 && errno != EINVAL) refuse();
+}
+
+}  // namespace io
+
+FileSet::FileSet() = default;
+FileSet::~FileSet() = default;
+
+void FileSet::keep(std::unique_ptr<io::OutputFile> file) {
+  for (const auto& other : files_) {
+    if (!file->target().empty() && file->target() == other->target())
+      fail(ErrorCode::invalid_argument, "{} is given for two files", file->target().string());
+  }
+  files_.push_back(std::move(file));
+}
+
+void FileSet::add(const std::filesystem::path& path, std::string_view bytes) {
+  auto file = std::make_unique<io::OutputFile>(path);
+  file->write(bytes);
+  keep(std::move(file));
+}
+
+void FileSet::commit() {
+  for (const auto& file : files_) file->flush();
+  for (const auto& file : files_) file->commit();
+  files_.clear();
+}
+
+}  // namespace kernelry

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include <kernelry/registry.hpp>
+
+#include "runtime/cache/program_cache.hpp"
+
+namespace kernelry::detail {
+
+/// What a Kernel stands for: a source and its programs, or a function for the CPU.
+class KernelState {
+public:
+  /// Errors start with the name. Without one, the kernel is called by its entry point.
+  static Kernel make(const std::string& name, const KernelSource& source, Device device, DType dtype);
+  /// The function's launches are checked against the source that it stands in for, if that has any text.
+  static Kernel make(const std::string& name, const HostForm& function, const KernelSource& source,
+                     DType dtype);
+
+  DeviceState& device() const { return device_; }
+  Dim3 workgroup_size() const { return source_.workgroup_size; }
+  void launch(const LaunchConfig& config, std::span<const KernelArgument> arguments) const;
+
+private:
+  KernelState(std::string name, KernelSource source, Device device, DType dtype);
+
+  /// Compiled by the first launch that needs it.
+  const Program& wide_program() const;
+  void launch_program(const LaunchConfig& config, std::span<const KernelArgument> arguments) const;
+  void call_function(const LaunchConfig& config, std::span<const KernelArgument> arguments) const;
+
+  std::string name_;
+  KernelSource source_;
+  DeviceState& device_;
+  DType dtype_;
+  std::uint32_t tag_ = 0;
+  Program program_;
+  mutable std::mutex wide_mutex_;
+  mutable Program wide_program_;
+  HostForm function_;
+  std::optional<Signature> function_signature_;
+};
+
+/// Throws invalid_argument for what no device could run, such as a workgroup of no threads.
+void validate(const KernelSource& source);
+
+}  // namespace kernelry::detail
