@@ -35,7 +35,6 @@ const Expr* Builder::add(Expr expr) {
   for (const Expr* operand : expr.operands) {
     expr.inlined_depth = std::max(expr.inlined_depth, operand->inlined_depth + 1);
     expr.depth = std::max(expr.depth, operand->depth + 1);
-    expr.has_effects |= operand->has_effects;
   }
   if (expr.depth > max_nesting) reject(expr.where, "this expression is more than {} deep", max_nesting);
   if (expr.inlined_depth > max_inlined_depth)
@@ -43,7 +42,7 @@ const Expr* Builder::add(Expr expr) {
   // Each use of a table or of an overloaded name copies its list.
   parts_ += 1 + (expr.operands.size() + expr.overloads.size()) / 32;
   if (parts_ > max_tokens) reject(expr.where, "the kernel has more than {} parts", max_tokens);
-  return &program_.expressions.emplace_back(std::move(expr));
+  return Maker(program_).add(std::move(expr));
 }
 
 const Expr* Builder::constant(const Type* type, Bits bits, const Location& where, bool is_flexible) {

@@ -3,11 +3,9 @@
 
 #include <functional>
 
-#include "compiler/ir/tree.hpp"
+#include "compiler/ir/make.hpp"
 
 namespace kernelry::dialect {
-
-using Operands = std::vector<const Expr*>;
 
 class Builder {
 public:

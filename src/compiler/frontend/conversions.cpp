@@ -67,6 +67,7 @@ bool has_call(const Expr* value) {
 }  // namespace
 
 std::string describe(const Expr* value) {
+  if (value->is_lambda) return "a lambda, which can only be called, passed or named by 'auto'";
   if (value->kind == Kind::overloads) return formatted("the helper '{}'", value->name);
   if (value->kind == Kind::memory) {
     return formatted("{} of {}", value->memory->is_shared ? "a shared array" : "a buffer",

@@ -2,7 +2,7 @@
 
 #include "compiler/frontend/parser.hpp"
 #include "compiler/frontend/preprocessor.hpp"
-#include "compiler/passes/order.hpp"
+#include "compiler/passes/passes.hpp"
 
 namespace kernelry::dialect {
 namespace {
@@ -111,8 +111,11 @@ std::optional<std::size_t> dtype_parameter(const KernelSource& source) {
 std::unique_ptr<Program> check(const KernelSource& source, const Specialization& specialization,
                                Entry entry) {
   auto program = std::make_unique<Program>(specialization.wide_index);
-  reporting_rejections([&] { parse(*program, source, specialization, entry); });
-  fix_order(*program);
+  reporting_rejections([&] {
+    parse(*program, source, specialization, entry);
+    inline_lambdas(*program);
+    fix_order(*program);
+  });
   return program;
 }
 

@@ -188,4 +188,10 @@ std::optional<Op> binary_op(std::string_view symbol) {
   return is_unary(op) ? std::nullopt : std::optional(op);
 }
 
+std::optional<Op> compound_op(const Token& token) {
+  const std::string_view text = token.text;
+  const bool assigns = text.size() > 1 && text.ends_with('=') && precedence(token) == 0;
+  return assigns || text == "++" || text == "--" ? binary_op(text.substr(0, text.size() - 1)) : std::nullopt;
+}
+
 }  // namespace kernelry::dialect

@@ -47,4 +47,7 @@ int precedence(const Token& token);
 /// The binary operator that a symbol spells. `&&` and `||` are not among them.
 std::optional<Op> binary_op(std::string_view symbol);
 
+/// The binary operator that `+=`, `++` or one of their kin applies.
+std::optional<Op> compound_op(const Token& token);
+
 }  // namespace kernelry::dialect

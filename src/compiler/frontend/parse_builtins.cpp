@@ -34,8 +34,8 @@ void require_count(const Token& name, const Operands& arguments, std::size_t cou
 }  // namespace
 
 const Expr* Parser::parse_builtin(const Token& name) {
-  for (const std::string_view query :
-       {"sizeof", "is_floating", "is_integer", "is_complex", "is_same", "highest", "lowest", "bit_cast"}) {
+  for (const std::string_view query : {"sizeof", "is_floating", "is_integer", "is_complex", "is_same",
+                                       "highest", "lowest", "bit_cast", "member_count"}) {
     if (!name.is(query)) continue;
     cursor().expect("(");
     const Expr* result = parse_type_query(name);
@@ -44,9 +44,10 @@ const Expr* Parser::parse_builtin(const Token& name) {
   }
   if (name.is("load_pack") || name.is("store_pack")) reject(name.where, "{} is a statement of its own", name);
   for (const std::string_view call :
-       {"length", "local_size", "atomic_add", "atomic_min", "atomic_max", "atomic_cas"}) {
+       {"length", "member", "local_size", "atomic_add", "atomic_min", "atomic_max", "atomic_cas"}) {
     if (name.is(call)) return builtin_call(name, parse_arguments());
   }
+  if (name.is("kernel_buffer") || name.is("buffer_count")) return buffer_query(name, parse_arguments());
   if (!name.where.in_library) reject(name.where, "{} is not declared", name);
   return library_builtin(name, parse_arguments());
 }
@@ -64,6 +65,10 @@ const Expr* Parser::parse_type_query(const Token& name) {
   }
   if (name.is("sizeof"))
     return build_.integer(type->dtype ? item_size(*type->dtype) : layout_of(type).size, where);
+  if (name.is("member_count")) {
+    if (type->members.empty()) reject(where, "{} takes a struct, not {}", name, type);
+    return build_.integer(std::ssize(type->members), where);
+  }
   if (name.is("is_floating")) return build_.boolean(type->widened()->is_floating(), where);
   if (name.is("is_integer")) return build_.boolean(type->widened()->is_integer(), where);
   if (name.is("is_complex")) return build_.boolean(type->is_complex(), where);
@@ -71,6 +76,17 @@ const Expr* Parser::parse_type_query(const Token& name) {
   const bool highest = name.is("highest");
   if (!type->widened()->is_scalar()) reject(where, "{} takes a scalar type, not {}", name, type);
   return build_.constant(type->widened(), extreme(type, highest), where);
+}
+
+const Expr* Parser::buffer_query(const Token& name, const Operands& arguments) {
+  if (!kernel_buffers_) reject(name.where, "{} works only in a kernel and the helpers that it calls", name);
+  require_count(name, arguments, name.is("kernel_buffer") ? 1 : 0);
+  const std::int64_t count = std::ssize(*kernel_buffers_);
+  if (arguments.empty()) return build_.integer(count, name.where);
+  const std::int64_t number = build_.constant_integer(arguments[0], "a buffer's number");
+  if (number < 0 || number >= count)
+    reject(name.where, "the kernel has {} buffers, so none is number {}", count, number);
+  return refer_to((*kernel_buffers_)[number]->memory, name.where);
 }
 
 const Expr* Parser::builtin_call(const Token& name, Operands arguments) {
@@ -82,6 +98,15 @@ const Expr* Parser::builtin_call(const Token& name, Operands arguments) {
       return build_.integer(array->memory->lengths[0], where);
     if (!array->type->is_array()) reject(where, "{} has no length", describe(array));
     return build_.integer(array->type->length, where);
+  }
+  if (name.is("member")) {
+    require_count(name, arguments, 2);
+    const Type* type = arguments[0]->type;
+    if (type->members.empty()) reject(where, "{} takes a struct, not {}", name, describe(arguments[0]));
+    const std::int64_t number = build_.constant_integer(arguments[1], "a member's number");
+    if (number < 0 || number >= type->part_count())
+      reject(where, "{} has {} members, so none is number {}", type, type->part_count(), number);
+    return build_.part(arguments[0], number, where);
   }
   if (name.is("local_size")) {
     require_count(name, arguments, 1);
@@ -132,8 +157,7 @@ const Expr* Parser::library_builtin(const Token& name, const Operands& arguments
                      .where = where,
                      .operands = {arguments.begin() + 1, arguments.end()},
                      .name = name.text.substr(native_atomic.size()),
-                     .memory = memory,
-                     .has_effects = true});
+                     .memory = memory});
 }
 
 /// The value with helper(scalar, extra) in the place of each of its scalars.

@@ -20,8 +20,9 @@ bool is_bound(const DeclaredParameter& parameter, const Expr* argument, bool bin
 /// Whether it is a math function, and no argument says whether it should work in f32 or f64.
 bool takes_type_from_context(const Declaration& declaration, const Operands& arguments) {
   const Token& name = declaration.name;
-  return name.where.in_library && !name.text.starts_with("kr_") && declaration.result != nullptr &&
-         declaration.result->is_floating() && std::all_of(arguments.begin(), arguments.end(), is_open);
+  return name.where.in_library && !declaration.is_lambda && !name.text.starts_with("kr_") &&
+         declaration.result != nullptr && declaration.result->is_floating() &&
+         std::all_of(arguments.begin(), arguments.end(), is_open);
 }
 
 bool lengths_match(const DeclaredParameter& parameter, const Lengths& actual) {
@@ -133,7 +134,6 @@ const Expr* Parser::call(const Expr* callee, Operands arguments, const Location&
   }
   // A helper that is one expression of constants may be a constant itself.
   bool binds_constants = declaration.body && declaration.body->peek(1).is("return");
-  bool has_effects = false;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const DeclaredParameter& parameter = declaration.parameters[i];
     const Expr*& argument = arguments[i];
@@ -148,7 +148,6 @@ const Expr* Parser::call(const Expr* callee, Operands arguments, const Location&
                parameter.name);
       }
       mark_written(argument);
-      has_effects = true;
     } else if (argument->kind != Kind::overloads) {
       const bool has_type = parameter.type != nullptr && parameter.lengths.empty();
       argument = has_type ? build_.convert(argument, parameter.type) : build_.settle(argument);
@@ -179,15 +178,16 @@ const Expr* Parser::call(const Expr* callee, Operands arguments, const Location&
       return build_.constant(returned->type, returned->bits, where);
     result.kind = Kind::call;
     result.type = result.function->result;
-    has_effects |= result.function->writes_memory;
-    if (state_.function != nullptr) state_.function->writes_memory |= result.function->writes_memory;
+    if (Function* caller = state_.function) {
+      caller->writes_memory |= result.function->writes_memory;
+      caller->writes_captures |= caller->is_inline && result.function->writes_captures;
+    }
   }
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (!is_bound(declaration.parameters[i], arguments[i], binds_constants))
       result.operands.push_back(arguments[i]);
   }
   if (declaration.name.is("kr_barrier") && state_.function != nullptr) state_.function->writes_memory = true;
-  result.has_effects = has_effects;
   return build_.add(std::move(result));
 }
 
@@ -210,6 +210,7 @@ const Function* Parser::instantiate(const Declaration& declaration, const Operan
   const auto [instance, is_new] = instances_.emplace(std::move(key), nullptr);
   if (is_new) {
     Function& function = program_.functions.emplace_back(Function{declaration.name.text, declaration.result});
+    function.is_inline = declaration.is_lambda || std::ranges::any_of(arguments, &Expr::is_lambda);
     parse_body(declaration, arguments, binds_constants, function);
     instance->second = &function;
   }
@@ -218,11 +219,17 @@ const Function* Parser::instantiate(const Declaration& declaration, const Operan
   return instance->second;
 }
 
+void Parser::count_tokens(const Cursor& start) {
+  tokens_parsed_ += start.remaining() - cursor().remaining();
+  if (tokens_parsed_ > max_visits)
+    reject(start.here(), "with its helpers specialized, the kernel has more than {} tokens", max_visits);
+}
+
 void Parser::parse_body(const Declaration& declaration, const Operands& arguments, bool binds_constants,
                         Function& function) {
   const Nesting nesting(depth_, declaration.name.where);
   Scope scope{declaration.scope};
-  const State caller = std::exchange(state_, {*declaration.body, &scope, &function});
+  State caller = std::exchange(state_, {*declaration.body, &scope, &function});
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const DeclaredParameter& parameter = declaration.parameters[i];
     if (is_bound(parameter, arguments[i], binds_constants)) {
@@ -237,10 +244,8 @@ void Parser::parse_body(const Declaration& declaration, const Operands& argument
     declare(parameter.name, {.value = build_.reference(variable, parameter.name.where)});
   }
   parse_block(function.body);
-  tokens_parsed_ += declaration.body->remaining() - cursor().remaining();
-  if (tokens_parsed_ > max_visits)
-    reject(declaration.name.where, "with its helpers specialized, the kernel has more than {} tokens",
-           max_visits);
+  count_tokens(*declaration.body);
+  function.body.insert(function.body.begin(), state_.temporaries.begin(), state_.temporaries.end());
   function.inlined_depth = inlined_depth(function.body);
 
   if (function.result == nullptr) function.result = program_.types.none();
@@ -250,7 +255,7 @@ void Parser::parse_body(const Declaration& declaration, const Operands& argument
   const bool ends_in_return =
       !function.body.empty() && function.body.back().kind == Statement::Kind::return_value;
   function.returns_early = state_.returns > (ends_in_return ? 1 : 0);
-  state_ = caller;
+  state_ = std::move(caller);
 }
 
 }  // namespace kernelry::dialect

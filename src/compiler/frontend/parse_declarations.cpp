@@ -63,7 +63,8 @@ void Parser::declare(const Token& name, Symbol symbol) {
 }
 
 Variable* Parser::add_variable(const Token& name, const Type* type, bool is_const) {
-  return &program_.variables.emplace_back(Variable{.name = name.text, .type = type, .is_const = is_const});
+  return &program_.variables.emplace_back(
+      Variable{.name = name.text, .type = type, .is_const = is_const, .owner = state_.function});
 }
 
 const Expr* Parser::refer_to(const Memory* memory, const Location& where) {
@@ -130,7 +131,10 @@ void Parser::parse_variable(const Type* declared, bool is_const, Block& block) {
 
   const Expr* value = nullptr;
   if (declared == nullptr && lengths.empty()) {
-    value = build_.settle(parse_expression());
+    value = parse_expression();
+    if (value->kind == Expr::Kind::overloads || value->kind == Expr::Kind::memory)
+      return declare(name, {.value = value});
+    value = build_.settle(value);
     declared = value->type;
   } else if (!lengths.empty() && lengths[0] == any_length && has_initializer) {
     // The items give the length.

@@ -83,6 +83,7 @@ const Expr* Parser::parse_primary() {
     if (arguments.size() != 1) reject(where, "a cast to {} takes one value", type);
     return build_.convert(arguments[0], type);
   }
+  if (cursor().peek().is("[")) return parse_lambda();
   const Token& token = cursor().next();
   if (token.kind == Token::Kind::number) {
     const Number number = parse_number(token);
@@ -110,6 +111,8 @@ const Expr* Parser::parse_primary() {
     symbol = library_.find(token.text);
   if (symbol == nullptr && is_call) return parse_builtin(token);
   if (symbol == nullptr || symbol->value == nullptr) reject(where, "{} is not declared", token);
+  if (symbol->is_out_of_reach)
+    reject(where, "a lambda that uses the variable {} must start with '[&]'", token);
   Expr use = *symbol->value;
   use.where = where;
   return build_.add(std::move(use));

@@ -164,7 +164,10 @@ void Parser::select_kernel(std::string_view name, const Location& file) {
   const auto found = name.empty() ? names.begin() : std::find(names.begin(), names.end(), name);
   if (found == names.end()) reject(file, "there is no kernel '{}': the kernels are {}", name, joined(names));
   const Declaration& kernel = *kernels_[found - names.begin()];
-  program_.entry = instantiate(kernel, kernel_arguments(kernel.parameters), false);
+  const Operands arguments = kernel_arguments(kernel.parameters);
+  std::ranges::copy_if(arguments, std::back_inserter(kernel_buffers_.emplace()),
+                       [](const Expr* argument) { return argument->kind == Expr::Kind::memory; });
+  program_.entry = instantiate(kernel, arguments, false);
 }
 
 void Parser::select_helper(std::string_view name, const Location& file) {

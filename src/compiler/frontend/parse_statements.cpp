@@ -44,6 +44,8 @@ void Parser::parse_statement(Block& block) {
   if (token.is("return")) {
     parse_return(block);
   } else if (cursor().accept("break") || cursor().accept("continue")) {
+    if (state_.loops == 0 && state_.is_in_constexpr_loop)
+      reject(token.where, "a 'for constexpr' has no {}: use 'if'", token);
     if (state_.loops == 0) reject(token.where, "this {} is outside any loop", token);
     block.push_back({token.is("break") ? Statement::Kind::break_loop : Statement::Kind::continue_loop});
   } else if (at_declaration()) {
@@ -67,7 +69,13 @@ void Parser::skip_statement() {
     return;
   }
   if (cursor().accept("do")) skip_statement();
-  while (!cursor().at_end() && !cursor().peek().is(";")) cursor().next();
+  while (!cursor().at_end() && !cursor().peek().is(";")) {
+    if (cursor().peek().is("{")) {
+      cursor().skip_group("{", "}");
+    } else {
+      cursor().next();
+    }
+  }
   cursor().expect(";");
 }
 
@@ -97,42 +105,6 @@ void Parser::parse_if(Block& block) {
   }
 }
 
-void Parser::parse_loop(Block& block) {
-  const InnerScope scope(state_);
-  Block outer;
-  Statement loop{.kind = Statement::Kind::loop, .unroll = cursor().accept(unroll_marker)};
-  if (cursor().accept("for")) {
-    cursor().expect("(");
-    if (at_declaration()) {
-      parse_declaration(outer);
-    } else if (!cursor().peek().is(";")) {
-      parse_simple_statements(outer);
-    }
-    cursor().expect(";");
-    loop.value = cursor().peek().is(";") ? build_.boolean(true, cursor().here())
-                                         : build_.condition(parse_expression());
-    cursor().expect(";");
-    if (!cursor().peek().is(")")) parse_simple_statements(loop.other);
-    cursor().expect(")");
-  } else if (cursor().accept("while")) {
-    loop.value = parse_condition();
-  } else if (cursor().accept("do")) {
-    loop.kind = Statement::Kind::do_loop;
-  } else {
-    reject(cursor().here(), "expected a loop after '#pragma unroll', but found {}", cursor().peek());
-  }
-  ++state_.loops;
-  loop.body = parse_nested();
-  --state_.loops;
-  if (loop.kind == Statement::Kind::do_loop) {
-    cursor().expect("while");
-    loop.value = parse_condition();
-    cursor().expect(";");
-  }
-  outer.push_back(std::move(loop));
-  block.push_back({.kind = Statement::Kind::block, .body = std::move(outer)});
-}
-
 void Parser::parse_return(Block& block) {
   const Location where = cursor().next().where;
   const Type*& result = state_.function->result;
@@ -140,11 +112,17 @@ void Parser::parse_return(Block& block) {
   if (cursor().peek().is(";")) {
     if (result == nullptr) result = program_.types.none();
     if (!result->is_void()) reject(where, "'{}' must return {}", state_.function->name, result);
-  } else if (result == nullptr) {
-    value = build_.settle(parse_expression());
-    result = value->type;
+  } else if (result == nullptr || result->is_void()) {
+    value = parse_expression();
+    if (value->kind == Expr::Kind::call && value->type->is_void()) {
+      result = value->type;
+      block.push_back({.kind = Statement::Kind::evaluate, .value = std::exchange(value, nullptr)});
+    } else {
+      if (result != nullptr) reject(where, "'{}' returns no value", state_.function->name);
+      value = build_.settle(value);
+      result = value->type;
+    }
   } else {
-    if (result->is_void()) reject(where, "'{}' returns no value", state_.function->name);
     value = parse_initializer(result);
   }
   ++state_.returns;
@@ -172,9 +150,8 @@ Statement Parser::parse_simple_statement(Block& block) {
                                                     : parse_initializer(build_.settle(target)->type));
 
   const Token& symbol = is_increment(first) ? first : cursor().peek();
-  const bool is_compound = symbol.text.size() > 1 && symbol.text.ends_with('=') && precedence(symbol) == 0;
-  const auto op = binary_op(symbol.text.substr(0, symbol.text.size() - 1));
-  if (!op || (!is_compound && !is_increment(symbol))) {
+  const auto op = compound_op(symbol);
+  if (!op) {
     if (target->kind != Expr::Kind::call && target->kind != Expr::Kind::primitive &&
         target->kind != Expr::Kind::atomic) {
       reject(symbol.where, "expected an assignment or a call, but found {}", symbol);
@@ -184,14 +161,14 @@ Statement Parser::parse_simple_statement(Block& block) {
   if (!is_increment(first)) cursor().next();
   if (target->has_effects)
     reject(target->where, "{} would evaluate this twice: keep its index in a variable", symbol);
-  const Expr* operand = is_compound ? parse_expression() : build_.integer(1, symbol.where);
+  const Expr* operand = is_increment(symbol) ? build_.integer(1, symbol.where) : parse_expression();
   if (operand->has_effects) {
     // As in C++, the right side comes first, and it may change the left.
     operand = operand->is_flexible && target->type->is_floating() ? build_.convert(operand, target->type)
                                                                   : build_.settle(operand);
-    Variable* held =
-        state_.function->temporaries.emplace_back(add_variable({.text = "held"}, operand->type, false));
-    block.push_back(assign(build_.reference(held, symbol.where), operand));
+    const Expr* held = build_.reference(add_variable({.text = "held"}, operand->type, false), symbol.where);
+    state_.temporaries.push_back({Statement::Kind::declare, held, build_.zero(held->type, symbol.where)});
+    block.push_back(assign(held, operand));
     operand = block.back().target;
   }
   return assign(target, build_.binary(*op, target, operand, symbol.where));
@@ -225,6 +202,7 @@ void Parser::mark_written(const Expr* target) {
   if (root->kind == Expr::Kind::variable) {
     if (root->is_read_only) reject(target->where, "'{}' is const", root->variable->name);
     root->variable->is_assigned = true;
+    if (root->variable->owner != state_.function) state_.function->writes_captures = true;
   } else if (root->kind == Expr::Kind::element) {
     if (root->is_read_only)
       reject(target->where, "'{}' is 'in', so it cannot be written", root->memory->name);

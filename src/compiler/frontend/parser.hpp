@@ -14,6 +14,8 @@ namespace kernelry::dialect {
 struct Symbol {
   const Type* type = nullptr;
   const Expr* value = nullptr;
+  /// A variable, as a lambda that starts with `[]` sees it.
+  bool is_out_of_reach = false;
 };
 
 struct Scope {
@@ -41,7 +43,7 @@ struct DeclaredParameter {
   bool strided = false;
 };
 
-/// A helper, kernel or primitive, before it meets its arguments.
+/// A helper, kernel, lambda or primitive, before it meets its arguments.
 struct Declaration {
   Token name;
   /// Null for `auto`.
@@ -50,6 +52,7 @@ struct Declaration {
   /// A primitive has none.
   std::optional<Cursor> body;
   const Scope* scope = nullptr;
+  bool is_lambda = false;
 };
 
 /// A native kernel's parameters, without the structs and typedefs that may come first.
@@ -80,6 +83,9 @@ private:
     Function* function = nullptr;
     int loops = 0;
     int returns = 0;
+    bool is_in_constexpr_loop = false;
+    /// Declarations of the parser's own variables, for the top of the function.
+    Block temporaries;
   };
 
   /// A block's names, for as long as it lives.
@@ -99,6 +105,8 @@ private:
   };
 
   Cursor& cursor() { return state_.cursor; }
+  /// Counts the tokens from `start` to the cursor, which may be passed over many times.
+  void count_tokens(const Cursor& start);
   const Type* type_of(ScalarType scalar) const { return program_.types.of(scalar); }
 
   // parse_types.cpp
@@ -140,13 +148,21 @@ private:
   void parse_body(const Declaration& declaration, const Operands& arguments, bool binds_constants,
                   Function& function);
 
+  // parse_lambdas.cpp
+  const Expr* parse_lambda();
+  const Scope* capture(Cursor start, bool takes_variables);
+
+  // parse_loops.cpp
+  void parse_loop(Block& block);
+  void parse_constexpr_loop(Block& block);
+  const Expr* parse_constexpr_step(const Token& counter, const Expr* value);
+
   // parse_statements.cpp
   void parse_statement(Block& block);
   void skip_statement();
   Block parse_nested();
   void parse_block(Block& block);
   void parse_if(Block& block);
-  void parse_loop(Block& block);
   void parse_return(Block& block);
   void parse_simple_statements(Block& block);
   Statement parse_simple_statement(Block& block);
@@ -169,6 +185,7 @@ private:
   // parse_builtins.cpp
   const Expr* parse_builtin(const Token& name);
   const Expr* parse_type_query(const Token& name);
+  const Expr* buffer_query(const Token& name, const Operands& arguments);
   const Expr* builtin_call(const Token& name, Operands arguments);
   const Expr* library_builtin(const Token& name, const Operands& arguments);
   const Expr* map_scalars(const Expr* helper, const Expr* value, const Expr* extra);
@@ -183,7 +200,11 @@ private:
   int depth_ = 0;
   std::size_t tokens_parsed_ = 0;
   std::deque<Declaration> declarations_;
+  std::deque<Declaration> lambdas_;
+  std::deque<Scope> captures_;
   std::vector<const Declaration*> kernels_;
+  /// Those of the kernel that is being compiled, once there is one.
+  std::optional<Operands> kernel_buffers_;
 
   /// By the declaration's address, and then what each argument binds. Null while it is being parsed.
   std::map<std::vector<std::uint64_t>, const Function*> instances_;

@@ -14,6 +14,7 @@ inline constexpr std::size_t max_visits = 1 << 22;
 inline constexpr int max_include_depth = 32;
 inline constexpr int max_nesting = 200;
 inline constexpr int max_inlined_depth = 1000;
+inline constexpr int max_constexpr_iterations = 1024;
 inline constexpr std::int64_t max_value_scalars = 1 << 14;
 inline constexpr std::int64_t max_shared_scalars = 1 << 18;
 inline constexpr std::uint32_t max_parameter_bytes = 1 << 20;

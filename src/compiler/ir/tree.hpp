@@ -14,6 +14,8 @@
 
 namespace kernelry::dialect {
 
+struct Function;
+
 struct Variable {
   std::string_view name;
   const Type* type;
@@ -22,6 +24,8 @@ struct Variable {
   bool is_const = false;
   /// Whether anything changes it after it is initialized.
   bool is_assigned = false;
+  /// The function that declared it in the source. Any other that uses it is a lambda.
+  const Function* owner = nullptr;
 };
 
 /// A buffer or a shared array.
@@ -42,7 +46,6 @@ struct Memory {
   }
 };
 
-struct Function;
 struct Declaration;
 
 struct Expr {
@@ -85,7 +88,10 @@ struct Expr {
   /// Made with a hexadecimal or octal literal that C takes for a u32.
   bool is_unsigned_word = false;
   bool is_read_only = false;
+  bool is_lambda = false;
   bool has_effects = false;
+  /// Whether it holds a call that `inline_lambdas` replaces.
+  bool calls_inline = false;
   int depth = 1;
   /// With the bodies of the helpers that it calls.
   int inlined_depth = 1;
@@ -94,6 +100,9 @@ struct Expr {
   bool is_barrier() const { return kind == Kind::primitive && name.ends_with("barrier"); }
   /// The variable or element that this is a part of, or else itself.
   const Expr* root() const { return kind == Kind::part || kind == Kind::item ? operands[0]->root() : this; }
+  bool is_place() const { return root()->kind == Kind::variable || root()->kind == Kind::element; }
+  /// Whether it is a call that takes that operand by reference.
+  bool writes(std::size_t operand) const;
 };
 
 /// A constant, or an aggregate of constants.
@@ -145,12 +154,17 @@ struct Function {
   const Type* result = nullptr;
   std::vector<Variable*> parameters;
   Block body;
-  /// Variables of the front end's own, until `fix_order` declares them.
-  std::vector<Variable*> temporaries;
+  /// A lambda, or a helper that takes one. It may use the variables of the functions that led to its call.
+  bool is_inline = false;
   bool writes_memory = false;
+  bool writes_captures = false;
   bool returns_early = false;
   int inlined_depth = 0;
 };
+
+inline bool Expr::writes(std::size_t operand) const {
+  return function != nullptr && function->parameters[operand]->access != Access::in;
+}
 
 /// What a launch passes beside the arguments. The library reads them by name.
 struct LaunchValues {

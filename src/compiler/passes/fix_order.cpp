@@ -1,14 +1,11 @@
-#include "compiler/passes/order.hpp"
+#include "compiler/ir/make.hpp"
+#include "compiler/passes/passes.hpp"
 
 namespace kernelry::dialect {
 namespace {
 
 using Kind = Expr::Kind;
 using Steps = std::vector<const Expr*>;
-
-bool is_place(const Expr* expr) {
-  return expr->root()->kind == Kind::variable || expr->root()->kind == Kind::element;
-}
 
 /// From the variable to the part of it.
 Steps path_to(const Expr* place) {
@@ -27,16 +24,12 @@ bool may_overlap(const Expr* a, const Expr* b) {
   return first[0]->variable == second[0]->variable;
 }
 
-bool is_written(const Expr& expr, std::size_t operand) {
-  return expr.kind == Kind::call && expr.function->parameters[operand]->access != Access::in;
-}
-
 /// The operands that the call writes, and that could be partly the same as another such.
 std::vector<std::size_t> overlapping(const Expr& expr) {
   std::vector<std::size_t> found;
   for (std::size_t i = 0; i < expr.operands.size(); ++i) {
-    for (std::size_t j = 0; is_written(expr, i) && j < expr.operands.size(); ++j) {
-      if (i == j || !is_written(expr, j) || !may_overlap(expr.operands[i], expr.operands[j])) continue;
+    for (std::size_t j = 0; expr.writes(i) && j < expr.operands.size(); ++j) {
+      if (i == j || !expr.writes(j) || !may_overlap(expr.operands[i], expr.operands[j])) continue;
       found.push_back(i);
       break;
     }
@@ -56,42 +49,24 @@ public:
 
   void run() {
     order(function_.body);
-    Block declarations;
-    for (Variable* variable : function_.temporaries) {
-      const Type* type = variable->type;
-      declarations.push_back({Statement::Kind::declare, reference(variable),
-                              add({type->is_scalar() ? Kind::constant : Kind::construct, type})});
-    }
-    function_.body.insert(function_.body.begin(), declarations.begin(), declarations.end());
+    function_.body.insert(function_.body.begin(), declarations_.begin(), declarations_.end());
   }
 
 private:
-  const Expr* add(Expr expr) { return &program_.expressions.emplace_back(std::move(expr)); }
-  const Expr* reference(Variable* variable) {
-    return add({.kind = Kind::variable, .type = variable->type, .variable = variable});
-  }
   const Expr* assignment(const Expr* place, const Expr* value) {
-    return add({.kind = Kind::assignment,
-                .type = program_.types.none(),
-                .operands = {place, value},
-                .has_effects = true});
+    return make_.add({.kind = Kind::assignment, .type = program_.types.none(), .operands = {place, value}});
   }
   const Expr* sequence(Steps steps) {
     const Expr* last = steps.back();
     if (steps.size() == 1) return last;
-    return add({.kind = Kind::sequence,
-                .type = last->type,
-                .where = last->where,
-                .operands = std::move(steps),
-                .has_effects = true});
+    return make_.add({Kind::sequence, last->type, last->where, std::move(steps)});
   }
 
   /// Adds the step that computes the value, and gives the variable that then holds it.
   const Expr* hold(const Expr* value, Steps& steps) {
     if (is_known(value)) return value;
-    Variable& variable =
-        program_.variables.emplace_back(Variable{.name = "held", .type = value->type, .is_assigned = true});
-    const Expr* held = reference(function_.temporaries.emplace_back(&variable));
+    const Expr* held = make_.variable({.name = "held", .type = value->type, .is_assigned = true});
+    declarations_.push_back({Statement::Kind::declare, held, make_.zero(value->type)});
     steps.push_back(assignment(held, value));
     return held;
   }
@@ -100,16 +75,15 @@ private:
   const Expr* hold_indices(const Expr* place, Steps& steps) {
     if (place->kind == Kind::variable) return place;
     Expr held = *place;
-    held.has_effects = false;
     if (held.kind != Kind::element) held.operands[0] = hold_indices(held.operands[0], steps);
     if (held.kind != Kind::part) held.operands.back() = hold(ordered(held.operands.back()), steps);
-    return add(std::move(held));
+    return make_.add(std::move(held));
   }
 
   const Expr* ordered(const Expr* expr) {
     if (expr == nullptr || !expr->has_effects) return expr;
     Steps steps;
-    if (is_place(expr)) {
+    if (expr->is_place()) {
       const Expr* place = hold_indices(expr, steps);
       steps.push_back(place);
       return sequence(std::move(steps));
@@ -119,7 +93,7 @@ private:
     Expr result = *expr;
     for (std::size_t i = 0; i < result.operands.size(); ++i) {
       const Expr*& operand = result.operands[i];
-      if (is_written(*expr, i)) {
+      if (expr->writes(i)) {
         if (is_held) operand = hold_indices(operand, steps);
       } else {
         operand = is_held ? hold(ordered(operand), steps) : ordered(operand);
@@ -130,7 +104,7 @@ private:
       const Expr* place = std::exchange(result.operands[i], hold(result.operands[i], steps));
       copies_back.push_back(assignment(place, result.operands[i]));
     }
-    const Expr* value = add(std::move(result));
+    const Expr* value = make_.add(std::move(result));
     if (!copied.empty() && !value->type->is_void()) {
       copies_back.push_back(hold(value, steps));
     } else {
@@ -159,6 +133,8 @@ private:
 
   Program& program_;
   Function& function_;
+  Maker make_{program_};
+  Block declarations_;
 };
 
 }  // namespace

@@ -1,0 +1,27 @@
+// Makes IR from parts that are already checked. The front end's Builder adds the type rules.
+#pragma once
+
+#include "compiler/ir/tree.hpp"
+
+namespace kernelry::dialect {
+
+using Operands = std::vector<const Expr*>;
+
+class Maker {
+public:
+  explicit Maker(Program& program) : program_(program) {}
+
+  /// Derives `has_effects` and `calls_inline`.
+  const Expr* add(Expr expr);
+  const Expr* zero(const Type* type);
+  const Expr* boolean(bool value);
+  const Expr* negation(const Expr* test);
+  const Expr* reference(Variable* variable);
+  /// A reference to a new variable, which is still to be declared.
+  const Expr* variable(Variable variable);
+
+private:
+  Program& program_;
+};
+
+}  // namespace kernelry::dialect
