@@ -1,15 +1,15 @@
 #include <new>
 
 #include "capi/boundary.hpp"
-#include "capi/thread_text.hpp"
+#include "platform/thread_text.hpp"
 
 using namespace kernelry;
 using namespace kernelry::capi;
 
 namespace {
 
-ThreadText& last_error() {
-  static ThreadText text;
+platform::ThreadText& last_error() {
+  static platform::ThreadText text;
   return text;
 }
 

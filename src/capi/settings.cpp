@@ -4,7 +4,7 @@
 #include <kernelry/settings.hpp>
 
 #include "capi/boundary.hpp"
-#include "capi/thread_text.hpp"
+#include "platform/thread_text.hpp"
 
 using namespace kernelry;
 using namespace kernelry::capi;
@@ -20,7 +20,7 @@ kr_settings numbers_of(const Settings& settings) {
           .vendors = static_cast<int>(settings.vendors)};
 }
 
-const char* keep(ThreadText& place, std::string_view text) {
+const char* keep(platform::ThreadText& place, std::string_view text) {
   const char* kept = place.set({text});
   if (!kept) throw std::bad_alloc();
   return kept;
@@ -39,8 +39,8 @@ std::vector<std::string> split_folders(const char* text) {
 
 kr_status kr_get_settings(kr_settings* settings) {
   return give_struct(settings, "settings", [] {
-    static ThreadText cache_dir;
-    static ThreadText library_dirs;
+    static platform::ThreadText cache_dir;
+    static platform::ThreadText library_dirs;
     const Settings current = kernelry::settings();
     kr_settings result = numbers_of(current);
     result.cache_dir = keep(cache_dir, current.cache_dir);

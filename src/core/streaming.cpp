@@ -1,9 +1,9 @@
 #include "core/streaming.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
+
+#include "platform/host.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/streaming.cpp"
@@ -36,26 +36,19 @@ namespace {
 /// Few enough lines that the processor takes them at once, and goes on to the next results.
 constexpr std::size_t burst_size = 1024;
 
-std::size_t cache_size([[maybe_unused]] int level, std::size_t otherwise) {
-#ifdef _SC_LEVEL2_CACHE_SIZE
-  const long size = sysconf(level == 2 ? _SC_LEVEL2_CACHE_SIZE : _SC_LEVEL3_CACHE_SIZE);
-  if (size > 0) return size;
-#endif
-  return otherwise;
-}
-
 }  // namespace
 
 std::size_t core_cache_size() {
-  static const std::size_t size = cache_size(2, 1 << 20);
+  static const std::size_t size = platform::cache_size(2).value_or(1 << 20);
   return size;
 }
 
 bool is_worth_streaming(std::size_t size) {
   // A result shares the last cache with its inputs and with other cores. Arm's cores stream unasked.
-  static const std::size_t least = vector_level() == VectorLevel::baseline
-                                       ? SIZE_MAX
-                                       : std::clamp<std::size_t>(cache_size(3, 0) / 4, 4 << 20, 16 << 20);
+  static const std::size_t least =
+      vector_level() == VectorLevel::baseline
+          ? SIZE_MAX
+          : std::clamp<std::size_t>(platform::cache_size(3).value_or(0) / 4, 4 << 20, 16 << 20);
   return size >= least;
 }
 

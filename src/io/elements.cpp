@@ -4,6 +4,9 @@
 
 #include <kernelry/interop.hpp>
 
+#include "runtime/device/device_state.hpp"
+#include "runtime/device/queue_state.hpp"
+#include "runtime/graph/recording.hpp"
 #include "runtime/tensor/views.hpp"
 
 namespace kernelry::io {
@@ -46,7 +49,9 @@ Tensor read_array(InputFile& file, const StoredArray& array) {
 
 void write_array(OutputFile& file, const Tensor& tensor) {
   const Tensor host = tensor.to(Device::cpu()).contiguous();
-  lend(host, {});
+  if (detail::DeviceState::of(host.device()).queue().recording())
+    detail::Recording::refuse("reading a tensor");
+  raise_errors(host);
   file.write(host.host_data(), host.numel() * item_size(host.dtype()));
 }
 

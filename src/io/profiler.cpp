@@ -1,6 +1,4 @@
 // Traces in Chrome's JSON format, and their summaries.
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <map>
@@ -11,6 +9,7 @@
 
 #include "core/settings.hpp"
 #include "platform/output_file.hpp"
+#include "platform/processes.hpp"
 #include "runtime/device/process.hpp"
 #include "runtime/trace/trace.hpp"
 
@@ -85,14 +84,14 @@ struct ProcessTrace {
     const std::string file = environment("KERNELRY_TRACE");
     if (file.empty()) return false;
     std::error_code error;
-    instance = new ProcessTrace{std::filesystem::absolute(file, error), getpid()};
+    instance = new ProcessTrace{std::filesystem::absolute(file, error), platform::process_id()};
     process::before_drivers_end(save);
     return std::atexit(save) == 0;
   }
 
   static void save() {
     const std::unique_ptr<ProcessTrace> trace(
-        instance && instance->owner == getpid() ? std::exchange(instance, nullptr) : nullptr);
+        instance && instance->owner == platform::process_id() ? std::exchange(instance, nullptr) : nullptr);
     try {
       if (trace) trace->profiler.save(trace->path);
     } catch (const std::exception& error) {
@@ -101,7 +100,7 @@ struct ProcessTrace {
   }
 
   std::filesystem::path path;
-  pid_t owner;
+  std::int64_t owner;
   Profiler profiler;
 };
 

@@ -7,12 +7,10 @@
 
 #include <random>
 
-#include <kernelry/io.hpp>
-
 #include "platform/descriptor.hpp"
+#include "platform/files.hpp"
 
-namespace kernelry {
-namespace io {
+namespace kernelry::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -22,18 +20,6 @@ constexpr std::string_view draft_prefix = ".kernelry-draft-";
 fs::path draft_beside(const fs::path& target) {
   std::random_device random;
   return target.parent_path() / formatted("{}{:08x}{:08x}", draft_prefix, random(), random());
-}
-
-/// A writer locks its draft before its first byte, and the system unlocks it however the writer ends.
-void remove_abandoned_drafts(const fs::path& folder) {
-  std::error_code error;
-  for (fs::directory_iterator it(folder, error); !error && it != fs::directory_iterator();
-       it.increment(error)) {
-    if (!it->path().filename().string().starts_with(draft_prefix)) continue;
-    const Descriptor draft(open(it->path().c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
-    if (lseek(draft.number(), 0, SEEK_END) > 0 && flock(draft.number(), LOCK_EX | LOCK_NB) == 0)
-      unlink(it->path().c_str());
-  }
 }
 
 /// Also a link to a file that is not there yet.
@@ -46,7 +32,32 @@ fs::path with_links_followed(fs::path path) {
 
 }  // namespace
 
-OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+// A writer locks its draft before its first byte, and the system unlocks it however the writer ends.
+void remove_abandoned_drafts(const fs::path& folder) {
+  std::error_code error;
+  for (fs::directory_iterator it(folder, error); !error && it != fs::directory_iterator();
+       it.increment(error)) {
+    if (!it->path().filename().string().starts_with(draft_prefix)) continue;
+    const Descriptor draft(open(it->path().c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+    if (lseek(draft.number(), 0, SEEK_END) > 0 && flock(draft.number(), LOCK_EX | LOCK_NB) == 0)
+      unlink(it->path().c_str());
+  }
+}
+
+OutputFile::OutputFile(fs::path path, Kind kind) : path_(std::move(path)), kind_(kind) {
+  if (kind == Kind::document) {
+    open_document();
+  } else {
+    target_ = path_;
+    open_draft(0600);
+  }
+}
+
+OutputFile::~OutputFile() {
+  if (!draft_.empty()) unlink(draft_.c_str());
+}
+
+void OutputFile::open_document() {
   struct stat old {};
   const bool exists = stat(path_.c_str(), &old) == 0;
   if (!exists && errno != ENOENT) refuse();
@@ -57,31 +68,29 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   }
   if (exists && access(path_.c_str(), W_OK) != 0) refuse();
   target_ = with_links_followed(path_);
-  const int draft = open_draft();
-  if (draft < 0) refuse();
-  file_.reset(fdopen(draft, "wb"));
-  if (!file_) refuse();
-  // Some file systems have no locks, owners or modes, and only root may give a file away.
-  flock(draft, LOCK_EX | LOCK_NB);
+  open_draft(0666);
   if (!exists) return;
+  // Some file systems have no owners or modes, and only root may give a file away.
+  const int draft = fileno(file_.get());
   [[maybe_unused]] const bool has_group =
       fchown(draft, old.st_uid, old.st_gid) == 0 || fchown(draft, -1, old.st_gid) == 0;
   fchmod(draft, old.st_mode & ALLPERMS);
 }
 
-OutputFile::~OutputFile() {
-  if (!draft_.empty()) unlink(draft_.c_str());
-}
-
-int OutputFile::open_draft() {
+void OutputFile::open_draft(int mode) {
   // NFS has no nameless files, and naming one needs /proc.
-  if (access("/proc/self/fd", F_OK) == 0) {
-    const int nameless = open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-    if (nameless >= 0) return nameless;
+  int draft = access("/proc/self/fd", F_OK) == 0
+                  ? open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode)
+                  : -1;
+  if (draft < 0) {
+    remove_abandoned_drafts(target_.parent_path());
+    draft_ = draft_beside(target_);
+    draft = open(draft_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
   }
-  remove_abandoned_drafts(target_.parent_path());
-  draft_ = draft_beside(target_);
-  return open(draft_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+  if (draft < 0) refuse();
+  file_.reset(fdopen(draft, "wb"));
+  if (!file_) refuse();
+  flock(draft, LOCK_EX | LOCK_NB);
 }
 
 void OutputFile::refuse() const { fail_on(formatted("{}: cannot be written", path_.string())); }
@@ -91,7 +100,8 @@ void OutputFile::write(const void* bytes, std::size_t size) {
 }
 
 void OutputFile::flush() {
-  if (std::fflush(file_.get()) != 0 || (!target_.empty() && fsync(fileno(file_.get())) != 0)) refuse();
+  if (std::fflush(file_.get()) != 0) refuse();
+  if (kind_ == Kind::document && !target_.empty() && fsync(fileno(file_.get())) != 0) refuse();
 }
 
 void OutputFile::commit() {
@@ -104,34 +114,10 @@ void OutputFile::commit() {
   }
   if (std::rename(draft_.c_str(), target_.c_str()) != 0) refuse();
   draft_.clear();
+  if (kind_ != Kind::document) return;
   // A folder may be closed to reading, or on a file system that cannot sync one.
   const Descriptor folder(open(target_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (folder.number() >= 0 && fsync(folder.number()) != 0 && errno != EINVAL) refuse();
 }
 
-}  // namespace io
-
-FileSet::FileSet() = default;
-FileSet::~FileSet() = default;
-
-void FileSet::keep(std::unique_ptr<io::OutputFile> file) {
-  for (const auto& other : files_) {
-    if (!file->target().empty() && file->target() == other->target())
-      fail(ErrorCode::invalid_argument, "{} is given for two files", file->target().string());
-  }
-  files_.push_back(std::move(file));
-}
-
-void FileSet::add(const std::filesystem::path& path, std::string_view bytes) {
-  auto file = std::make_unique<io::OutputFile>(path);
-  file->write(bytes);
-  keep(std::move(file));
-}
-
-void FileSet::commit() {
-  for (const auto& file : files_) file->flush();
-  for (const auto& file : files_) file->commit();
-  files_.clear();
-}
-
-}  // namespace kernelry
+}  // namespace kernelry::io

@@ -31,6 +31,7 @@ TEST_F(DiskCache, KeepsEachEntryInAFileOfAPrivateFolder) {
   EXPECT_EQ(disk_cache::read(key_of("a")), "first");
   EXPECT_EQ(disk_cache::read(key_of("b")), "second");
   EXPECT_EQ(fs::status(folder()).permissions(), fs::perms::owner_all);
+  EXPECT_EQ(fs::status(only_file()).permissions(), fs::perms::owner_read | fs::perms::owner_write);
   EXPECT_EQ(cache_info().entries, 2U);
   EXPECT_EQ(cache_info().directory, folder());
 }
@@ -81,9 +82,8 @@ TEST_F(DiskCache, EvictsWhatWasUsedLongestAgo) {
 
 TEST_F(DiskCache, SweepsWhatADeadWriterLeftAndNoOneElsesFile) {
   fs::create_directories(folder());
-  const fs::path abandoned = folder() / (std::string(32, 'a') + ".bin.tmp123456");
+  const fs::path abandoned = folder() / ".kernelry-draft-0123456789abcdef";
   std::ofstream(abandoned) << "half";
-  fs::last_write_time(abandoned, fs::last_write_time(abandoned) - std::chrono::hours(2));
   std::ofstream(folder() / "notes.bin") << "mine";
   disk_cache::write(key_of("a"), "first");
   EXPECT_FALSE(fs::exists(abandoned));

@@ -1,6 +1,6 @@
 #include "runtime/memory/pool.hpp"
 
-#include "backends/cpu/cpu.hpp"
+#include "platform/host.hpp"
 #include "runtime/helpers.hpp"
 
 namespace kernelry {
@@ -87,8 +87,8 @@ TEST(Pool, OfTheHostKeepsLittleMoreThanThePeak) {
   const std::int64_t hits = stats().pool_hits;
   for (int i = 0; i < 3; ++i) Tensor::empty({8 << 20}, DType::u8, host);
   EXPECT_GE(stats().pool_hits, hits + 2);
-  Tensor::empty({static_cast<std::int64_t>(cpu::usable_memory() / 8)}, DType::u8, host);
-  EXPECT_LE(stats().bytes_pooled - others, cpu::usable_memory() / 16);
+  Tensor::empty({static_cast<std::int64_t>(platform::usable_memory() / 8)}, DType::u8, host);
+  EXPECT_LE(stats().bytes_pooled - others, platform::usable_memory() / 16);
   host.trim_memory();
 }
 

@@ -1,12 +1,9 @@
 // The CPU as a device. Its queues run each piece of work at once, on the caller's thread and the pool.
 #include "backends/cpu/cpu.hpp"
 
-#include <unistd.h>
-
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
 
 #include "backends/cpu/parallel.hpp"
 #include "backends/lowering.hpp"
@@ -15,7 +12,7 @@
 #include "core/format.hpp"
 #include "core/small_buffer.hpp"
 #include "core/streaming.hpp"
-#include "platform/cgroup.hpp"
+#include "platform/host.hpp"
 #include "platform/pages.hpp"
 
 namespace kernelry::cpu {
@@ -84,21 +81,12 @@ public:
   void* native_handle() const override { return nullptr; }
 };
 
-std::string processor_fact(std::string_view key, const char* otherwise) {
-  std::ifstream facts("/proc/cpuinfo");
-  for (std::string line; std::getline(facts, line) && !line.empty();) {
-    const std::size_t colon = line.find(": ");
-    if (line.starts_with(key) && colon != std::string::npos) return line.substr(colon + 2);
-  }
-  return otherwise;
-}
-
 class HostDevice final : public backend::Device {
 public:
   HostDevice() {
-    const std::size_t memory = usable_memory();
-    properties = {.name = processor_fact("model name", "CPU"),
-                  .vendor = processor_fact("vendor_id", "unknown"),
+    const std::size_t memory = platform::usable_memory();
+    properties = {.name = platform::processor_fact("model name", "CPU"),
+                  .vendor = platform::processor_fact("vendor_id", "unknown"),
                   .driver = "built in",
                   .memory = memory,
                   .max_allocation = memory,
@@ -146,10 +134,6 @@ backend::Discovery discover() {
   backend::Discovery found;
   found.devices.push_back(std::make_unique<HostDevice>());
   return found;
-}
-
-std::size_t usable_memory() {
-  return std::min<std::int64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), CgroupLimits().memory);
 }
 
 void copy_bytes(void* to, const void* from, std::size_t size) {

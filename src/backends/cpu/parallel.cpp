@@ -1,8 +1,5 @@
 #include "backends/cpu/parallel.hpp"
 
-#include <pthread.h>
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -16,7 +13,8 @@
 #include "core/interrupt.hpp"
 #include "core/settings.hpp"
 #include "core/streaming.hpp"
-#include "platform/cgroup.hpp"
+#include "platform/host.hpp"
+#include "platform/processes.hpp"
 
 namespace kernelry::cpu {
 namespace {
@@ -30,14 +28,6 @@ constexpr std::chrono::microseconds spin_time{50};
 constexpr std::chrono::milliseconds poll_time{50};
 
 thread_local bool inside_piece = false;
-
-int usable_processors() {
-  cpu_set_t allowed;
-  const int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                        ? CPU_COUNT(&allowed)
-                        : static_cast<int>(std::thread::hardware_concurrency());
-  return static_cast<int>(std::clamp<std::int64_t>(count, 1, CgroupLimits().processors));
-}
 
 template <class Condition>
 bool spin_until(Condition condition) {
@@ -170,7 +160,7 @@ private:
 ThreadPool& pool() {
   // A forked child has none of the workers, so it starts a pool of its own.
   static ThreadPool* instance = [] {
-    pthread_atfork(nullptr, nullptr, [] { instance = new ThreadPool; });
+    platform::on_fork({.in_child = [] { instance = new ThreadPool; }});
     return new ThreadPool;
   }();
   return *instance;
@@ -179,7 +169,7 @@ ThreadPool& pool() {
 }  // namespace
 
 int thread_count() {
-  static const int processors = usable_processors();
+  static const int processors = platform::usable_processors();
   const int chosen = threads_setting();
   return chosen > 0 ? chosen : processors;
 }

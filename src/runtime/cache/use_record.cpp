@@ -1,8 +1,5 @@
 #include "runtime/cache/use_record.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <fstream>
 #include <set>
 #include <sstream>
@@ -10,7 +7,7 @@
 #include <kernelry/cache.hpp>
 
 #include "core/settings.hpp"
-#include "platform/descriptor.hpp"
+#include "platform/files.hpp"
 #include "runtime/cache/sealed.hpp"
 
 namespace kernelry {
@@ -31,7 +28,7 @@ std::set<std::string> read_uses(const std::string& path) {
   std::string bytes(record_kind.size(), '\0');
   // The rest is not read of a file that is something else.
   bytes.resize(file.read(bytes.data(), std::ssize(bytes)).gcount());
-  if (!file.is_open() || file.bad()) fail_on(path);
+  if (!file.is_open() || file.bad()) io::fail_on(path);
   if (bytes == record_kind) bytes += (std::ostringstream() << file.rdbuf()).str();
   try {
     const std::vector<std::string_view> uses = serial::unseal(record_kind, bytes);
@@ -48,11 +45,11 @@ void record_use(const detail::DeviceState& device, const ProgramRequest& request
   if (path.empty() || device.is_cpu()) return;
   serial::Writer use;
   use(device.name(), request.name, request.dtype, request.wide_index, request.source);
-  const std::string part = serial::seal(record_kind, use.bytes);
-  // In one write, so that threads and processes can share the file.
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
-  if (file.number() < 0 || !file.move_all(::write, part.data(), part.size()))
-    fail_on("KERNELRY_RECORD: " + path);
+  try {
+    io::append(path, serial::seal(record_kind, use.bytes));
+  } catch (const Error& error) {
+    fail(error.code(), "KERNELRY_RECORD: {}", error.what());
+  }
 }
 
 std::size_t warm_cache(const std::string& record) {

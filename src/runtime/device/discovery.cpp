@@ -1,6 +1,4 @@
 // Finds each back end's devices, the first time that one of them is asked for.
-#include <pthread.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -13,6 +11,7 @@
 #include "backends/vulkan/vulkan.hpp"
 #include "core/format.hpp"
 #include "core/settings.hpp"
+#include "platform/processes.hpp"
 #include "runtime/device/device_state.hpp"
 #include "runtime/device/process.hpp"
 #include "runtime/device/queue_state.hpp"
@@ -57,7 +56,7 @@ BackendStatus discover(Backend kind) {
 void hold_cpu_pool_across_forks() {
   const auto lock = [] { DeviceState::of(Device::cpu()).pool().mutex().lock(); };
   const auto unlock = [] { DeviceState::of(Device::cpu()).pool().mutex().unlock(); };
-  pthread_atfork(lock, unlock, unlock);
+  platform::on_fork({lock, unlock, unlock});
 }
 
 const BackendStatus& status_of(Backend kind) {

@@ -1,12 +1,10 @@
 #include "runtime/device/process.hpp"
 
-#include <pthread.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <cstdlib>
 
 #include "core/format.hpp"
+#include "platform/processes.hpp"
 
 namespace kernelry::process {
 namespace {
@@ -28,11 +26,11 @@ struct ExitWatch {
 }  // namespace
 
 void driver_started(void (*at_exit)()) {
-  if (!exit_action.exchange(at_exit)) pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
+  if (!exit_action.exchange(at_exit)) platform::on_fork({.in_child = [] { is_forked = true; }});
   std::atexit(begin_exit);
   // Drivers add exit handlers as they go, which then run before ours. The main thread's own destructors
   // run before them all.
-  if (gettid() == getpid()) {
+  if (platform::is_main_thread()) {
     thread_local const ExitWatch watch;
   }
 }

@@ -4,10 +4,10 @@
 #include <bit>
 #include <utility>
 
-#include "backends/cpu/cpu.hpp"
 #include "core/arithmetic.hpp"
 #include "core/format.hpp"
 #include "core/settings.hpp"
+#include "platform/host.hpp"
 #include "runtime/trace/counters.hpp"
 
 namespace kernelry {
@@ -300,7 +300,7 @@ void Pool::release_oldest() {
 
 /// The host's memory is wanted by others too, and is cheap to get again.
 void Pool::shrink_to_recent_use(std::size_t freed) {
-  static const std::size_t ceiling = cpu::usable_memory() / 16;
+  static const std::size_t ceiling = platform::usable_memory() / 16;
   if (bytes_spare_ <= std::min(negligible, ceiling)) return;
   const auto now = std::chrono::steady_clock::now();
   if (now - period_start_ > peak_period) {

@@ -1,7 +1,5 @@
 #include "runtime/trace/trace.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 #include <map>
@@ -10,6 +8,7 @@
 
 #include "core/format.hpp"
 #include "core/settings.hpp"
+#include "platform/processes.hpp"
 #include "runtime/device/cpu_forms.hpp"
 #include "runtime/device/process.hpp"
 #include "runtime/device/queue_state.hpp"
@@ -103,7 +102,7 @@ void Span::begin(QueueState* queue, std::string_view name, const char* category,
   if ((queue && queue->recording()) || (is_cpu && is_in_cpu_span)) return;
   const std::string track = queue && !is_cpu
                                 ? formatted("{}, queue {}", queue->device().name(), queue->number())
-                                : formatted("{}, thread {}", is_cpu ? "cpu" : "host", gettid());
+                                : formatted("{}, thread {}", is_cpu ? "cpu" : "host", platform::thread_id());
   auto start = queue && !is_cpu ? queue->driver().record(true) : nullptr;
   open_ = std::make_unique<Open>(
       Open{{std::string(name), category, track, now_us(), 0, bytes}, queue, std::move(start)});

@@ -7,7 +7,7 @@
 #include <initializer_list>
 #include <string_view>
 
-namespace kernelry::capi {
+namespace kernelry::platform {
 
 /// A C string for each thread. Unlike a thread_local std::string, it still works in exit handlers and in the
 /// finalizers of a thread that is ending. Make it a static object.
@@ -38,4 +38,4 @@ private:
   bool has_key_;
 };
 
-}  // namespace kernelry::capi
+}  // namespace kernelry::platform
