@@ -1,12 +1,12 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS *.kr *.cu *.cl *.glsl *.inc ../kernels/*.kr)
-file(GLOB_RECURSE translators CONFIGURE_DEPENDS compiler/*.cpp compiler/*.hpp core/signature.* runtime/cache/serial.hpp)
+file(GLOB_RECURSE compiler CONFIGURE_DEPENDS compiler/* backends/*.cpp core/signature.* runtime/cache/serial.hpp)
 
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)
 add_custom_command(OUTPUT ${embedded}
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${embedded} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} "-DFILES=${kernel_files}"
-          "-DTRANSLATORS=${translators}" -P ${PROJECT_SOURCE_DIR}/cmake/embed_builtin.cmake
-  DEPENDS ${kernel_files} ${translators} ${PROJECT_SOURCE_DIR}/cmake/embed_builtin.cmake
+          "-DCOMPILER=${compiler}" -P ${PROJECT_SOURCE_DIR}/cmake/embed_builtin.cmake
+  DEPENDS ${kernel_files} ${compiler} ${PROJECT_SOURCE_DIR}/cmake/embed_builtin.cmake
   COMMENT "Embedding kernel files" VERBATIM)
 
 add_library(kernelry_objects OBJECT ${sources} ${embedded})

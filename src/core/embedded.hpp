@@ -13,7 +13,9 @@ struct EmbeddedFile {
 
 std::span<const EmbeddedFile> embedded_files();
 
-/// Changes with any embedded file and with the dialect's translator, so cache keys hold it.
+/// Changes with the code that translates a kernel, and with the files that it puts ahead of every source.
+std::string_view compiler_digest();
+/// Changes with that, and with any embedded file.
 std::string_view embedded_digest();
 
 inline const EmbeddedFile* find_embedded(std::string_view path) {

@@ -1,5 +1,7 @@
 #include "runtime/cache/precompiled.hpp"
 
+#include <algorithm>
+
 #include <kernelry/compiler.hpp>
 
 #include "backends/cuda/cuda.hpp"
@@ -7,8 +9,8 @@
 #include "backends/lowering.hpp"
 #include "backends/vulkan/glsl.hpp"
 #include "backends/vulkan/vulkan.hpp"
-#include "core/embedded.hpp"
 #include "core/settings.hpp"
+#include "runtime/cache/includes.hpp"
 #include "runtime/cache/sealed.hpp"
 #include "runtime/launch/kernel_state.hpp"
 
@@ -49,14 +51,14 @@ bool fits(const Precompiled& binary, Target device) {
 }
 
 disk_cache::Key origin_of(const ProgramRequest& request, const std::vector<std::string>& header_names) {
-  const KernelSource& source = request.source;
+  KernelSource source = request.source;
+  std::erase_if(source.headers, [&](const auto& header) {
+    return std::count(header_names.begin(), header_names.end(), header.first) == 0;
+  });
+  const disk_cache::Key library = library_digest(source);
   serial::Writer description;
-  description(embedded_digest(), request.dtype, request.wide_index, source.source, source.entry_point,
-              source.workgroup_size, source.shared_memory, source.defines, source.options);
-  for (const std::string& name : header_names) {
-    const auto header = source.headers.find(name);
-    description(header == source.headers.end() ? std::nullopt : std::optional(header->second));
-  }
+  description(library.high, library.low, request.dtype, request.wide_index, source.source, source.entry_point,
+              source.workgroup_size, source.shared_memory, source.defines, source.options, source.headers);
   return disk_cache::key_of(description.bytes);
 }
 

@@ -3,9 +3,9 @@
 #include <chrono>
 
 #include "backends/lowering.hpp"
-#include "core/embedded.hpp"
 #include "core/recently_used.hpp"
 #include "core/settings.hpp"
+#include "runtime/cache/includes.hpp"
 #include "runtime/cache/precompiled.hpp"
 #include "runtime/cache/serial.hpp"
 #include "runtime/cache/use_record.hpp"
@@ -35,9 +35,11 @@ struct HashOfKey {
   std::size_t operator()(const disk_cache::Key& key) const { return key.low; }
 };
 
-disk_cache::Key key_for(std::string_view device, const Target& target, const ProgramRequest& request) {
+/// `library` stands for the code outside the source, which cannot change within a process.
+disk_cache::Key key_for(std::string_view device, const Target& target, const ProgramRequest& request,
+                        disk_cache::Key library = {}) {
   serial::Writer description;
-  description(device, target, embedded_digest(), request.source, request.dtype, request.wide_index);
+  description(device, target, library.high, library.low, request.source, request.dtype, request.wide_index);
   return disk_cache::key_of(description.bytes);
 }
 
@@ -84,7 +86,7 @@ void store(const disk_cache::Key& key, const backend::Kernel& program) {
 std::optional<disk_cache::Key> disk_key(const DeviceState& device, const ProgramRequest& request) {
   const std::string identity = device.driver().identity();
   if (identity.empty() || backend::includes_files(request.source) || !disk_cache::is_enabled()) return {};
-  return key_for(identity, device.driver().target, request);
+  return key_for(identity, device.driver().target, request, library_digest(request.source));
 }
 
 std::unique_ptr<backend::Kernel> load_or_compile(DeviceState& device, const ProgramRequest& request) {
