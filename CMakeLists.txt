@@ -22,7 +22,9 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
+include(cmake/package.cmake)
 include(cmake/KernelryAddKernels.cmake)
+include(cmake/KernelryAddPlugin.cmake)
 add_subdirectory(src)
 
 if(KERNELRY_BUILD_CLI OR KERNELRY_BUILD_PYTHON)

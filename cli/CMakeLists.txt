@@ -7,7 +7,7 @@ add_library(kernelry_command STATIC
 target_include_directories(kernelry_command PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(kernelry_command PRIVATE KERNELRY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kernelry_command
-  PUBLIC Kernelry::kernelry PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
+  PUBLIC Kernelry::shared PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 # Parsing arguments and printing gain nothing from optimization, which triples their build time.
 target_compile_options(kernelry_command PRIVATE -O0)
 set_target_properties(kernelry_command PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -15,4 +15,7 @@ set_target_properties(kernelry_command PROPERTIES POSITION_INDEPENDENT_CODE ON)
 add_executable(kernelry_cli main.cpp)
 add_executable(Kernelry::command ALIAS kernelry_cli)
 target_link_libraries(kernelry_cli PRIVATE kernelry_command)
-set_target_properties(kernelry_cli PROPERTIES OUTPUT_NAME kernelry)
+# The second place is the Python package's.
+file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(kernelry_cli PROPERTIES OUTPUT_NAME kernelry EXPORT_NAME command
+  INSTALL_RPATH "$ORIGIN/${to_libraries};$ORIGIN/../lib")

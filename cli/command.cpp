@@ -93,6 +93,10 @@ void run(std::vector<std::string> arguments) {
   CLI::App app("Kernelry runs kernels and operators on CUDA, HIP, OpenCL, Vulkan and the CPU.", "kernelry");
   app.set_version_flag("--version", KERNELRY_VERSION);
   app.require_subcommand(0, 1);
+  std::vector<std::string> plugins;
+  add_repeated(app, "--plugin", plugins, "A shared library whose operators and kernels are added first");
+  const CLI::Option& cmake_dir =
+      *app.add_flag("--cmake-dir")->description("Print the folder to give CMake as Kernelry_DIR");
   bool json = false;
   bool markdown = false;
 
@@ -158,7 +162,9 @@ void run(std::vector<std::string> arguments) {
   trace.add_option("file", trace_file)->required();
 
   if (!parse(app, std::move(arguments))) return;
+  if (cmake_dir) return show_cmake_dir();
   if (app.get_subcommands().empty()) throw CLI::RequiredError("A subcommand");
+  for (const std::string& plugin : plugins) load_plugin(plugin);
   if (devices) show_devices(json);
   if (list) show_list(json ? ListFormat::json : markdown ? ListFormat::markdown : ListFormat::text);
   if (run) run_named_operator(run.remaining(), run_request);

@@ -1,4 +1,6 @@
-// devices, list and cache info.
+// devices, list, cache info and --cmake-dir.
+#include <dlfcn.h>
+
 #include <iostream>
 
 #include <nlohmann/json.hpp>
@@ -134,6 +136,15 @@ void show_cache(bool json) {
       {{"directory", info.directory.empty() ? "none: kernels are kept in memory only" : info.directory},
        {"entries", std::to_string(info.entries)},
        {"size", mebibytes(info.bytes) + " of " + mebibytes(info.max_bytes)}});
+}
+
+void show_cmake_dir() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&load_plugin), &library);
+  const auto folder = std::filesystem::weakly_canonical(library.dli_fname).replace_filename("cmake/Kernelry");
+  if (!exists(folder))
+    throw Error(ErrorCode::bad_file, folder.string() + " is missing: this Kernelry is not installed");
+  std::cout << folder.string() << '\n';
 }
 
 }  // namespace kernelry::cli

@@ -19,6 +19,35 @@ find_path(KERNELRY_SPIRV_TOOLS_INCLUDE spirv-tools/libspirv.h REQUIRED)
 target_include_directories(kernelry_dependencies SYSTEM INTERFACE
   ${KERNELRY_OPENCL_INCLUDE} ${KERNELRY_VULKAN_INCLUDE} ${KERNELRY_GLSLANG_INCLUDE} ${KERNELRY_SPIRV_TOOLS_INCLUDE})
 
+# Debian 12's DLPack is older than 1.0. scripts/packages.sh puts a newer one in build/dlpack, and a pip build takes
+# the one that apache-tvm-ffi carries.
+find_path(KERNELRY_DLPACK_INCLUDE dlpack/dlpack.h
+  HINTS ${PROJECT_SOURCE_DIR}/build/dlpack PATH_SUFFIXES tvm_ffi/include include)
+set(kernelry_has_dlpack OFF)
+if(KERNELRY_DLPACK_INCLUDE)
+  file(STRINGS ${KERNELRY_DLPACK_INCLUDE}/dlpack/dlpack.h kernelry_has_dlpack REGEX "^#define DLPACK_MAJOR_VERSION 1")
+endif()
+if(NOT kernelry_has_dlpack)
+  unset(KERNELRY_DLPACK_INCLUDE CACHE)
+  set(advice "set KERNELRY_DLPACK_INCLUDE to the folder that holds dlpack/dlpack.h, of version 1.x")
+  if(KERNELRY_BUILD_PYTHON)
+    message(FATAL_ERROR "The Python package needs DLPack: ${advice}")
+  endif()
+  message(STATUS "Building without the DLPack functions. To have them, ${advice}")
+endif()
+
+# kernelry_use_dlpack(list) gives the header to the list's files that are named for it, or else drops them.
+function(kernelry_use_dlpack list)
+  set(users ${${list}})
+  list(FILTER users INCLUDE REGEX "/dlpack[^/]*$")
+  if(kernelry_has_dlpack)
+    set_property(SOURCE ${users} APPEND PROPERTY INCLUDE_DIRECTORIES ${KERNELRY_DLPACK_INCLUDE})
+  else()
+    list(REMOVE_ITEM ${list} ${users})
+    set(${list} ${${list}} PARENT_SCOPE)
+  endif()
+endfunction()
+
 # glslang's archives, in link order. Later versions fold those in the middle into the first two.
 set(kernelry_archives)
 foreach(name SPIRV glslang MachineIndependent GenericCodeGen OGLCompiler OSDependent SPIRV-Tools-opt SPIRV-Tools)

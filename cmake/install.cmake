@@ -1,22 +1,13 @@
-# What `cmake --install` puts in place: both libraries, the headers, the command, and the files that
-# find_package and pkg-config read. The prefix may be moved afterwards.
-include(CMakePackageConfigHelpers)
-
-set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Kernelry)
-install(TARGETS kernelry_static kernelry_shared EXPORT KernelryTargets)
-install(DIRECTORY include/kernelry TYPE INCLUDE)
-install(FILES LICENSE TYPE DOC)
+# What `cmake --install` puts in place: both libraries, the command, and the files that find_package and
+# pkg-config read.
+set(targets kernelry_static kernelry_shared)
 if(KERNELRY_BUILD_CLI)
-  file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set_target_properties(kernelry_cli PROPERTIES EXPORT_NAME command INSTALL_RPATH $ORIGIN/${to_libraries})
-  install(TARGETS kernelry_cli EXPORT KernelryTargets)
+  list(APPEND targets kernelry_cli)
 endif()
-
-install(EXPORT KernelryTargets NAMESPACE Kernelry:: DESTINATION ${package_dir})
-write_basic_package_version_file(KernelryConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/KernelryConfig.cmake cmake/KernelryAddKernels.cmake cmake/KernelryEmbedKernel.cmake
-              ${PROJECT_BINARY_DIR}/KernelryConfigVersion.cmake
-        DESTINATION ${package_dir})
+kernelry_install_package(KernelryTargets TARGETS ${targets}
+  BIN ${CMAKE_INSTALL_BINDIR} LIB ${CMAKE_INSTALL_LIBDIR} INCLUDE ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS kernelry_shared LIBRARY NAMELINK_ONLY)
+install(FILES LICENSE TYPE DOC)
 
 file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 list(JOIN kernelry_archives " " archives)

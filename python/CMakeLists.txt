@@ -4,25 +4,33 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-set(package ${CMAKE_CURRENT_BINARY_DIR}/kernelry)
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-# Built for size, its copies of inline functions would slow every call, the library's too.
+kernelry_use_dlpack(sources)
+# Built for size, it would slow every call.
 nanobind_add_module(kernelry_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN kernelry ${sources})
-set_target_properties(kernelry_core PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+set_target_properties(kernelry_core PROPERTIES OUTPUT_NAME _core INSTALL_RPATH $ORIGIN/lib)
 target_compile_definitions(kernelry_core PRIVATE KERNELRY_VERSION="${PROJECT_VERSION}")
-target_link_libraries(kernelry_core PRIVATE kernelry_command kernelry_static)
-# Another copy of Kernelry or of glslang in the process must not meet this one.
+target_compile_options(kernelry_core PRIVATE -fno-plt)
+target_link_libraries(kernelry_core PRIVATE kernelry_command)
+# The command's copy of CLI11 must not meet another in the process.
 target_link_options(kernelry_core PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
 
-file(GLOB modules CONFIGURE_DEPENDS kernelry/*.py kernelry/*.pyi kernelry/py.typed)
-add_custom_command(OUTPUT ${package}/ops.pyi
-  COMMAND ${CMAKE_COMMAND} -E copy ${modules} ${package}
-  COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/write_stub.py $<TARGET_FILE:kernelry_core> ${package}/ops.pyi
-  DEPENDS kernelry_core ${modules} write_stub.py
+set(stub ${CMAKE_CURRENT_BINARY_DIR}/ops.pyi)
+add_custom_command(OUTPUT ${stub}
+  COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/write_stub.py $<TARGET_FILE:kernelry_core> ${stub}
+  DEPENDS kernelry_core write_stub.py
   COMMENT "Writing the operators' type stubs" VERBATIM)
-add_custom_target(kernelry_python ALL DEPENDS ${package}/ops.pyi)
 
-if(SKBUILD)
-  install(TARGETS kernelry_core LIBRARY DESTINATION kernelry COMPONENT python)
-  install(FILES ${modules} ${package}/ops.pyi DESTINATION kernelry COMPONENT python)
-endif()
+# The wheel is this component. It holds all that a plugin's build needs.
+set(CMAKE_INSTALL_MESSAGE NEVER)
+set(in_wheel COMPONENT python EXCLUDE_FROM_ALL)
+file(GLOB modules CONFIGURE_DEPENDS kernelry/*.py kernelry/*.pyi kernelry/py.typed)
+install(TARGETS kernelry_core LIBRARY DESTINATION kernelry ${in_wheel})
+install(FILES ${modules} ${stub} DESTINATION kernelry ${in_wheel})
+kernelry_install_package(KernelryWheel TARGETS kernelry_shared kernelry_cli
+  BIN kernelry/bin LIB kernelry/lib INCLUDE kernelry/include OPTIONS ${in_wheel})
+
+add_custom_target(kernelry_python ALL
+  COMMAND ${CMAKE_COMMAND} -E env --unset=DESTDIR ${CMAKE_COMMAND} --install ${CMAKE_CURRENT_BINARY_DIR}
+          --component python --prefix ${CMAKE_CURRENT_BINARY_DIR}
+  DEPENDS ${stub} kernelry_cli VERBATIM)

@@ -48,7 +48,18 @@ install_hip() {
   if apt-cache show libamdhip64-dev &>/dev/null; then install_packages libamdhip64-dev; fi
 }
 
-python_packages=(numpy nanobind pytest pytest-xdist hypothesis transformers ruff mypy)
+# Makes build/dlpack, with a dlpack.h of version 1, which Debian 12 lacks.
+install_dlpack() {
+  [[ ! -e build/dlpack/include/dlpack && ! -e build/dlpack/tvm_ffi/include/dlpack ]] || return 0
+  echo "Installing into build/dlpack: dlpack.h"
+  if command -v micromamba >/dev/null; then
+    micromamba create -q -y -p "$PWD/build/dlpack" -c conda-forge 'dlpack>=1,<2'
+  else
+    build/python/bin/pip install --quiet --no-deps --target build/dlpack apache-tvm-ffi
+  fi
+}
+
+python_packages=(numpy nanobind scikit-build-core pip pytest pytest-xdist hypothesis transformers ruff mypy)
 python_options=(-DKERNELRY_BUILD_PYTHON=ON -DPython_EXECUTABLE="$PWD/build/python/bin/python")
 
 # Makes build/python, with what the Python package's build, tests and lint need. PyPI's PyTorch is several GB,

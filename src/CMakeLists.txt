@@ -1,4 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+kernelry_use_dlpack(sources)
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS *.kr *.cu *.cl *.glsl *.inc ../kernels/*.kr)
 file(GLOB_RECURSE compiler CONFIGURE_DEPENDS compiler/* backends/*.cpp core/signature.* runtime/cache/serial.hpp)
 
@@ -32,16 +33,17 @@ add_custom_command(OUTPUT ${whole}
 
 add_library(kernelry_static STATIC ${whole})
 add_library(kernelry_shared SHARED $<TARGET_OBJECTS:kernelry_objects>)
-set_target_properties(kernelry_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-target_link_options(kernelry_shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(kernelry_shared PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
+# The library's calls to its own public functions are direct, as in the static one.
+target_link_options(kernelry_shared PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic-functions)
 set_property(TARGET kernelry_shared APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 foreach(kind static shared)
   set(library kernelry_${kind})
   add_library(Kernelry::${kind} ALIAS ${library})
   set_target_properties(${library} PROPERTIES OUTPUT_NAME kernelry EXPORT_NAME ${kind} LINKER_LANGUAGE CXX)
   target_compile_features(${library} PUBLIC cxx_std_20)
-  target_include_directories(${library} PUBLIC
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PRIVATE ${kernelry_archives} Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
 

@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+kernelry_use_dlpack(sources)
 add_executable(kernelry_tests ${sources})
 target_include_directories(kernelry_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(kernelry_tests PRIVATE kernelry_objects GTest::gmock GTest::gtest_main)
@@ -25,6 +26,7 @@ endif()
 add_subdirectory(fake_driver)
 include(io/kernel_files.cmake)
 add_subdirectory(fuzz)
+add_subdirectory(plugins)
 add_subdirectory(runtime/user_module)
 target_link_libraries(kernelry_tests PRIVATE user_module)
 

@@ -17,7 +17,7 @@
 #include <stdint.h>
 
 #define KR_API __attribute__((visibility("default")))
-#define KR_ABI_VERSION 2
+#define KR_ABI_VERSION 3
 #define KR_MAX_RANK 8
 
 #ifdef __cplusplus
@@ -275,6 +275,18 @@ KR_API kr_status kr_tensor_select(const kr_tensor* tensor, int32_t dim, int64_t 
 KR_API void kr_tensor_retain(kr_tensor* tensor);
 KR_API void kr_tensor_release(kr_tensor* tensor);
 
+/* DLPack, on the CPU, CUDA and HIP. Include <dlpack/dlpack.h> to look inside the struct. */
+
+struct DLManagedTensorVersioned;
+
+/* With no copy. It takes the array over, and calls its deleter once, even on failure. The producer's work on
+ * it must be in order with the queue. */
+KR_API kr_status kr_tensor_from_dlpack(const kr_queue* queue, struct DLManagedTensorVersioned* array,
+                                       kr_tensor** tensor);
+/* With no copy. The consumer puts its work after the queue's, and calls the deleter once. */
+KR_API kr_status kr_tensor_to_dlpack(const kr_queue* queue, const kr_tensor* tensor,
+                                     struct DLManagedTensorVersioned** array);
+
 /* Kernels */
 
 typedef struct kr_kernel_id {
@@ -367,7 +379,10 @@ typedef struct kr_attribute_info {
   int64_t varying;            /* whether it may be a one-element tensor */
 } kr_attribute_info;
 
-/* Operators are numbered from 0 in the order of their names, so a number holds for one release only. */
+/* Adds a plugin's operators and kernels to the process. Loading it again does nothing. */
+KR_API kr_status kr_load_plugin(const char* path);
+
+/* Operators are numbered from 0. A number holds until the process ends: a plugin's operators get new ones. */
 KR_API kr_status kr_operator_count(size_t* count);
 /* By name or alias. */
 KR_API kr_status kr_operator_find(const char* name, size_t* op);

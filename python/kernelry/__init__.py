@@ -15,6 +15,7 @@ from ._core import device as device
 from ._core import devices as devices
 from ._core import empty as empty
 from ._core import from_dlpack as from_dlpack
+from ._core import get_kernel as get_kernel
 from ._core import operators as operators
 from ._core import settings as settings
 from ._core import stats as stats
@@ -25,6 +26,10 @@ from ._error import Error as Error
 from ._files import NamedTensors as NamedTensors
 from ._files import load as load
 from ._files import save as save
+from ._registry import Operator as Operator
+from ._registry import cmake_dir as cmake_dir
+from ._registry import find_operator as find_operator
+from ._registry import load_plugin as load_plugin
 from .ops import *  # noqa: F403
 
 # It takes the place of the declared form, which has the names as an attribute.

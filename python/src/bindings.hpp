@@ -49,9 +49,7 @@ nb::tuple to_tuple(std::span<const std::int64_t> values);
 /// Its kr.DType.
 nb::object to_object(DType dtype);
 
-/// What becomes of an array whose elements are not aligned to their size, and so cannot be shared.
-enum class Unaligned { copy, read_only_copy };
-
-Tensor from_dlpack(nb::handle producer, Unaligned unaligned);
+/// A DLPack producer's array. One that must be copied becomes read-only.
+Tensor import_operand(nb::handle producer);
 
 }  // namespace kernelry::python

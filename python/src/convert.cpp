@@ -21,7 +21,7 @@ Tensor to_tensor(nb::handle value, std::string_view what) {
   const bool is_ours = value.type().is(tensor_type) || nb::isinstance<Tensor>(value);
   if (is_ours && nb::inst_ready(value)) return *nb::inst_ptr<Tensor>(value);
   if (is_ours || !nb::hasattr(value, "__dlpack__")) wrong_type(what, "a tensor", value);
-  return from_dlpack(value, Unaligned::read_only_copy);
+  return import_operand(value);
 }
 
 Device to_device(nb::handle value, std::string_view what) {

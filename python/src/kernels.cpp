@@ -33,11 +33,12 @@ void append_numbers(nb::handle given, std::vector<Scalar>& numbers, const std::s
   }
 }
 
-/// A source, compiled for each device and dtype that it is called with.
+/// A source, compiled for each device and dtype that it is called with; or a registered kernel.
 class PythonKernel {
 public:
   explicit PythonKernel(KernelSource source)
       : source_(std::move(source)), typed_by_(dtype_parameter(source_)) {}
+  explicit PythonKernel(KernelId id) : id_(std::move(id)) {}
 
   void launch(const nb::args& values, const LaunchConfig& config, std::optional<Device> device,
               std::optional<DType> dtype) {
@@ -59,11 +60,23 @@ public:
       arguments.push_back(lists.back().size() == 1 ? KernelArgument(lists.back()[0])
                                                    : KernelArgument(lists.back()));
     }
+    if (id_ && dtype && dtype != id_->dtype) {
+      throw Error(ErrorCode::invalid_argument,
+                  to_string(*id_) + " is not a kernel for " + std::string(to_string(*dtype)));
+    }
     const Kernel kernel = compiled(device ? *device : to_device(nb::none()), dtype.value_or(DType::f32));
     call.run([&] { kernel.launch(config, arguments); });
   }
 
-  /// The arguments that make it again.
+  /// The call that makes it again.
+  nb::tuple reduce() const {
+    const nb::module_ core = nb::module_::import_("kernelry._core");
+    if (id_) return nb::make_tuple(core.attr("get_kernel"), nb::make_tuple(to_string(*id_)));
+    return nb::make_tuple(nb::module_::import_("copyreg").attr("__newobj__"),
+                          nb::make_tuple(core.attr("Kernel")), state());
+  }
+
+private:
   nb::tuple state() const {
     const Dim3 size = source_.workgroup_size;
     return nb::make_tuple(nb::bytes(source_.source.data(), source_.source.size()),
@@ -72,13 +85,14 @@ public:
                           source_.headers, source_.options, source_.file_name);
   }
 
-private:
   Kernel compiled(Device device, DType dtype) {
+    if (id_) return without_gil([&] { return get_kernel(*id_, device); });
     const std::tuple key(device.backend(), device.index(), dtype);
     if (const auto found = kernels_.find(key); found != kernels_.end()) return found->second;
     return kernels_.emplace(key, without_gil([&] { return Kernel(source_, device, dtype); })).first->second;
   }
 
+  const std::optional<KernelId> id_;
   const KernelSource source_;
   const std::optional<std::size_t> typed_by_;
   /// The GIL guards it.
@@ -137,11 +151,14 @@ void bind_kernels(nb::module_& module) {
            nb::kw_only(), "entry"_a = "", "language"_a = "portable", "parameters"_a = "",
            "shared_memory"_a = 0, "headers"_a = nb::none(), "options"_a = std::vector<std::string>(),
            "name"_a = "")
-      .def("__getstate__", &PythonKernel::state)
+      .def("__reduce__", &PythonKernel::reduce)
       .def("__setstate__", restore)
       .def("__call__", call, "arguments"_a, "items"_a = nb::none(), "groups"_a = nb::none(),
            "shared_memory"_a = 0, "device"_a = nb::none(), "dtype"_a = nb::none(),
            "Queues the kernel on its first tensor's device. T is the dtype of the first buffer of T.");
+  module.def(
+      "get_kernel", [](std::string_view name) { return new PythonKernel(find_kernel(name)); }, "name"_a,
+      "A registered kernel, by a name that `kernelry list` shows, such as 'mylib_saxpy_f32'.");
 }
 
 }  // namespace kernelry::python

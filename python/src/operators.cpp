@@ -2,6 +2,8 @@
 #include <deque>
 #include <memory_resource>
 
+#include <nanobind/stl/filesystem.h>
+
 #include "sharing.hpp"
 
 namespace kernelry::python {
@@ -171,9 +173,12 @@ std::string docstring(const std::string& name, const OperatorInfo& info) {
   parameters.resize(parameters.size() - 2);
   std::string dtypes;
   for (const DType dtype : info.dtypes) dtypes.append(" ").append(to_string(dtype));
-  return name + "(" + parameters + ")\n--\n\n" + info.help + "\n\n" + to_string(info) + "\nDtypes:" + dtypes;
+  // Python looks for the last part of a dotted name.
+  return name.substr(name.rfind('.') + 1) + "(" + parameters + ")\n--\n\n" + info.help + "\n\n" +
+         to_string(info) + "\nDtypes:" + dtypes;
 }
 
+/// Its __name__ is `name`, which lasts as long as the operator.
 nb::object make_function(const std::string& name, const Operator& op) {
   struct Definition {
     std::string doc;
@@ -220,6 +225,11 @@ void bind_operators(nb::module_& module) {
     for (const std::string& alias : op->info().aliases) functions[alias.c_str()] = make_function(alias, *op);
   }
   module.attr("functions") = functions;
+  module.def("make_function", [](std::string_view name) {
+    const Operator& op = find_operator(name);
+    return make_function(op.info().name, op);
+  });
+  module.def("load_plugin", load_plugin, WithoutGil());
   module.def(
       "operators",
       [] {

@@ -1,5 +1,9 @@
 // The operators' declarations, from which a binding is generated.
+#include <deque>
+#include <mutex>
+
 #include <kernelry/operator.hpp>
+#include <kernelry/plugin.hpp>
 
 #include "capi/handles.hpp"
 
@@ -30,18 +34,45 @@ struct Listed {
   std::vector<Strings> choices;
 };
 
-const std::vector<Listed>& listing() {
-  static const auto* const all = [] {
-    const std::vector<const Operator*> operators = list_operators();
-    return new std::vector<Listed>(operators.begin(), operators.end());
-  }();
-  return *all;
-}
-
-template <class T>
-const T& item(const std::vector<T>& items, std::size_t position, std::string_view name) {
+template <class Items>
+const auto& item(const Items& items, std::size_t position, std::string_view name) {
   if (position >= items.size()) refuse("{} is {}, and there are {}", name, position, items.size());
   return items[position];
+}
+
+/// It only grows, so that numbers and strings stay valid as operators are added.
+class Listing {
+public:
+  std::size_t count() {
+    const std::vector<const Operator*> operators = list_operators();
+    const std::lock_guard lock(mutex_);
+    for (const Operator* op : operators) {
+      if (numbers_.try_emplace(op, listed_.size()).second) listed_.emplace_back(op);
+    }
+    return listed_.size();
+  }
+
+  std::size_t number_of(const Operator& op) {
+    count();
+    const std::lock_guard lock(mutex_);
+    return numbers_.at(&op);
+  }
+
+  const Listed& at(std::size_t number) {
+    count();
+    const std::lock_guard lock(mutex_);
+    return item(listed_, number, "op");
+  }
+
+private:
+  std::mutex mutex_;
+  std::deque<Listed> listed_;
+  std::map<const Operator*, std::size_t> numbers_;
+};
+
+Listing& listing() {
+  static Listing& all = *new Listing;
+  return all;
 }
 
 /// It borrows from the attribute.
@@ -65,21 +96,21 @@ struct ValueOf {
 
 }  // namespace
 
+kr_status kr_load_plugin(const char* path) {
+  return guarded([&] { load_plugin(required(path, "path")); });
+}
+
 kr_status kr_operator_count(size_t* count) {
-  return give(count, [] { return listing().size(); });
+  return give(count, [] { return listing().count(); });
 }
 
 kr_status kr_operator_find(const char* name, size_t* op) {
-  return give(op, [&] {
-    const OperatorInfo* wanted = &find_operator(required(name, "name")).info();
-    const auto is_wanted = [&](const Listed& listed) { return listed.info == wanted; };
-    return std::find_if(listing().begin(), listing().end(), is_wanted) - listing().begin();
-  });
+  return give(op, [&] { return listing().number_of(find_operator(required(name, "name"))); });
 }
 
 kr_status kr_operator_get_info(size_t op, kr_operator_info* info) {
   return give_struct(info, "info", [&] {
-    const Listed& listed = item(listing(), op, "op");
+    const Listed& listed = listing().at(op);
     const OperatorInfo& declared = *listed.info;
     std::uint32_t dtypes = 0;
     for (const DType dtype : declared.dtypes) dtypes |= 1U << static_cast<int>(dtype);
@@ -98,7 +129,7 @@ kr_status kr_operator_get_info(size_t op, kr_operator_info* info) {
 
 kr_status kr_operator_get_input(size_t op, size_t input, kr_input_info* info) {
   return give_struct(info, "info", [&] {
-    const InputInfo& declared = item(item(listing(), op, "op").info->inputs, input, "input");
+    const InputInfo& declared = item(listing().at(op).info->inputs, input, "input");
     return kr_input_info{.name = declared.name.c_str(),
                          .kind = static_cast<kr_input_kind>(declared.kind),
                          .optional = declared.optional,
@@ -109,7 +140,7 @@ kr_status kr_operator_get_input(size_t op, size_t input, kr_input_info* info) {
 
 kr_status kr_operator_get_attribute(size_t op, size_t attribute, kr_attribute_info* info) {
   return give_struct(info, "info", [&] {
-    const Listed& listed = item(listing(), op, "op");
+    const Listed& listed = listing().at(op);
     const AttributeInfo& declared = item(listed.info->attributes, attribute, "attribute");
     return kr_attribute_info{.name = declared.name.c_str(),
                              .type = static_cast<kr_tag>(declared.type) + 1,

@@ -9,10 +9,10 @@
 
 namespace kernelry {
 
-SharedLibrary::SharedLibrary(const std::vector<std::string>& candidates) {
+SharedLibrary::SharedLibrary(const std::vector<std::string>& candidates, Binding binding) {
   std::string reason;
   for (const std::string& candidate : candidates) {
-    handle_ = dlopen(candidate.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    handle_ = dlopen(candidate.c_str(), (binding == Binding::now ? RTLD_NOW : RTLD_LAZY) | RTLD_LOCAL);
     if (handle_) return;
     // A file that is there and does not load says more than one that is absent.
     const std::string error = dlerror();
@@ -36,6 +36,12 @@ std::optional<SharedLibrary> SharedLibrary::loaded(const std::vector<std::string
     }
   }
   return {};
+}
+
+bool SharedLibrary::is_kernelry_shared() {
+  Dl_info own{};
+  return dladdr(reinterpret_cast<void*>(&is_kernelry_shared), &own) != 0 &&
+         std::filesystem::path(own.dli_fname).filename().string().starts_with("libkernelry.so");
 }
 
 void* SharedLibrary::find(const char* symbol) const { return dlsym(handle_, symbol); }

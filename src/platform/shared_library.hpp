@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,12 +10,18 @@ namespace kernelry {
 /// A library that stays loaded until the process ends: drivers leave threads and exit handlers behind.
 class SharedLibrary {
 public:
+  /// When a missing function shows: at its first call, or as the library is loaded.
+  enum class Binding { lazy, now };
+
   /// Loads the first of the names or paths that loads; versioned names belong first, since only development
   /// packages have the others. Throws backend_not_available.
-  explicit SharedLibrary(const std::vector<std::string>& candidates);
+  explicit SharedLibrary(const std::vector<std::string>& candidates, Binding binding = Binding::lazy);
 
   /// The first of the files that the process already holds, from whatever folder.
   static std::optional<SharedLibrary> loaded(const std::vector<std::string>& files);
+
+  /// Whether this code is in libkernelry.so, and not linked into another file.
+  static bool is_kernelry_shared();
 
   /// Null if the library lacks it.
   void* find(const char* symbol) const;
@@ -27,6 +34,9 @@ public:
 
   /// The file that was loaded.
   std::string path() const;
+
+  friend auto operator<=>(const SharedLibrary&,
+                          const SharedLibrary&) = default;  // NOLINT(modernize-use-nullptr)
 
 private:
   void* require(const char* symbol) const;

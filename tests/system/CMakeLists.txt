@@ -30,6 +30,11 @@ add_executable(global_tensor global_tensor.cpp)
 target_link_libraries(global_tensor PRIVATE kernelry_static)
 add_test(NAME global_tensor COMMAND global_tensor)
 
+add_executable(static_host static_host.cpp)
+target_link_libraries(static_host PRIVATE kernelry_static)
+add_test(NAME static_host COMMAND static_host $<TARGET_FILE:mylib>)
+set_tests_properties(static_host PROPERTIES PASS_REGULAR_EXPRESSION "this program, which links the static library")
+
 if(KERNELRY_BUILD_EXAMPLES)
   add_test(NAME moved_examples COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/moved_examples.sh ${PROJECT_BINARY_DIR})
   set_tests_properties(moved_examples PROPERTIES PROCESSORS 2 SKIP_RETURN_CODE 77)

@@ -56,7 +56,7 @@ expect 0 'best device is cpu' moved/bin/kernelry devices
 # Each exported name must be one that the public headers declare.
 nm --dynamic --defined-only --demangle moved/lib*/libkernelry.so |
   sed -E 's/^\S+ \S //; s/\[abi:\w+\]//g; s/[(<].*//; s/::operator\b.*/::operator/; s/.*[: ~]//' | sort -u >exported
-expect 0 '^$' comm -23 exported <(cat moved/include/kernelry/*.h* moved/include/kernelry/ops/* | grep -oE '\w+' | sort -u)
+expect 0 '^$' comm -23 exported <(grep -rhoE --include='*.h*' '\w+' moved/include | sort -u)
 
 for way in "${@:2}"; do
   if [[ $way == pkg-config ]]; then with_pkg_config; else with_cmake "$way"; fi

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/format.hpp"
+#include "core/registration_faults.hpp"
 #include "core/settings.hpp"
 #include "runtime/launch/builtin_kernel.hpp"
 #include "runtime/launch/kernel_state.hpp"
@@ -119,6 +120,7 @@ void register_or_keep_fault(const KernelId& id, Form form) {
   try {
     register_kernel(id, std::move(form));
   } catch (const Error& error) {
+    if (RegistrationFaults::report(error)) return;
     log_message(error.what());
     const std::lock_guard lock(registering);
     Entry& entry = entries.add(hash_of(id), id);

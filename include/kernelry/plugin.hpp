@@ -1,0 +1,44 @@
+// Shared libraries that add their operators and kernels to this process.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include <kernelry/export.hpp>
+
+namespace kernelry {
+
+/// It changes whenever a plugin must be built again.
+inline constexpr std::uint32_t plugin_abi_version = 1;
+
+/// Runs the plugin's registrations, and keeps it until the process ends. Loading it again does nothing.
+///
+/// A file that is missing, is no plugin, is of another ABI version or holds the static library is bad_file,
+/// and none of its code has run. A name that is already taken keeps its meaning and is invalid_argument; the
+/// plugin's other registrations stand.
+KERNELRY_API void load_plugin(const std::filesystem::path& path);
+
+namespace detail {
+
+/// An ELF note, which can be read without loading the file.
+struct AbiNote {
+  enum Kind : std::uint32_t { plugin = 1, library = 2 };
+
+  constexpr explicit AbiNote(Kind kind) : kind(kind) {}
+
+  std::uint32_t name_size = sizeof "Kernelry";
+  std::uint32_t version_size = sizeof version;
+  Kind kind;
+  char name[12] = "Kernelry";
+  std::uint32_t version = plugin_abi_version;
+};
+
+}  // namespace detail
+}  // namespace kernelry
+
+#define KERNELRY_ABI_NOTE(kind)                                                                             \
+  [[gnu::used, gnu::section(".note.kernelry"), gnu::aligned(4)]] static constexpr kernelry::detail::AbiNote \
+      kernelry_##kind##_note(kernelry::detail::AbiNote::kind)
+
+/// Write `KERNELRY_PLUGIN;` in one file of a plugin. CMake's kernelry_add_plugin does so for you.
+#define KERNELRY_PLUGIN KERNELRY_ABI_NOTE(plugin)

@@ -1,0 +1,1 @@
+#include <kernelry/registry.hpp>
