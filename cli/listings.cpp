@@ -55,7 +55,7 @@ Json describe(const Attribute& value) {
 }
 
 Json describe(const OperatorInfo& info) {
-  constexpr std::array kinds{"data", "statistic", "index", "condition"};
+  constexpr std::array kinds{"data", "statistic", "index", "condition", "any"};
   Json result{{"name", info.name},       {"aliases", info.aliases}, {"family", info.family},
               {"help", info.help},       {"inputs", Json::array()}, {"attributes", Json::array()},
               {"results", info.results}, {"dtypes", Json::array()}};

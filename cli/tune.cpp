@@ -9,7 +9,7 @@ namespace kernelry::cli {
 void tune_operator(const Operator& op, const std::vector<Tensor>& inputs,
                    const std::map<std::string, Attribute>& attributes, Device device) {
   const auto show = [](const Trial& trial) {
-    std::cout << "  " << trial.tunable << " = " << trial.value << ": "
+    std::cout << "  " << trial.tunable << " = " << trial.label << ": "
               << (trial.problem.empty() ? with_decimals(trial.milliseconds, 4) + " ms"
                                         : "rejected, " + trial.problem)
               << std::endl;
@@ -17,7 +17,7 @@ void tune_operator(const Operator& op, const std::vector<Tensor>& inputs,
   const std::vector<Trial> trials = tune(device, [&] { return op(inputs, attributes); }, {show});
   if (trials.empty()) std::cout << "  It has no choices to make here.\n";
   for (const Trial& trial : trials) {
-    if (trial.won) std::cout << "  Stored: " << trial.tunable << " = " << trial.value << '\n';
+    if (trial.won) std::cout << "  Stored: " << trial.tunable << " = " << trial.label << '\n';
   }
 }
 

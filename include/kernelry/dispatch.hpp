@@ -31,13 +31,13 @@ concept RunsOn = requires(Context& context, const typename Operation::Input& inp
   { Operation::run(context, input) } -> std::same_as<typename Operation::Output>;
 };
 
-/// It has a CPU form at least.
+/// It has a CPU implementation at least.
 template <class Operation>
 concept Dispatchable = RunsOn<Operation, Cpu>;
 
 namespace detail {
 
-/// Watches an operation's GPU form, and decides whether its CPU form may stand in.
+/// Watches an operation's GPU form, and decides whether its CPU implementation may stand in.
 class KERNELRY_API GpuAttempt {
 public:
   GpuAttempt(const std::type_info& operation, Device device);

@@ -357,7 +357,8 @@ enum {
   KR_INPUT_DATA = 0,      /* the call's */
   KR_INPUT_STATISTIC = 1, /* that, widened to f32 or more */
   KR_INPUT_INDEX = 2,     /* i64 or i32 */
-  KR_INPUT_CONDITION = 3  /* bool */
+  KR_INPUT_CONDITION = 3, /* bool */
+  KR_INPUT_ANY = 4        /* any of the operator's */
 };
 
 typedef struct kr_input_info {

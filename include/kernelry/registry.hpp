@@ -24,7 +24,8 @@ struct KernelId {
 /// As "linalg_gemm_f32" or "fft_fft2d_c64__batched".
 KERNELRY_API std::string to_string(const KernelId& id);
 
-/// What a kernel's CPU form is called with. Asking for an argument as the wrong kind is invalid_argument.
+/// What a kernel's CPU implementation is called with. Asking for an argument as the wrong kind is
+/// invalid_argument.
 class KERNELRY_API HostCall {
 public:
   HostCall(Dim3 items, std::span<const KernelArgument> arguments) : items_(items), arguments_(arguments) {}

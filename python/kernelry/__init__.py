@@ -10,6 +10,8 @@ from ._core import Profiler as Profiler
 from ._core import Queue as Queue
 from ._core import Tensor as Tensor
 from ._core import Tunable as Tunable
+from ._core import Choose as Choose
+from ._core import choices_of as choices_of
 from ._core import configure as configure
 from ._core import device as device
 from ._core import devices as devices

@@ -10,6 +10,7 @@ nb::dict to_dict(const Trial& trial) {
   nb::dict result;
   result["tunable"] = trial.tunable;
   result["value"] = trial.value;
+  result["label"] = trial.label;
   result["milliseconds"] = trial.milliseconds;
   result["problem"] = trial.problem;
   result["won"] = trial.won;
@@ -43,6 +44,24 @@ nb::list tune_work(nb::handle device, const nb::callable& work, nb::handle progr
   return trials;
 }
 
+struct ChooseBlock {
+  std::string choices;
+  std::optional<Choose> active;
+};
+
+nb::list choices_made(const nb::callable& work) {
+  nb::list made;
+  for (const Choice& choice : choices_of([&] { work(); })) {
+    nb::dict entry;
+    entry["name"] = choice.name;
+    entry["chosen"] = choice.chosen;
+    entry["candidates"] = choice.candidates;
+    entry["is_among_variants"] = choice.is_among_variants;
+    made.append(entry);
+  }
+  return made;
+}
+
 }  // namespace
 
 void bind_profiling(nb::module_& module) {
@@ -63,6 +82,13 @@ void bind_profiling(nb::module_& module) {
             return self.pick(to_device(device), to_dtype(dtype), Shape(to_integers(sizes, "sizes")));
           },
           "device"_a, "dtype"_a, "sizes"_a, "The winner that `tune` stored for such work, else the default.");
+  nb::class_<ChooseBlock>(module, "Choose",
+                          "Sets this thread's choices in its `with`, as KERNELRY_CHOOSE does.")
+      .def(nb::init<std::string>(), "choices"_a)
+      .def("__enter__", [](ChooseBlock& self) { self.active.emplace(self.choices); })
+      .def("__exit__", [](ChooseBlock& self, const nb::args&) { self.active.reset(); });
+  module.def("choices_of", choices_made, "work"_a,
+             "Runs work(), and lists the variants and Tunables that it chose.");
   module.def("tune", tune_work, "device"_a, "work"_a, "progress"_a = nb::none(),
              "Times work(), which returns its results, with each candidate of the Tunables that it picks "
              "from, and stores the winners.");

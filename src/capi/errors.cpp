@@ -27,7 +27,7 @@ kr_status capi::report_exception(const char* function) noexcept {
   } catch (const std::bad_alloc&) {
     return report(KR_OUT_OF_MEMORY, "the host is out of memory");
   } catch (const std::exception& error) {
-    // A kernel's CPU form is the user's code, and may throw anything.
+    // A kernel's CPU implementation is the user's code, and may throw anything.
     return report(KR_LAUNCH_FAILED, error.what());
   } catch (...) {
     return report(KR_LAUNCH_FAILED, "an exception of an unknown type was thrown");

@@ -86,6 +86,8 @@ std::vector<std::string> library_folders(std::initializer_list<std::string> root
   return folders;
 }
 
+constinit std::atomic<unsigned> version = 1;
+
 }  // namespace
 
 std::string_view to_string(VendorUse use) { return vendor_uses.at(static_cast<std::size_t>(use)); }
@@ -129,7 +131,10 @@ void set_settings(const Settings& settings) {
          static_cast<int>(settings.vendors));
   }
   store().set(settings);
+  ++version;
 }
+
+unsigned settings_version() { return version.load(std::memory_order_relaxed); }
 
 int threads_setting() { return store().threads.load(std::memory_order_relaxed); }
 std::size_t pool_cap_setting() { return store().pool_cap.load(std::memory_order_relaxed); }

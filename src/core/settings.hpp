@@ -13,6 +13,8 @@ namespace kernelry {
 int threads_setting();
 std::size_t pool_cap_setting();
 VendorUse vendors_setting();
+/// It is never 0, and changes whenever the settings do.
+unsigned settings_version();
 
 /// Where a vendor's libraries are looked for, in order. Each ends in a slash, but for the loader's own
 /// search.

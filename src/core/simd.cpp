@@ -1,4 +1,4 @@
-#include "core/simd.hpp"
+#include <kernelry/extend/cpu/simd.hpp>
 
 namespace kernelry {
 

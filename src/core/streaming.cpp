@@ -1,4 +1,4 @@
-#include "core/streaming.hpp"
+#include <kernelry/extend/cpu/streaming.hpp>
 
 #include <algorithm>
 #include <cstring>
@@ -7,7 +7,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/streaming.cpp"
-#include "core/simd.hpp"
+#include <kernelry/extend/cpu/simd.hpp>
 
 #include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>

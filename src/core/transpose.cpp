@@ -4,11 +4,11 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "core/streaming.hpp"
+#include <kernelry/extend/cpu/streaming.hpp>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/transpose.cpp"
-#include "core/simd.hpp"
+#include <kernelry/extend/cpu/simd.hpp>
 
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>

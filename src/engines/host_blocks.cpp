@@ -1,12 +1,14 @@
-#include "engines/host_blocks.hpp"
+#include <kernelry/extend/cpu/blocks.hpp>
 
 #include <cstdlib>
 #include <cstring>
 
-#include "core/half.hpp"
-#include "core/streaming.hpp"
+#include <kernelry/extend/call.hpp>
+#include <kernelry/extend/cpu/half.hpp>
+#include <kernelry/extend/cpu/streaming.hpp>
+
+#include "core/format.hpp"
 #include "core/transpose.hpp"
-#include "operator/call.hpp"
 
 namespace kernelry {
 namespace {
@@ -39,7 +41,7 @@ void with_types(DType dtype, Function function) {
     case DType::i32: return function(std::int32_t(), std::int64_t());
     case DType::u32: return function(std::uint32_t(), std::int64_t());
     case DType::i64: return function(std::int64_t(), std::int64_t());
-    default: fail(ErrorCode::unsupported_dtype, "no CPU form computes on {}", dtype);
+    default: fail(ErrorCode::unsupported_dtype, "no CPU implementation computes on {}", dtype);
   }
 }
 

@@ -1,10 +1,13 @@
-#include "engines/operand_kernel.hpp"
+#include <kernelry/extend/operand_kernel.hpp>
 
 #include <algorithm>
 #include <bit>
 
-#include "operator/declaration.hpp"
-#include "runtime/device/workgroup_limit.hpp"
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/hardware.hpp>
+
+#include "core/format.hpp"
+#include "runtime/launch/kernel_template.hpp"
 
 namespace kernelry {
 namespace {
@@ -16,17 +19,13 @@ std::array<KernelArgument, max_arguments> blank_arguments(std::index_sequence<po
   return {KernelArgument(positions)...};
 }
 
-/// A launch refuses a float that its parameter cannot hold, which the CPU forms round to infinity.
+/// A launch refuses a float that its parameter cannot hold, which the CPU implementations round to infinity.
 Scalar as_real(const Call& call, const Scalar& number) {
   const bool is_fraction = std::holds_alternative<double>(number.value);
   return is_fraction && widened(call.dtype()) == DType::f32 ? Scalar(value_as<float>(number)) : number;
 }
 
 }  // namespace
-
-int group_size(Device device, int wanted) {
-  return std::min<int>(wanted, std::bit_floor<unsigned>(workgroup_limit(device)));
-}
 
 std::vector<OperandName> parse_operands(std::string_view list) {
   std::vector<OperandName> operands;
@@ -49,12 +48,12 @@ std::string OperandKernel::list_macro(const std::vector<OperandName>& operands, 
   });
 }
 
-OperandKernel::OperandKernel(BuiltinKernel::Description description, List<Role> roles,
+OperandKernel::OperandKernel(KernelTemplate::Description description, List<Role> roles,
                              std::string_view numbers)
     : kernel_(completed(std::move(description), roles, numbers)) {}
 
-BuiltinKernel::Description OperandKernel::completed(BuiltinKernel::Description description, List<Role> roles,
-                                                    std::string_view numbers) {
+KernelTemplate::Description OperandKernel::completed(KernelTemplate::Description description,
+                                                     List<Role> roles, std::string_view numbers) {
   int count = 0;
   for (const Role& role : roles) {
     const std::vector<OperandName> operands = parse_operands(role.operands);
@@ -78,14 +77,14 @@ std::int64_t OperandKernel::auto_dtype(const Operands& operands) const {
 
 const dialect::HostFunction& OperandKernel::host_function(const Call& call, const Operands& operands,
                                                           std::string_view name) const {
-  return kernel_.host_function(name, call.dtype(), {auto_dtype(operands)});
+  return kernel_.state().host_function(name, call.dtype(), std::array{auto_dtype(operands)});
 }
 
 void OperandKernel::launch(const Call& call, const Launch& launch) const {
   const Operands& operands = launch.operands;
-  std::array<std::int64_t, BuiltinKernel::max_constants> constants{auto_dtype(operands), launch.walk.rank(),
-                                                                   launch.packing.pack, launch.packing.access,
-                                                                   launch.packing.lead};
+  std::array<std::int64_t, KernelTemplate::max_constants> constants{
+      auto_dtype(operands), launch.walk.rank(), launch.packing.pack, launch.packing.access,
+      launch.packing.lead};
   const auto constants_end =
       std::copy(launch.constants.begin(), launch.constants.end(), constants.begin() + 5);
   const Kernel& kernel = kernel_.get(call.device(), call.dtype(), {launch.group_size},

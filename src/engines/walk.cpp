@@ -1,10 +1,10 @@
-#include "engines/walk.hpp"
+#include <kernelry/extend/walk.hpp>
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/arithmetic.hpp"
-#include "runtime/tensor/views.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/views.hpp>
 
 namespace kernelry {
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include <kernelry/extend/views.hpp>
 #include <kernelry/interop.hpp>
 
 #include "runtime/device/device_state.hpp"
 #include "runtime/device/queue_state.hpp"
 #include "runtime/graph/recording.hpp"
-#include "runtime/tensor/views.hpp"
 
 namespace kernelry::io {
 

@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
+#include <kernelry/extend/arithmetic.hpp>
 #include <kernelry/io.hpp>
 
-#include "core/arithmetic.hpp"
 #include "io/elements.hpp"
 
 namespace kernelry {

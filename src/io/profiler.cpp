@@ -40,6 +40,7 @@ Events events_of(const std::vector<detail::TraceRecord>& records) {
          {"ts", record.start_us - origin},
          {"dur", record.duration_us},
          {"args", {{"bytes", record.bytes}, {"device", record.track.substr(0, record.track.find(','))}}}});
+    if (!record.variant.empty()) events.back()["args"]["variant"] = record.variant;
   }
   return events;
 }
@@ -50,14 +51,14 @@ std::string summary_of(const Events& events) {
     double microseconds = 0;
     double bytes = 0;
   };
-  using Subject = std::pair<std::string, std::string>;
+  using Subject = std::array<std::string, 3>;
   std::map<Subject, Line> totals;
   std::size_t width = 4;
   for (const Events& event : events) {
     if (event.at("ph") != "X") continue;
     const std::string name =
         (event.at("cat") == "compile" ? "compiling " : "") + event.at("name").get<std::string>();
-    Line& line = totals[{name, event.at("args").at("device")}];
+    Line& line = totals[{name, event.at("args").at("device"), event.at("args").value("variant", "")}];
     line = {line.calls + 1, line.microseconds + event.at("dur").get<double>(),
             line.bytes + event.at("args").at("bytes").get<double>()};
     width = std::max(width, name.size());
@@ -66,12 +67,13 @@ std::string summary_of(const Events& events) {
   std::stable_sort(lines.begin(), lines.end(), [](const auto& a, const auto& b) {
     return a.second.microseconds > b.second.microseconds;
   });
-  std::string text = formatted("{:{}}  {:9} {:>8} {:>11} {:>11} {:>9}\n", "name", width, "device", "calls",
-                               "total ms", "mean us", "GB/s");
+  std::string text = formatted("{:{}}  {:9} {:>8} {:>11} {:>11} {:>9}  variant\n", "name", width, "device",
+                               "calls", "total ms", "mean us", "GB/s");
   for (const auto& [subject, line] : lines) {
     const std::string rate = line.bytes > 0 ? formatted("{:.1f}", line.bytes / line.microseconds / 1e3) : "-";
-    text += formatted("{:{}}  {:9} {:8} {:11.3f} {:11.1f} {:>9}\n", subject.first, width, subject.second,
-                      line.calls, line.microseconds / 1e3, line.microseconds / line.calls, rate);
+    text += formatted("{:{}}  {:9} {:8} {:11.3f} {:11.1f} {:>9}  {}\n", subject[0], width, subject[1],
+                      line.calls, line.microseconds / 1e3, line.microseconds / line.calls, rate,
+                      subject[2].empty() ? "-" : subject[2]);
   }
   return text;
 }

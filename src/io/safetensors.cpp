@@ -6,9 +6,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include <kernelry/extend/arithmetic.hpp>
 #include <kernelry/io.hpp>
 
-#include "core/arithmetic.hpp"
 #include "io/elements.hpp"
 
 namespace kernelry {

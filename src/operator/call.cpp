@@ -1,16 +1,18 @@
 // The checks of a call's inputs and attributes.
-#include "operator/call.hpp"
+#include <kernelry/extend/call.hpp>
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include <kernelry/extend/views.hpp>
 #include <kernelry/ops/elementwise.hpp>
 
+#include "core/format.hpp"
+#include "operator/call_scope.hpp"
 #include "runtime/device/device_state.hpp"
 #include "runtime/device/queue_state.hpp"
 #include "runtime/launch/fallback.hpp"
-#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 namespace {
@@ -29,15 +31,19 @@ Device chosen_device(const std::optional<Device>& device, const Tensor& out) {
   return out ? out.device() : Device::best();
 }
 
-/// It holds every i64 and u64.
-using Exact = long double;
-
 bool holds(DType integer, Exact value) {
   const IntegerRange range(integer);
   return value == std::trunc(value) && value >= range.least && value <= range.greatest;
 }
 
 }  // namespace
+
+Call::Scope::Scope(const std::string& name, Device device) {
+  static_assert(sizeof(Parts) <= sizeof parts_);
+  new (parts_.data()) Parts{Blame(name), detail::HostStep(device), detail::Span(name, device)};
+}
+
+Call::Scope::~Scope() { (*this)->~Parts(); }
 
 Call::Call(const Operator& op, List<TensorRef> inputs, OptionsRef options, std::span<const std::string> names)
     : op_(op),
@@ -61,7 +67,7 @@ Call::Call(const Operator& op, DType dtype, const std::optional<Device>& device,
       dtype_(dtype),
       home_(chosen_device(device, out)),
       device_(home_) {
-  if (!takes(dtype_)) refuse_dtype("dtype");
+  if (!takes(dtype_)) refuse_dtype("dtype", dtype_);
   also_needs(dtype_);
 }
 
@@ -84,9 +90,9 @@ bool Call::takes(DType dtype) const {
   return std::find(info_.dtypes.begin(), info_.dtypes.end(), dtype) != info_.dtypes.end();
 }
 
-void Call::refuse_dtype(std::string_view what) const {
+void Call::refuse_dtype(std::string_view what, DType dtype) const {
   raise(ErrorCode::unsupported_dtype,
-        formatted("{} is {}, and must be one of {}", what, dtype_, joined(info_.dtypes)));
+        formatted("{} is {}, and must be one of {}", what, dtype, joined(info_.dtypes)));
 }
 
 void Call::check_inputs() {
@@ -105,10 +111,13 @@ void Call::check_inputs() {
       check(dtype == DType::i64 || dtype == DType::i32, "{} is {}, and must be i64 or i32", info.name, dtype);
     } else if (info.kind == Kind::condition) {
       check(dtype == DType::boolean, "{} is {}, and must be bool", info.name, dtype);
+    } else if (info.kind == Kind::any) {
+      if (!takes(dtype)) refuse_dtype(name_at(i), dtype);
+      also_needs(dtype);
     } else if (!leader) {
       leader = i;
       dtype_ = dtype;
-      if (!takes(dtype)) refuse_dtype(name_at(i));
+      if (!takes(dtype)) refuse_dtype(name_at(i), dtype);
     } else if (const DType expected = info.kind == Kind::statistic ? widened(dtype_) : dtype_;
                dtype != expected) {
       fail("{} is {} where {} is {}: convert it to {} with `cast`", name_at(i), dtype, name_at(*leader),
@@ -175,9 +184,7 @@ std::int64_t Call::scaled(std::int64_t size, std::int64_t factor) const {
 }
 
 int Call::choice(std::string_view attribute, std::string_view value) const {
-  const auto& choices = std::find_if(info_.attributes.begin(), info_.attributes.end(), [&](const auto& info) {
-                          return info.name == attribute;
-                        })->choices;
+  const auto& choices = info_.attributes[op_.attribute_position(attribute)].choices;
   const auto found = std::find(choices.begin(), choices.end(), value);
   if (found == choices.end()) fail("{} is '{}', and must be one of {}", attribute, value, joined(choices));
   return static_cast<int>(found - choices.begin());

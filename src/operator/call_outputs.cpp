@@ -1,7 +1,9 @@
 // Where a call's kernels read and write, and how its results reach the caller's tensors.
-#include "operator/call.hpp"
+#include <kernelry/extend/call.hpp>
+#include <kernelry/extend/views.hpp>
+
+#include "operator/call_scope.hpp"
 #include "operator/declaration.hpp"
-#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 namespace {
@@ -12,13 +14,13 @@ std::size_t bytes_of(const Tensor& tensor) { return tensor.numel() * item_size(t
 
 const Tensor& Call::keep(Tensor tensor) { return kept_.emplace_front(std::move(tensor)); }
 
-const Tensor& Call::packed(const Tensor& tensor) {
+const Tensor& Call::contiguous(const Tensor& tensor) {
   const Tensor& here = input(tensor);
   return !here || here.is_contiguous() ? here : keep(here.contiguous());
 }
 
-const Tensor& Call::packed_for(const Tensor& result, const Tensor& tensor) {
-  if (tensor.is_contiguous() || tensor.dtype() != result.dtype()) return packed(tensor);
+const Tensor& Call::contiguous_for(const Tensor& result, const Tensor& tensor) {
+  if (tensor.is_contiguous() || tensor.dtype() != result.dtype()) return contiguous(tensor);
   result.copy_from(tensor);
   return result;
 }
@@ -27,24 +29,35 @@ bool Call::can_write_to(const Tensor& target, std::string_view name, Writes writ
   check(!is_read_only(target), "{} is read-only", name);
   check(!overlaps_itself(target), "{} has strides {} for shape {}, so some of its elements share memory",
         name, target.strides(), target.shape());
-  for (int i = 0; i < result_count_; ++i) {
+  for (std::size_t i = 0; i < result_count_; ++i) {
     const Tensor* earlier = results_[i].target;
     check(!earlier || target.numel() == 0 || !same_view(*earlier, target),
           "{} is the same memory as another result", name);
     // Results that may only interleave are copied one after the other.
     if (earlier && may_overlap(*earlier, target)) return false;
   }
-  const bool must_be_packed = writes == Writes::packed || writes == Writes::packed_in_place;
-  const bool may_be_input = writes == Writes::elementwise || writes == Writes::packed_in_place;
-  if (device_ != home_ || (must_be_packed && !target.is_contiguous())) return false;
+  const bool must_be_contiguous = writes == Writes::contiguous || writes == Writes::contiguous_in_place;
+  const bool may_be_input = writes == Writes::elementwise || writes == Writes::contiguous_in_place;
+  if (device_ != home_ || (must_be_contiguous && !target.is_contiguous())) return false;
   return std::none_of(inputs_.begin(), inputs_.end(), [&](const Tensor* input) {
     if (!*input || !may_overlap(*input, target)) return false;
     return !may_be_input || !same_view(*input, target);
   });
 }
 
+Call::Result& Call::next_result() {
+  // An operator that works in place may change each of its inputs.
+  const std::size_t most = info_.in_place ? inputs_.size() : info_.results.size();
+  if (result_count_ == 0 && most > few_results_.size()) {
+    many_results_.resize(most);
+    results_ = many_results_;
+  }
+  check(result_count_ < most, "it declares {} results, and makes more", most);
+  return results_[result_count_];
+}
+
 const Tensor& Call::output(const Tensor& out, const Shape& shape, DType dtype, Writes writes) {
-  Result& result = results_.at(result_count_);
+  Result& result = next_result();
   if (out) {
     const std::string_view name = info_.results.size() == 1 ? "out" : info_.results[result_count_].c_str();
     check(out.shape() == shape, "{} has shape {}, and the result has {}", name, out.shape(), shape);
@@ -52,7 +65,7 @@ const Tensor& Call::output(const Tensor& out, const Shape& shape, DType dtype, W
     check(out.device() == home_, "{} is on {}, and the result is on {}", name, out.device(), home_);
     result.target = &out;
     result.needs_copy = !can_write_to(out, name, writes);
-    if (step_) step_.will_write(out);
+    if (scope_->step) scope_->step.will_write(out);
   } else {
     check_size(shape, dtype);
   }
@@ -62,10 +75,10 @@ const Tensor& Call::output(const Tensor& out, const Shape& shape, DType dtype, W
 }
 
 const Tensor& Call::updated(const Tensor& input) {
-  Result& result = results_.at(result_count_);
+  Result& result = next_result();
   result.target = &input;
   result.needs_copy = !can_write_to(input, name_of(input), Writes::elementwise);
-  if (step_) step_.will_write(input);
+  if (scope_->step) scope_->step.will_write(input);
   ++result_count_;
   if (!result.needs_copy) return result.written = input;
   result.written = Tensor::empty(input.shape(), input.dtype(), device_);
@@ -74,7 +87,9 @@ const Tensor& Call::updated(const Tensor& input) {
 }
 
 void Call::deliver() {
-  for (Result& result : std::span(results_.data(), result_count_)) {
+  check(result_count_ >= info_.results.size(), "it declares {} results, and makes {}", info_.results.size(),
+        result_count_);
+  for (Result& result : results_.first(result_count_)) {
     if (result.needs_copy) {
       result.target->copy_from(result.written);
       result.written = *result.target;
@@ -82,11 +97,12 @@ void Call::deliver() {
       result.written = result.written.to(home_);
     }
     note_result(result.written, inputs_);
-    if (span_) span_.add_bytes(bytes_of(result.written));
+    if (scope_->span) scope_->span.add_bytes(bytes_of(result.written));
   }
-  for (std::size_t i = 0; span_ && i < inputs_.size(); ++i) span_.add_bytes(bytes_of(*inputs_[i]));
+  for (std::size_t i = 0; scope_->span && i < inputs_.size(); ++i)
+    scope_->span.add_bytes(bytes_of(*inputs_[i]));
   if (has_bad_index_) raise(ErrorCode::index_out_of_range, bad_index_);
-  if (step_) record();
+  if (scope_->step) record();
 }
 
 void Call::record() const {
@@ -95,8 +111,8 @@ void Call::record() const {
   std::vector<Tensor> outputs(info_.results.size());
   for (std::size_t i = 0; i < outputs.size() && !info_.in_place; ++i) outputs[i] = results_[i].written;
   const auto& declaration = static_cast<const Declaration&>(op_);
-  step_.record([&declaration, inputs, outputs,
-                attributes = declaration.attributes_of(options_.fields, *options_.type)] {
+  scope_->step.record([&declaration, inputs, outputs,
+                       attributes = declaration.attributes_of(options_.fields, *options_.type)] {
     std::vector<Tensor> results = outputs;
     declaration.call(inputs, attributes, results);
   });

@@ -1,15 +1,35 @@
 #include "operator/declaration.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 #include "core/format.hpp"
 
 namespace kernelry {
 namespace {
 
+constinit std::mutex declaring;
+
 std::vector<const Operator*>& declared() {
   static auto& operators = *new std::vector<const Operator*>;
   return operators;
+}
+
+const Operator* named(std::string_view name) {
+  const auto found = std::ranges::find_if(declared(), [&](const Operator* op) {
+    return op->info().name == name || std::ranges::count(op->info().aliases, name) > 0;
+  });
+  return found == declared().end() ? nullptr : *found;
+}
+
+const Operator& add(OperatorInfo info, std::vector<OptionField> fields, Implementation implementation) {
+  if (info.name.empty() || info.results.empty())
+    fail(ErrorCode::invalid_argument, "the operator '{}' needs a name and a result", info.name);
+  const std::lock_guard lock(declaring);
+  if (named(info.name) != nullptr || std::ranges::any_of(info.aliases, named))
+    fail(ErrorCode::invalid_argument, "there is already an operator named '{}'", info.name);
+  return *declared().emplace_back(
+      new Declaration(std::move(info), std::move(fields), std::move(implementation)));
 }
 
 InputInfo parse_input(std::string_view text) {
@@ -19,6 +39,7 @@ InputInfo parse_input(std::string_view text) {
     if (word == "statistic") input.kind = InputInfo::Kind::statistic;
     if (word == "index") input.kind = InputInfo::Kind::index;
     if (word == "condition") input.kind = InputInfo::Kind::condition;
+    if (word == "any") input.kind = InputInfo::Kind::any;
     input.name = word.substr(0, word.find_first_of("?."));
   }
   input.optional = text.ends_with('?');
@@ -41,15 +62,15 @@ OperatorInfo describe(const Description& description, std::initializer_list<Opti
 }
 
 /// The value as the type holds it, or monostate if it cannot.
-Attribute converted(const Attribute& value, const OptionField& field) {
+Attribute converted(const Attribute& value, AttributeType type, bool wraps) {
   const auto* large = std::get_if<Unsigned>(&value);
-  if (large && (large->value <= INT64_MAX || field.wraps))
-    return converted(static_cast<std::int64_t>(large->value), field);
+  if (large && (large->value <= INT64_MAX || wraps))
+    return converted(static_cast<std::int64_t>(large->value), type, wraps);
   const auto* whole = std::get_if<std::int64_t>(&value);
   const auto* text = std::get_if<std::string>(&value);
   const auto* flag = std::get_if<bool>(&value);
   const auto* list = std::get_if<Integers>(&value);
-  switch (field.info.type) {
+  switch (type) {
     case AttributeType::boolean: return flag ? value : Attribute();
     case AttributeType::integer:
       if (large) fail(ErrorCode::invalid_argument, "{} is too large: it must be below 2^63", large->value);
@@ -71,6 +92,26 @@ Attribute converted(const Attribute& value, const OptionField& field) {
   return {};
 }
 
+/// What was given for an attribute, as its type holds it; monostate if nothing was.
+Attribute given(const OperatorInfo& info, std::span<const Attribute> attributes, std::size_t position,
+                bool wraps) {
+  const AttributeInfo& field = info.attributes[position];
+  if (position >= attributes.size() || std::holds_alternative<std::monostate>(attributes[position])) {
+    if (field.required) fail(ErrorCode::invalid_argument, "{}: {} is required", info.name, field.name);
+    return {};
+  }
+  const Attribute& value = attributes[position];
+  if (field.varying && std::holds_alternative<Tensor>(value)) return value;
+  try {
+    Attribute held = converted(value, field.type, wraps);
+    if (std::holds_alternative<std::monostate>(held))
+      fail(ErrorCode::invalid_argument, "'{}' is not of type {}", value, field.type);
+    return held;
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}: {}", info.name, field.name, error.what());
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> split_list(std::string_view list, char separator) {
@@ -83,33 +124,39 @@ std::vector<std::string> split_list(std::string_view list, char separator) {
   return items;
 }
 
-Declaration::Declaration(const Description& description, std::initializer_list<OptionField> fields,
-                         Function function, Invoke invoke)
-    : Operator(describe(description, fields)), fields(fields), function(function), invoke(invoke) {
-  declared().push_back(this);
+const Operator& declare(OperatorInfo info, Implementation implementation) {
+  return add(
+      std::move(info), {},
+      [run = std::move(implementation)](const Operator& op, std::span<const Tensor> inputs,
+                                        std::span<const Attribute> attributes, std::span<Tensor> results) {
+        std::vector<Attribute> all;
+        for (const AttributeInfo& field : op.info().attributes) {
+          const Attribute value = given(op.info(), attributes, all.size(), false);
+          all.push_back(std::holds_alternative<std::monostate>(value) ? field.default_value : value);
+        }
+        run(op, inputs, all, results);
+      });
 }
 
-void Declaration::fill(void* options, std::span<const Attribute> attributes) const {
+const Operator& glue::declare(const Description& description, std::initializer_list<OptionField> fields,
+                              Implementation implementation) {
+  return add(describe(description, fields), fields, std::move(implementation));
+}
+
+void glue::fill(const Operator& op, void* options, std::span<const Attribute> attributes) {
+  const std::vector<OptionField>& fields = static_cast<const Declaration&>(op).fields;
   for (std::size_t i = 0; i < fields.size(); ++i) {
-    const AttributeInfo& field = fields[i].info;
-    if (i >= attributes.size() || std::holds_alternative<std::monostate>(attributes[i])) {
-      if (field.required) fail(ErrorCode::invalid_argument, "{}: {} is required", info().name, field.name);
-      continue;
-    }
-    try {
-      const bool is_kept = field.varying && std::holds_alternative<Tensor>(attributes[i]);
-      const Attribute value = is_kept ? attributes[i] : converted(attributes[i], fields[i]);
-      if (std::holds_alternative<std::monostate>(value)) {
-        fail(ErrorCode::invalid_argument, "'{}' is not of type {}", attributes[i], field.type);
-      }
+    const Attribute value = given(op.info(), attributes, i, fields[i].wraps);
+    if (!std::holds_alternative<std::monostate>(value))
       fields[i].set(static_cast<std::byte*>(options) + fields[i].offset, value);
-    } catch (const Error& error) {
-      fail(error.code(), "{}: {}: {}", info().name, field.name, error.what());
-    }
   }
 }
 
 std::vector<Attribute> Declaration::attributes_of(const void* options, const std::type_info& type) const {
+  if (type == typeid(std::span<const Attribute>)) {
+    const auto& values = *static_cast<const std::span<const Attribute>*>(options);
+    return {values.begin(), values.end()};
+  }
   std::vector<Attribute> attributes;
   for (const OptionField& field : fields) {
     if (*field.owner != type)
@@ -120,6 +167,7 @@ std::vector<Attribute> Declaration::attributes_of(const void* options, const std
 }
 
 std::vector<const Operator*> list_operators() {
+  const std::lock_guard lock(declaring);
   std::vector<const Operator*> operators = declared();
   std::sort(operators.begin(), operators.end(),
             [](const Operator* a, const Operator* b) { return a->info().name < b->info().name; });
@@ -127,10 +175,8 @@ std::vector<const Operator*> list_operators() {
 }
 
 const Operator& find_operator(std::string_view name) {
-  for (const Operator* op : declared()) {
-    const OperatorInfo& info = op->info();
-    if (info.name == name || std::count(info.aliases.begin(), info.aliases.end(), name) > 0) return *op;
-  }
+  const std::lock_guard lock(declaring);
+  if (const Operator* op = named(name)) return *op;
   fail(ErrorCode::kernel_not_found, "there is no operator named '{}'", name);
 }
 

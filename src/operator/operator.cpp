@@ -68,8 +68,7 @@ void Operator::call(std::span<const Tensor> inputs, std::span<const Attribute> a
   if (info_.in_place && results[0]) {
     fail(ErrorCode::invalid_argument, "{}: it works in place, and takes no output", info_.name);
   }
-  const auto& declaration = static_cast<const Declaration&>(*this);
-  declaration.invoke(declaration, inputs, attributes, results);
+  static_cast<const Declaration&>(*this).implementation(*this, inputs, attributes, results);
 }
 
 std::vector<Tensor> Operator::operator()(const std::vector<Tensor>& inputs,

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <string>
 
-#include "core/arithmetic.hpp"
+#include <kernelry/extend/arithmetic.hpp>
 
 namespace kernelry::cpu {
 namespace {

@@ -5,7 +5,8 @@
 #include <cstring>
 #include <vector>
 
-#include "core/arithmetic.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+
 #include "platform/input_file.hpp"
 
 namespace kernelry::platform {

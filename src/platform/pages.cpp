@@ -2,9 +2,10 @@
 
 #include <sys/mman.h>
 
-#include "core/arithmetic.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/streaming.hpp>
+
 #include "core/format.hpp"
-#include "core/streaming.hpp"
 
 namespace kernelry::cpu {
 

@@ -2,10 +2,11 @@
 // its own.
 #include <numeric>
 
+#include <kernelry/extend/hardware.hpp>
+
 #include "backends/opencl/api.hpp"
 #include "backends/vulkan/api.hpp"
 #include "ops/values.hpp"
-#include "runtime/device/workgroup_limit.hpp"
 #include "runtime/helpers.hpp"
 #include "support/child_program.hpp"
 

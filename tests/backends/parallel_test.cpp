@@ -1,4 +1,4 @@
-#include "backends/cpu/parallel.hpp"
+#include <kernelry/extend/cpu/parallel.hpp>
 
 #include <atomic>
 #include <barrier>

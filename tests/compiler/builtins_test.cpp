@@ -1,8 +1,9 @@
 #include <cmath>
 
+#include <kernelry/extend/cpu/half.hpp>
+
 #include "compiler/interpreter/interpreter.hpp"
 #include "compiler/kernels.hpp"
-#include "core/half.hpp"
 
 namespace kernelry {
 namespace {

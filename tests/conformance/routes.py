@@ -17,7 +17,7 @@ class Route:
     # By default the row's first sample, in its main dtype.
     sample: Sample | None = None
     dtype: str | None = None
-    # For KERNELRY_CHOOSE. A process reads it once for a class of sizes, so no other test may use that class.
+    # For kr.Choose.
     choices: str = ""
     # Other devices may lack what the kernel needs.
     is_sure_on: Callable = lambda device: True
@@ -38,7 +38,7 @@ def gemm(kernel, operator, deep):
     return {
         f"{kernel}__merge": Route(operator, deep, choices=split),
         f"{kernel}__tensor": Route(
-            operator, deep, "f16", f"gemm tensor cores=2,{split}", is_sure_on=has_fragments
+            operator, deep, "f16", f"gemm=tensor_cores,{split}", is_sure_on=has_fragments
         ),
     }
 
@@ -87,16 +87,16 @@ ROUTES = {
     **gemm("convolution_locally_connected", "locally_connected2d", local((3, 70, 2, 3), 5, (2, 2), (1, 1))),
     "convolution_depthwise_backward_weight": Route("depthwise_conv2d_backward_weight"),
     **share(
-        Route("conv2d", layer((3, 7, 5, 27), (35, 7, 3, 3), (35,), padding=1), "f16", "convolution strips=1"),
-        "convolution_strips__",
-        "cut_strips",
+        Route("conv2d", layer((3, 7, 5, 27), (35, 7, 3, 3), (35,), padding=1), "f16", "correlation=im2col"),
+        "convolution_im2col__",
+        "copy_columns",
         "order_filters",
     ),
     **share(
         Route(
             "conv2d",
             layer((1, 33, 6, 9), (3, 33, 3, 3), (3,), padding=1, precision="winograd"),
-            choices="convolution winograd=2",
+            choices="correlation=winograd",
         ),
         "convolution_winograd__",
         "spread_filters",

@@ -51,13 +51,12 @@ def needs_kernels(device):
 
 
 @pytest.mark.parametrize("kernel", [kernel for kernel in KERNELS if kernel != TUNERS_KERNEL])
-def test_a_call_launches(kernel, device, monkeypatch):
+def test_a_call_launches(kernel, device):
     route = ROUTES.get(kernel) or usual_route(kernel)
     row = ROWS[route.operator]
     dtype = route.dtype or main_dtype(DECLARED[route.operator]["dtypes"])
-    monkeypatch.setenv("KERNELRY_CHOOSE", route.choices)
     kr.configure(vendors="off")
-    with kr.Profiler() as profiler:
+    with kr.Choose(route.choices), kr.Profiler() as profiler:
         check(row, Case(route.sample or row.samples[0]), dtype, device)
     if kernel not in launched(profiler) and not route.is_sure_on(device):
         pytest.skip("the device lacks what this kernel needs")

@@ -1,4 +1,4 @@
-#include "core/half.hpp"
+#include <kernelry/extend/cpu/half.hpp>
 
 #include <cmath>
 

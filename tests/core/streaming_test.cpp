@@ -1,4 +1,4 @@
-#include "core/streaming.hpp"
+#include <kernelry/extend/cpu/streaming.hpp>
 
 #include <numeric>
 

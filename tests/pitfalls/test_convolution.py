@@ -125,12 +125,12 @@ def skip_cpu_forms(device):
     ("name", "oracle", "shapes"),
     [("conv2d", F.conv2d, [(2, 8, 12, 12), (16, 8, 3, 3)]), ("matmul", torch.matmul, [(16, 144), (144, 16)])],
 )
-def test_only_tf32_may_drop_bits(name, oracle, shapes, precision, device, monkeypatch):
+def test_only_tf32_may_drop_bits(name, oracle, shapes, precision, device):
     if precision == "tf32":
         skip_cpu_forms(device)
-    monkeypatch.setenv("KERNELRY_CHOOSE", "gemm tensor cores=2")
     operands = normals(*shapes)
-    y, kernels = run(name, operands, device, precision=precision)
+    with kr.Choose("gemm=tensor_cores"):
+        y, kernels = run(name, operands, device, precision=precision)
     assert worst_error(y, oracle, operands) <= (2**-10 if precision == "tf32" else 1.3e-6)
     if precision == "full" or has_fragments(device):
         assert ("__tensor" in kernels) == (precision == "tf32")

@@ -2,8 +2,9 @@
 #include <numeric>
 #include <random>
 
+#include <kernelry/extend/views.hpp>
+
 #include "runtime/tensor/strided_copy.hpp"
-#include "runtime/tensor/views.hpp"
 #include "support/device_test.hpp"
 #include "support/ramp.hpp"
 

@@ -1,4 +1,4 @@
-#include "core/recently_used.hpp"
+#include <kernelry/extend/recently_used.hpp>
 
 #include <gtest/gtest.h>
 

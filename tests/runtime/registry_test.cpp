@@ -1,5 +1,6 @@
+#include <kernelry/extend/kernel_template.hpp>
+
 #include "runtime/helpers.hpp"
-#include "runtime/launch/builtin_kernel.hpp"
 
 namespace kernelry {
 namespace {
@@ -87,15 +88,15 @@ TEST(HostForms, StandInForThePortableSource) {
   EXPECT_ERROR(invalid_argument, "already registered", register_kernel(id, [](const HostCall&) {}));
 }
 
-const BuiltinKernel builtin({.module = "test",
-                             .operation = "builtin",
-                             .file = "runtime/tensor/strided_copy.kr",
-                             .entry_point = "copy",
-                             .dtypes = {DType::u32},
-                             .defines = {{"RANK", "1"}},
-                             .constants = {{"PACK", 1}, {"PER_THREAD", 2}}});
+const KernelTemplate builtin({.module = "test",
+                              .operation = "builtin",
+                              .file = "runtime/tensor/strided_copy.kr",
+                              .entry_point = "copy",
+                              .dtypes = {DType::u32},
+                              .defines = {{"RANK", "1"}},
+                              .constants = {{"PACK", 1}, {"PER_THREAD", 2}}});
 
-TEST(BuiltinKernels, AreRegisteredAndCachedForEachSpecialization) {
+TEST(KernelTemplates, AreRegisteredAndCachedForEachSpecialization) {
   const Device cpu = Device::cpu();
   EXPECT_EQ(kernel_sources(find_kernel("test_builtin_u32")).at(0).defines.at("PER_THREAD"), "2");
   const Kernel* usual = &builtin.get(cpu, DType::u32);

@@ -3,9 +3,8 @@
 #include <numeric>
 #include <vector>
 
+#include <kernelry/extend/views.hpp>
 #include <kernelry/tensor.hpp>
-
-#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 

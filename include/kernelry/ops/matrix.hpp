@@ -12,6 +12,8 @@ struct MatmulOptions {
   /// "full", or "tf32" to allow f32 operands to be rounded to TF32.
   std::string precision = "full";
   Tensor out;
+  /// Of the result: the operands' if unset. f32 keeps the sums of f16 or bf16 operands unrounded.
+  std::optional<DType> dtype;
 };
 
 /// As torch.matmul: batches broadcast, and an operand of one dim is a vector. The bias is added to each row.

@@ -5,13 +5,14 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "backends/cpu/parallel.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/parallel.hpp>
+#include <kernelry/extend/cpu/streaming.hpp>
+
 #include "backends/lowering.hpp"
 #include "compiler/interpreter/interpreter.hpp"
-#include "core/arithmetic.hpp"
 #include "core/format.hpp"
 #include "core/small_buffer.hpp"
-#include "core/streaming.hpp"
 #include "platform/host.hpp"
 #include "platform/pages.hpp"
 

@@ -1,4 +1,4 @@
-#include "backends/cpu/parallel.hpp"
+#include <kernelry/extend/cpu/parallel.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -10,9 +10,10 @@
 #include <utility>
 #include <vector>
 
+#include <kernelry/extend/cpu/streaming.hpp>
+
 #include "core/interrupt.hpp"
 #include "core/settings.hpp"
-#include "core/streaming.hpp"
 #include "platform/host.hpp"
 #include "platform/processes.hpp"
 

@@ -5,7 +5,7 @@
 
 namespace kernelry::cuda {
 
-/// What a CUDA device is beside a backend::Device. runtime/launch/tensor_cores.hpp tells what these do.
+/// What a CUDA device is beside a backend::Device. kernelry/extend/hardware.hpp tells what these do.
 class TileMapper {
 public:
   virtual bool is_hopper() const = 0;

@@ -1,6 +1,7 @@
 #include "backends/vulkan/allocator.hpp"
 
-#include "core/arithmetic.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+
 #include "core/format.hpp"
 
 namespace kernelry::vulkan {

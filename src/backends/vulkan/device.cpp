@@ -2,7 +2,8 @@
 #include <deque>
 #include <optional>
 
-#include "backends/cpu/parallel.hpp"
+#include <kernelry/extend/cpu/parallel.hpp>
+
 #include "backends/lowering.hpp"
 #include "backends/vulkan/allocator.hpp"
 #include "backends/vulkan/glsl.hpp"

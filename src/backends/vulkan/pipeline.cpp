@@ -5,9 +5,10 @@
 
 #include <glslang/SPIRV/spirv.hpp>
 
+#include <kernelry/extend/arithmetic.hpp>
+
 #include "backends/vulkan/allocator.hpp"
 #include "backends/vulkan/vulkan.hpp"
-#include "core/arithmetic.hpp"
 #include "core/format.hpp"
 
 namespace kernelry::vulkan {

@@ -1,10 +1,11 @@
 #include <algorithm>
 #include <map>
 
+#include <kernelry/extend/cpu/streaming.hpp>
+
 #include "compiler/frontend/frontend.hpp"
 #include "compiler/interpreter/interpreter.hpp"
 #include "compiler/interpreter/machine.hpp"
-#include "core/streaming.hpp"
 
 namespace kernelry::dialect {
 namespace {

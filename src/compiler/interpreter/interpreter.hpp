@@ -37,7 +37,7 @@ private:
   std::shared_ptr<const Bytecode> code_;
 };
 
-/// A helper function of a portable source, applied to many elements at once: the CPU form of an
+/// A helper function of a portable source, applied to many elements at once: the CPU implementation of an
 /// elementwise expression. Its parameters are scalars or complex values, and so is its result. Any number
 /// of threads may call it at once.
 class HostFunction {

@@ -4,9 +4,10 @@
 #include <atomic>
 #include <numeric>
 
-#include "core/arithmetic.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/streaming.hpp>
+
 #include "core/interrupt.hpp"
-#include "core/streaming.hpp"
 
 namespace kernelry::dialect {
 namespace {

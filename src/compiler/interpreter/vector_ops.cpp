@@ -2,15 +2,15 @@
 
 #include <cmath>
 
-#include "core/half.hpp"
-#include "core/simd.hpp"
+#include <kernelry/extend/cpu/half.hpp>
+#include <kernelry/extend/cpu/simd.hpp>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "compiler/interpreter/vector_ops.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "core/simd_math-inl.hpp"
+#include <kernelry/extend/cpu/simd_math-inl.hpp>
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelry::HWY_NAMESPACE::executor {

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "core/arithmetic.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+
 #include "core/format.hpp"
 
 namespace kernelry::dialect {

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include <kernelry/extend/arithmetic.hpp>
+
 #include "compiler/ir/limits.hpp"
 #include "compiler/passes/tables.hpp"
-#include "core/arithmetic.hpp"
 
 namespace kernelry::dialect {
 namespace {

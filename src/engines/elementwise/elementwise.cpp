@@ -1,18 +1,21 @@
-#include "engines/elementwise/elementwise.hpp"
+#include <kernelry/extend/elementwise.hpp>
 
 #include <algorithm>
 
-#include "backends/cpu/parallel.hpp"
+#include <kernelry/extend/cpu/blocks.hpp>
+#include <kernelry/extend/cpu/parallel.hpp>
+#include <kernelry/extend/variants.hpp>
+
 #include "compiler/interpreter/interpreter.hpp"
-#include "engines/host_blocks.hpp"
-#include "runtime/device/cpu_forms.hpp"
+#include "core/format.hpp"
+#include "engines/operator_file.hpp"
 
 namespace kernelry {
 namespace {
 
 const Tunable group_threads("elementwise threads", {256, 128, 512});
 
-BuiltinKernel::Description describe(const Elementwise::Description& function) {
+KernelTemplate::Description describe(const Elementwise::Description& function) {
   std::vector<std::string> parameters;
   std::vector<std::string> arguments;
   const auto add = [&](std::string_view list, std::string_view access, std::string_view suffix) {
@@ -27,13 +30,74 @@ BuiltinKernel::Description describe(const Elementwise::Description& function) {
   Defines defines{{"PARAMETERS", joined(parameters)},
                   {"ARGUMENTS", joined(arguments)},
                   {"BODY", std::string(function.body)}};
-  if (!function.helpers.empty()) defines["HELPERS"] = formatted("\"{}\"", function.helpers);
+  const OperatorFile file(function.name, function.file, function.source);
+  if (!function.file.empty() || !function.source.empty()) defines["HELPERS"] = file.quoted_name;
   return {.module = std::string(function.module),
           .operation = std::string(function.name),
           .file = "kernelry/elementwise.kr",
           .dtypes = function.dtypes.list(),
-          .defines = std::move(defines)};
+          .defines = std::move(defines),
+          .headers = file.headers};
 }
+
+struct ElementwiseWork {
+  const OperandKernel& kernel;
+  const Call& call;
+  const Operands& operands;
+  Walk& walk;
+  std::int64_t count;
+  List<Scalar> numbers;
+};
+
+void launch_elements(const ElementwiseWork& work) {
+  const auto& [kernel, call, operands, walk, count, numbers] = work;
+  const Packing packing(operands, walk, operands.count(), Packing::widest(operands, walk, operands.count()));
+  const std::int64_t pieces = count / walk.run_length() * packing.slots;
+  kernel.launch(call, {.operands = operands,
+                       .walk = walk,
+                       .packing = packing,
+                       .numbers = numbers,
+                       .arguments = {packing.slots, pieces},
+                       .group_size = group_size(call.device(), group_threads.pick(call.device(), call.dtype(),
+                                                                                  {count, operands.count()})),
+                       .size = Items{pieces}});
+}
+
+void run_elements_on_cpu(const ElementwiseWork& work) {
+  const Operands& operands = work.operands;
+  Walk& walk = work.walk;
+  // Each run costs a call, so a very short one trades places with a longer dim.
+  const int last = walk.rank() - 1;
+  if (last > 0 && walk.size(last) < std::min<std::int64_t>(16, walk.size(last - 1)))
+    walk.swap(last - 1, last);
+
+  const dialect::HostFunction& function = work.kernel.host_function(work.call, operands, "apply");
+  const auto run_elements = [&](std::int64_t begin, std::int64_t end) {
+    std::array<dialect::HostFunction::Operand, 2 * Operands::capacity> arguments;
+    std::size_t argument_count = operands.count();
+    for (const Scalar& number : work.numbers) {
+      arguments.at(argument_count++) = std::visit(
+          []<class T>(const T& held) {
+            return dialect::HostFunction::Operand{const_cast<T*>(&held), dtype_of<T>(), 0};
+          },
+          number.value);
+    }
+    const auto next_run = [&]() -> std::int64_t {
+      if (begin == end) return 0;
+      const std::int64_t length = std::min(end - begin, walk.run_length() - begin % walk.run_length());
+      const Place place = walk.advanced({}, {0, walk.rank()}, begin);
+      for (int k = 0; k < operands.count(); ++k) {
+        arguments[k] = {element_address(operands[k], place[k]), operands[k].dtype(), walk.run_stride(k)};
+      }
+      begin += length;
+      return length;
+    };
+    function(std::span(arguments.data(), argument_count), next_run(), std::cref(next_run), work.count);
+  };
+  cpu::parallel_for(work.count, elements_per_task, std::cref(run_elements));
+}
+
+const auto elementwise_variants = cpu_and_portable("elementwise", run_elements_on_cpu, launch_elements);
 
 }  // namespace
 
@@ -51,52 +115,7 @@ void Elementwise::run(Call& call, List<TensorRef> inputs, List<TensorRef> output
   const std::int64_t count =
       walk.nest(operands, all_dims(shape.size()), static_cast<int>(inputs.size())).count;
   if (count == 0) return;
-  if (takes_cpu_form(call.device())) return run_on_cpu(call, operands, walk, count, numbers);
-
-  const Packing packing(operands, walk, operands.count(), Packing::widest(operands, walk, operands.count()));
-  const std::int64_t pieces = count / walk.run_length() * packing.slots;
-  kernel_.launch(
-      call, {.operands = operands,
-             .walk = walk,
-             .packing = packing,
-             .numbers = numbers,
-             .arguments = {packing.slots, pieces},
-             .group_size = group_size(
-                 call.device(), group_threads.pick(call.device(), call.dtype(), {count, operands.count()})),
-             .size = Items{pieces}});
-}
-
-void Elementwise::run_on_cpu(const Call& call, const Operands& operands, Walk& walk, std::int64_t count,
-                             List<Scalar> numbers) const {
-  // Each run costs a call, so a very short one trades places with a longer dim.
-  const int last = walk.rank() - 1;
-  if (last > 0 && walk.size(last) < std::min<std::int64_t>(16, walk.size(last - 1)))
-    walk.swap(last - 1, last);
-
-  const dialect::HostFunction& function = kernel_.host_function(call, operands, "apply");
-  const auto run_elements = [&](std::int64_t begin, std::int64_t end) {
-    std::array<dialect::HostFunction::Operand, 2 * Operands::capacity> arguments;
-    std::size_t argument_count = operands.count();
-    for (const Scalar& number : numbers) {
-      arguments.at(argument_count++) = std::visit(
-          []<class T>(const T& held) {
-            return dialect::HostFunction::Operand{const_cast<T*>(&held), dtype_of<T>(), 0};
-          },
-          number.value);
-    }
-    const auto next_run = [&]() -> std::int64_t {
-      if (begin == end) return 0;
-      const std::int64_t length = std::min(end - begin, walk.run_length() - begin % walk.run_length());
-      const Place place = walk.advanced({}, {0, walk.rank()}, begin);
-      for (int k = 0; k < operands.count(); ++k) {
-        arguments[k] = {element_address(operands[k], place[k]), operands[k].dtype(), walk.run_stride(k)};
-      }
-      begin += length;
-      return length;
-    };
-    function(std::span(arguments.data(), argument_count), next_run(), std::cref(next_run), count);
-  };
-  cpu::parallel_for(count, elements_per_task, std::cref(run_elements));
+  elementwise_variants.run({call.device()}, {kernel_, call, operands, walk, count, numbers});
 }
 
 }  // namespace kernelry

@@ -1,11 +1,10 @@
-#include "engines/gemm/gemm.hpp"
+#include <kernelry/extend/gemm.hpp>
 
 #include <algorithm>
 
-#include "core/arithmetic.hpp"
-#include "runtime/device/workgroup_limit.hpp"
-#include "runtime/launch/tensor_cores.hpp"
-#include "runtime/tensor/views.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/hardware.hpp>
+#include <kernelry/extend/views.hpp>
 
 namespace kernelry {
 namespace {
@@ -49,8 +48,6 @@ constexpr std::array<Tiling, 10> tensor_tilings{{{128, 128, 8, 16},
                                                  {128, 64, 4, 16}}};
 
 const Tunable tiling_kind("gemm tiling", {0, 1, 2, 3, 4, 5, 7, 8, 9, 10});
-/// 1 is no, and 2 is yes.
-const Tunable uses_tensor_cores("gemm tensor cores", {0, 1, 2});
 const Tunable waves("gemm groups a compute unit", {0, 1, 2, 3, 4, 6, 8});
 
 /// Fewer steps of k would not outweigh a part's trip to memory.
@@ -80,21 +77,36 @@ std::int64_t span_of_k(const DeviceProperties& device, const Tiling& tiling, con
   return round_up(std::max<std::int64_t>(span, 1), tiling.depth);
 }
 
-BuiltinKernel::Description describe(const Gemm::Description& gemm, const char* variant,
-                                    const char* entry_point, bool tensor_cores = false) {
-  std::vector<BuiltinKernel::Constant> constants{{"TILE_M", 64},  {"TILE_N", 64},   {"TILE_K", 16},
-                                                 {"THREAD_M", 4}, {"THREAD_N", 8},  {"SPLIT", 1},
-                                                 {"HAS_BIAS", 1}, {"A_ALONG_K", 1}, {"B_ALONG_K", 0}};
+KernelTemplate::Description describe(const Gemm::Description& gemm, const char* variant,
+                                     const char* entry_point, bool tensor_cores = false) {
+  std::vector<KernelTemplate::Constant> constants{
+      {"TILE_M", 64}, {"TILE_N", 64},  {"TILE_K", 16},   {"THREAD_M", 4},  {"THREAD_N", 8},
+      {"SPLIT", 1},   {"HAS_BIAS", 1}, {"A_ALONG_K", 1}, {"B_ALONG_K", 0}, {"WIDE_RESULT", 0}};
   constants.insert(constants.end(), gemm.constants.begin(), gemm.constants.end());
   return {.module = std::string(gemm.module),
           .operation = std::string(gemm.name),
           .variant = variant,
           .file = std::string(gemm.file),
+          .source = std::string(gemm.source),
           .entry_point = entry_point,
           .dtypes = tensor_cores ? std::vector{DType::f16, DType::bf16, DType::f32} : floats.list(),
           .workgroup_size = {128},
           .defines = {{"TENSOR_CORES", tensor_cores ? "1" : "0"}},
           .constants = std::move(constants)};
+}
+
+Shape sizes_of(const Gemm::Arguments& arguments) {
+  const GemmSize& size = arguments.size;
+  return {size.batches,         size.m, size.n, size.k, arguments.a_along_k, arguments.b_along_k,
+          arguments.allows_tf32};
+}
+
+/// A device that is no GPU can emulate them, for tests.
+Fit fits_tensor_cores(const Gemm&, const Call& call, const Gemm::Arguments& arguments) {
+  const bool may_round =
+      item_size(call.dtype()) == 2 || (call.dtype() == DType::f32 && arguments.allows_tf32);
+  const bool has_cores = multiplies_fragments(call.device());
+  return fit_if(may_round && (has_cores || !call.device().properties().is_gpu), has_cores);
 }
 
 }  // namespace
@@ -104,22 +116,32 @@ Gemm::Gemm(const Description& description)
       tensor_tiles_(describe(description, "tensor", "multiply_tiles", true)),
       merge_(describe(description, "merge", "merge_parts")) {}
 
+const Variants<const Gemm&, const Call&, const Gemm::Arguments&> Gemm::variants_(
+    "gemm",
+    {{"tensor_cores", VariantKind::portable,
+      [](const Gemm& gemm, const Call& call, const Arguments& arguments) {
+        gemm.launch_tiles(call, arguments, true);
+      },
+      fits_tensor_cores},
+     {"simt", VariantKind::portable, [](const Gemm& gemm, const Call& call, const Arguments& arguments) {
+        gemm.launch_tiles(call, arguments, false);
+      }}});
+
 void Gemm::launch(const Call& call, const Arguments& arguments) const {
   const GemmSize& size = arguments.size;
-  if (size.batches == 0 || size.m == 0 || size.n == 0) return;
+  if (size.batches > 0 && size.m > 0 && size.n > 0)
+    variants_.run({call.device(), call.dtype(), sizes_of(arguments)}, *this, call, arguments);
+}
+
+void Gemm::launch_tiles(const Call& call, const Arguments& arguments, bool tensor_cores) const {
+  const GemmSize& size = arguments.size;
   const Device device = call.device();
   const DeviceProperties& properties = device.properties();
   const DType dtype = call.dtype();
   const auto pick = [&](std::int64_t usual, const Tunable& choice) {
-    return pick_or(usual, choice, device, dtype,
-                   {size.batches, size.m, size.n, size.k, arguments.a_along_k, arguments.b_along_k,
-                    arguments.allows_tf32});
+    return pick_or(usual, choice, device, dtype, sizes_of(arguments));
   };
 
-  const bool may_round = item_size(dtype) == 2 || (dtype == DType::f32 && arguments.allows_tf32);
-  const bool has_cores = multiplies_fragments(device);
-  const bool tensor_cores =
-      may_round && (has_cores || !properties.is_gpu) && pick(has_cores ? 2 : 1, uses_tensor_cores) == 2;
   const auto& tilings = tensor_cores ? tensor_tilings : lane_tilings;
   const Kind usual =
       usual_kind(properties, size, dtype, device.backend() == Backend::opencl && !tensor_cores);
@@ -139,11 +161,14 @@ void Gemm::launch(const Call& call, const Arguments& arguments) const {
       span_of_k(properties, tiling, size, resident / (size.batches * tiling.tiles(size)));
   const std::int64_t parts = std::max<std::int64_t>(ceil_div(size.k, span), 1);
 
-  std::array<std::int64_t, BuiltinKernel::max_constants> values{
-      tiling.rows, tiling.columns,       tiling.depth,        tiling.thread_rows, tiling.thread_columns,
-      parts > 1,   bool(arguments.bias), arguments.a_along_k, arguments.b_along_k};
+  std::array<std::int64_t, KernelTemplate::max_constants> values{
+      tiling.rows,           tiling.columns,
+      tiling.depth,          tiling.thread_rows,
+      tiling.thread_columns, parts > 1,
+      bool(arguments.bias),  arguments.a_along_k,
+      arguments.b_along_k,   arguments.c.dtype() != dtype};
   const std::span constants(
-      values.begin(), std::copy(arguments.constants.begin(), arguments.constants.end(), values.begin() + 9));
+      values.begin(), std::copy(arguments.constants.begin(), arguments.constants.end(), values.begin() + 10));
   const Tensor partials =
       parts > 1 ? Tensor::empty({size.batches, parts, size.m, round_up(size.n, 4)}, widened(dtype), device)
                 : Tensor();
@@ -154,7 +179,7 @@ void Gemm::launch(const Call& call, const Arguments& arguments) const {
                                      partials};
   list[4].value = std::as_bytes(arguments.problem);
 
-  const auto launch = [&](const BuiltinKernel& kernel, const Tensor& a, const Tensor& b,
+  const auto launch = [&](const KernelTemplate& kernel, const Tensor& a, const Tensor& b,
                           std::variant<Items, Groups> grid) {
     list[0] = a;
     list[1] = b;

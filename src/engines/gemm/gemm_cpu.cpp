@@ -1,22 +1,22 @@
 // Each task makes one block of the result. It copies a slab of B to the second-level cache, and passes over
 // it with a few rows of A, which stay in the first. The innermost loop keeps three vectors of each row in
 // registers.
-#include "engines/gemm/gemm_cpu.hpp"
+#include <kernelry/extend/cpu/gemm.hpp>
 
 #include <algorithm>
 
-#include "backends/cpu/parallel.hpp"
-#include "core/arithmetic.hpp"
-#include "core/streaming.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/parallel.hpp>
+#include <kernelry/extend/cpu/streaming.hpp>
 #include "platform/pages.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engines/gemm/gemm_cpu.cpp"
-#include "core/simd.hpp"
+#include <kernelry/extend/cpu/simd.hpp>
 
 #include <hwy/foreach_target.h>
 
-#include "engines/vectors-inl.hpp"
+#include <kernelry/extend/cpu/vectors-inl.hpp>
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelry::HWY_NAMESPACE {

@@ -1,10 +1,12 @@
-#include "engines/reduction/reduction.hpp"
+#include <kernelry/extend/reduction.hpp>
 
 #include <algorithm>
 #include <bit>
 
-#include "core/arithmetic.hpp"
-#include "runtime/device/cpu_forms.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/variants.hpp>
+
+#include "engines/operator_file.hpp"
 
 namespace kernelry {
 namespace {
@@ -19,6 +21,7 @@ constexpr std::int64_t narrowest_host_columns = 16;
 
 OperandKernel make_kernel(const Reduction::Description& function, const char* variant,
                           const char* entry_point, bool by_columns) {
+  const OperatorFile file(function.name, function.file, function.source);
   return {
       {.module = std::string(function.module),
        .operation = std::string(function.name),
@@ -26,9 +29,10 @@ OperandKernel make_kernel(const Reduction::Description& function, const char* va
        .file = "kernelry/reduction.kr",
        .entry_point = entry_point,
        .dtypes = function.dtypes.list(),
-       .defines = {{"FUNCTION", formatted("\"{}\"", function.file)},
+       .defines = {{"FUNCTION", file.quoted_name},
                    {"STATE(F)", OperandKernel::list_macro(parse_operands(function.state))}},
-       .constants = {{"KEPT_FIRST", by_columns}, {"KEPT_LAST", 1 + by_columns}, {"LANES", 8}, {"SPLIT", 1}}},
+       .constants = {{"KEPT_FIRST", by_columns}, {"KEPT_LAST", 1 + by_columns}, {"LANES", 8}, {"SPLIT", 1}},
+       .headers = file.headers},
       {{"INPUTS", function.inputs}, {"OUTPUTS", function.outputs}},
       function.numbers};
 }
@@ -58,6 +62,45 @@ DType Reduction::field_dtype(const Call& call, int field) const {
   return field_is_real_[field] ? widened(call.dtype()) : DType::i64;
 }
 
+struct Reduction::Work {
+  ReductionPlan plan(bool in_columns) const {
+    ReductionPlan plan{operands, input_count, numbers, Walk(operands), in_columns};
+    if (!in_columns) plan.kept = plan.walk.nest(operands, kept, 0);
+    plan.reduced = plan.walk.nest(operands, reduced, function.uses_position_ ? Walk::keep_order : 0);
+    if (in_columns) plan.kept = plan.walk.nest(operands, kept, 0);
+    return plan;
+  }
+
+  const Reduction& function;
+  const Call& call;
+  const Operands& operands;
+  int input_count;
+  List<Scalar> numbers;
+  DimSet kept;
+  DimSet reduced;
+  bool by_columns;
+};
+
+const Variants<const Reduction::Work&> Reduction::variants_(
+    "reduction", {{"cpu", VariantKind::cpu, run_on_cpu,
+                   [](const Work& work) { return fit_if(work.function.on_cpu_ != nullptr); }},
+                  {"portable", VariantKind::portable, run_portably}});
+
+void Reduction::run_on_cpu(const Work& work) {
+  bool by_columns = work.by_columns;
+  if (by_columns) {
+    // Each step of the column form is a call, which a short run of outputs does not pay for.
+    Walk columns(work.operands);
+    const std::int64_t reduced = work.operands[0].numel() / columns.nest(work.operands, work.kept, 0).count;
+    by_columns = columns.run_length() >= std::min(reduced, narrowest_host_columns);
+  }
+  reduce_on_cpu(work.plan(by_columns), work.function.on_cpu_(host_dtype(work.call.dtype())));
+}
+
+void Reduction::run_portably(const Work& work) {
+  work.function.launch(work.call, work.plan(work.by_columns));
+}
+
 void Reduction::run(Call& call, DimSet dims, List<TensorRef> inputs, List<TensorRef> outputs,
                     List<Scalar> numbers) const {
   if (outputs[0]->numel() == 0) return;
@@ -67,20 +110,9 @@ void Reduction::run(Call& call, DimSet dims, List<TensorRef> inputs, List<Tensor
   operands.add_reduced(outputs, dims);
 
   const DimSet kept = all_dims(shape.size()) & ~dims;
-  ReductionPlan plan{operands, static_cast<int>(inputs.size()), numbers, Walk(operands)};
-  plan.by_columns = operands.least_step(0, kept) < operands.least_step(0, dims);
-  if (plan.by_columns && takes_cpu_form(call.device())) {
-    // Each step of the column form is a call, which a short run of outputs does not pay for.
-    Walk columns(operands);
-    const std::int64_t reduced = inputs[0]->numel() / columns.nest(operands, kept, 0).count;
-    plan.by_columns = columns.run_length() >= std::min(reduced, narrowest_host_columns);
-  }
-  if (!plan.by_columns) plan.kept = plan.walk.nest(operands, kept, 0);
-  plan.reduced = plan.walk.nest(operands, dims, uses_position_ ? Walk::keep_order : 0);
-  if (plan.by_columns) plan.kept = plan.walk.nest(operands, kept, 0);
-
-  if (takes_cpu_form(call.device())) return reduce_on_cpu(plan, on_cpu_(host_dtype(call.dtype())));
-  launch(call, plan);
+  const bool by_columns = operands.least_step(0, kept) < operands.least_step(0, dims);
+  variants_.run({call.device()},
+                {*this, call, operands, static_cast<int>(inputs.size()), numbers, kept, dims, by_columns});
 }
 
 void Reduction::launch(const Call& call, const ReductionPlan& plan) const {

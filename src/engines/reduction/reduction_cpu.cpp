@@ -1,9 +1,9 @@
-#include "engines/reduction/reduction_cpu.hpp"
+#include <kernelry/extend/cpu/reduction.hpp>
 
 #include <vector>
 
-#include "backends/cpu/parallel.hpp"
-#include "core/arithmetic.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/parallel.hpp>
 
 namespace kernelry {
 namespace {

@@ -1,14 +1,13 @@
-#include "engines/rows/rows.hpp"
+#include <kernelry/extend/rows.hpp>
 
 #include <algorithm>
 #include <bit>
 
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/blocks.hpp>
+#include <kernelry/extend/variants.hpp>
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/reduction.hpp>
-
-#include "core/arithmetic.hpp"
-#include "engines/host_blocks.hpp"
-#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -132,7 +131,6 @@ private:
 std::int64_t count_parts(Device device, DType dtype, const Shape& matrix) {
   const DeviceProperties& properties = device.properties();
   const std::int64_t rows = matrix[0];
-  if (takes_cpu_form(device)) return std::min<std::int64_t>(ceil_div(rows, 16), 64);
   const std::int64_t usual =
       std::bit_floor(std::max<std::uint64_t>(16384 / std::max<std::int64_t>(matrix[1], 1), 2));
   const std::int64_t filling = properties.compute_units * pick_or(usual, parts_a_unit, device, dtype, matrix);
@@ -142,9 +140,9 @@ std::int64_t count_parts(Device device, DType dtype, const Shape& matrix) {
   return std::min(rows, std::max(filling / 8 * 8, round_up(ceil_div(rows, most_turns), 8)));
 }
 
-std::vector<BuiltinKernel::Constant> constants_of(const RowFunction::Description& function) {
-  std::vector<BuiltinKernel::Constant> all{{"LANES", 64},     {"SLOTS", 2},  {"STREAMED", 0},
-                                           {"INTERLEAVE", 1}, {"RAGGED", 1}, {"SURE", 1}};
+std::vector<KernelTemplate::Constant> constants_of(const RowFunction::Description& function) {
+  std::vector<KernelTemplate::Constant> all{{"LANES", 64},     {"SLOTS", 2},  {"STREAMED", 0},
+                                            {"INTERLEAVE", 1}, {"RAGGED", 1}, {"SURE", 1}};
   all.insert(all.end(), function.constants.begin(), function.constants.end());
   return all;
 }
@@ -155,8 +153,9 @@ RowFunction::RowFunction(const Description& description)
     : kernel_({.module = std::string(description.module),
                .operation = std::string(description.name),
                .file = std::string(description.file),
+               .source = std::string(description.source),
                .entry_point = std::string(description.name),
-               .dtypes = floats.list(),
+               .dtypes = description.dtypes.list(),
                .constants = constants_of(description)},
               {{"INPUTS", description.inputs},
                {"WEIGHTS", description.weights},
@@ -167,42 +166,71 @@ RowFunction::RowFunction(const Description& description)
               description.numbers),
       on_cpu_(description.on_cpu) {}
 
-void RowFunction::run(Call& call, int dim, const Arguments& arguments) const {
-  const Shape& shape = arguments.inputs[0]->shape();
-  const DimSet along = 1U << dim;
-  Operands operands(call, shape);
-  RowPlan plan{operands, arguments.numbers, arguments.constants};
-  operands.add(arguments.inputs);
-  plan.input_count = operands.count();
-  operands.add(arguments.weights);
-  plan.first_output = operands.count();
-  operands.add(arguments.outputs);
-  plan.first_sum = operands.count();
-  std::array<Tensor, 2> partial_sums;
-  for (std::size_t i = 0; i < arguments.sums.size(); ++i) {
-    plan.parts = count_parts(call.device(), call.dtype(), shape);
-    partial_sums.at(i) = Tensor::empty({plan.parts, shape[1]}, widened(call.dtype()), call.device());
-    operands.add({partial_sums[i]});
-  }
-  plan.element_count = operands.count();
-  operands.add_reduced(arguments.row_inputs, along);
-  plan.first_row_output = operands.count();
-  operands.add_reduced(arguments.row_outputs, along);
-  plan.walk = Walk(operands);
-  plan.rows = plan.walk.nest(operands, all_dims(shape.size()) & ~along, 0);
-  plan.walk.nest(operands, along, 0);
-  if (arguments.sums.empty()) plan.parts = plan.rows.count;
+struct RowFunction::Work {
+  /// `parts` is how many rows each partial sum has.
+  void run(std::int64_t parts, const auto& run_plan) const {
+    const Shape& shape = arguments.inputs[0]->shape();
+    const DimSet along = 1U << dim;
+    Operands operands(call, shape);
+    RowPlan plan{operands, arguments.numbers, arguments.constants};
+    operands.add(arguments.inputs);
+    plan.input_count = operands.count();
+    operands.add(arguments.weights);
+    plan.first_output = operands.count();
+    operands.add(arguments.outputs);
+    plan.first_sum = operands.count();
+    std::vector<Tensor> partial_sums(arguments.sums.size());
+    plan.parts = parts;
+    for (std::size_t i = 0; i < arguments.sums.size(); ++i) {
+      partial_sums.at(i) = Tensor::empty({plan.parts, shape[1]}, widened(call.dtype()), call.device());
+      operands.add({partial_sums[i]});
+    }
+    plan.element_count = operands.count();
+    operands.add_reduced(arguments.row_inputs, along);
+    plan.first_row_output = operands.count();
+    operands.add_reduced(arguments.row_outputs, along);
+    plan.walk = Walk(operands);
+    plan.rows = plan.walk.nest(operands, all_dims(shape.size()) & ~along, 0);
+    plan.walk.nest(operands, along, 0);
+    if (arguments.sums.empty()) plan.parts = plan.rows.count;
 
-  if (plan.rows.count > 0 && (plan.walk.run_length() > 0 || !arguments.row_outputs.empty())) {
-    takes_cpu_form(call.device()) ? run_rows_on_cpu(call, plan, on_cpu_(host_dtype(call.dtype())))
-                                  : launch(call, plan);
+    if (plan.rows.count > 0 && (plan.walk.run_length() > 0 || !arguments.row_outputs.empty())) run_plan(plan);
+    for (std::size_t i = 0; i < arguments.sums.size(); ++i) {
+      const Tensor& total = *arguments.sums[i];
+      const bool is_wide = total.dtype() == partial_sums[i].dtype();
+      const Tensor wide = sum(partial_sums[i], {.dim = 0, .out = is_wide ? total : Tensor()});
+      if (!is_wide) cast(wide, {.dtype = total.dtype(), .out = total});
+    }
   }
-  for (std::size_t i = 0; i < arguments.sums.size(); ++i) {
-    const Tensor& total = *arguments.sums[i];
-    const bool is_wide = total.dtype() == partial_sums[i].dtype();
-    const Tensor wide = sum(partial_sums[i], {.dim = 0, .out = is_wide ? total : Tensor()});
-    if (!is_wide) cast(wide, {.dtype = total.dtype(), .out = total});
-  }
+
+  const RowFunction& function;
+  Call& call;
+  int dim;
+  const Arguments& arguments;
+};
+
+const Variants<const RowFunction::Work&> RowFunction::variants_(
+    "rows", {{"cpu", VariantKind::cpu, run_on_cpu,
+              [](const Work& work) { return fit_if(work.function.on_cpu_ != nullptr); }},
+             {"portable", VariantKind::portable, run_portably}});
+
+void RowFunction::run_on_cpu(const Work& work) {
+  const std::int64_t rows = work.arguments.sums.empty() ? 0 : work.arguments.inputs[0]->size(0);
+  work.run(std::min<std::int64_t>(ceil_div(rows, 16), 64), [&](const RowPlan& plan) {
+    run_rows_on_cpu(work.call, plan, work.function.on_cpu_(host_dtype(work.call.dtype())));
+  });
+}
+
+void RowFunction::run_portably(const Work& work) {
+  const Call& call = work.call;
+  work.run(work.arguments.sums.empty()
+               ? 0
+               : count_parts(call.device(), call.dtype(), work.arguments.inputs[0]->shape()),
+           [&](const RowPlan& plan) { work.function.launch(call, plan); });
+}
+
+void RowFunction::run(Call& call, int dim, const Arguments& arguments) const {
+  variants_.run({call.device()}, {*this, call, dim, arguments});
 }
 
 void RowFunction::launch(const Call& call, const RowPlan& plan) const {

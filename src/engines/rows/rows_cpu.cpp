@@ -1,13 +1,13 @@
-#include "engines/rows/rows_cpu.hpp"
+#include <kernelry/extend/cpu/rows.hpp>
 
 #include <algorithm>
 #include <cstring>
 #include <optional>
 
-#include "backends/cpu/parallel.hpp"
-#include "core/arithmetic.hpp"
-#include "core/streaming.hpp"
-#include "engines/host_blocks.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/blocks.hpp>
+#include <kernelry/extend/cpu/parallel.hpp>
+#include <kernelry/extend/cpu/streaming.hpp>
 
 namespace kernelry {
 namespace {

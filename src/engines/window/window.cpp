@@ -1,12 +1,12 @@
-#include "engines/window/window.hpp"
+#include <kernelry/extend/window.hpp>
 
 #include <algorithm>
 #include <bit>
 
-#include "core/arithmetic.hpp"
-#include "engines/operand_kernel.hpp"
-#include "engines/window/window_blocks.hpp"
-#include "runtime/device/cpu_forms.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/variants.hpp>
+#include <kernelry/extend/window_blocks.hpp>
 
 namespace kernelry {
 namespace {
@@ -19,8 +19,8 @@ struct WindowKernels {
         small(describe(name, "", "kernelry/window_small.kr", WindowBlocks::declared_constants())),
         any(describe(name, "any", "kernelry/window_any.kr", {{"LANES", 8}, {"OPTION", 0}})) {}
 
-  BuiltinKernel::Description describe(const char* name, const char* variant, const char* file,
-                                      std::vector<BuiltinKernel::Constant> constants) const {
+  KernelTemplate::Description describe(const char* name, const char* variant, const char* file,
+                                       std::vector<KernelTemplate::Constant> constants) const {
     return {.module = "window",
             .operation = name,
             .variant = variant,
@@ -32,8 +32,8 @@ struct WindowKernels {
 
   WindowRule rule;
   bool backward;
-  BuiltinKernel small;
-  BuiltinKernel any;
+  KernelTemplate small;
+  KernelTemplate any;
 };
 
 const std::array<WindowKernels, 10> window_kernels{{
@@ -79,14 +79,8 @@ std::array<std::int64_t, 3> share_sources(const Sliding& sliding, int threads) {
   return lanes;
 }
 
-}  // namespace
-
-void slide(const Call& call, const Sliding& sliding) {
-  if (sliding.target.numel() == 0) return;
+void slide_on_gpu(const Call& call, const Sliding& sliding) {
   const Device device = call.device();
-  // The CPU's form stages its rows with their padding, unless it only routes.
-  const bool fits_cpu_form = sliding.rule == WindowRule::routed || !sliding.window.dwarfs_input();
-  if (takes_cpu_form(device) && fits_cpu_form) return slide_on_cpu(call, sliding);
   const WindowKernels& kernels = *std::find_if(
       window_kernels.begin(), window_kernels.end(),
       [&](const auto& each) { return each.rule == sliding.rule && each.backward == sliding.backward; });
@@ -115,6 +109,21 @@ void slide(const Call& call, const Sliding& sliding) {
     launch(kernels.any.get(device, call.dtype(), {threads}, {width, option_of(sliding)}), count * width,
            VolumeSizes{sliding.targets(0), sliding.targets(1), sliding.targets(2)}, count, lanes);
   }
+}
+
+/// The CPU implementation stages its rows with their padding, unless it only routes.
+Fit fits_cpu(const Call&, const Sliding& sliding) {
+  return fit_if(sliding.rule == WindowRule::routed || !sliding.window.dwarfs_input());
+}
+
+const Variants<const Call&, const Sliding&> window_variants(
+    "window",
+    {{"cpu", VariantKind::cpu, slide_on_cpu, fits_cpu}, {"portable", VariantKind::portable, slide_on_gpu}});
+
+}  // namespace
+
+void slide(const Call& call, const Sliding& sliding) {
+  if (sliding.target.numel() > 0) window_variants.run({call.device()}, call, sliding);
 }
 
 }  // namespace kernelry

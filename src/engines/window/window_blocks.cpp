@@ -1,9 +1,9 @@
-#include "engines/window/window_blocks.hpp"
+#include <kernelry/extend/window_blocks.hpp>
 
 #include <numeric>
 
-#include "core/arithmetic.hpp"
-#include "runtime/tensor/views.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/views.hpp>
 
 namespace kernelry {
 namespace {
@@ -72,7 +72,7 @@ std::optional<WindowBlocks> WindowBlocks::plan(const Sliding& sliding) {
   return std::nullopt;
 }
 
-std::vector<BuiltinKernel::Constant> WindowBlocks::declared_constants() {
+std::vector<KernelTemplate::Constant> WindowBlocks::declared_constants() {
   return {{"Z_TAPS", 1},     {"Z_STRIDE", 1}, {"Y_TAPS", 3},      {"Y_STRIDE", 2},    {"Y_PADDING", 1},
           {"Y_DILATION", 1}, {"X_TAPS", 3},   {"X_STRIDE", 2},    {"X_PADDING", 1},   {"X_DILATION", 1},
           {"ROWS", 2},       {"COLUMNS", 2},  {"SOURCE_PACK", 1}, {"TARGET_PACK", 2}, {"OPTION", 1}};

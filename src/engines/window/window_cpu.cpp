@@ -1,18 +1,18 @@
 // The window routine on the CPU, a row of targets at a time, with neighbouring targets in a vector's lanes.
 #include <algorithm>
 
-#include "backends/cpu/parallel.hpp"
-#include "core/arithmetic.hpp"
-#include "engines/rows/row_writer.hpp"
-#include "engines/window/window_rows.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/parallel.hpp>
+#include <kernelry/extend/cpu/row_writer.hpp>
+#include <kernelry/extend/cpu/window_rows.hpp>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engines/window/window_cpu.cpp"
-#include "core/simd.hpp"
+#include <kernelry/extend/cpu/simd.hpp>
 
 #include <hwy/foreach_target.h>
 
-#include "engines/vectors-inl.hpp"
+#include <kernelry/extend/cpu/vectors-inl.hpp>
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelry::HWY_NAMESPACE {

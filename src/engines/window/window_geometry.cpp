@@ -1,4 +1,4 @@
-#include "engines/window/window_geometry.hpp"
+#include <kernelry/extend/window_geometry.hpp>
 
 namespace kernelry {
 namespace {

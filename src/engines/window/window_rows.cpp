@@ -1,9 +1,9 @@
-#include "engines/window/window_rows.hpp"
+#include <kernelry/extend/cpu/window_rows.hpp>
 
 #include <algorithm>
 #include <utility>
 
-#include "core/arithmetic.hpp"
+#include <kernelry/extend/arithmetic.hpp>
 
 namespace kernelry {
 namespace {

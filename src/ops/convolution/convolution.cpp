@@ -1,7 +1,7 @@
+#include <kernelry/extend/declare.hpp>
 #include <kernelry/ops/convolution.hpp>
 #include <kernelry/ops/reduction.hpp>
 
-#include "operator/declaration.hpp"
 #include "ops/convolution/layer.hpp"
 
 namespace kernelry {

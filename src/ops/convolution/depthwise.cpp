@@ -1,55 +1,87 @@
 #include "ops/convolution/depthwise.hpp"
 
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/blocks.hpp>
+#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/variants.hpp>
+#include <kernelry/extend/window_blocks.hpp>
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/reduction.hpp>
-
-#include "core/arithmetic.hpp"
-#include "engines/host_blocks.hpp"
-#include "engines/operand_kernel.hpp"
-#include "engines/window/window_blocks.hpp"
-#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
 
-const BuiltinKernel sum_taps({.module = "convolution",
-                              .operation = "depthwise_backward_weight",
-                              .file = "ops/convolution/depthwise.kr",
-                              .dtypes = floats.list(),
-                              .constants = WindowBlocks::declared_constants()});
+const KernelTemplate sum_taps({.module = "convolution",
+                               .operation = "depthwise_backward_weight",
+                               .file = "ops/convolution/depthwise.kr",
+                               .dtypes = floats.list(),
+                               .constants = WindowBlocks::declared_constants()});
 
 /// Enough to outweigh a group's reduction of every tap.
 constexpr std::int64_t blocks_per_thread = 16;
 
+bool is_depthwise(const Convolution& conv) {
+  return !conv.is_local && conv.channels == 1 && conv.filters >= 1 && conv.filters <= 8;
+}
+
+/// For the weight gradient, it is the forward pass's, with no weights.
+Sliding sliding_of(const ConvolutionPass& work) {
+  const bool backward = work.pass == Pass::input_gradient;
+  return {.rule = WindowRule::weighted,
+          .window = work.conv.window,
+          .backward = backward,
+          .source = backward ? work.y : work.x,
+          .target = backward ? work.x : work.y,
+          .weights = work.pass == Pass::weight_gradient ? Tensor() : work.w,
+          .bias = work.bias,
+          .filters = work.conv.groups * work.conv.filters,
+          .multiplier = work.conv.filters};
+}
+
+Tensor make_partials(const ConvolutionPass& work, std::int64_t parts) {
+  const Convolution& conv = work.conv;
+  return Tensor::empty({parts, conv.groups * conv.filters, conv.window.taps()}, widened(work.call.dtype()),
+                       work.call.device());
+}
+
+void add_partials(const Tensor& partials, const Tensor& dw) {
+  cast(sum(partials, {.dim = 0}).reshape(dw.shape()), {.dtype = dw.dtype(), .out = dw});
+}
+
 }  // namespace
 
-bool try_depthwise_weight_gradient(const Call& call, const Convolution& conv, const Tensor& g,
-                                   const Tensor& x, const Tensor& dw) {
-  if (conv.window.dwarfs_input()) return false;
-  const Device device = call.device();
-  const Sliding sliding = depthwise(conv, false, x, {}, {}, g);
-  const auto make_partials = [&](std::int64_t parts) {
-    return Tensor::empty({parts, sliding.filters, conv.window.taps()}, widened(call.dtype()), device);
-  };
+Fit fits_depthwise(const ConvolutionPass& work) {
+  // The weight gradient keeps a window in a thread's registers.
+  return fit_if(is_depthwise(work.conv) &&
+                (work.pass != Pass::weight_gradient || WindowBlocks::plan(sliding_of(work))));
+}
 
-  Tensor partials;
-  if (takes_cpu_form(device)) {
-    const std::int64_t images_per_part = ceil_div(elements_per_task, conv.window.outputs());
-    partials = make_partials(ceil_div(conv.images, images_per_part));
-    sum_taps_on_cpu(sliding, images_per_part, partials);
-  } else if (const auto blocks = WindowBlocks::plan(sliding)) {
-    const int threads = group_size(device, 128);
-    const std::int64_t count = conv.images * blocks->per_plane();
-    const std::int64_t parts = ceil_div(count, threads * blocks_per_thread);
-    partials = make_partials(parts);
-    sum_taps.get(device, call.dtype(), {threads}, blocks->constants(conv.window))
-        .launch(Groups{sliding.filters, parts}, x, g, partials, conv.window, sliding.multiplier,
-                blocks->counts, count);
-  } else {
-    return false;
-  }
-  cast(sum(partials, {.dim = 0}).reshape(dw.shape()), {.dtype = dw.dtype(), .out = dw});
-  return true;
+void run_depthwise(const ConvolutionPass& work) {
+  const Call& call = work.call;
+  const Window& window = work.conv.window;
+  const Sliding sliding = sliding_of(work);
+  if (work.pass != Pass::weight_gradient) return slide(call, sliding);
+  const WindowBlocks blocks = WindowBlocks::plan(sliding).value();
+  const int threads = group_size(call.device(), 128);
+  const std::int64_t count = work.conv.images * blocks.per_plane();
+  const std::int64_t parts = ceil_div(count, threads * blocks_per_thread);
+  const Tensor partials = make_partials(work, parts);
+  sum_taps.get(call.device(), call.dtype(), {threads}, blocks.constants(window))
+      .launch(Groups{sliding.filters, parts}, work.x, work.y, partials, window, sliding.multiplier,
+              blocks.counts, count);
+  add_partials(partials, work.w);
+}
+
+Fit fits_depthwise_on_cpu(const ConvolutionPass& work) {
+  return fit_if(is_depthwise(work.conv) && work.pass == Pass::weight_gradient &&
+                !work.conv.window.dwarfs_input());
+}
+
+void run_depthwise_on_cpu(const ConvolutionPass& work) {
+  const std::int64_t images_per_part = ceil_div(elements_per_task, work.conv.window.outputs());
+  const Tensor partials = make_partials(work, ceil_div(work.conv.images, images_per_part));
+  sum_taps_on_cpu(sliding_of(work), images_per_part, partials);
+  add_partials(partials, work.w);
 }
 
 }  // namespace kernelry

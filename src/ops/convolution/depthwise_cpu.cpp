@@ -1,14 +1,14 @@
-#include "backends/cpu/parallel.hpp"
-#include "engines/window/window_rows.hpp"
+#include <kernelry/extend/cpu/parallel.hpp>
+#include <kernelry/extend/cpu/window_rows.hpp>
 #include "ops/convolution/depthwise.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/convolution/depthwise_cpu.cpp"
-#include "core/simd.hpp"
+#include <kernelry/extend/cpu/simd.hpp>
 
 #include <hwy/foreach_target.h>
 
-#include "engines/vectors-inl.hpp"
+#include <kernelry/extend/cpu/vectors-inl.hpp>
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelry::HWY_NAMESPACE {

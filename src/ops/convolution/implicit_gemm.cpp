@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/arithmetic.hpp"
-#include "engines/gemm/gemm.hpp"
-#include "ops/convolution/strips.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/gemm.hpp>
+#include <kernelry/extend/variants.hpp>
+#include <kernelry/extend/views.hpp>
+
+#include "ops/convolution/im2col.hpp"
 #include "ops/convolution/winograd.hpp"
-#include "runtime/device/cpu_forms.hpp"
-#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 namespace {
@@ -81,12 +82,8 @@ void launch_patches(const Call& call, const Gemm& gemm, const Convolution& conv,
   gemm.launch(call, arguments);
 }
 
-}  // namespace
-
-void correlate(const Call& call, const Convolution& conv, const Tensor& x, const Tensor& w,
-               const Tensor& bias, const Tensor& y) {
-  if (takes_cpu_form(call.device())) return correlate_on_cpu(conv, x, w, bias, y);
-  if (try_winograd(call, conv, x, w, bias, y) || try_strips(call, conv, x, w, bias, y)) return;
+void correlate_implicitly(const Correlation& work) {
+  const auto& [call, conv, x, w, bias, y] = work;
   const PatchProblem problem(conv, y);
   launch_patches(
       call, forward_gemm, conv, problem, w, y,
@@ -99,9 +96,8 @@ void correlate(const Call& call, const Convolution& conv, const Tensor& x, const
        .b_along_k = false});
 }
 
-void correlate_with_gradient(const Call& call, const Convolution& conv, const Tensor& g, const Tensor& x,
-                             const Tensor& dw) {
-  if (takes_cpu_form(call.device())) return correlate_with_gradient_on_cpu(conv, g, x, dw);
+void correlate_with_gradient_implicitly(const Call& call, const Convolution& conv, const Tensor& g,
+                                        const Tensor& x, const Tensor& dw) {
   const auto& [depth, down, across] = conv.window.axes;
   const Tensor y =
       g.reshape({conv.images, conv.groups * conv.filters, depth.output, down.output, across.output});
@@ -115,6 +111,33 @@ void correlate_with_gradient(const Call& call, const Convolution& conv, const Te
        .c = dw,
        .a_along_k = true,
        .b_along_k = true});
+}
+
+const Variants<const Correlation&> correlation_variants(
+    "correlation", {{"cpu", VariantKind::cpu,
+                     [](const Correlation& it) { correlate_on_cpu(it.conv, it.x, it.w, it.bias, it.y); }},
+                    {"winograd", VariantKind::portable, correlate_by_winograd, fits_winograd},
+                    {"im2col", VariantKind::portable, correlate_by_im2col, fits_im2col},
+                    {"implicit", VariantKind::portable, correlate_implicitly}});
+
+const Variants<const Call&, const Convolution&, const Tensor&, const Tensor&, const Tensor&>
+    gradient_variants("weight gradient",
+                      {{"cpu", VariantKind::cpu,
+                        [](const Call&, const auto&... rest) { correlate_with_gradient_on_cpu(rest...); }},
+                       {"implicit", VariantKind::portable, correlate_with_gradient_implicitly}});
+
+}  // namespace
+
+void correlate(const Correlation& work) {
+  const Convolution& conv = work.conv;
+  const Shape sizes{conv.images,   conv.window.outputs(), conv.window.taps(),
+                    conv.channels, conv.filters,          static_cast<int>(conv.precision)};
+  correlation_variants.run({work.call.device(), work.call.dtype(), sizes}, work);
+}
+
+void correlate_with_gradient(const Call& call, const Convolution& conv, const Tensor& g, const Tensor& x,
+                             const Tensor& dw) {
+  gradient_variants.run({call.device()}, call, conv, g, x, dw);
 }
 
 }  // namespace kernelry

@@ -3,14 +3,22 @@
 // product.
 #pragma once
 
-#include "ops/convolution/passes.hpp"
+#include <kernelry/extend/convolution.hpp>
 
 namespace kernelry {
 
 /// y = w patches + bias. y is [images, groups * filters, depth, height, width], with any strides. The padding
 /// may be negative, and the outputs any number.
-void correlate(const Call& call, const Convolution& conv, const Tensor& x, const Tensor& w,
-               const Tensor& bias, const Tensor& y);
+struct Correlation {
+  const Call& call;
+  const Convolution& conv;
+  const Tensor& x;
+  const Tensor& w;
+  const Tensor& bias;
+  const Tensor& y;
+};
+
+void correlate(const Correlation& work);
 /// dw = g patches^T.
 void correlate_with_gradient(const Call& call, const Convolution& conv, const Tensor& g, const Tensor& x,
                              const Tensor& dw);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
-#include "engines/host_blocks.hpp"
+#include <kernelry/extend/cpu/blocks.hpp>
+
 #include "ops/convolution/implicit_gemm.hpp"
 #include "ops/convolution/patches_cpu.hpp"
 
@@ -23,9 +24,9 @@ HostPatches patches_of(const Convolution& conv, const Tensor& x) {
 
 std::int64_t value_size(const Tensor& tensor) { return item_size(host_dtype(tensor.dtype())); }
 
-class Correlation final : public HostGemmTiles {
+class ForwardTiles final : public HostGemmTiles {
 public:
-  Correlation(const Convolution& conv, const Tensor& x, const Tensor& w, const Tensor& bias, const Tensor& y)
+  ForwardTiles(const Convolution& conv, const Tensor& x, const Tensor& w, const Tensor& bias, const Tensor& y)
       : conv_(conv),
         patches_(patches_of(conv, x)),
         w_(w),
@@ -101,7 +102,7 @@ private:
 void correlate_on_cpu(const Convolution& conv, const Tensor& x, const Tensor& w, const Tensor& bias,
                       const Tensor& y) {
   gemm_on_cpu(y.dtype(), {conv.groups, conv.filters, conv.images * conv.window.outputs(), conv.features()},
-              Correlation(conv, x, w, bias, y));
+              ForwardTiles(conv, x, w, bias, y));
 }
 
 void correlate_with_gradient_on_cpu(const Convolution& conv, const Tensor& g, const Tensor& x,

@@ -1,7 +1,5 @@
 #include "ops/convolution/layer.hpp"
 
-#include "vendor/variants.hpp"
-
 namespace kernelry {
 namespace {
 
@@ -71,37 +69,6 @@ Layer plan_layer(const Call& call, const Shape& x, const Shape& w, const LayerSe
   return {conv, y};
 }
 
-using vendor::Pass;
-
-/// The window's last `rank` axes.
-vendor::WindowShape for_vendor(const Window& window, int rank) {
-  vendor::WindowShape shape;
-  for (const WindowAxis& axis : std::span(window.axes).last(rank)) {
-    shape.taps.push_back(axis.taps);
-    shape.stride.push_back(axis.stride);
-    shape.padding.push_back(axis.padding);
-    shape.dilation.push_back(axis.dilation);
-  }
-  return shape;
-}
-
-/// The pass writes one of x, w and y, as Convolution names them, and reads the other two.
-void run_pass(const Call& call, Pass pass, const Convolution& conv, const Tensor& x, const Tensor& w,
-              const Tensor& y, const Tensor& bias = {}) {
-  if (call.device().backend() == Backend::cuda && !conv.is_local && w.numel() > 0) {
-    const vendor::WindowShape window = for_vendor(conv.window, x.rank() - 2);
-    Shape filters{conv.groups * conv.filters, conv.channels};
-    for (const std::int64_t taps : window.taps) filters.push_back(taps);
-    if (vendor::convolve({pass, window, x, w.reshape(filters), y, bias, conv.precision == Precision::tf32}))
-      return;
-  }
-  switch (pass) {
-    case Pass::forward: return convolve(call, conv, x, w, bias, y);
-    case Pass::input_gradient: return find_input_gradient(call, conv, y, w, bias, x);
-    case Pass::weight_gradient: return find_weight_gradient(call, conv, y, x, w);
-  }
-}
-
 }  // namespace
 
 Tensor layer_forward(const Operator& op, const Tensor& x, const Tensor& w, const Tensor& b,
@@ -109,11 +76,13 @@ Tensor layer_forward(const Operator& op, const Tensor& x, const Tensor& w, const
   Call call(op, {x, w, b}, settings.options);
   const Layer layer = plan_layer(call, x.shape(), w.shape(), settings);
   call.check_shape(b, {layer.y[1]});
-  const Tensor& y = call.output(settings.out, layer.y, x.dtype(), Writes::packed);
+  const Tensor& y = call.output(settings.out, layer.y, x.dtype(), Writes::contiguous);
   if (settings.kind == LayerKind::transposed) {
-    run_pass(call, Pass::input_gradient, layer.conv, y, call.packed(w), call.packed(x), call.packed(b));
+    run_pass({call, Pass::input_gradient, layer.conv, y, call.contiguous(w), call.contiguous(x),
+              call.contiguous(b), true});
   } else {
-    run_pass(call, Pass::forward, layer.conv, call.packed(x), call.packed(w), y, call.packed(b));
+    run_pass({call, Pass::forward, layer.conv, call.contiguous(x), call.contiguous(w), y, call.contiguous(b),
+              false});
   }
   return call.finish();
 }
@@ -124,11 +93,11 @@ Tensor layer_backward_input(const Operator& op, const Tensor& g, const Tensor& w
   const Shape shape = call.shape("input_shape", settings.gradient_shape);
   const Layer layer = plan_layer(call, shape, w.shape(), settings);
   call.check_shape(g, layer.y);
-  const Tensor& dx = call.output(settings.out, shape, g.dtype(), Writes::packed);
+  const Tensor& dx = call.output(settings.out, shape, g.dtype(), Writes::contiguous);
   if (settings.kind == LayerKind::transposed) {
-    run_pass(call, Pass::forward, layer.conv, call.packed(g), call.packed(w), dx);
+    run_pass({call, Pass::forward, layer.conv, call.contiguous(g), call.contiguous(w), dx, {}, true});
   } else {
-    run_pass(call, Pass::input_gradient, layer.conv, dx, call.packed(w), call.packed(g));
+    run_pass({call, Pass::input_gradient, layer.conv, dx, call.contiguous(w), call.contiguous(g), {}, false});
   }
   return call.finish();
 }
@@ -139,13 +108,16 @@ Tensor layer_backward_weight(const Operator& op, const Tensor& g, const Tensor& 
   const Shape shape = call.shape("weight_shape", settings.gradient_shape);
   const Layer layer = plan_layer(call, x.shape(), shape, settings);
   call.check_shape(g, layer.y);
-  const Tensor& dw = call.output(settings.out, shape, g.dtype(), Writes::packed);
-  if (settings.kind == LayerKind::transposed) {
-    // Not cuDNN's, which may skip the products of x with the padding, and so drop a NaN.
-    find_weight_gradient(call, layer.conv, call.packed(x), call.packed(g), dw);
-  } else {
-    run_pass(call, Pass::weight_gradient, layer.conv, call.packed(x), dw, call.packed(g));
-  }
+  const Tensor& dw = call.output(settings.out, shape, g.dtype(), Writes::contiguous);
+  const bool is_transposed = settings.kind == LayerKind::transposed;
+  run_pass({call,
+            Pass::weight_gradient,
+            layer.conv,
+            call.contiguous(is_transposed ? g : x),
+            dw,
+            call.contiguous(is_transposed ? x : g),
+            {},
+            is_transposed});
   return call.finish();
 }
 

@@ -3,10 +3,10 @@
 #include <bit>
 #include <cstring>
 
-#include "engines/gemm/gemm.hpp"
-#include "engines/gemm/gemm_cpu.hpp"
-#include "engines/host_blocks.hpp"
-#include "runtime/device/cpu_forms.hpp"
+#include <kernelry/extend/cpu/blocks.hpp>
+#include <kernelry/extend/cpu/gemm.hpp>
+#include <kernelry/extend/gemm.hpp>
+#include <kernelry/extend/variants.hpp>
 
 namespace kernelry {
 namespace {
@@ -57,8 +57,8 @@ struct LocalProblem {
 
 class LocalOperands final : public HostGemmTiles {
 public:
-  LocalOperands(const LocalProblem& problem, LocalPass pass, const Tensor& a, const Tensor& b,
-                const Tensor& bias, const Tensor& c)
+  LocalOperands(const LocalProblem& problem, Pass pass, const Tensor& a, const Tensor& b, const Tensor& bias,
+                const Tensor& c)
       : problem_(problem),
         pass_(pass),
         a_(a),
@@ -73,10 +73,10 @@ public:
 
   void read_a(const Tile& tile, void* values, std::int64_t pitch) const override {
     const LocalProblem at = for_batch(tile.batch);
-    if (pass_ == LocalPass::forward) {
+    if (pass_ == Pass::forward) {
       read_block({a_, at.w_at(tile.row, tile.column), tile.rows, tile.columns, at.channels * taps_, 1},
                  values, pitch);
-    } else if (pass_ == LocalPass::weight_gradient) {
+    } else if (pass_ == Pass::weight_gradient) {
       read_block({a_, at.y_at(tile.column, tile.row), tile.rows, tile.columns, outputs_, y_image_}, values,
                  pitch);
     } else {
@@ -95,10 +95,10 @@ public:
     const auto read_row = [&](std::int64_t r, std::int64_t offset, std::int64_t stride) {
       read_block({b_, offset, 1, tile.columns, 0, stride}, advanced(values, r * pitch), 0);
     };
-    if (pass_ == LocalPass::forward) {
+    if (pass_ == Pass::forward) {
       for (std::int64_t r = 0; r < tile.rows; ++r)
         read_row(r, at.patch_at(tile.column, tile.row + r), x_image_);
-    } else if (pass_ == LocalPass::weight_gradient) {
+    } else if (pass_ == Pass::weight_gradient) {
       for (std::int64_t c = 0; c < tile.columns; ++c) {
         read_block({b_, at.patch_at(tile.row, tile.column + c), tile.rows, 1, x_image_, 1},
                    advanced(values, c), pitch);
@@ -122,16 +122,15 @@ public:
     const auto write = [&](std::int64_t offset, std::int64_t row_stride, std::int64_t column_stride) {
       write_block({c_, offset, tile.rows, tile.columns, row_stride, column_stride}, values, pitch);
     };
-    if (pass_ == LocalPass::forward) return write(at.y_at(tile.column, tile.row), outputs_, y_image_);
-    if (pass_ == LocalPass::weight_gradient)
-      return write(at.w_at(tile.row, tile.column), at.channels * taps_, 1);
+    if (pass_ == Pass::forward) return write(at.y_at(tile.column, tile.row), outputs_, y_image_);
+    if (pass_ == Pass::weight_gradient) return write(at.w_at(tile.row, tile.column), at.channels * taps_, 1);
     write(at.x_at(tile.column, tile.row, at.y, at.x), at.window.inputs(), x_image_);
   }
 
 private:
   LocalProblem for_batch(std::int64_t batch) const {
     LocalProblem at = problem_;
-    const std::int64_t width = pass_ == LocalPass::input_gradient ? at.across().input : at.across().output;
+    const std::int64_t width = pass_ == Pass::input_gradient ? at.across().input : at.across().output;
     at.y = batch / width;
     at.x = batch % width;
     return at;
@@ -148,7 +147,7 @@ private:
   }
 
   LocalProblem problem_;
-  LocalPass pass_;
+  Pass pass_;
   const Tensor& a_;
   const Tensor& b_;
   const Tensor& bias_;
@@ -160,33 +159,55 @@ private:
   std::int64_t value_size_;
 };
 
-GemmSize local_size(const Convolution& conv, LocalPass pass) {
+GemmSize local_size(const Convolution& conv, Pass pass) {
   const Window& window = conv.window;
-  if (pass == LocalPass::forward) return {window.outputs(), conv.filters, conv.images, conv.features()};
-  if (pass == LocalPass::weight_gradient)
-    return {window.outputs(), conv.filters, conv.features(), conv.images};
+  if (pass == Pass::forward) return {window.outputs(), conv.filters, conv.images, conv.features()};
+  if (pass == Pass::weight_gradient) return {window.outputs(), conv.filters, conv.features(), conv.images};
   return {window.inputs(), conv.channels, conv.images, conv.filters * window.taps()};
 }
 
+/// The pass as c = a b + bias.
+struct LocalGemm {
+  const ConvolutionPass& work;
+  const Tensor& a;
+  const Tensor& b;
+  const Tensor& c;
+  LocalProblem problem{work.conv.window, work.conv.channels, work.conv.filters};
+  GemmSize size = local_size(work.conv, work.pass);
+};
+
+void multiply_locally_on_cpu(const LocalGemm& gemm) {
+  gemm_on_cpu(gemm.work.call.dtype(), gemm.size,
+              LocalOperands(gemm.problem, gemm.work.pass, gemm.a, gemm.b, gemm.work.bias, gemm.c));
+}
+
+void multiply_locally(const LocalGemm& gemm) {
+  const auto& [work, a, b, c, problem, size] = gemm;
+  const auto numbers = std::bit_cast<std::array<std::int64_t, sizeof problem / 8>>(problem);
+  local_gemm.launch(work.call,
+                    {.size = size,
+                     .a = a,
+                     .b = b,
+                     .bias = work.bias,
+                     .c = c,
+                     .a_along_k = true,
+                     .b_along_k = true,
+                     .problem = numbers,
+                     .constants = {static_cast<int>(work.pass), problem.down().taps, problem.across().taps,
+                                   problem.down().stride, problem.across().stride}});
+}
+
+const auto local_variants = cpu_and_portable("locally connected", multiply_locally_on_cpu, multiply_locally);
+
 }  // namespace
 
-void multiply_locally(const Call& call, const Convolution& conv, LocalPass pass, const Tensor& a,
-                      const Tensor& b, const Tensor& bias, const Tensor& c) {
-  const LocalProblem problem{conv.window, conv.channels, conv.filters};
-  const GemmSize size = local_size(conv, pass);
-  if (takes_cpu_form(call.device()))
-    return gemm_on_cpu(call.dtype(), size, LocalOperands(problem, pass, a, b, bias, c));
-  const auto numbers = std::bit_cast<std::array<std::int64_t, sizeof problem / 8>>(problem);
-  local_gemm.launch(call, {.size = size,
-                           .a = a,
-                           .b = b,
-                           .bias = bias,
-                           .c = c,
-                           .a_along_k = true,
-                           .b_along_k = true,
-                           .problem = numbers,
-                           .constants = {static_cast<int>(pass), problem.down().taps, problem.across().taps,
-                                         problem.down().stride, problem.across().stride}});
+void run_locally(const ConvolutionPass& work) {
+  const Workload where{work.call.device()};
+  switch (work.pass) {
+    case Pass::forward: return local_variants.run(where, {work, work.w, work.x, work.y});
+    case Pass::input_gradient: return local_variants.run(where, {work, work.w, work.y, work.x});
+    case Pass::weight_gradient: return local_variants.run(where, {work, work.y, work.x, work.w});
+  }
 }
 
 }  // namespace kernelry

@@ -2,13 +2,13 @@
 
 #include <numeric>
 
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/views.hpp>
 #include <kernelry/ops/elementwise.hpp>
 
-#include "core/arithmetic.hpp"
 #include "ops/convolution/depthwise.hpp"
 #include "ops/convolution/implicit_gemm.hpp"
 #include "ops/convolution/local.hpp"
-#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 namespace {
@@ -69,25 +69,11 @@ void correlate_phase(const Call& call, const Convolution& conv, const std::array
     strides[3 + a] *= -phase.tap_step;
     dx = dx.slice(2 + a, phase.first_input, dx.size(2 + a), conv.window.axes[a].stride);
   }
-  correlate(call, part, g, as_strided(all, shape, strides, offset).contiguous(), bias, dx);
+  correlate({call, part, g, as_strided(all, shape, strides, offset).contiguous(), bias, dx});
 }
 
-}  // namespace
-
-void convolve(const Call& call, const Convolution& conv, const Tensor& x, const Tensor& w, const Tensor& bias,
-              const Tensor& y) {
-  if (y.numel() == 0) return;
-  if (conv.is_local) return multiply_locally(call, conv, LocalPass::forward, w, x, bias, y);
-  if (is_depthwise(conv)) return slide(call, depthwise(conv, false, x, w, bias, y));
-  correlate(call, conv, x, w, bias, as_volumes(y, conv, conv.filters, &WindowAxis::output));
-}
-
-void find_input_gradient(const Call& call, const Convolution& conv, const Tensor& g, const Tensor& w,
-                         const Tensor& bias, const Tensor& dx) {
-  if (dx.numel() == 0) return;
-  if (conv.is_local) return multiply_locally(call, conv, LocalPass::input_gradient, w, g, bias, dx);
-  if (is_depthwise(conv)) return slide(call, depthwise(conv, true, g, w, bias, dx));
-
+void correlate_phases(const Call& call, const Convolution& conv, const Tensor& g, const Tensor& w,
+                      const Tensor& bias, const Tensor& dx) {
   const Tensor volumes = as_volumes(dx, conv, conv.channels, &WindowAxis::input);
   std::array<std::vector<Phase>, 3> phases;
   bool reaches_all = true;
@@ -105,12 +91,38 @@ void find_input_gradient(const Call& call, const Convolution& conv, const Tensor
   }
 }
 
-void find_weight_gradient(const Call& call, const Convolution& conv, const Tensor& g, const Tensor& x,
-                          const Tensor& dw) {
-  if (dw.numel() == 0) return;
-  if (conv.is_local) return multiply_locally(call, conv, LocalPass::weight_gradient, g, x, {}, dw);
-  if (is_depthwise(conv) && try_depthwise_weight_gradient(call, conv, g, x, dw)) return;
-  correlate_with_gradient(call, conv, g, x, dw);
+void run_as_gemm(const ConvolutionPass& work) {
+  const auto& [call, pass, conv, x, w, y, bias, is_transposed] = work;
+  switch (pass) {
+    case Pass::forward:
+      return correlate({call, conv, x, w, bias, as_volumes(y, conv, conv.filters, &WindowAxis::output)});
+    case Pass::input_gradient: return correlate_phases(call, conv, y, w, bias, x);
+    case Pass::weight_gradient: return correlate_with_gradient(call, conv, y, x, w);
+  }
+}
+
+[[maybe_unused]] const bool has_variants = [] {
+  const auto& variants = convolution_variants();
+  variants.add({"depthwise_cpu", VariantKind::cpu, run_depthwise_on_cpu, fits_depthwise_on_cpu});
+  variants.add({"depthwise", VariantKind::portable, run_depthwise, fits_depthwise});
+  variants.add({"local", VariantKind::portable, run_locally,
+                [](const ConvolutionPass& work) { return fit_if(work.conv.is_local); }});
+  variants.add({"gemm", VariantKind::portable, run_as_gemm,
+                [](const ConvolutionPass& work) { return fit_if(!work.conv.is_local); }});
+  return true;
+}();
+
+}  // namespace
+
+void run_pass(const ConvolutionPass& work) {
+  const auto& [call, pass, conv, x, w, y, bias, is_transposed] = work;
+  if ((pass == Pass::forward ? y : pass == Pass::input_gradient ? x : w).numel() == 0) return;
+  const int options = 4 * static_cast<int>(pass) + 2 * bool(bias) + (conv.precision == Precision::tf32);
+  convolution_variants().run({call.device(),
+                              call.dtype(),
+                              {conv.images, conv.groups, conv.channels, conv.filters, x.numel(), y.numel(),
+                               w.numel(), 1 << options}},
+                             work);
 }
 
 }  // namespace kernelry

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "core/arithmetic.hpp"
-#include "core/half.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/half.hpp>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/convolution/patches_cpu.cpp"
-#include "core/simd.hpp"
+#include <kernelry/extend/cpu/simd.hpp>
 
 #include <hwy/foreach_target.h>
 
-#include "engines/vectors-inl.hpp"
+#include <kernelry/extend/cpu/vectors-inl.hpp>
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelry::HWY_NAMESPACE {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "engines/gemm/gemm_cpu.hpp"
-#include "engines/window/window_geometry.hpp"
+#include <kernelry/extend/cpu/gemm.hpp>
+#include <kernelry/extend/window_geometry.hpp>
 
 namespace kernelry {
 

@@ -1,17 +1,14 @@
 #include "ops/convolution/winograd.hpp"
 
-#include "core/arithmetic.hpp"
-#include "engines/operand_kernel.hpp"
-#include "ops/matrix/product.hpp"
-#include "runtime/tensor/views.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/matmul.hpp>
+#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/views.hpp>
 
 namespace kernelry {
 namespace {
 
-/// 1 is no, and 2 is yes.
-const Tunable uses_winograd("convolution winograd", {0, 1, 2});
-
-BuiltinKernel::Description winograd_step(const char* name) {
+KernelTemplate::Description winograd_step(const char* name) {
   return {.module = "convolution",
           .operation = "winograd",
           .variant = name,
@@ -21,9 +18,9 @@ BuiltinKernel::Description winograd_step(const char* name) {
           .constants = {{"PACKED", 1}, {"HAS_BIAS", 1}}};
 }
 
-const BuiltinKernel spread_filters(winograd_step("spread_filters"));
-const BuiltinKernel spread_tiles(winograd_step("spread_tiles"));
-const BuiltinKernel gather_tiles(winograd_step("gather_tiles"));
+const KernelTemplate spread_filters(winograd_step("spread_filters"));
+const KernelTemplate spread_tiles(winograd_step("spread_tiles"));
+const KernelTemplate gather_tiles(winograd_step("gather_tiles"));
 
 /// As in winograd.kr.
 struct WinogradPlan {
@@ -44,30 +41,35 @@ bool has_long_sums(const Convolution& conv) {
   return conv.channels * taps_inside(conv.window.axes[1]) * taps_inside(conv.window.axes[2]) >= 128;
 }
 
-}  // namespace
-
-bool try_winograd(const Call& call, const Convolution& conv, const Tensor& x, const Tensor& w,
-                  const Tensor& bias, const Tensor& y) {
+WinogradPlan plan_tiles(const Convolution& conv) {
   const auto& [depth, down, across] = conv.window.axes;
-  const auto suits = [](const WindowAxis& axis) {
-    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
-  };
-  if (call.dtype() != DType::f32 || conv.precision != Precision::winograd || conv.groups != 1 ||
-      !has_long_sums(conv) || !suits(down) || !suits(across) || !conv.window.is_flat() ||
-      !y.is_contiguous()) {
-    return false;
-  }
-  const Device device = call.device();
   WinogradPlan plan{conv.window, ceil_div(down.output, 4), ceil_div(across.output, 4), 0, 0, conv.channels,
                     conv.filters};
   plan.tiles = conv.images * plan.down.value * plan.across.value;
   plan.pitch = round_up(plan.tiles, 32);
-  const bool pays = std::min(conv.channels, conv.filters) >= 48 && plan.tiles >= 128 &&
-                    std::min(down.output, across.output) > 2;
-  if (pick_or(pays ? 2 : 1, uses_winograd, device, DType::f32, {plan.tiles, conv.channels, conv.filters}) ==
-      1)
-    return false;
+  return plan;
+}
 
+}  // namespace
+
+Fit fits_winograd(const Correlation& work) {
+  const Convolution& conv = work.conv;
+  if (conv.precision != Precision::winograd || work.call.dtype() != DType::f32) return Fit::no;
+  const auto& [depth, down, across] = conv.window.axes;
+  const auto suits = [](const WindowAxis& axis) {
+    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
+  };
+  const bool pays = std::min(conv.channels, conv.filters) >= 48 && plan_tiles(conv).tiles >= 128 &&
+                    std::min(down.output, across.output) > 2;
+  return fit_if(conv.groups == 1 && has_long_sums(conv) && suits(down) && suits(across) &&
+                    conv.window.is_flat() && work.y.is_contiguous(),
+                pays);
+}
+
+void correlate_by_winograd(const Correlation& work) {
+  const auto& [call, conv, x, w, bias, y] = work;
+  const Device device = call.device();
+  const WinogradPlan plan = plan_tiles(conv);
   const Tensor filters = Tensor::empty({36, conv.filters, conv.channels}, DType::f32, device);
   const Tensor tiles = Tensor::empty({36, conv.channels, plan.pitch}, DType::f32, device);
   const Tensor products = Tensor::empty({36, conv.filters, plan.pitch}, DType::f32, device);
@@ -77,9 +79,9 @@ bool try_winograd(const Call& call, const Convolution& conv, const Tensor& x, co
   spread_tiles.get(device, DType::f32, threads).launch(Items{plan.pitch, conv.channels}, x, tiles, plan);
   multiply(call, filters, tiles, {}, products);
   gather_tiles
-      .get(device, DType::f32, threads, {across.output % 4 == 0 && address_alignment(y) >= 16, bool(bias)})
+      .get(device, DType::f32, threads,
+           {conv.window.axes[2].output % 4 == 0 && address_alignment(y) >= 16, bool(bias)})
       .launch(Items{plan.tiles, conv.filters}, products, x, w, bias ? bias : w, y, plan);
-  return true;
 }
 
 }  // namespace kernelry

@@ -1,12 +1,11 @@
 #pragma once
 
-#include "ops/convolution/passes.hpp"
+#include "ops/convolution/implicit_gemm.hpp"
 
 namespace kernelry {
 
-/// As `correlate`, with a quarter of the multiplications, if it is a large 3x3 layer in f32 whose precision
-/// allows that. An output's error follows the largest values of its tile, not its own terms.
-bool try_winograd(const Call& call, const Convolution& conv, const Tensor& x, const Tensor& w,
-                  const Tensor& bias, const Tensor& y);
+/// Winograd's algorithm, for f32 3x3 windows of stride 1.
+void correlate_by_winograd(const Correlation& work);
+Fit fits_winograd(const Correlation& work);
 
 }  // namespace kernelry

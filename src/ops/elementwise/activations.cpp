@@ -38,7 +38,8 @@ const Operator& gelu_backward_op = declare(
     {approximate});
 
 Elementwise activation(std::string_view name, std::string_view inputs, std::string_view body) {
-  return Elementwise({.name = name, .inputs = inputs, .body = body, .helpers = elementwise_helpers});
+  return Elementwise(
+      {.module = "elementwise", .name = name, .inputs = inputs, .body = body, .file = elementwise_helpers});
 }
 
 const Elementwise silu_elements = activation("silu", "x", "y = ample_divide(x, 1 + ample_exp(-x))");

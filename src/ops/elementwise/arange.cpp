@@ -16,7 +16,7 @@ const Operator& arange_op = declare(arange,
                                      {"dtype", &ArangeOptions::dtype},
                                      {"device", &ArangeOptions::device}});
 
-BuiltinKernel::Description arange_kernel(const char* entry_point, DTypeSet dtypes) {
+KernelTemplate::Description arange_kernel(const char* entry_point, DTypeSet dtypes) {
   return {.module = "elementwise",
           .operation = "arange",
           .file = "ops/elementwise/arange.kr",
@@ -24,11 +24,8 @@ BuiltinKernel::Description arange_kernel(const char* entry_point, DTypeSet dtype
           .dtypes = dtypes.list()};
 }
 
-const BuiltinKernel arange_integers(arange_kernel("arange_integers", integers));
-const BuiltinKernel arange_floats(arange_kernel("arange_floats", floats));
-
-/// It holds every i64 and u64, so whole numbers are counted exactly.
-using Exact = long double;
+const KernelTemplate arange_integers(arange_kernel("arange_integers", integers));
+const KernelTemplate arange_floats(arange_kernel("arange_floats", floats));
 
 std::int64_t count_steps(const Call& call, const ArangeOptions& options) {
   const auto start = value_as<double>(options.start);
@@ -61,7 +58,7 @@ Tensor arange(const ArangeOptions& options) {
   Call call(arange_op, options);
   const std::int64_t count = count_steps(call, options);
   if (is_integer(options.dtype)) check_integers(call, options, count);
-  const Tensor& y = call.output(options.out, {count}, options.dtype, Writes::packed);
+  const Tensor& y = call.output(options.out, {count}, options.dtype, Writes::contiguous);
   if (count == 0) return call.finish();
 
   const Kernel& kernel = (is_integer(options.dtype) ? arange_integers : arange_floats)

@@ -14,12 +14,13 @@ const Operator& cast_op =
                      "an integer, and is truncated and saturated from a float, with 0 for NaN."},
             {{"dtype", &CastOptions::dtype}});
 
-const Elementwise cast_elements({.name = "cast",
+const Elementwise cast_elements({.module = "elementwise",
+                                 .name = "cast",
                                  .dtypes = any_dtype,
                                  .inputs = "x",
                                  .outputs = "auto y",
                                  .body = "y = converted(x)",
-                                 .helpers = "ops/elementwise/cast.kr"});
+                                 .file = "ops/elementwise/cast.kr"});
 
 const Operator& full_op = declare(
     full, {.name = "full", .family = "elementwise", .dtypes = any_dtype, .help = "A tensor of one value."},
@@ -28,11 +29,13 @@ const Operator& full_op = declare(
      {"dtype", &FullOptions::dtype},
      {"device", &FullOptions::device}});
 
-const Elementwise full_elements({.name = "full",
+const Elementwise full_elements({.module = "elementwise",
+                                 .name = "full",
                                  .dtypes = floats | byte_floats | integers | booleans,
                                  .numbers = "value",
                                  .body = "y = value"});
-const Elementwise full_complex({.name = "full",
+const Elementwise full_complex({.module = "elementwise",
+                                .name = "full",
                                 .dtypes = complexes,
                                 .numbers = "typeof(real().re) value",
                                 .body = "y = real(value, 0)"});

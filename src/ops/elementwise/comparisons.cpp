@@ -6,7 +6,8 @@
                                                      .inputs = "a, b",                    \
                                                      .dtypes = (dtype_set),               \
                                                      .help = "Whether a " symbol " b."}); \
-  const Elementwise function##_elements({.name = #function,                               \
+  const Elementwise function##_elements({.module = "elementwise",                         \
+                                         .name = #function,                               \
                                          .dtypes = (dtype_set),                           \
                                          .inputs = "a, b",                                \
                                          .outputs = "bool y",                             \

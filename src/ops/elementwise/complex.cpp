@@ -27,20 +27,27 @@ const Operator& complex_op = declare(complex, {.name = "complex",
                                                .help = "re + i im: c32 from f32, and c64 from f64."});
 
 Elementwise of_complex(std::string_view name, std::string_view body) {
-  return Elementwise(
-      {.name = name, .dtypes = complexes, .inputs = "x", .outputs = "typeof(real().re) y", .body = body});
+  return Elementwise({.module = "elementwise",
+                      .name = name,
+                      .dtypes = complexes,
+                      .inputs = "x",
+                      .outputs = "typeof(real().re) y",
+                      .body = body});
 }
 
 const Elementwise real_part = of_complex("real", "y = x.re");
 const Elementwise imaginary_part = of_complex("imag", "y = x.im");
 const Elementwise complex_magnitude = of_complex("abs", "y = abs(x)");
-const Elementwise real_magnitude({.name = "abs", .dtypes = reals, .inputs = "x", .body = "y = abs(x)"});
-const Elementwise c32_of_parts({.name = "complex",
+const Elementwise real_magnitude(
+    {.module = "elementwise", .name = "abs", .dtypes = reals, .inputs = "x", .body = "y = abs(x)"});
+const Elementwise c32_of_parts({.module = "elementwise",
+                                .name = "complex",
                                 .dtypes = {DType::f32},
                                 .inputs = "re, im",
                                 .outputs = "c32 y",
                                 .body = "y = c32(re, im)"});
-const Elementwise c64_of_parts({.name = "complex",
+const Elementwise c64_of_parts({.module = "elementwise",
+                                .name = "complex",
                                 .dtypes = {DType::f64},
                                 .inputs = "re, im",
                                 .outputs = "c64 y",

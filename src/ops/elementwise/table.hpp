@@ -1,11 +1,10 @@
-// A row of a table of elementwise functions: its declaration, its kernel, its CPU form and its C++ function.
-// The expression is in the dialect, and may call the helpers in functions.kr.
+// A row of a table of elementwise functions: its declaration, its kernel, its CPU implementation and its C++
+// function. The expression is in the dialect, and may call the helpers in functions.kr.
 #pragma once
 
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/elementwise.hpp>
 #include <kernelry/ops/elementwise.hpp>
-
-#include "engines/elementwise/elementwise.hpp"
-#include "operator/declaration.hpp"
 
 namespace kernelry {
 
@@ -25,13 +24,14 @@ inline constexpr std::string_view elementwise_helpers = "ops/elementwise/functio
                                            .dtypes = (dtype_set),                                           \
                                            .help = (help_text)},                                            \
                                           fields);                                                          \
-  const Elementwise function##_elements({.name = #function,                                                 \
+  const Elementwise function##_elements({.module = "elementwise",                                           \
+                                         .name = #function,                                                 \
                                          .dtypes = (dtype_set),                                             \
                                          .inputs = (input_names),                                           \
                                          .numbers = (number_names),                                         \
                                          .outputs = "result",                                               \
                                          .body = "result = " expression,                                    \
-                                         .helpers = elementwise_helpers})
+                                         .file = elementwise_helpers})
 
 #define KERNELRY_UNARY(function, dtypes, expression, help)               \
   KERNELRY_ELEMENTWISE(function, "x", "", dtypes, expression, help, {}); \

@@ -2,11 +2,10 @@
 #include <algorithm>
 #include <cctype>
 
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/elementwise.hpp>
+#include <kernelry/extend/recently_used.hpp>
 #include <kernelry/ops/expression.hpp>
-
-#include "core/recently_used.hpp"
-#include "engines/elementwise/elementwise.hpp"
-#include "operator/declaration.hpp"
 
 namespace kernelry {
 namespace {
@@ -66,20 +65,20 @@ void check_is_one_expression(const Call& call, std::string_view text) {
 
 Elementwise compile(const Call& call, const std::string& expression, const std::vector<std::string>& names) {
   check_is_one_expression(call, expression);
-  std::vector<std::string> inputs;
+  std::string inputs;
   std::string body;
   for (const std::string& name : names) {
     call.check(is_name(name), "'{}' cannot name an operand", name);
     call.check(std::count(names.begin(), names.end(), name) == 1, "two operands are named '{}'", name);
-    body +=
-        formatted("const real {} = {}; ", name, inputs.emplace_back(formatted("operand__{}", inputs.size())));
+    const std::string operand = message("operand__{}", {&name - names.data()});
+    inputs += operand + ',';
+    body += message("const real {} = {}; ", {name, operand});
   }
-  return Elementwise({.module = "",
-                      .name = "elementwise",
+  return Elementwise({.name = "elementwise",
                       .dtypes = reals | complexes,
-                      .inputs = joined(inputs),
+                      .inputs = inputs,
                       .outputs = "result__",
-                      .body = formatted("{}result__ = ({})", body, expression)});
+                      .body = message("{}result__ = ({})", {body, expression})});
 }
 
 std::shared_ptr<const Elementwise> function_of(const Call& call, const ExpressionOptions& options,
@@ -102,10 +101,10 @@ Tensor evaluate(const std::vector<Tensor>& operands, const ExpressionOptions& op
   try {
     function->run(call, {inputs.data(), inputs.size()}, {y});
   } catch (const Error& error) {
-    const std::string_view message = error.what();
-    const std::size_t cause = message.find("error: ");
+    const std::string_view text = error.what();
+    const std::size_t cause = text.find("error: ");
     if (error.code() != ErrorCode::compile_failed || cause == std::string_view::npos) throw;
-    call.raise(error.code(), formatted("in '{}': {}", *options.expression, message.substr(cause + 7)));
+    call.raise(error.code(), message("in '{}': {}", {*options.expression, text.substr(cause + 7)}));
   }
   return call.finish();
 }
@@ -115,11 +114,12 @@ Tensor evaluate(const std::vector<Tensor>& operands, const ExpressionOptions& op
 Tensor elementwise(std::string_view expression, const std::vector<std::pair<std::string, Tensor>>& operands,
                    const OutputOptions& options) {
   std::vector<Tensor> tensors;
-  tensors.reserve(operands.size());
-  for (const auto& [name, tensor] : operands) tensors.push_back(tensor);
-  return evaluate(tensors,
-                  {std::string(expression),
-                   joined(operands, ",", [](const auto& operand) { return operand.first; }), options.out});
+  std::string names;
+  for (const auto& [name, tensor] : operands) {
+    names += tensors.empty() ? name : ',' + name;
+    tensors.push_back(tensor);
+  }
+  return evaluate(tensors, {std::string(expression), names, options.out});
 }
 
 }  // namespace kernelry

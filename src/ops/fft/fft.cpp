@@ -4,15 +4,15 @@
 #include <bit>
 #include <cmath>
 
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/elementwise.hpp>
+#include <kernelry/extend/shapes.hpp>
+#include <kernelry/extend/variants.hpp>
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/fft.hpp>
 
-#include "core/arithmetic.hpp"
-#include "engines/elementwise/elementwise.hpp"
-#include "operator/declaration.hpp"
 #include "ops/fft/plan.hpp"
-#include "ops/swapped.hpp"
-#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -61,7 +61,7 @@ const Elementwise rotation({.module = "fft",
                             .inputs = "x, i64 i, i64 j",
                             .numbers = "i64 sign, i64 period",
                             .body = "y = x * turned(sign * i * j, period)",
-                            .helpers = "ops/fft/rotation.kr"});
+                            .file = "ops/fft/rotation.kr"});
 
 const Tunable radix_choice("fft largest radix", {0, 16, 48});
 const Tunable lines_choice("fft lines", {0, 1, 2, 4, 8, 16});
@@ -89,7 +89,8 @@ int lines_per_group(const FftPass& pass, Device device, int lanes, bool interlea
 
 class Transform {
 public:
-  Transform(Call& call, const OperandKernel& kernel) : call_(call), kernel_(kernel) {}
+  /// With no kernel, it runs the CPU implementation.
+  Transform(Call& call, const OperandKernel* kernel) : call_(call), kernel_(kernel) {}
 
   /// Along the last dim. y may be x.
   void operator()(const Tensor& x, const Tensor& y, bool inverse) const {
@@ -107,7 +108,10 @@ private:
     return call_.device().properties().is_gpu && call_.dtype() == DType::c32;
   }
   const FftPlan* plan_for(std::int64_t length) const {
-    return FftPlan::find(call_.device(), call_.dtype(), length, has_many_registers() ? 48 : 16);
+    return FftPlan::find(call_.device(), call_.dtype(), length,
+                         kernel_ == nullptr     ? FftPlan::cpu_radices
+                         : has_many_registers() ? 48
+                                                : 16);
   }
   /// A group takes several columns to fill its memory accesses, so each has few threads and large radices.
   const FftPlan* plan_for_pass(const Tensor& y) const {
@@ -132,21 +136,21 @@ private:
     Walk walk(operands);
     const FftPass pass{plan, operands, walk, walk.nest(operands, all_dims(x.rank() - 1), 1), inverse};
     walk.nest(operands, 1U << (x.rank() - 1), 0);
-    if (takes_cpu_form(call_.device())) return run_fft_on_cpu(pass);
+    if (kernel_ == nullptr) return run_fft_on_cpu(pass);
 
     const auto radix = [&](int stage) { return stage < plan.radices.size() ? plan.radices[stage] : 1; };
     const int lanes = plan.length / plan.radices[plan.radices.size() - 1];
     const bool interleaved = walk.run_stride(1) != 1 && walk.stride(1, pass.lines.last - 1) == 1;
     const int lines = lines_per_group(pass, call_.device(), lanes, interleaved);
-    kernel_.launch(call_, {.operands = operands,
-                           .walk = walk,
-                           .packing = Packing(operands, walk, 0, 1),
-                           .numbers = {inverse ? -1 : 1, inverse ? 1.0 / plan.length : 1.0},
-                           .constants = {radix(0), radix(1), radix(2), radix(3), lines, interleaved,
-                                         walk.run_stride(0) != 1, walk.run_stride(1) != 1},
-                           .arguments = {plan.twiddles, pass.lines.count},
-                           .group_size = lines * lanes,
-                           .size = Groups{ceil_div(pass.lines.count, lines)}});
+    kernel_->launch(call_, {.operands = operands,
+                            .walk = walk,
+                            .packing = Packing(operands, walk, 0, 1),
+                            .numbers = {inverse ? -1 : 1, inverse ? 1.0 / plan.length : 1.0},
+                            .constants = {radix(0), radix(1), radix(2), radix(3), lines, interleaved,
+                                          walk.run_stride(0) != 1, walk.run_stride(1) != 1},
+                            .arguments = {plan.twiddles, pass.lines.count},
+                            .group_size = lines * lanes,
+                            .size = Groups{ceil_div(pass.lines.count, lines)}});
   }
 
   /// The line as a matrix of `rows`: transform its columns, twiddle, transform its rows, and transpose.
@@ -181,20 +185,30 @@ private:
   }
 
   Call& call_;
-  const OperandKernel& kernel_;
+  const OperandKernel* kernel_;
 };
+
+using Passes = std::function<void(const OperandKernel* kernel)>;
+
+const Variants<const Passes&, const OperandKernel&> fft_variants(
+    "fft", {{"cpu", VariantKind::cpu, [](const Passes& run, const OperandKernel&) { run(nullptr); }},
+            {"portable", VariantKind::portable,
+             [](const Passes& run, const OperandKernel& kernel) { run(&kernel); }}});
 
 Tensor transform_last(const Operator& op, const OperandKernel (&kernels)[2], int dims, const Tensor& x,
                       const FftOptions& options) {
   Call call(op, {x}, options);
   call.check_least_rank("x", x.shape(), dims);
-  const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::packed);
+  const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::contiguous);
   if (x.numel() == 0) return call.finish();
   const Shape flat = dims == 1 ? Shape{-1, x.size(-1)} : Shape{-1, x.size(-2), x.size(-1)};
-  const Transform transform(call, kernels[x.rank() > dims]);
   const Tensor result = y.reshape(flat);
-  transform(call.input(x).reshape(flat), result, options.inverse);
-  if (dims == 2) transform(swap_last_two(result), swap_last_two(result), options.inverse);
+  const auto passes = [&](const OperandKernel* kernel) {
+    const Transform transform(call, kernel);
+    transform(call.input(x).reshape(flat), result, options.inverse);
+    if (dims == 2) transform(swap_last_two(result), swap_last_two(result), options.inverse);
+  };
+  fft_variants.run({call.device()}, std::cref(passes), kernels[x.rank() > dims]);
   return call.finish();
 }
 

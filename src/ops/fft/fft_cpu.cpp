@@ -3,18 +3,18 @@
 #include <memory>
 #include <numbers>
 
-#include "backends/cpu/parallel.hpp"
-#include "core/arithmetic.hpp"
-#include "engines/host_blocks.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/blocks.hpp>
+#include <kernelry/extend/cpu/parallel.hpp>
 #include "ops/fft/plan.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/fft/fft_cpu.cpp"
-#include "core/simd.hpp"
+#include <kernelry/extend/cpu/simd.hpp>
 
 #include <hwy/foreach_target.h>
 
-#include "engines/vectors-inl.hpp"
+#include <kernelry/extend/cpu/vectors-inl.hpp>
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelry::HWY_NAMESPACE {

@@ -7,10 +7,8 @@
 #include <numbers>
 #include <optional>
 
+#include <kernelry/extend/hardware.hpp>
 #include <kernelry/queue.hpp>
-
-#include "runtime/device/cpu_forms.hpp"
-#include "runtime/device/workgroup_limit.hpp"
 
 namespace kernelry {
 namespace {
@@ -72,8 +70,9 @@ Tensor make_twiddles(const Shape& radices, Device device) {
 }
 
 std::optional<FftPlan> make_plan(Device device, DType dtype, int length, int largest_radix) {
-  const auto radices = takes_cpu_form(device) ? radices_for_cpu(length)
-                                              : radices_for_gpu(device, dtype, length, largest_radix);
+  const auto radices = largest_radix == FftPlan::cpu_radices
+                           ? radices_for_cpu(length)
+                           : radices_for_gpu(device, dtype, length, largest_radix);
   if (!radices) return {};
   return FftPlan{length, *radices,
                  (dtype == DType::c32 ? make_twiddles<float> : make_twiddles<double>)(*radices, device)};

@@ -1,14 +1,16 @@
 // One pass of transforms along the last dim, for lines that a workgroup or a core's cache can hold.
 #pragma once
 
-#include "engines/walk.hpp"
+#include <kernelry/extend/walk.hpp>
 
 namespace kernelry {
 
 /// Stockham's stages: each is a butterfly of its radix, after twiddles.
 struct FftPlan {
-  /// None where the length has a large prime factor, or is too long for one pass. The CPU has radices of its
-  /// own.
+  /// As a largest radix, it asks for those of the CPU implementation.
+  static constexpr int cpu_radices = 0;
+
+  /// None where the length has a large prime factor, or is too long for one pass.
   static const FftPlan* find(Device device, DType dtype, std::int64_t length, int largest_radix);
 
   int length;

@@ -1,7 +1,8 @@
 // The operators that copy a box of a tensor, or all of it.
 #include <kernelry/ops/indexing.hpp>
 
-#include "operator/declaration.hpp"
+#include <kernelry/extend/declare.hpp>
+
 #include "ops/indexing/indices.hpp"
 
 namespace kernelry {
@@ -34,7 +35,7 @@ void check_box(const Call& call, const Shape& whole, const Integers& start, cons
   for (int d = 0; d < whole.size(); ++d) {
     if (start[d] >= 0 && start[d] <= whole[d] - box[d]) continue;
     call.raise(ErrorCode::index_out_of_range,
-               formatted("a box of size {} at {} leaves x's shape {} along dim {}", box, start, whole, d));
+               message("a box of size {} at {} leaves x's shape {} along dim {}", {box, start, whole, d}));
   }
 }
 

@@ -1,17 +1,17 @@
 // The operators that take one index for each element.
 #include "ops/indexing/elements.hpp"
 
+#include <kernelry/extend/accumulator.hpp>
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/divisor.hpp>
+#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/variants.hpp>
+#include <kernelry/extend/words.hpp>
 #include <kernelry/ops/indexing.hpp>
 
-#include "core/arithmetic.hpp"
-#include "engines/divisor.hpp"
-#include "engines/operand_kernel.hpp"
-#include "operator/declaration.hpp"
-#include "ops/accumulator.hpp"
 #include "ops/indexing/indices.hpp"
 #include "ops/indexing/repeats.hpp"
-#include "ops/words.hpp"
-#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -42,19 +42,19 @@ const Operator& scatter_add_op =
                      "add in an order that varies from run to run."},
             {gather_dim});
 
-const BuiltinKernel element_mover(
+const KernelTemplate element_mover(
     {.module = "indexing",
      .operation = "move_elements",
      .file = "ops/indexing/elements.kr",
      .dtypes = word_dtypes.list(),
      .constants = {
          {"RANK", 2}, {"WIDE_INDICES", 1}, {"IN_ORDER", 1}, {"SIFTED", 0}, {"PACK", 2}, {"INTO_TABLE", 0}}});
-const BuiltinKernel element_adder({.module = "indexing",
-                                   .operation = "scatter_add",
-                                   .file = "ops/indexing/elements.kr",
-                                   .dtypes = floats.list(),
-                                   .constants = {
-                                       {"RANK", 2}, {"WIDE_INDICES", 1}, {"IN_ORDER", 1}, {"SIFTED", 0}}});
+const KernelTemplate element_adder({.module = "indexing",
+                                    .operation = "scatter_add",
+                                    .file = "ops/indexing/elements.kr",
+                                    .dtypes = floats.list(),
+                                    .constants = {
+                                        {"RANK", 2}, {"WIDE_INDICES", 1}, {"IN_ORDER", 1}, {"SIFTED", 0}}});
 /// As ITEMS in elements.kr.
 constexpr std::int64_t elements_per_thread = 8;
 
@@ -128,11 +128,43 @@ Tensor scattered_part(Call& call, const Tensor& index, const Tensor& src) {
   return as_strided(here, index.shape(), here.strides());
 }
 
+const auto move_variants = cpu_and_portable("elements", move_elements_on_cpu, move_elements_on_gpu);
+
+void copy_and_scatter(Call& call, const Tensor& x, const ElementMove& move) {
+  if (move.kind == ElementMove::Kind::scatter) {
+    move.table.copy_from(x);
+    return move_elements(call, move);
+  }
+  const Accumulator y(move.table, call.input(x));
+  move_elements(call, {move.kind, y.sums(), move.index, move.list, move.dim});
+  y.round_to_result();
+}
+
+/// Each makes the table x, with the list scattered or added.
+const Variants<Call&, const Tensor&, const ElementMove&> scatter_variants(
+    "scatter", {{"cpu", VariantKind::cpu, copy_and_scatter},
+                {"staged", VariantKind::portable, scatter_staged, fits_staging},
+                {"portable", VariantKind::portable, copy_and_scatter}});
+
+Tensor scatter_as(const Operator& op, ElementMove::Kind kind, const Tensor& x, const Tensor& index,
+                  const Tensor& src, const GatherOptions& options) {
+  Call call(op, {x, index, src}, options);
+  const int dim = call.dim(*options.dim, x.rank());
+  check_index_fits(call, index, "x", x, dim);
+  const Tensor list = scattered_part(call, index, src);
+  const Tensor& y = output_like(call, x, options.out, {index, src});
+  const ElementMove move{kind, y, call.input(index), list, dim};
+  scatter_variants.run(
+      {call.device(), call.dtype(), {x.numel(), index.numel(), move.size(), kind == ElementMove::Kind::add}},
+      call, x, move);
+  return call.finish();
+}
+
 }  // namespace
 
 void move_elements(const Call& call, const ElementMove& move) {
   if (move.index.numel() == 0) return;
-  (takes_cpu_form(call.device()) ? move_elements_on_cpu : move_elements_on_gpu)(call, move);
+  move_variants.run({call.device()}, call, move);
 }
 
 Tensor gather(const Tensor& x, const Tensor& index, const GatherOptions& options) {
@@ -145,30 +177,11 @@ Tensor gather(const Tensor& x, const Tensor& index, const GatherOptions& options
 }
 
 Tensor scatter(const Tensor& x, const Tensor& index, const Tensor& src, const GatherOptions& options) {
-  Call call(scatter_op, {x, index, src}, options);
-  const int dim = call.dim(*options.dim, x.rank());
-  check_index_fits(call, index, "x", x, dim);
-  const Tensor list = scattered_part(call, index, src);
-  const Tensor& y = output_like(call, x, options.out, {index, src});
-  const ElementMove move{ElementMove::Kind::scatter, y, call.input(index), list, dim};
-  if (try_staged_scatter(call, x, move)) return call.finish();
-  y.copy_from(x);
-  move_elements(call, move);
-  return call.finish();
+  return scatter_as(scatter_op, ElementMove::Kind::scatter, x, index, src, options);
 }
 
 Tensor scatter_add(const Tensor& x, const Tensor& index, const Tensor& src, const GatherOptions& options) {
-  Call call(scatter_add_op, {x, index, src}, options);
-  const int dim = call.dim(*options.dim, x.rank());
-  check_index_fits(call, index, "x", x, dim);
-  const Tensor list = scattered_part(call, index, src);
-  const Tensor& result = output_like(call, x, options.out, {index, src});
-  const Tensor& places = call.input(index);
-  if (try_staged_scatter(call, x, {ElementMove::Kind::add, result, places, list, dim})) return call.finish();
-  const Accumulator y(result, call.input(x));
-  move_elements(call, {ElementMove::Kind::add, y.sums(), places, list, dim});
-  y.round_to_result();
-  return call.finish();
+  return scatter_as(scatter_add_op, ElementMove::Kind::add, x, index, src, options);
 }
 
 }  // namespace kernelry

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "operator/call.hpp"
+#include <kernelry/extend/call.hpp>
+#include <kernelry/extend/variants.hpp>
 
 namespace kernelry {
 
@@ -26,8 +27,8 @@ void move_elements(const Call& call, const ElementMove& move);
 /// The index is not empty.
 void move_elements_on_cpu(const Call& call, const ElementMove& move);
 
-/// Makes the table x with the list scattered or added, in one pass and in x's dtype, if the sizes and strides
-/// suit a GPU's shared memory.
-bool try_staged_scatter(Call& call, const Tensor& x, const ElementMove& move);
+/// Makes the table x with the list scattered or added, in one pass through shared memory and in x's dtype.
+void scatter_staged(Call& call, const Tensor& x, const ElementMove& move);
+Fit fits_staging(Call& call, const Tensor& x, const ElementMove& move);
 
 }  // namespace kernelry

@@ -1,10 +1,11 @@
 #include <algorithm>
 
-#include "backends/cpu/parallel.hpp"
-#include "core/arithmetic.hpp"
-#include "core/half.hpp"
-#include "engines/host_blocks.hpp"
-#include "ops/around_dim.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/blocks.hpp>
+#include <kernelry/extend/cpu/half.hpp>
+#include <kernelry/extend/cpu/parallel.hpp>
+#include <kernelry/extend/shapes.hpp>
+
 #include "ops/indexing/elements.hpp"
 
 namespace kernelry {

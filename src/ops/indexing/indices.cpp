@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "engines/host_blocks.hpp"
-#include "runtime/tensor/views.hpp"
+#include <kernelry/extend/cpu/blocks.hpp>
+#include <kernelry/extend/views.hpp>
 
 namespace kernelry {
 
@@ -12,7 +12,7 @@ const Tensor& output_like(Call& call, const Tensor& x, const Tensor& out, List<T
   const bool in_place = out && same_view(out, x) &&
                         std::none_of(other_inputs.begin(), other_inputs.end(),
                                      [&](TensorRef input) { return may_overlap(*input, out); });
-  if (in_place) writes = writes == Writes::packed ? Writes::packed_in_place : Writes::elementwise;
+  if (in_place) writes = writes == Writes::contiguous ? Writes::contiguous_in_place : Writes::elementwise;
   return call.output(out, x.shape(), x.dtype(), writes);
 }
 

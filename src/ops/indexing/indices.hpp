@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "operator/call.hpp"
-#include "ops/around_dim.hpp"
+#include <kernelry/extend/call.hpp>
+#include <kernelry/extend/shapes.hpp>
 
 namespace kernelry {
 

@@ -2,16 +2,15 @@
 
 #include <bit>
 
+#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/shapes.hpp>
+#include <kernelry/extend/walk.hpp>
 #include <kernelry/ops/elementwise.hpp>
-
-#include "engines/operand_kernel.hpp"
-#include "ops/around_dim.hpp"
-#include "ops/broadcasts.hpp"
 
 namespace kernelry {
 namespace {
 
-BuiltinKernel::Description sifting_step(const char* name) {
+KernelTemplate::Description sifting_step(const char* name) {
   return {.module = "indexing",
           .operation = name,
           .file = "ops/indexing/repeats.kr",
@@ -20,9 +19,9 @@ BuiltinKernel::Description sifting_step(const char* name) {
           .constants = {{"WIDE_INDICES", 1}}};
 }
 
-const BuiltinKernel sift_short_lines(sifting_step("sift_short_lines"));
-const BuiltinKernel claim_slots(sifting_step("claim_slots"));
-const BuiltinKernel sift_by_claims(sifting_step("sift_by_claims"));
+const KernelTemplate sift_short_lines(sifting_step("sift_short_lines"));
+const KernelTemplate claim_slots(sifting_step("claim_slots"));
+const KernelTemplate sift_by_claims(sifting_step("sift_by_claims"));
 
 /// Up to here, comparing each entry with the later ones costs less than two more launches.
 constexpr std::int64_t short_line = 32;
@@ -37,7 +36,7 @@ Tensor sift_repeats(const Call& call, const Tensor& index, int dim, std::int64_t
   // The claims take memory for the index, however large the table is.
   const std::int64_t slots = std::min<std::int64_t>(size, std::bit_ceil<std::uint64_t>(2 * count));
   const std::array lines{entries.numel(), count, inner, size, slots};
-  const auto launch = [&](const BuiltinKernel& step, const auto&... buffers) {
+  const auto launch = [&](const KernelTemplate& step, const auto&... buffers) {
     step.get(device, DType::u32, {group_size(device)}, {index.dtype() == DType::i64})
         .launch(Items{entries.numel()}, entries, buffers..., lines);
   };

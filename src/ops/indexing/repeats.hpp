@@ -1,6 +1,6 @@
 #pragma once
 
-#include "operator/call.hpp"
+#include <kernelry/extend/call.hpp>
 
 namespace kernelry {
 

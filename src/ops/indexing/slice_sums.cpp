@@ -1,14 +1,14 @@
 // The operators that add whole slices, one for each index. They group the slices by row and then gather.
 #include "ops/indexing/slice_sums.hpp"
 
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/variants.hpp>
+#include <kernelry/extend/words.hpp>
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/indexing.hpp>
 
-#include "engines/operand_kernel.hpp"
-#include "operator/declaration.hpp"
 #include "ops/indexing/indices.hpp"
-#include "ops/words.hpp"
-#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -33,7 +33,7 @@ const Operator& embedding_backward_op =
 
 constexpr std::int64_t tree_fan = 64;
 
-BuiltinKernel::Description grouping_step(const char* name) {
+KernelTemplate::Description grouping_step(const char* name) {
   return {.module = "indexing",
           .operation = name,
           .file = "ops/indexing/grouping.kr",
@@ -42,7 +42,7 @@ BuiltinKernel::Description grouping_step(const char* name) {
           .constants = {{"WIDE_INDICES", 1}}};
 }
 
-BuiltinKernel::Description summing_step(const char* name) {
+KernelTemplate::Description summing_step(const char* name) {
   return {.module = "indexing",
           .operation = name,
           .file = "ops/indexing/slice_sums.kr",
@@ -52,11 +52,11 @@ BuiltinKernel::Description summing_step(const char* name) {
           .constants = {{"PACK", 2}, {"WIDE_INDICES", 1}}};
 }
 
-const BuiltinKernel count_rows(grouping_step("count_rows"));
-const BuiltinKernel allot_slots(grouping_step("allot_slots"));
-const BuiltinKernel fill_slots(grouping_step("fill_slots"));
-const BuiltinKernel sum_nodes(summing_step("sum_nodes"));
-const BuiltinKernel sum_rows(summing_step("sum_rows"));
+const KernelTemplate count_rows(grouping_step("count_rows"));
+const KernelTemplate allot_slots(grouping_step("allot_slots"));
+const KernelTemplate fill_slots(grouping_step("fill_slots"));
+const KernelTemplate sum_nodes(summing_step("sum_nodes"));
+const KernelTemplate sum_rows(summing_step("sum_rows"));
 
 /// Each row has `counts` of the `places` in the index, from its entry in `starts`.
 struct RowGroups {
@@ -68,7 +68,7 @@ struct RowGroups {
 RowGroups group_by_row(const Tensor& index, std::int64_t rows) {
   const Device device = index.device();
   const std::int64_t count = index.numel();
-  const auto kernel = [&](const BuiltinKernel& step) -> const Kernel& {
+  const auto kernel = [&](const KernelTemplate& step) -> const Kernel& {
     return step.get(device, DType::u32, {group_size(device)}, {index.dtype() == DType::i64});
   };
   RowGroups groups{full({.shape = rows + 1, .value = 0, .dtype = DType::u32, .device = device}),
@@ -107,10 +107,12 @@ void sum_slices_on_gpu(const Call& call, const SliceSum& sum) {
               sum.y, sizes, static_cast<bool>(sum.x));
 }
 
+const auto sum_variants = cpu_and_portable("slice sums", sum_slices_on_cpu, sum_slices_on_gpu);
+
 void sum_slices(const Call& call, const SliceSum& sum) {
   call.check(sum.index.numel() <= UINT32_MAX, "index has shape {}, and must have under 2^32 elements",
              sum.index.shape());
-  (takes_cpu_form(call.device()) ? sum_slices_on_cpu : sum_slices_on_gpu)(call, sum);
+  sum_variants.run({call.device()}, call, sum);
 }
 
 }  // namespace
@@ -119,8 +121,8 @@ Tensor index_add(const Tensor& x, const Tensor& index, const Tensor& src, const 
   Call call(index_add_op, {x, index, src}, options);
   const int dim = call.dim(options.dim, x.rank());
   call.check_shape(src, shape_of_slices(call, x, index, dim));
-  const Tensor& y = output_like(call, x, options.out, {index, src}, Writes::packed);
-  sum_slices(call, {call.packed(x), call.packed(index), call.packed(src), y, {x.shape(), dim}});
+  const Tensor& y = output_like(call, x, options.out, {index, src}, Writes::contiguous);
+  sum_slices(call, {call.contiguous(x), call.contiguous(index), call.contiguous(src), y, {x.shape(), dim}});
   return call.finish();
 }
 
@@ -131,8 +133,8 @@ Tensor embedding_backward(const Tensor& g, const Tensor& index, const EmbeddingB
   call.check(g.rank() == index.rank() + 1 &&
                  std::equal(index.shape().begin(), index.shape().end(), g.shape().begin()),
              "g has shape {}, and must have the index's shape {} and one more dim", g.shape(), index.shape());
-  const Tensor& dw = call.output(options.out, {rows, g.size(-1)}, g.dtype(), Writes::packed);
-  sum_slices(call, {Tensor(), call.packed(index), call.packed(g), dw, {dw.shape(), 0}});
+  const Tensor& dw = call.output(options.out, {rows, g.size(-1)}, g.dtype(), Writes::contiguous);
+  sum_slices(call, {Tensor(), call.contiguous(index), call.contiguous(g), dw, {dw.shape(), 0}});
   return call.finish();
 }
 

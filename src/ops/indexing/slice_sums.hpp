@@ -1,7 +1,7 @@
 #pragma once
 
-#include "operator/call.hpp"
-#include "ops/around_dim.hpp"
+#include <kernelry/extend/call.hpp>
+#include <kernelry/extend/shapes.hpp>
 
 namespace kernelry {
 

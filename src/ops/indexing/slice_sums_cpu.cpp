@@ -1,10 +1,11 @@
 #include <algorithm>
 #include <numeric>
 
-#include "backends/cpu/parallel.hpp"
-#include "core/arithmetic.hpp"
-#include "core/streaming.hpp"
-#include "engines/host_blocks.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/blocks.hpp>
+#include <kernelry/extend/cpu/parallel.hpp>
+#include <kernelry/extend/cpu/streaming.hpp>
+
 #include "ops/indexing/indices.hpp"
 #include "ops/indexing/slice_sums.hpp"
 

@@ -1,20 +1,20 @@
 // The operators that move whole slices, one for each index.
 #include <cstring>
 
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/blocks.hpp>
+#include <kernelry/extend/cpu/parallel.hpp>
+#include <kernelry/extend/cpu/streaming.hpp>
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/divisor.hpp>
+#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/variants.hpp>
+#include <kernelry/extend/words.hpp>
 #include <kernelry/ops/indexing.hpp>
 
-#include "backends/cpu/parallel.hpp"
-#include "core/arithmetic.hpp"
-#include "core/streaming.hpp"
-#include "engines/divisor.hpp"
-#include "engines/host_blocks.hpp"
-#include "engines/operand_kernel.hpp"
-#include "operator/declaration.hpp"
 #include "ops/indexing/elements.hpp"
 #include "ops/indexing/indices.hpp"
 #include "ops/indexing/repeats.hpp"
-#include "ops/words.hpp"
-#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -41,17 +41,17 @@ const Operator& embedding_op =
                         .dtypes = any_dtype,
                         .help = "The rows of w[V, D] that an index of any shape names."});
 
-const BuiltinKernel slices_kernel({.module = "indexing",
-                                   .operation = "move_slices",
-                                   .file = "ops/indexing/slices.kr",
-                                   .dtypes = word_dtypes.list(),
-                                   .constants = {
-                                       {"PACK", 4}, {"WIDE_INDICES", 1}, {"INTO_TABLE", 0}, {"SIFTED", 0}}});
-const BuiltinKernel check_kernel({.module = "indexing",
-                                  .operation = "check_indices",
-                                  .file = "ops/indexing/check_indices.kr",
-                                  .dtypes = {DType::u32},
-                                  .constants = {{"WIDE_INDICES", 1}}});
+const KernelTemplate slices_kernel({.module = "indexing",
+                                    .operation = "move_slices",
+                                    .file = "ops/indexing/slices.kr",
+                                    .dtypes = word_dtypes.list(),
+                                    .constants = {
+                                        {"PACK", 4}, {"WIDE_INDICES", 1}, {"INTO_TABLE", 0}, {"SIFTED", 0}}});
+const KernelTemplate check_kernel({.module = "indexing",
+                                   .operation = "check_indices",
+                                   .file = "ops/indexing/check_indices.kr",
+                                   .dtypes = {DType::u32},
+                                   .constants = {{"WIDE_INDICES", 1}}});
 /// As ITEMS in slices.kr.
 constexpr std::int64_t units_per_thread = 4;
 const Tunable cached_mebibytes("slices cached MiB", {16, 0, 32});
@@ -139,20 +139,24 @@ void move_slices_on_gpu(const Call& call, const SliceMove& move) {
               words.of(move.to), Slices{move.table.length, count, units, band, listed});
 }
 
-void check_indices(const Call& call, const Tensor& index, std::int64_t size) {
-  if (takes_cpu_form(call.device())) {
-    checked_indices(call, index, size);
-  } else if (index.numel() > 0) {
-    check_kernel.get(call.device(), DType::u32, {group_size(call.device())}, {index.dtype() == DType::i64})
-        .launch(Items{index.numel()}, index, index.numel(), size);
-  }
+void check_indices_on_cpu(const Call& call, const Tensor& index, std::int64_t size) {
+  checked_indices(call, index, size);
 }
+
+void check_indices_on_gpu(const Call& call, const Tensor& index, std::int64_t size) {
+  if (index.numel() == 0) return;
+  check_kernel.get(call.device(), DType::u32, {group_size(call.device())}, {index.dtype() == DType::i64})
+      .launch(Items{index.numel()}, index, index.numel(), size);
+}
+
+const auto check_variants = cpu_and_portable("index check", check_indices_on_cpu, check_indices_on_gpu);
+const auto slice_variants = cpu_and_portable("slices", move_slices_on_cpu, move_slices_on_gpu);
 
 /// The index is packed, with an entry for each of the list's slices along dim.
 void move_slices(Call& call, ElementMove::Kind kind, const Tensor& table, const Tensor& index,
                  const Tensor& list, int dim) {
   const AroundDim slices(table.shape(), dim);
-  if (list.numel() == 0) return check_indices(call, index, slices.length);
+  if (list.numel() == 0) return check_variants.run({call.device()}, call, index, slices.length);
   const bool into_table = kind == ElementMove::Kind::scatter;
   // A view is packed first only if that is less work than reading it where it is.
   if (!list.is_contiguous() || (!table.is_contiguous() && (into_table || list.numel() < table.numel()))) {
@@ -161,8 +165,8 @@ void move_slices(Call& call, ElementMove::Kind kind, const Tensor& table, const 
     return move_elements(call, {kind, table, as_strided(index, list.shape(), strides), list, dim});
   }
   const Tensor packed = table.contiguous();
-  (takes_cpu_form(call.device()) ? move_slices_on_cpu : move_slices_on_gpu)(
-      call, {into_table ? list : packed, index, into_table ? packed : list, slices, into_table});
+  slice_variants.run({call.device()}, call,
+                     {into_table ? list : packed, index, into_table ? packed : list, slices, into_table});
 }
 
 }  // namespace
@@ -171,7 +175,7 @@ Tensor index_select(const Tensor& x, const Tensor& index, const IndexOptions& op
   Call call(index_select_op, {x, index}, options);
   const int dim = call.dim(options.dim, x.rank());
   const Tensor& y = call.output(options.out, shape_of_slices(call, x, index, dim), x.dtype());
-  move_slices(call, ElementMove::Kind::gather, call.input(x), call.packed(index), y, dim);
+  move_slices(call, ElementMove::Kind::gather, call.input(x), call.contiguous(index), y, dim);
   return call.finish();
 }
 
@@ -181,7 +185,7 @@ Tensor index_copy(const Tensor& x, const Tensor& index, const Tensor& src, const
   call.check_shape(src, shape_of_slices(call, x, index, dim));
   const Tensor& y = output_like(call, x, options.out, {index, src});
   y.copy_from(x);
-  move_slices(call, ElementMove::Kind::scatter, y, call.packed(index), call.input(src), dim);
+  move_slices(call, ElementMove::Kind::scatter, y, call.contiguous(index), call.input(src), dim);
   return call.finish();
 }
 
@@ -192,8 +196,8 @@ Tensor embedding(const Tensor& w, const Tensor& index, const OutputOptions& opti
              max_rank);
   Shape shape = index.shape();
   shape.push_back(w.size(1));
-  const Tensor& y = call.output(options.out, shape, w.dtype(), Writes::packed);
-  move_slices(call, ElementMove::Kind::gather, call.input(w), call.packed(index),
+  const Tensor& y = call.output(options.out, shape, w.dtype(), Writes::contiguous);
+  move_slices(call, ElementMove::Kind::gather, call.input(w), call.contiguous(index),
               y.reshape({index.numel(), w.size(1)}), 0);
   return call.finish();
 }

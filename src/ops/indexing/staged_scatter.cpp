@@ -1,20 +1,21 @@
-#include "core/arithmetic.hpp"
-#include "engines/divisor.hpp"
-#include "engines/operand_kernel.hpp"
-#include "ops/around_dim.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/divisor.hpp>
+#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/shapes.hpp>
+#include <kernelry/extend/variants.hpp>
+#include <kernelry/extend/words.hpp>
+
 #include "ops/indexing/elements.hpp"
-#include "ops/words.hpp"
-#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
 
-const BuiltinKernel staged_scatter({.module = "indexing",
-                                    .operation = "staged_scatter",
-                                    .file = "ops/indexing/staged_scatter.kr",
-                                    .dtypes = {DType::u8, DType::u16, DType::u32, DType::f16, DType::bf16,
-                                               DType::f32},
-                                    .constants = {{"CAPACITY", 4096}, {"WIDE_INDICES", 1}}});
+const KernelTemplate staged_scatter({.module = "indexing",
+                                     .operation = "staged_scatter",
+                                     .file = "ops/indexing/staged_scatter.kr",
+                                     .dtypes = {DType::u8, DType::u16, DType::u32, DType::f16, DType::bf16,
+                                                DType::f32},
+                                     .constants = {{"CAPACITY", 4096}, {"WIDE_INDICES", 1}}});
 
 /// As in staged_scatter.kr.
 struct ScatterBlocks {
@@ -25,23 +26,29 @@ struct ScatterBlocks {
   Divisor listed;
 };
 
+std::int64_t capacity_for(std::int64_t block) { return block <= 4096 ? 4096 : 8192; }
+
 }  // namespace
 
-bool try_staged_scatter(Call& call, const Tensor& x, const ElementMove& move) {
+Fit fits_staging(Call& call, const Tensor& x, const ElementMove& move) {
+  const AroundDim table(x.shape(), move.dim);
+  const AroundDim list(move.index.shape(), move.dim);
+  const std::int64_t block = table.length * table.inner;
+  const std::int64_t room = static_cast<std::int64_t>(call.device().properties().shared_memory) / 4;
+  const bool is_contiguous = x.is_contiguous() && move.table.is_contiguous() && move.index.is_contiguous() &&
+                             move.list.is_contiguous();
+  // A long list would leave the work to a few groups.
+  return fit_if(is_contiguous && item_size(x.dtype()) <= 4 && block > 0 && block <= capacity_for(block) &&
+                capacity_for(block) <= room && move.index.numel() > 0 && list.outer == table.outer &&
+                list.inner == table.inner && list.length <= 4 * table.length);
+}
+
+void scatter_staged(Call& call, const Tensor& x, const ElementMove& move) {
   const Device device = call.device();
   const AroundDim table(x.shape(), move.dim);
   const AroundDim list(move.index.shape(), move.dim);
   const std::int64_t block = table.length * table.inner;
-  const std::int64_t capacity = block <= 4096 ? 4096 : 8192;
-  const bool is_packed = x.is_contiguous() && move.table.is_contiguous() && move.index.is_contiguous() &&
-                         move.list.is_contiguous();
-  // A long list would leave the work to a few groups.
-  if (takes_cpu_form(device) || !is_packed || item_size(x.dtype()) > 4 || block == 0 || block > capacity ||
-      move.index.numel() == 0 ||
-      4 * capacity > static_cast<std::int64_t>(device.properties().shared_memory) ||
-      list.outer != table.outer || list.inner != table.inner || list.length > 4 * table.length) {
-    return false;
-  }
+  const std::int64_t capacity = capacity_for(block);
   const ScatterBlocks blocks{table.outer, capacity / block, table.length, table.inner,
                              list.length * list.inner};
   const bool adds = move.kind == ElementMove::Kind::add;
@@ -52,7 +59,6 @@ bool try_staged_scatter(Call& call, const Tensor& x, const ElementMove& move) {
            {capacity, move.index.dtype() == DType::i64})
       .launch(Groups{ceil_div(blocks.count, blocks.a_group)}, moved(call.input(x)), move.index,
               moved(move.list), moved(move.table), blocks);
-  return true;
 }
 
 }  // namespace kernelry

@@ -1,9 +1,8 @@
 #include <kernelry/ops/matrix.hpp>
 
-#include "operator/declaration.hpp"
-#include "ops/matrix/product.hpp"
-#include "ops/swapped.hpp"
-#include "vendor/variants.hpp"
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/matmul.hpp>
+#include <kernelry/extend/shapes.hpp>
 
 namespace kernelry {
 namespace {
@@ -13,10 +12,12 @@ const Operator& matmul_op =
             {.name = "matmul",
              .family = "matrix",
              .inputs = "a, b, bias?",
-             .help = "The matrix product, plus a row of bias. Batches broadcast, and one dim is a vector."},
+             .help = "The matrix product, plus a row of bias. Batches broadcast, and one dim is a vector. "
+                     "With dtype=f32, f16 and bf16 give an f32 result."},
             {{"transpose_a", &MatmulOptions::transpose_a},
              {"transpose_b", &MatmulOptions::transpose_b},
-             {"precision", &MatmulOptions::precision, "full, tf32"}});
+             {"precision", &MatmulOptions::precision, "full, tf32"},
+             {"dtype", &MatmulOptions::dtype}});
 
 /// A vector takes `vector_shape`, and has nothing to transpose.
 Tensor as_matrices(const Tensor& tensor, bool transpose, const Shape& vector_shape) {
@@ -54,13 +55,15 @@ Tensor matmul(const Tensor& a, const Tensor& b, const Tensor& bias, const Matmul
   Shape shape = *batch;
   if (a.rank() > 1) shape.push_back(m);
   if (b.rank() > 1) shape.push_back(n);
-  const Tensor& y = call.output(options.out, shape, a.dtype());
+  const DType dtype = options.dtype.value_or(a.dtype());
+  call.check(dtype == a.dtype() || dtype == widened(a.dtype()),
+             "dtype is {}, and must be the operands' {}, or f32 for f16 and bf16", dtype, a.dtype());
+  const Tensor& y = call.output(options.out, shape, dtype);
   const Tensor lefts = left.expand(batched(*batch, m, k));
   const Tensor rights = right.expand(batched(*batch, k, n));
   const Tensor row = bias ? call.input(bias).reshape({n}) : bias;
   const Tensor products = y.reshape(batched(*batch, m, n));
-  if (!vendor::multiply(lefts, rights, row, products, allows_tf32))
-    multiply(call, lefts, rights, row, products, allows_tf32);
+  multiply(call, lefts, rights, row, products, allows_tf32);
   return call.finish();
 }
 

@@ -1,9 +1,9 @@
 // The operators that move rows and columns, as copies between views.
 #include <kernelry/ops/matrix.hpp>
 
-#include "operator/call.hpp"
-#include "operator/declaration.hpp"
-#include "ops/swapped.hpp"
+#include <kernelry/extend/call.hpp>
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/shapes.hpp>
 
 namespace kernelry {
 namespace {
@@ -51,9 +51,7 @@ const Operator& set_column_op = declare(set_column,
 /// A row for dim -2, and a column for dim -1.
 Tensor line_of(const Call& call, const Tensor& a, int dim, std::int64_t index) {
   call.check_least_rank("a", a.shape(), 2);
-  if (index < 0 || index >= a.size(dim))
-    call.raise(ErrorCode::index_out_of_range,
-               formatted("index {} is out of range for a size of {}", index, a.size(dim)));
+  call.check_index(index, a.size(dim));
   return a.select(dim, index);
 }
 

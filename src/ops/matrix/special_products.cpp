@@ -1,11 +1,8 @@
 // The products whose operands have fixed ranks.
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/matmul.hpp>
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/matrix.hpp>
-
-#include "operator/declaration.hpp"
-#include "ops/matrix/product.hpp"
-#include "ops/reduction/sums.hpp"
-#include "vendor/variants.hpp"
 
 namespace kernelry {
 namespace {
@@ -14,8 +11,6 @@ const Operator& bmm_op = declare(bmm, {.name = "bmm",
                                        .family = "matrix",
                                        .inputs = "a, b",
                                        .help = "The products of a[B, M, K] and b[B, K, N]."});
-const Operator& mv_op = declare(
-    mv, {.name = "mv", .family = "matrix", .inputs = "a, v", .help = "The product of a[M, K] and v[K]."});
 const Operator& outer_op = declare(
     outer,
     {.name = "outer", .family = "matrix", .inputs = "a, b", .help = "Each of a[M] times each of b[N]."});
@@ -28,15 +23,7 @@ Tensor bmm(const Tensor& a, const Tensor& b, const OutputOptions& options) {
              a.shape(), b.shape());
   call.check_shape(b, {a.size(0), a.size(2), b.size(2)});
   const Tensor& y = call.output(options.out, {a.size(0), a.size(1), b.size(2)}, a.dtype());
-  if (!vendor::multiply(a, b, {}, y, false)) multiply(call, call.input(a), call.input(b), {}, y);
-  return call.finish();
-}
-
-Tensor mv(const Tensor& a, const Tensor& v, const OutputOptions& options) {
-  Call call(mv_op, {a, v}, options);
-  call.check(a.rank() == 2, "a has shape {}, and must have two dims", a.shape());
-  call.check_shape(v, {a.size(1)});
-  product_sum.run(call, 1U << 1, {a, v}, {call.output(options.out, {a.size(0)}, a.dtype())});
+  multiply(call, call.input(a), call.input(b), {}, y);
   return call.finish();
 }
 

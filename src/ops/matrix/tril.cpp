@@ -1,14 +1,13 @@
 #include <cstring>
 
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/blocks.hpp>
+#include <kernelry/extend/cpu/parallel.hpp>
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/variants.hpp>
+#include <kernelry/extend/words.hpp>
 #include <kernelry/ops/matrix.hpp>
-
-#include "backends/cpu/parallel.hpp"
-#include "core/arithmetic.hpp"
-#include "engines/host_blocks.hpp"
-#include "engines/operand_kernel.hpp"
-#include "operator/declaration.hpp"
-#include "ops/words.hpp"
-#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -21,11 +20,11 @@ const Operator& tril_op = declare(tril,
                                    .help = "Each matrix with zeros where column - row > diagonal."},
                                   {{"diagonal", &TrilOptions::diagonal}});
 
-const BuiltinKernel tril_kernel({.module = "matrix",
-                                 .operation = "tril",
-                                 .file = "ops/matrix/tril.kr",
-                                 .dtypes = word_dtypes.list(),
-                                 .constants = {{"PACK", 4}}});
+const KernelTemplate tril_kernel({.module = "matrix",
+                                  .operation = "tril",
+                                  .file = "ops/matrix/tril.kr",
+                                  .dtypes = word_dtypes.list(),
+                                  .constants = {{"PACK", 4}}});
 
 void tril_on_cpu(const Tensor& a, const Tensor& y, std::int64_t diagonal) {
   const std::int64_t rows = a.size(-2);
@@ -54,15 +53,16 @@ void tril_on_gpu(const Tensor& a, const Tensor& y, std::int64_t diagonal) {
               total, a.size(-2), a.size(-1) * item / word_size, item / word_size, diagonal);
 }
 
+const auto tril_variants = cpu_and_portable("tril", tril_on_cpu, tril_on_gpu);
+
 }  // namespace
 
 Tensor tril(const Tensor& a, const TrilOptions& options) {
   Call call(tril_op, {a}, options);
   call.check_least_rank("a", a.shape(), 2);
-  const Tensor& y = call.output(options.out, a.shape(), a.dtype(), Writes::packed_in_place);
+  const Tensor& y = call.output(options.out, a.shape(), a.dtype(), Writes::contiguous_in_place);
   const std::int64_t diagonal = std::clamp(options.diagonal, -a.size(-2), a.size(-1));
-  if (y.numel() > 0)
-    (takes_cpu_form(call.device()) ? tril_on_cpu : tril_on_gpu)(call.packed_for(y, a), y, diagonal);
+  if (y.numel() > 0) tril_variants.run({call.device()}, call.contiguous_for(y, a), y, diagonal);
   return call.finish();
 }
 

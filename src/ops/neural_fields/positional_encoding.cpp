@@ -1,9 +1,9 @@
 #include <kernelry/ops/neural_fields.hpp>
 
-#include "core/arithmetic.hpp"
-#include "engines/operand_kernel.hpp"
-#include "operator/declaration.hpp"
-#include "runtime/tensor/views.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/views.hpp>
 
 namespace kernelry {
 namespace {
@@ -26,7 +26,7 @@ const Operator& encoding_backward_op = declare(positional_encoding_backward,
                                                 .help = "The gradient of positional_encoding."},
                                                {frequencies_field, include_input_field});
 
-BuiltinKernel::Description encoding_kernel(const char* name) {
+KernelTemplate::Description encoding_kernel(const char* name) {
   return {.module = "neural_fields",
           .operation = name,
           .file = "ops/neural_fields/positional_encoding.kr",
@@ -35,8 +35,8 @@ BuiltinKernel::Description encoding_kernel(const char* name) {
           .constants = {{"FREQUENCIES", 2}, {"INCLUDE_INPUT", 0}, {"ALIGNED", 1}}};
 }
 
-const BuiltinKernel encode(encoding_kernel("positional_encoding"));
-const BuiltinKernel encode_backward(encoding_kernel("positional_encoding_backward"));
+const KernelTemplate encode(encoding_kernel("positional_encoding"));
+const KernelTemplate encode_backward(encoding_kernel("positional_encoding_backward"));
 
 /// As ITEMS in the kernel.
 constexpr std::int64_t pairs_per_thread = 4;
@@ -51,7 +51,7 @@ Shape encoded_shape(const Call& call, const Tensor& x, const PositionalEncodingO
   return {x.size(0), x.size(1) * (2 * frequencies + options.include_input)};
 }
 
-const Kernel& specialized(const BuiltinKernel& kernel, const Tensor& encoded,
+const Kernel& specialized(const KernelTemplate& kernel, const Tensor& encoded,
                           const PositionalEncodingOptions& options) {
   const bool is_aligned =
       !options.include_input && address_alignment(encoded) >= 2 * item_size(encoded.dtype());
@@ -63,11 +63,11 @@ const Kernel& specialized(const BuiltinKernel& kernel, const Tensor& encoded,
 
 Tensor positional_encoding(const Tensor& x, const PositionalEncodingOptions& options) {
   Call call(encoding_op, {x}, options);
-  const Tensor& y = call.output(options.out, encoded_shape(call, x, options), x.dtype(), Writes::packed);
+  const Tensor& y = call.output(options.out, encoded_shape(call, x, options), x.dtype(), Writes::contiguous);
   if (y.numel() > 0) {
     const std::int64_t pairs = x.numel() * std::max<std::int64_t>(*options.frequencies, 1);
     specialized(encode, y, options)
-        .launch(Items{ceil_div(pairs, pairs_per_thread)}, call.packed(x), y, x.numel());
+        .launch(Items{ceil_div(pairs, pairs_per_thread)}, call.contiguous(x), y, x.numel());
   }
   return call.finish();
 }
@@ -76,11 +76,11 @@ Tensor positional_encoding_backward(const Tensor& g, const Tensor& x,
                                     const PositionalEncodingOptions& options) {
   Call call(encoding_backward_op, {g, x}, options);
   call.check_shape(g, encoded_shape(call, x, options));
-  const Tensor& dx = call.output(options.out, x.shape(), x.dtype(), Writes::packed);
+  const Tensor& dx = call.output(options.out, x.shape(), x.dtype(), Writes::contiguous);
   if (dx.numel() > 0) {
-    const Tensor& packed_g = call.packed(g);
+    const Tensor& packed_g = call.contiguous(g);
     specialized(encode_backward, packed_g, options)
-        .launch(Items{x.numel()}, packed_g, call.packed(x), dx, x.numel());
+        .launch(Items{x.numel()}, packed_g, call.contiguous(x), dx, x.numel());
   }
   return call.finish();
 }

@@ -1,9 +1,9 @@
 #include <kernelry/ops/neural_fields.hpp>
 
-#include "engines/operand_kernel.hpp"
-#include "operator/declaration.hpp"
-#include "ops/accumulator.hpp"
-#include "ops/words.hpp"
+#include <kernelry/extend/accumulator.hpp>
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/words.hpp>
 
 namespace kernelry {
 namespace {
@@ -26,7 +26,7 @@ const Operator& trilinear_backward_op =
             {{"normalized", &TrilinearBackwardOptions::normalized},
              {"grid_shape", &TrilinearBackwardOptions::grid_shape}});
 
-BuiltinKernel::Description trilinear_kernel(const char* name) {
+KernelTemplate::Description trilinear_kernel(const char* name) {
   return {.module = "neural_fields",
           .operation = name,
           .file = "ops/neural_fields/trilinear.kr",
@@ -35,8 +35,8 @@ BuiltinKernel::Description trilinear_kernel(const char* name) {
           .constants = {{"PACK", 1}}};
 }
 
-const BuiltinKernel interpolate(trilinear_kernel("trilinear_interpolate"));
-const BuiltinKernel spread(trilinear_kernel("trilinear_interpolate_backward"));
+const KernelTemplate interpolate(trilinear_kernel("trilinear_interpolate"));
+const KernelTemplate spread(trilinear_kernel("trilinear_interpolate_backward"));
 
 void check_grid(const Call& call, const Shape& grid, const Tensor& pos) {
   call.check(grid.size() == 4, "the grid has shape {}, and must have four dims", grid);
@@ -57,14 +57,14 @@ std::array<std::int64_t, 9> grid_sizes(const Tensor& grid, const Tensor& pos) {
 Tensor trilinear_interpolate(const Tensor& grid, const Tensor& pos, const TrilinearOptions& options) {
   Call call(trilinear_op, {grid, pos}, options);
   check_grid(call, grid.shape(), pos);
-  const Tensor& y = call.output(options.out, {pos.size(0), grid.size(3)}, grid.dtype(), Writes::packed);
+  const Tensor& y = call.output(options.out, {pos.size(0), grid.size(3)}, grid.dtype(), Writes::contiguous);
   if (y.numel() == 0) return call.finish();
   // A view is packed first only if the points read as many values as it has.
-  const Tensor& voxels = 8 * y.numel() < grid.numel() ? call.input(grid) : call.packed(grid);
+  const Tensor& voxels = 8 * y.numel() < grid.numel() ? call.input(grid) : call.contiguous(grid);
   const auto item = static_cast<std::int64_t>(item_size(grid.dtype()));
   const std::int64_t pack = !voxels.is_contiguous() ? 1 : Words(grid.size(3) * item, {voxels, y}).unit / item;
   interpolate.get(call.device(), grid.dtype(), {group_size(call.device())}, {pack})
-      .launch(Items{y.numel() / pack}, voxels, call.packed(pos), y, grid_sizes(voxels, pos),
+      .launch(Items{y.numel() / pack}, voxels, call.contiguous(pos), y, grid_sizes(voxels, pos),
               options.normalized);
   return call.finish();
 }
@@ -75,10 +75,10 @@ Tensor trilinear_interpolate_backward(const Tensor& g, const Tensor& pos,
   const Shape grid = call.shape("grid_shape", *options.grid_shape);
   check_grid(call, grid, pos);
   call.check_shape(g, {pos.size(0), grid[3]});
-  const Accumulator dgrid(call.output(options.out, grid, g.dtype(), Writes::packed), {});
+  const Accumulator dgrid(call.output(options.out, grid, g.dtype(), Writes::contiguous), {});
   if (g.numel() > 0) {
     spread.get(call.device(), g.dtype(), {group_size(call.device())})
-        .launch(Items{g.numel()}, call.packed(g), call.packed(pos), dgrid.sums(),
+        .launch(Items{g.numel()}, call.contiguous(g), call.contiguous(pos), dgrid.sums(),
                 grid_sizes(dgrid.sums(), pos), options.normalized);
   }
   dgrid.round_to_result();

@@ -1,11 +1,9 @@
 #include <bit>
 
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/operand_kernel.hpp>
 #include <kernelry/ops/neural_fields.hpp>
-
-#include "core/arithmetic.hpp"
-#include "engines/operand_kernel.hpp"
-#include "operator/declaration.hpp"
-#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -18,11 +16,11 @@ const Operator& rendering_op = declare(
      .help = "The colours [R, C] of rays, from rgb[R, S, C] and density[R, S] at the distances t[R, S]."},
     {{"last_delta", &VolumeRenderingOptions::last_delta}});
 
-const BuiltinKernel render_rays({.module = "neural_fields",
-                                 .operation = "volume_rendering",
-                                 .file = "ops/neural_fields/volume_rendering.kr",
-                                 .dtypes = floats.list(),
-                                 .constants = {{"LANES", 16}, {"CHANNELS", 3}}});
+const KernelTemplate render_rays({.module = "neural_fields",
+                                  .operation = "volume_rendering",
+                                  .file = "ops/neural_fields/volume_rendering.kr",
+                                  .dtypes = floats.list(),
+                                  .constants = {{"LANES", 16}, {"CHANNELS", 3}}});
 
 /// As ITEMS in the kernel.
 constexpr std::int64_t samples_per_thread = 4;
@@ -38,20 +36,20 @@ Tensor volume_rendering(const Tensor& rgb, const Tensor& density, const Tensor& 
   call.check_shape(density, {rays, samples});
   call.check_shape(t, {rays, samples});
   call.check_not_negative("last_delta", options.last_delta);
-  const Tensor& y = call.output(options.out, {rays, channels}, rgb.dtype(), Writes::packed);
+  const Tensor& y = call.output(options.out, {rays, channels}, rgb.dtype(), Writes::contiguous);
   if (y.numel() == 0) return call.finish();
 
   const int threads = group_size(call.device());
   // The CPU runs the kernel too, with a ray in each lane of its vectors.
   const std::int64_t lanes =
-      takes_cpu_form(call.device()) && rays >= threads
+      call.device().is_cpu() && rays >= threads
           ? 1
           : std::min<std::int64_t>(threads,
                                    std::bit_ceil<std::uint64_t>(ceil_div(samples, samples_per_thread)));
   const std::int64_t band = std::min(channels, widest_band);
   render_rays.get(call.device(), rgb.dtype(), {threads}, {lanes, band})
-      .launch(Items{rays * lanes, ceil_div(channels, band)}, call.packed(rgb), call.packed(density),
-              call.packed(t), y, rays, samples, channels, call.number("last_delta", options.last_delta));
+      .launch(Items{rays * lanes, ceil_div(channels, band)}, call.contiguous(rgb), call.contiguous(density),
+              call.contiguous(t), y, rays, samples, channels, call.number("last_delta", options.last_delta));
   return call.finish();
 }
 

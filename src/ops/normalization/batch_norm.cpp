@@ -1,10 +1,11 @@
 #include <kernelry/ops/normalization.hpp>
 
-#include "engines/elementwise/elementwise.hpp"
-#include "engines/reduction/reduction.hpp"
-#include "operator/declaration.hpp"
+#include <kernelry/extend/cpu/sums.hpp>
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/elementwise.hpp>
+#include <kernelry/extend/reduction.hpp>
+
 #include "ops/normalization/batch_norm_cpu.hpp"
-#include "ops/reduction/sums_cpu.hpp"
 
 namespace kernelry {
 namespace {
@@ -45,14 +46,14 @@ const Elementwise normalize({.module = "normalization",
                              .name = "batch_norm",
                              .inputs = "x, w, b, real mean, real gain",
                              .body = "y = fma(normalized(x, mean, gain), w, b)",
-                             .helpers = "ops/normalization/batch_norm.kr"});
+                             .file = "ops/normalization/batch_norm.kr"});
 
 const Elementwise normalize_as_given({.module = "normalization",
                                       .name = "batch_norm_inference",
                                       .inputs = "x, w, b, real mean, real var",
                                       .numbers = "eps",
                                       .body = "y = fma(normalized(x, mean, 4 * rsqrt(var + eps)), w, b)",
-                                      .helpers = "ops/normalization/batch_norm.kr"});
+                                      .file = "ops/normalization/batch_norm.kr"});
 
 const Reduction affine_gradients({.module = "normalization",
                                   .name = "affine_gradients",

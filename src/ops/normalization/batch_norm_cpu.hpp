@@ -1,9 +1,9 @@
-// The CPU's form of affine_gradients.kr.
+// The CPU implementation of affine_gradients.kr.
 #pragma once
 
 #include <cmath>
 
-#include "engines/reduction/reduction_cpu.hpp"
+#include <kernelry/extend/cpu/reduction.hpp>
 
 namespace kernelry {
 

@@ -1,10 +1,10 @@
 // The normalizations over trailing dims.
 #include <bit>
 
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/rows.hpp>
 #include <kernelry/ops/normalization.hpp>
 
-#include "engines/rows/rows.hpp"
-#include "operator/declaration.hpp"
 #include "ops/normalization/normalization_cpu.hpp"
 
 namespace kernelry {
@@ -109,9 +109,9 @@ Normalized layer_norm(const Tensor& x, const Tensor& w, const Tensor& b, const N
   const Rows rows(call, x, w);
   call.check_shape(b, w.shape());
   call.check_not_negative("eps", options.eps);
-  const Tensor& y = call.output(options.out.y, x.shape(), x.dtype(), Writes::packed_in_place);
-  const Tensor& mean = call.output(options.out.mean, rows.leading(), widened(x.dtype()), Writes::packed);
-  const Tensor& var = call.output(options.out.var, rows.leading(), widened(x.dtype()), Writes::packed);
+  const Tensor& y = call.output(options.out.y, x.shape(), x.dtype(), Writes::contiguous_in_place);
+  const Tensor& mean = call.output(options.out.mean, rows.leading(), widened(x.dtype()), Writes::contiguous);
+  const Tensor& var = call.output(options.out.var, rows.leading(), widened(x.dtype()), Writes::contiguous);
   const Tensor input = rows.matrix(x);
   const Tensor output = rows.matrix(y);
   layer_norm_rows.run(call, 1,
@@ -135,9 +135,9 @@ NormGradients layer_norm_backward(const Tensor& g, const Tensor& x, const Tensor
   call.check_shape(mean, rows.leading());
   call.check_shape(var, rows.leading());
   call.check_not_negative("eps", options.eps);
-  const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::packed_in_place);
-  const Tensor& dw = call.output(options.out.dw, w.shape(), x.dtype(), Writes::packed);
-  const Tensor& db = call.output(options.out.db, w.shape(), x.dtype(), Writes::packed);
+  const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::contiguous_in_place);
+  const Tensor& dw = call.output(options.out.dw, w.shape(), x.dtype(), Writes::contiguous);
+  const Tensor& db = call.output(options.out.db, w.shape(), x.dtype(), Writes::contiguous);
   const Tensor gradient = rows.matrix(g);
   const Tensor input = rows.matrix(x);
   const Tensor output = rows.matrix(dx);
@@ -155,7 +155,7 @@ Tensor rms_norm(const Tensor& x, const Tensor& w, const EpsOptions& options) {
   Call call(rms_norm_op, {x, w}, options);
   const Rows rows(call, x, w);
   call.check_not_negative("eps", options.eps);
-  const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::packed_in_place);
+  const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::contiguous_in_place);
   rms_norm_rows.run(call, 1,
                     {.inputs = {rows.matrix(x)},
                      .weights = {rows.row(w)},
@@ -170,8 +170,8 @@ RmsNormGradients rms_norm_backward(const Tensor& g, const Tensor& x, const Tenso
   const Rows rows(call, x, w);
   call.check_shape(g, x.shape());
   call.check_not_negative("eps", options.eps);
-  const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::packed_in_place);
-  const Tensor& dw = call.output(options.out.dw, w.shape(), x.dtype(), Writes::packed);
+  const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::contiguous_in_place);
+  const Tensor& dw = call.output(options.out.dw, w.shape(), x.dtype(), Writes::contiguous);
   rms_backward_rows.run(call, 1,
                         {.inputs = {rows.matrix(g), rows.matrix(x)},
                          .weights = {rows.row(w)},

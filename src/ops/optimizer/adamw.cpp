@@ -1,37 +1,36 @@
 #include <cmath>
 
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/elementwise.hpp>
 #include <kernelry/ops/optimizer.hpp>
-
-#include "engines/elementwise/elementwise.hpp"
-#include "operator/declaration.hpp"
 
 namespace kernelry {
 namespace {
 
-const Operator& adamw_op =
-    declare(adamw_step,
-            {.name = "adamw_step",
-             .family = "optimizer",
-             .inputs = "inout p, g, inout statistic m, inout statistic v",
-             .results = "p",
-             .help = "One step of AdamW, in place on the parameter and its two moments."},
-            {{"step", &AdamwOptions::step},
-             {"lr", &AdamwOptions::lr},
-             {"beta1", &AdamwOptions::beta1},
-             {"beta2", &AdamwOptions::beta2},
-             {"eps", &AdamwOptions::eps},
-             {"weight_decay", &AdamwOptions::weight_decay}});
+const Operator& adamw_op = declare(adamw_step,
+                                   {.name = "adamw_step",
+                                    .family = "optimizer",
+                                    .inputs = "inout p, any g, inout statistic m, inout statistic v",
+                                    .results = "p",
+                                    .help = "One step of AdamW, in place on the parameter and its two "
+                                            "moments. g may have another dtype than p."},
+                                   {{"step", &AdamwOptions::step},
+                                    {"lr", &AdamwOptions::lr},
+                                    {"beta1", &AdamwOptions::beta1},
+                                    {"beta2", &AdamwOptions::beta2},
+                                    {"eps", &AdamwOptions::eps},
+                                    {"weight_decay", &AdamwOptions::weight_decay}});
 
 constexpr std::string_view adamw_body =
     "adamw(p, g, m, v, next_p, next_m, next_v, m_rate, v_rate, decay, step_size, v_correction, eps)";
 
 const Elementwise adamw_elements({.module = "optimizer",
                                   .name = "adamw_step",
-                                  .inputs = "p, g, real m, real v",
+                                  .inputs = "p, auto g, real m, real v",
                                   .numbers = "m_rate, v_rate, decay, step_size, v_correction, eps",
                                   .outputs = "next_p, real next_m, real next_v",
                                   .body = adamw_body,
-                                  .helpers = "ops/optimizer/adamw.kr"});
+                                  .file = "ops/optimizer/adamw.kr"});
 
 const Elementwise adamw_schedule(
     {.module = "optimizer",
@@ -40,16 +39,16 @@ const Elementwise adamw_schedule(
      .numbers = "log_beta1, log_beta2, weight_decay",
      .outputs = "real decay, real step_size, real v_correction",
      .body = "schedule(step, lr, log_beta1, log_beta2, weight_decay, decay, step_size, v_correction)",
-     .helpers = "ops/optimizer/adamw.kr"});
+     .file = "ops/optimizer/adamw.kr"});
 
 const Elementwise adamw_scheduled(
     {.module = "optimizer",
      .name = "adamw_scheduled",
-     .inputs = "p, g, real m, real v, real decay, real step_size, real v_correction",
+     .inputs = "p, auto g, real m, real v, real decay, real step_size, real v_correction",
      .numbers = "m_rate, v_rate, eps",
      .outputs = "next_p, real next_m, real next_v",
      .body = adamw_body,
-     .helpers = "ops/optimizer/adamw.kr"});
+     .file = "ops/optimizer/adamw.kr"});
 
 }  // namespace
 

@@ -1,8 +1,8 @@
 #include <kernelry/ops/pooling.hpp>
 
-#include "core/arithmetic.hpp"
-#include "engines/window/window.hpp"
-#include "operator/declaration.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/window.hpp>
 
 namespace kernelry {
 namespace {
@@ -105,8 +105,9 @@ WindowRule mean_rule(const auto& options) {
 Tensor pool(const Operator& op, int rank, WindowRule rule, const Tensor& x, const auto& options) {
   Call call(op, {x}, options);
   const Window window = pool_window(call, rank, x.shape(), options);
-  const Tensor& y = call.output(options.out, window.with_outputs(x.shape(), rank), x.dtype(), Writes::packed);
-  slide(call, {.rule = rule, .window = window, .source = call.packed(x), .target = y});
+  const Tensor& y =
+      call.output(options.out, window.with_outputs(x.shape(), rank), x.dtype(), Writes::contiguous);
+  slide(call, {.rule = rule, .window = window, .source = call.contiguous(x), .target = y});
   return call.finish();
 }
 
@@ -117,9 +118,9 @@ Pooled pool_with_indices(const Operator& op, int rank, const Tensor& x,
   const Shape shape = window.with_outputs(x.shape(), rank);
   slide(call, {.rule = WindowRule::indexed_maximum,
                .window = window,
-               .source = call.packed(x),
-               .target = call.output(options.out.y, shape, x.dtype(), Writes::packed),
-               .indices = call.output(options.out.indices, shape, DType::i64, Writes::packed)});
+               .source = call.contiguous(x),
+               .target = call.output(options.out.y, shape, x.dtype(), Writes::contiguous),
+               .indices = call.output(options.out.indices, shape, DType::i64, Writes::contiguous)});
   return call.finish<Pooled>();
 }
 
@@ -132,9 +133,9 @@ Tensor unpool(const Operator& op, int rank, WindowRule rule, List<TensorRef> inp
   slide(call, {.rule = rule,
                .window = window,
                .backward = true,
-               .source = call.packed(*inputs[0]),
-               .target = call.output(options.out, shape, call.dtype(), Writes::packed),
-               .indices = inputs.size() > 1 ? call.packed(*inputs[1]) : Tensor()});
+               .source = call.contiguous(*inputs[0]),
+               .target = call.output(options.out, shape, call.dtype(), Writes::contiguous),
+               .indices = inputs.size() > 1 ? call.contiguous(*inputs[1]) : Tensor()});
   return call.finish();
 }
 

@@ -1,11 +1,10 @@
 #include <cmath>
 
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/views.hpp>
 #include <kernelry/ops/random.hpp>
-
-#include "core/arithmetic.hpp"
-#include "engines/operand_kernel.hpp"
-#include "operator/declaration.hpp"
-#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 namespace {
@@ -35,7 +34,7 @@ public:
   }
 
 private:
-  BuiltinKernel kernel_;
+  KernelTemplate kernel_;
 };
 
 OptionField any_bits(OptionField field) {
@@ -59,7 +58,7 @@ public:
     Call call(op_, options);
     call.check_advances("offset", options.offset.tensor());
     const Tensor& y =
-        call.output(options.out, call.shape("shape", *options.shape), options.dtype, Writes::packed);
+        call.output(options.out, call.shape("shape", *options.shape), options.dtype, Writes::contiguous);
     kernel_.fill(call, y, address_alignment(y), options);
     return call.finish();
   }
@@ -95,8 +94,8 @@ Tensor dropout(const Tensor& x, const DropoutOptions& options) {
   const double p = *options.p;
   call.check(p >= 0 && p <= 1, "p is {}, and must be in [0, 1]", p);
   call.check_advances("offset", options.offset.tensor());
-  const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::packed_in_place);
-  const Tensor& values = call.packed_for(y, x);
+  const Tensor& y = call.output(options.out, x.shape(), x.dtype(), Writes::contiguous_in_place);
+  const Tensor& values = call.contiguous_for(y, x);
   // The first draw that is p or more, which the kernel's float holds exactly.
   const double draw_count = x.dtype() == DType::f64 ? 0x1p53 : 0x1p24;
   const double least_kept = std::ceil(p * draw_count) / draw_count;

@@ -1,13 +1,13 @@
 #include <bit>
 
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/variants.hpp>
+#include <kernelry/extend/views.hpp>
 #include <kernelry/ops/reduction.hpp>
 
-#include "core/arithmetic.hpp"
-#include "engines/operand_kernel.hpp"
-#include "operator/declaration.hpp"
 #include "ops/reduction/cumsum_cpu.hpp"
-#include "runtime/device/cpu_forms.hpp"
-#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 namespace {
@@ -29,8 +29,8 @@ struct ScanKernels {
       : total_parts(describe("totals", "total_parts", dtypes, types)),
         scan_parts(describe("", "scan_parts", dtypes, types)) {}
 
-  static BuiltinKernel::Description describe(const char* variant, const char* entry_point, DTypeSet dtypes,
-                                             const Defines& types) {
+  static KernelTemplate::Description describe(const char* variant, const char* entry_point, DTypeSet dtypes,
+                                              const Defines& types) {
     return {.module = "reduction",
             .operation = "cumsum",
             .variant = variant,
@@ -41,8 +41,8 @@ struct ScanKernels {
             .constants = {{"LANES", 64}, {"PACK", 2}}};
   }
 
-  BuiltinKernel total_parts;
-  BuiltinKernel scan_parts;
+  KernelTemplate total_parts;
+  KernelTemplate scan_parts;
 };
 
 const ScanKernels float_scan(floats, {{"Sum", "real"}, {"Result", "T"}});
@@ -62,7 +62,7 @@ void cumsum_on_gpu(const AroundDim& lines, const Tensor& x, const Tensor& y) {
                         std::min(address_alignment(x), address_alignment(y)) >= 16;
 
   const ScanKernels& kernels = is_floating(x.dtype()) ? float_scan : integer_scan;
-  const auto launch = [&](const BuiltinKernel& kernel, const auto&... buffers) {
+  const auto launch = [&](const KernelTemplate& kernel, const auto&... buffers) {
     kernel.get(device, x.dtype(), {threads}, {lanes, can_pack ? widest : 1})
         .launch(Items{lines.outer * parts * lines.inner * lanes}, x, buffers...,
                 std::array{lines.outer, lines.length, lines.inner, parts});
@@ -77,14 +77,15 @@ void cumsum_on_gpu(const AroundDim& lines, const Tensor& x, const Tensor& y) {
   launch(kernels.scan_parts, y, scanned_totals);
 }
 
+const auto cumsum_variants = cpu_and_portable("cumsum", cumsum_on_cpu, cumsum_on_gpu);
+
 }  // namespace
 
 Tensor cumsum(const Tensor& x, const CumsumOptions& options) {
   Call call(cumsum_op, {x}, options);
   const AroundDim lines(x.shape(), call.dim(options.dim, x.rank()));
-  const Tensor& y = call.output(options.out, x.shape(), summed(x.dtype()), Writes::packed_in_place);
-  if (y.numel() > 0)
-    (takes_cpu_form(call.device()) ? cumsum_on_cpu : cumsum_on_gpu)(lines, call.packed_for(y, x), y);
+  const Tensor& y = call.output(options.out, x.shape(), summed(x.dtype()), Writes::contiguous_in_place);
+  if (y.numel() > 0) cumsum_variants.run({call.device()}, lines, call.contiguous_for(y, x), y);
   return call.finish();
 }
 

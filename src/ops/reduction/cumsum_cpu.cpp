@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "backends/cpu/parallel.hpp"
-#include "core/arithmetic.hpp"
-#include "engines/host_blocks.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/blocks.hpp>
+#include <kernelry/extend/cpu/parallel.hpp>
 
 namespace kernelry {
 namespace {

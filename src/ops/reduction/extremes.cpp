@@ -3,11 +3,11 @@
 #include <functional>
 #include <limits>
 
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/reduction.hpp>
+#include <kernelry/extend/walk.hpp>
 #include <kernelry/ops/reduction.hpp>
 
-#include "engines/reduction/reduction.hpp"
-#include "operator/declaration.hpp"
-#include "ops/broadcasts.hpp"
 #include "ops/reduction/reduced_dims.hpp"
 
 namespace kernelry {
@@ -30,7 +30,7 @@ const Operator& argmax_op = declare_extreme(
 const Operator& argmin_op = declare_extreme(
     argmin, "argmin", "The i64 index of the first least value along dim, or in the flat input.");
 
-/// The CPU forms, for the values that no other `Beats`.
+/// The CPU implementations, for the values that no other `Beats`.
 template <class Beats>
 struct Extreme {
   template <class Value>
@@ -78,24 +78,28 @@ struct Extreme {
 using Greatest = Extreme<std::greater<>>;
 using Least = Extreme<std::less<>>;
 
-const Reduction greatest_value({.name = "amax",
+const Reduction greatest_value({.module = "reduction",
+                                .name = "amax",
                                 .dtypes = reals,
                                 .file = "ops/reduction/amax.kr",
                                 .state = "real value",
                                 .on_cpu = host_reducer_of<Greatest::Itself>});
-const Reduction least_value({.name = "amin",
+const Reduction least_value({.module = "reduction",
+                             .name = "amin",
                              .dtypes = reals,
                              .file = "ops/reduction/amin.kr",
                              .state = "real value",
                              .on_cpu = host_reducer_of<Least::Itself>});
-const Reduction first_greatest({.name = "argmax",
+const Reduction first_greatest({.module = "reduction",
+                                .name = "argmax",
                                 .dtypes = reals,
                                 .file = "ops/reduction/argmax.kr",
                                 .state = "real value, i64 index",
                                 .outputs = "i64 y",
                                 .uses_position = true,
                                 .on_cpu = host_reducer_of<Greatest::FirstPlace>});
-const Reduction first_least({.name = "argmin",
+const Reduction first_least({.module = "reduction",
+                             .name = "argmin",
                              .dtypes = reals,
                              .file = "ops/reduction/argmin.kr",
                              .state = "real value, i64 index",

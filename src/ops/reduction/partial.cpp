@@ -1,7 +1,8 @@
 #include <kernelry/ops/reduction.hpp>
 
-#include "core/arithmetic.hpp"
-#include "operator/declaration.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/declare.hpp>
+
 #include "ops/reduction/sums.hpp"
 
 namespace kernelry {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engines/walk.hpp"
+#include <kernelry/extend/walk.hpp>
 
 namespace kernelry {
 

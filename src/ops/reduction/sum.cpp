@@ -1,20 +1,26 @@
+#include <kernelry/extend/cpu/sums.hpp>
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/ops/matrix.hpp>
 #include <kernelry/ops/reduction.hpp>
 
-#include "operator/declaration.hpp"
 #include "ops/reduction/reduced_dims.hpp"
 #include "ops/reduction/sums.hpp"
-#include "ops/reduction/sums_cpu.hpp"
 
 namespace kernelry {
 
-const Reduction float_sum(
-    {.name = "sum", .file = "ops/reduction/sum.kr", .state = "real sum", .on_cpu = float_sum_on_cpu});
-const Reduction product_sum({.name = "dot",
+const Reduction float_sum({.module = "reduction",
+                           .name = "sum",
+                           .file = "ops/reduction/sum.kr",
+                           .state = "real sum",
+                           .on_cpu = float_sum_on_cpu});
+const Reduction product_sum({.module = "reduction",
+                             .name = "dot",
                              .file = "ops/reduction/dot.kr",
                              .inputs = "a, b",
                              .state = "real sum",
                              .on_cpu = product_sum_on_cpu});
-const Reduction square_sum({.name = "sum_of_squares",
+const Reduction square_sum({.module = "reduction",
+                            .name = "sum_of_squares",
                             .file = "ops/reduction/sum_of_squares.kr",
                             .state = "real sum",
                             .on_cpu = square_sum_on_cpu});
@@ -57,21 +63,27 @@ struct IntegerSum {
   static std::array<Scalar, 1> finish(Total total, std::int64_t, const HostNumbers&) { return {total}; }
 };
 
-const Reduction integer_sum({.name = "sum",
+const Reduction integer_sum({.module = "reduction",
+                             .name = "sum",
                              .dtypes = integers | booleans,
                              .file = "ops/reduction/sum.kr",
                              .state = "i64 sum",
                              .outputs = "auto y",
                              .on_cpu = [](DType) { return host_reducer<IntegerSum, std::int64_t>(); }});
-const Reduction mean_value({.name = "mean",
+const Reduction mean_value({.module = "reduction",
+                            .name = "mean",
                             .file = "ops/reduction/mean.kr",
                             .state = "real sum, real shrunk",
                             .on_cpu = mean_on_cpu});
-const Reduction variance({.name = "var",
+const Reduction variance({.module = "reduction",
+                          .name = "var",
                           .file = "ops/reduction/var.kr",
                           .numbers = "divisor",
                           .state = "real count, real half_mean, real squares, real shrunk",
                           .on_cpu = var_on_cpu});
+
+const Operator& mv_op = declare(
+    mv, {.name = "mv", .family = "matrix", .inputs = "a, v", .help = "The product of a[M, K] and v[K]."});
 
 }  // namespace
 
@@ -112,6 +124,14 @@ Tensor dot(const Tensor& a, const Tensor& b, const OutputOptions& options) {
 Tensor sum_of_squares(const Tensor& x, const OutputOptions& options) {
   Call call(sum_of_squares_op, {x}, options);
   square_sum.run(call, all_dims(x.rank()), {x}, {call.output(options.out, {}, x.dtype())});
+  return call.finish();
+}
+
+Tensor mv(const Tensor& a, const Tensor& v, const OutputOptions& options) {
+  Call call(mv_op, {a, v}, options);
+  call.check(a.rank() == 2, "a has shape {}, and must have two dims", a.shape());
+  call.check_shape(v, {a.size(1)});
+  product_sum.run(call, 1U << 1, {a, v}, {call.output(options.out, {a.size(0)}, a.dtype())});
   return call.finish();
 }
 

@@ -1,7 +1,7 @@
 // The reductions that add, for the operators that are built on them.
 #pragma once
 
-#include "engines/reduction/reduction.hpp"
+#include <kernelry/extend/reduction.hpp>
 
 namespace kernelry {
 

@@ -1,13 +1,13 @@
 #include <bit>
 
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/variants.hpp>
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/reduction.hpp>
 
-#include "core/arithmetic.hpp"
-#include "engines/operand_kernel.hpp"
-#include "operator/declaration.hpp"
 #include "ops/reduction/topk_cpu.hpp"
-#include "runtime/device/cpu_forms.hpp"
 
 namespace kernelry {
 namespace {
@@ -22,7 +22,7 @@ const Operator& topk_op =
                      "greatest, and equal values keep their order."},
             {{"dim", &TopkOptions::dim}, {"k", &TopkOptions::k}});
 
-BuiltinKernel::Description topk_step(const char* file, const char* name, DTypeSet dtypes = floats) {
+KernelTemplate::Description topk_step(const char* file, const char* name, DTypeSet dtypes = floats) {
   return {.module = "reduction",
           .operation = "topk",
           .variant = name,
@@ -31,11 +31,11 @@ BuiltinKernel::Description topk_step(const char* file, const char* name, DTypeSe
           .dtypes = dtypes.list()};
 }
 
-const BuiltinKernel count_digits(topk_step("ops/reduction/topk_select.kr", "count_digits"));
-const BuiltinKernel settle_digit(topk_step("ops/reduction/topk_select.kr", "settle_digit", {DType::f32}));
-const BuiltinKernel collect_chosen(topk_step("ops/reduction/topk_select.kr", "collect"));
-const BuiltinKernel sort_runs(topk_step("ops/reduction/topk_sort.kr", "sort_runs"));
-const BuiltinKernel merge_runs(topk_step("ops/reduction/topk_sort.kr", "merge_runs"));
+const KernelTemplate count_digits(topk_step("ops/reduction/topk_select.kr", "count_digits"));
+const KernelTemplate settle_digit(topk_step("ops/reduction/topk_select.kr", "settle_digit", {DType::f32}));
+const KernelTemplate collect_chosen(topk_step("ops/reduction/topk_select.kr", "collect"));
+const KernelTemplate sort_runs(topk_step("ops/reduction/topk_sort.kr", "sort_runs"));
+const KernelTemplate merge_runs(topk_step("ops/reduction/topk_sort.kr", "merge_runs"));
 
 /// As BINS, ITEMS, FIELDS and SLOTS in the kernels.
 constexpr std::int64_t digit_bins = 256;
@@ -74,7 +74,7 @@ public:
   }
 
 private:
-  const Kernel& kernel(const BuiltinKernel& step) const {
+  const Kernel& kernel(const KernelTemplate& step) const {
     return step.get(x_.device(), x_.dtype(), {threads_});
   }
 
@@ -110,6 +110,12 @@ private:
   } lines_;
 };
 
+void topk_on_gpu(const AroundDim& lines, std::int64_t k, const Tensor& x, const TopkResult& results) {
+  DeviceTopk(lines, k, x).run(results);
+}
+
+const auto topk_variants = cpu_and_portable("topk", topk_on_cpu, topk_on_gpu);
+
 }  // namespace
 
 TopkResult topk(const Tensor& x, const TopkOptions& options) {
@@ -122,15 +128,11 @@ TopkResult topk(const Tensor& x, const TopkOptions& options) {
              least, lines.length, dim, x.shape());
   call.check(lines.length <= UINT32_MAX, "x has shape {}, and dim {} must be below 2^32", x.shape(), dim);
   const Shape shape = with_size(x.shape(), dim, k);
-  const TopkResult results{call.output(options.out.values, shape, x.dtype(), Writes::packed),
-                           call.output(options.out.indices, shape, DType::i64, Writes::packed)};
+  const TopkResult results{call.output(options.out.values, shape, x.dtype(), Writes::contiguous),
+                           call.output(options.out.indices, shape, DType::i64, Writes::contiguous)};
   if (results.values.numel() == 0) return call.finish<TopkResult>();
   const Tensor values = call.input(x).reshape({lines.outer, lines.length, lines.inner});
-  if (takes_cpu_form(call.device())) {
-    topk_on_cpu(lines, k, values, results);
-  } else {
-    DeviceTopk(lines, k, values).run(results);
-  }
+  topk_variants.run({call.device()}, lines, k, values, results);
   return call.finish<TopkResult>();
 }
 

@@ -1,8 +1,7 @@
 #pragma once
 
+#include <kernelry/extend/shapes.hpp>
 #include <kernelry/ops/reduction.hpp>
-
-#include "ops/around_dim.hpp"
 
 namespace kernelry {
 

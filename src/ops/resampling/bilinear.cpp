@@ -2,15 +2,14 @@
 
 #include <numeric>
 
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/shapes.hpp>
+#include <kernelry/extend/variants.hpp>
+#include <kernelry/extend/views.hpp>
+#include <kernelry/extend/window_geometry.hpp>
 #include <kernelry/ops/resampling.hpp>
-
-#include "core/arithmetic.hpp"
-#include "engines/operand_kernel.hpp"
-#include "engines/window/window_geometry.hpp"
-#include "operator/declaration.hpp"
-#include "ops/around_dim.hpp"
-#include "runtime/device/cpu_forms.hpp"
-#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 namespace {
@@ -34,16 +33,16 @@ const Operator& bilinear_backward_op = declare(upsample_bilinear2d_backward,
 
 const Tunable band_rows("bilinear rows a thread", {0, 2, 4, 8, 16});
 
-const BuiltinKernel resize_kernel({.module = "resampling",
-                                   .operation = "upsample_bilinear2d",
-                                   .file = "ops/resampling/bilinear.kr",
-                                   .dtypes = floats.list(),
-                                   .constants = {{"PACK", 2}, {"ROWS", 16}}});
-const BuiltinKernel resize_backward_kernel({.module = "resampling",
-                                            .operation = "upsample_bilinear2d_backward",
-                                            .file = "ops/resampling/bilinear.kr",
-                                            .dtypes = floats.list(),
-                                            .constants = {{"SIDE", 4}}});
+const KernelTemplate resize_kernel({.module = "resampling",
+                                    .operation = "upsample_bilinear2d",
+                                    .file = "ops/resampling/bilinear.kr",
+                                    .dtypes = floats.list(),
+                                    .constants = {{"PACK", 2}, {"ROWS", 16}}});
+const KernelTemplate resize_backward_kernel({.module = "resampling",
+                                             .operation = "upsample_bilinear2d_backward",
+                                             .file = "ops/resampling/bilinear.kr",
+                                             .dtypes = floats.list(),
+                                             .constants = {{"SIDE", 4}}});
 
 Resize plan_resize(const Call& call, const Shape& input, const Integers& size, bool align_corners) {
   call.check_least_rank("the input", input, 2);
@@ -80,15 +79,18 @@ void resize_backward_on_gpu(const Resize& resize, const Tensor& g, const Tensor&
               Divisor(resize.across.input), dx.numel());
 }
 
+const auto resize_variants = cpu_and_portable("bilinear", resize_on_cpu, resize_on_gpu);
+const auto gradient_variants =
+    cpu_and_portable("bilinear gradient", resize_backward_on_cpu, resize_backward_on_gpu);
+
 }  // namespace
 
 Tensor upsample_bilinear2d(const Tensor& x, const BilinearOptions& options) {
   Call call(bilinear_op, {x}, options);
   const Resize resize = plan_resize(call, x.shape(), *options.size, options.align_corners);
   const Tensor& y = call.output(options.out, with_plane(x.shape(), resize.down.output, resize.across.output),
-                                x.dtype(), Writes::packed);
-  if (y.numel() > 0)
-    (takes_cpu_form(call.device()) ? resize_on_cpu : resize_on_gpu)(resize, call.packed(x), y);
+                                x.dtype(), Writes::contiguous);
+  if (y.numel() > 0) resize_variants.run({call.device()}, resize, call.contiguous(x), y);
   return call.finish();
 }
 
@@ -99,10 +101,8 @@ Tensor upsample_bilinear2d_backward(const Tensor& g, const BilinearBackwardOptio
   const Integers size = options.size.is_set() ? options.size : Integers{g.size(-2), g.size(-1)};
   const Resize resize = plan_resize(call, shape, size, options.align_corners);
   call.check_shape(g, with_plane(shape, resize.down.output, resize.across.output));
-  const Tensor& dx = call.output(options.out, shape, g.dtype(), Writes::packed);
-  if (dx.numel() > 0)
-    (takes_cpu_form(call.device()) ? resize_backward_on_cpu : resize_backward_on_gpu)(resize, call.packed(g),
-                                                                                      dx);
+  const Tensor& dx = call.output(options.out, shape, g.dtype(), Writes::contiguous);
+  if (dx.numel() > 0) gradient_variants.run({call.device()}, resize, call.contiguous(g), dx);
   return call.finish();
 }
 

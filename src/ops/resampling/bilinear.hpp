@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "engines/divisor.hpp"
-#include "operator/call.hpp"
+#include <kernelry/extend/call.hpp>
+#include <kernelry/extend/divisor.hpp>
 
 namespace kernelry {
 

@@ -2,10 +2,11 @@
 #include <array>
 #include <utility>
 
-#include "backends/cpu/parallel.hpp"
-#include "core/arithmetic.hpp"
-#include "engines/rows/row_writer.hpp"
-#include "engines/rows/widened_row.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/parallel.hpp>
+#include <kernelry/extend/cpu/row_writer.hpp>
+#include <kernelry/extend/cpu/widened_row.hpp>
+
 #include "ops/resampling/bilinear.hpp"
 
 namespace kernelry {

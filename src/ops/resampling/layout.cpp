@@ -1,9 +1,9 @@
 // The operators that only move elements.
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/shapes.hpp>
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/resampling.hpp>
 
-#include "operator/declaration.hpp"
-#include "ops/around_dim.hpp"
 #include "ops/resampling/rearrange.hpp"
 
 namespace kernelry {
@@ -70,9 +70,9 @@ Tensor pixel_shuffle(const Tensor& x, const PixelShuffleOptions& options) {
              x.size(-3), area);
   Shape shape = with_plane(x.shape(), call.scaled(x.size(-2), factor), call.scaled(x.size(-1), factor));
   shape[x.rank() - 3] /= area;
-  const Tensor& y = call.output(options.out, shape, x.dtype(), Writes::packed);
+  const Tensor& y = call.output(options.out, shape, x.dtype(), Writes::contiguous);
   if (y.numel() > 0) {
-    const Tensor cells = call.packed(x).reshape({-1, factor, factor, x.size(-2), x.size(-1)});
+    const Tensor cells = call.contiguous(x).reshape({-1, factor, factor, x.size(-2), x.size(-1)});
     rearrange(call, {cells.select(2, 0).permute({0, 2, 1, 3}), factor, x.size(-2) * x.size(-1)}, y);
   }
   return call.finish();
@@ -86,7 +86,7 @@ Tensor pixel_shuffle_backward(const Tensor& g, const PixelShuffleOptions& option
              "g has shape {}, whose height and width must be multiples of factor, {}", g.shape(), factor);
   Shape shape = with_plane(g.shape(), g.size(-2) / factor, g.size(-1) / factor);
   shape[g.rank() - 3] = call.scaled(g.size(-3), call.scaled(factor, factor));
-  const Tensor& dx = call.output(options.out, shape, g.dtype(), Writes::packed);
+  const Tensor& dx = call.output(options.out, shape, g.dtype(), Writes::contiguous);
   if (dx.numel() > 0) {
     const Tensor cells = call.input(g).reshape({-1, dx.size(-2), factor, dx.size(-1), factor});
     rearrange(call, {cells.permute({0, 2, 4, 1, 3})}, dx);
@@ -105,7 +105,7 @@ Tensor crop(const Tensor& x, const CropOptions& options) {
   };
   const Tensor rows = cut(call.input(x), -2, "top and height", *options.top, *options.height);
   const Tensor box = cut(rows, -1, "left and width", *options.left, *options.width);
-  rearrange(call, {box}, call.output(options.out, box.shape(), x.dtype(), Writes::packed));
+  rearrange(call, {box}, call.output(options.out, box.shape(), x.dtype(), Writes::contiguous));
   return call.finish();
 }
 
@@ -131,7 +131,7 @@ Tensor pad(const Tensor& x, const PadOptions& options) {
     padded.source = padded.source.slice(d, padded.before[d] - before, shape[d] + after - padded.after[d]);
     shape[d] += before + after;
   }
-  rearrange(call, padded, call.output(options.out, shape, x.dtype(), Writes::packed));
+  rearrange(call, padded, call.output(options.out, shape, x.dtype(), Writes::contiguous));
   return call.finish();
 }
 

@@ -1,8 +1,9 @@
 #include <kernelry/ops/resampling.hpp>
 
-#include "engines/window/window.hpp"
-#include "operator/declaration.hpp"
-#include "ops/around_dim.hpp"
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/shapes.hpp>
+#include <kernelry/extend/window.hpp>
+
 #include "ops/resampling/rearrange.hpp"
 
 namespace kernelry {
@@ -31,7 +32,7 @@ Tensor upsample_nearest2d(const Tensor& x, const NearestOptions& options) {
   const auto scale = per_axis(call, "scale", *options.scale, 2, 1);
   const Shape shape =
       with_plane(x.shape(), call.scaled(x.size(-2), scale[1]), call.scaled(x.size(-1), scale[2]));
-  const Tensor& y = call.output(options.out, shape, x.dtype(), Writes::packed);
+  const Tensor& y = call.output(options.out, shape, x.dtype(), Writes::contiguous);
   if (y.numel() > 0) {
     const Tensor rows = call.input(x).reshape({-1, 1, x.size(-1)});
     rearrange(call, {rows.expand({rows.size(0), scale[1], x.size(-1)}), scale[2]}, y);
@@ -50,8 +51,9 @@ Tensor upsample_nearest2d_backward(const Tensor& g, const NearestOptions& option
                g.shape(), *options.scale);
     window.axes[a] = {.input = size, .output = size / scale[a], .taps = scale[a], .stride = scale[a]};
   }
-  const Tensor& dx = call.output(options.out, window.with_outputs(g.shape(), 2), g.dtype(), Writes::packed);
-  slide(call, {.rule = WindowRule::sum, .window = window, .source = call.packed(g), .target = dx});
+  const Tensor& dx =
+      call.output(options.out, window.with_outputs(g.shape(), 2), g.dtype(), Writes::contiguous);
+  slide(call, {.rule = WindowRule::sum, .window = window, .source = call.contiguous(g), .target = dx});
   return call.finish();
 }
 

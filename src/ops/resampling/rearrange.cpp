@@ -4,30 +4,30 @@
 #include <bit>
 #include <cstring>
 
-#include "backends/cpu/parallel.hpp"
-#include "core/arithmetic.hpp"
-#include "core/streaming.hpp"
-#include "engines/divisor.hpp"
-#include "engines/host_blocks.hpp"
-#include "engines/operand_kernel.hpp"
-#include "runtime/device/cpu_forms.hpp"
-#include "runtime/tensor/views.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/blocks.hpp>
+#include <kernelry/extend/cpu/parallel.hpp>
+#include <kernelry/extend/cpu/streaming.hpp>
+#include <kernelry/extend/divisor.hpp>
+#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/variants.hpp>
+#include <kernelry/extend/views.hpp>
 
 namespace kernelry {
 namespace {
 
-const BuiltinKernel gather_packs({.module = "resampling",
-                                  .operation = "rearrange",
-                                  .file = "ops/resampling/rearrange.kr",
-                                  .dtypes = {DType::u8, DType::u32},
-                                  .constants = {{"WORDS", 2},
-                                                {"PACK", 2},
-                                                {"RANK", 3},
-                                                {"INTERLEAVED", 2},
-                                                {"PADDED", 1},
-                                                {"WHOLE_PACKS", 0},
-                                                {"ADJACENT", 0},
-                                                {"REPEATS", 0}}});
+const KernelTemplate gather_packs({.module = "resampling",
+                                   .operation = "rearrange",
+                                   .file = "ops/resampling/rearrange.kr",
+                                   .dtypes = {DType::u8, DType::u32},
+                                   .constants = {{"WORDS", 2},
+                                                 {"PACK", 2},
+                                                 {"RANK", 3},
+                                                 {"INTERLEAVED", 2},
+                                                 {"PADDED", 1},
+                                                 {"WHOLE_PACKS", 0},
+                                                 {"ADJACENT", 0},
+                                                 {"REPEATS", 0}}});
 
 /// A dim of the target, as in rearrange.kr. `count` of its places, from `first`, come from the source.
 struct TargetDim {
@@ -93,7 +93,7 @@ void copy_row(const Layout& layout, const Item* __restrict from, Item* __restric
 
 /// A step is the neighbours that one place of the source's last dim gives.
 template <class Item>
-void rearrange_on_cpu(const Layout& layout, const Rearrangement& rearrangement, const Tensor& target) {
+void rearrange_items(const Layout& layout, const Rearrangement& rearrangement, const Tensor& target) {
   const auto* source = static_cast<const Item*>(rearrangement.source.host_data());
   auto* items = static_cast<Item*>(target.host_data());
   const Item fill = rearrangement.fill ? *static_cast<const Item*>(rearrangement.fill.host_data()) : Item();
@@ -133,8 +133,8 @@ void rearrange_on_cpu(const Layout& layout, const Rearrangement& rearrangement, 
                     std::cref(make_steps));
 }
 
-void rearrange_on_gpu(Device device, const Layout& layout, const Rearrangement& rearrangement,
-                      const Tensor& target) {
+void rearrange_on_gpu(const Layout& layout, const Rearrangement& rearrangement, const Tensor& target) {
+  const Device device = target.device();
   // Items travel as bytes or words, because a kernel that read them as floats would quieten NaNs.
   const auto item = static_cast<std::int64_t>(item_size(target.dtype()));
   const DType word = item < 4 ? DType::u8 : DType::u32;
@@ -167,20 +167,24 @@ void rearrange_on_gpu(Device device, const Layout& layout, const Rearrangement& 
               layout.interleaved_stride, fill, target.numel());
 }
 
+void rearrange_on_cpu(const Layout& layout, const Rearrangement& rearrangement, const Tensor& target) {
+  switch (item_size(target.dtype())) {
+    case 1: return rearrange_items<std::uint8_t>(layout, rearrangement, target);
+    case 2: return rearrange_items<std::uint16_t>(layout, rearrangement, target);
+    case 4: return rearrange_items<std::uint32_t>(layout, rearrangement, target);
+    case 8: return rearrange_items<std::uint64_t>(layout, rearrangement, target);
+    default: return rearrange_items<std::array<std::uint64_t, 2>>(layout, rearrangement, target);
+  }
+}
+
+const auto rearrange_variants = cpu_and_portable("rearrange", rearrange_on_cpu, rearrange_on_gpu);
+
 }  // namespace
 
 void rearrange(const Call& call, const Rearrangement& rearrangement, const Tensor& target) {
   if (target.numel() == 0) return;
   if (rearrangement.source.numel() == 0) return target.copy_from(rearrangement.fill);
-  const Layout layout(rearrangement);
-  if (!takes_cpu_form(call.device())) return rearrange_on_gpu(call.device(), layout, rearrangement, target);
-  switch (item_size(target.dtype())) {
-    case 1: return rearrange_on_cpu<std::uint8_t>(layout, rearrangement, target);
-    case 2: return rearrange_on_cpu<std::uint16_t>(layout, rearrangement, target);
-    case 4: return rearrange_on_cpu<std::uint32_t>(layout, rearrangement, target);
-    case 8: return rearrange_on_cpu<std::uint64_t>(layout, rearrangement, target);
-    default: return rearrange_on_cpu<std::array<std::uint64_t, 2>>(layout, rearrangement, target);
-  }
+  rearrange_variants.run({call.device()}, Layout(rearrangement), rearrangement, target);
 }
 
 }  // namespace kernelry

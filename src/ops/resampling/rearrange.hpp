@@ -2,7 +2,7 @@
 // runtime's strided copy, they write whole packs, however the source's rows lie.
 #pragma once
 
-#include "operator/call.hpp"
+#include <kernelry/extend/call.hpp>
 
 namespace kernelry {
 

@@ -1,7 +1,8 @@
 #include <kernelry/ops/softmax.hpp>
 
-#include "engines/rows/rows.hpp"
-#include "operator/declaration.hpp"
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/rows.hpp>
+
 #include "ops/softmax/softmax_cpu.hpp"
 
 namespace kernelry {

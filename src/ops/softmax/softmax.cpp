@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cfloat>
 
+#include <kernelry/extend/declare.hpp>
+#include <kernelry/extend/rows.hpp>
 #include <kernelry/ops/softmax.hpp>
 
-#include "engines/rows/rows.hpp"
-#include "operator/declaration.hpp"
 #include "ops/softmax/softmax_cpu.hpp"
 
 namespace kernelry {
@@ -109,7 +109,7 @@ const Member spherical_backward(spherical_softmax_backward,
                                  .on_cpu = spherical_softmax_backward_on_cpu},
                                 "The gradient of spherical_softmax.");
 
-const std::vector<BuiltinKernel::Constant> taylor_constants{{"ORDER", 2}, {"SUBTRACT_MAX", 1}};
+const std::vector<KernelTemplate::Constant> taylor_constants{{"ORDER", 2}, {"SUBTRACT_MAX", 1}};
 const std::initializer_list<OptionField> taylor_fields{{"dim", &TaylorSoftmaxOptions::dim},
                                                        {"order", &TaylorSoftmaxOptions::order},
                                                        {"subtract_max", &TaylorSoftmaxOptions::subtract_max}};

@@ -4,11 +4,11 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/softmax/softmax_cpu.cpp"
-#include "core/simd.hpp"
+#include <kernelry/extend/cpu/simd.hpp>
 
 #include <hwy/foreach_target.h>
 
-#include "engines/vectors-inl.hpp"
+#include <kernelry/extend/cpu/vectors-inl.hpp>
 
 HWY_BEFORE_NAMESPACE();
 namespace kernelry::HWY_NAMESPACE {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engines/rows/rows_cpu.hpp"
+#include <kernelry/extend/cpu/rows.hpp>
 
 // clang-format off
 #define KERNELRY_SOFTMAX_FORMS(X) \

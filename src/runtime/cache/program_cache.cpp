@@ -2,8 +2,9 @@
 
 #include <chrono>
 
+#include <kernelry/extend/recently_used.hpp>
+
 #include "backends/lowering.hpp"
-#include "core/recently_used.hpp"
 #include "core/settings.hpp"
 #include "runtime/cache/includes.hpp"
 #include "runtime/cache/precompiled.hpp"

@@ -1,6 +1,7 @@
-#include "runtime/device/workgroup_limit.hpp"
-
+#include <algorithm>
 #include <bit>
+
+#include <kernelry/extend/hardware.hpp>
 
 #include "core/append_only_map.hpp"
 #include "core/format.hpp"
@@ -59,6 +60,10 @@ int workgroup_limit(Device device) {
   static constinit AppendOnlyMap<Device, int, 1> limits;
   const int* known = limits.find(0, device);
   return known ? *known : limits.add(0, device, find_limit(state));
+}
+
+int group_size(Device device, int wanted) {
+  return std::min<int>(wanted, std::bit_floor<unsigned>(workgroup_limit(device)));
 }
 
 }  // namespace kernelry

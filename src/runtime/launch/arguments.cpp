@@ -4,9 +4,10 @@
 #include <cmath>
 #include <utility>
 
+#include <kernelry/extend/views.hpp>
+
 #include "core/format.hpp"
 #include "runtime/memory/storage.hpp"
-#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 namespace {

@@ -1,12 +1,13 @@
 #include <algorithm>
 #include <utility>
 
+#include <kernelry/extend/views.hpp>
+
 #include "backends/lowering.hpp"
 #include "core/format.hpp"
 #include "runtime/graph/recording.hpp"
 #include "runtime/launch/kernel_state.hpp"
 #include "runtime/launch/kernel_tags.hpp"
-#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 namespace detail {

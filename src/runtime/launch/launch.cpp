@@ -1,8 +1,9 @@
 // A launch, from the caller's arguments to the back end's queue. The usual one takes no lock and no memory.
 #include <algorithm>
 
+#include <kernelry/extend/arithmetic.hpp>
+
 #include "core/append_only_map.hpp"
-#include "core/arithmetic.hpp"
 #include "core/format.hpp"
 #include "runtime/graph/recording.hpp"
 #include "runtime/launch/arguments.hpp"

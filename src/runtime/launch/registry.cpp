@@ -5,8 +5,8 @@
 #include "core/format.hpp"
 #include "core/registration_faults.hpp"
 #include "core/settings.hpp"
-#include "runtime/launch/builtin_kernel.hpp"
 #include "runtime/launch/kernel_state.hpp"
+#include "runtime/launch/kernel_template.hpp"
 #include "runtime/trace/counters.hpp"
 
 namespace kernelry {
@@ -87,8 +87,8 @@ std::uint64_t hash_of(const KernelOptions& options) {
 
 /// Built-in kernels are read from their own list when they are asked for, so they cost start-up nothing.
 Forms with_builtins(const KernelId& id, Forms forms) {
-  for (const BuiltinKernel* builtin = BuiltinKernel::first(); builtin; builtin = builtin->next()) {
-    const BuiltinKernel::Description& it = builtin->description();
+  for (const auto* builtin = KernelTemplate::State::first(); builtin; builtin = builtin->next()) {
+    const KernelTemplate::Description& it = builtin->description;
     if (it.operation == id.operation && it.module == id.module && it.variant == id.variant &&
         std::find(it.dtypes.begin(), it.dtypes.end(), id.dtype) != it.dtypes.end()) {
       forms.add(id, builtin->source());
@@ -220,8 +220,8 @@ std::vector<KernelId> list_kernels() {
   entries.for_each([&](const KernelId& id, const Entry& entry) {
     if (!entry.version.load()->forms.empty()) ids.insert(id);
   });
-  for (const BuiltinKernel* builtin = BuiltinKernel::first(); builtin; builtin = builtin->next()) {
-    for (const DType dtype : builtin->description().dtypes) ids.insert(builtin->id(dtype));
+  for (const auto* builtin = KernelTemplate::State::first(); builtin; builtin = builtin->next()) {
+    for (const DType dtype : builtin->description.dtypes) ids.insert(builtin->id(dtype));
   }
   return {ids.begin(), ids.end()};
 }

@@ -1,4 +1,4 @@
-#include "runtime/launch/tensor_cores.hpp"
+#include <kernelry/extend/hardware.hpp>
 
 #include "backends/cuda/tile_maps.hpp"
 #include "runtime/memory/storage.hpp"

@@ -4,7 +4,8 @@
 #include <bit>
 #include <utility>
 
-#include "core/arithmetic.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+
 #include "core/format.hpp"
 #include "core/settings.hpp"
 #include "platform/host.hpp"

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include <kernelry/extend/arithmetic.hpp>
+
 #include "backends/cpu/cpu.hpp"
-#include "core/arithmetic.hpp"
 
 namespace kernelry {
 namespace {

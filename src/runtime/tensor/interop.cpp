@@ -1,10 +1,11 @@
 #include <kernelry/interop.hpp>
 
+#include <kernelry/extend/views.hpp>
+
 #include "core/format.hpp"
 #include "runtime/graph/recording.hpp"
 #include "runtime/memory/lending.hpp"
 #include "runtime/memory/storage.hpp"
-#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 
@@ -52,7 +53,7 @@ std::unique_ptr<backend::Queue> unordered_stream(const detail::QueueState& queue
 Tensor wrap(const NativeMemory& memory, const Shape& shape, DType dtype, Device device,
             const WrapOptions& options) {
   checked_numel(shape, dtype);
-  const Shape strides = options.strides.value_or(packed_strides(shape));
+  const Shape strides = options.strides.value_or(contiguous_strides(shape));
   const Reach reach = reach_of(shape, strides, dtype);
   if (reach.after == 0) {
     Tensor empty = Tensor::empty(shape, dtype, device);

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/arithmetic.hpp"
-#include "runtime/device/cpu_forms.hpp"
-#include "runtime/device/workgroup_limit.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/hardware.hpp>
+#include <kernelry/extend/kernel_template.hpp>
+#include <kernelry/extend/variants.hpp>
+#include <kernelry/extend/views.hpp>
+
 #include "runtime/graph/recording.hpp"
-#include "runtime/launch/builtin_kernel.hpp"
 #include "runtime/memory/storage.hpp"
-#include "runtime/tensor/views.hpp"
 #include "runtime/trace/trace.hpp"
 
 namespace kernelry {
@@ -22,8 +23,8 @@ constexpr std::int64_t shortest_tiled_side = 8;
 constexpr std::int64_t units_per_thread = 4;
 
 // Made on first use, so that a copy works while other static objects are still being constructed.
-const BuiltinKernel& any_strides() {
-  static const BuiltinKernel kernel(
+const KernelTemplate& any_strides() {
+  static const KernelTemplate kernel(
       {.module = "runtime",
        .operation = "copy",
        .file = "runtime/tensor/strided_copy.kr",
@@ -33,26 +34,26 @@ const BuiltinKernel& any_strides() {
   return kernel;
 }
 
-const BuiltinKernel& in_tiles() {
-  static const BuiltinKernel kernel({.module = "runtime",
-                                     .operation = "copy",
-                                     .variant = "tiled",
-                                     .file = "runtime/tensor/strided_copy.kr",
-                                     .entry_point = "copy_tiled",
-                                     .dtypes = {DType::u8, DType::u32},
-                                     .workgroup_size = {32, 8},
-                                     .constants = {{"PACK", 2}, {"RANK", 3}, {"TILE", 32}, {"BAND", 4}}});
+const KernelTemplate& in_tiles() {
+  static const KernelTemplate kernel({.module = "runtime",
+                                      .operation = "copy",
+                                      .variant = "tiled",
+                                      .file = "runtime/tensor/strided_copy.kr",
+                                      .entry_point = "copy_tiled",
+                                      .dtypes = {DType::u8, DType::u32},
+                                      .workgroup_size = {32, 8},
+                                      .constants = {{"PACK", 2}, {"RANK", 3}, {"TILE", 32}, {"BAND", 4}}});
   return kernel;
 }
 
-const BuiltinKernel& in_squares() {
-  static const BuiltinKernel kernel({.module = "runtime",
-                                     .operation = "copy",
-                                     .variant = "squares",
-                                     .file = "runtime/tensor/strided_copy.kr",
-                                     .entry_point = "copy_squares",
-                                     .dtypes = {DType::u32},
-                                     .constants = {{"PACK", 4}, {"RANK", 3}, {"SIDE", 8}, {"BAND", 4}}});
+const KernelTemplate& in_squares() {
+  static const KernelTemplate kernel({.module = "runtime",
+                                      .operation = "copy",
+                                      .variant = "squares",
+                                      .file = "runtime/tensor/strided_copy.kr",
+                                      .entry_point = "copy_squares",
+                                      .dtypes = {DType::u32},
+                                      .constants = {{"PACK", 4}, {"RANK", 3}, {"SIDE", 8}, {"BAND", 4}}});
   return kernel;
 }
 
@@ -194,6 +195,20 @@ void copy_on_gpu(const CopyPlan& given, const Tensor& to, const Tensor& from) {
   }
 }
 
+void copy_with_cpu_code(const CopyPlan& plan, const Tensor& to, const Tensor& from) {
+  const detail::Span span(Storage::of(to).device().queue(), "copy", "copy",
+                          2 * to.numel() * item_size(to.dtype()));
+  copy_on_cpu(plan, static_cast<std::byte*>(to.host_data()), static_cast<const std::byte*>(from.host_data()));
+}
+
+const auto& copy_variants() {
+  static const auto variants = cpu_and_portable("copy", copy_with_cpu_code, copy_on_gpu);
+  return variants;
+}
+
+// So that KERNELRY_CHOOSE knows them before any copy.
+[[maybe_unused]] const bool has_choices = (copy_variants(), tiles_a_band(), true);
+
 }  // namespace
 
 CopyPlan plan_copy(const Tensor& to, const Tensor& from) {
@@ -213,16 +228,11 @@ void strided_copy(const Tensor& to, const Tensor& from) {
   }
   note_result(to, std::array{&from});
   const CopyPlan plan = plan_copy(to, from);
-  const bool is_packed = plan.shape.size() == 1 && plan.to_strides[0] == 1 && plan.from_strides[0] == 1;
-  if (!is_packed && !takes_cpu_form(to.device())) return copy_on_gpu(plan, to, from);
+  if (plan.shape.size() > 1 || plan.to_strides[0] != 1 || plan.from_strides[0] != 1)
+    return copy_variants().run({to.device()}, plan, to, from);
   detail::QueueState& queue = Storage::of(to).device().queue();
   const detail::Span span(queue, "copy", "copy", 2 * to.numel() * item_size(to.dtype()));
-  if (is_packed) {
-    queue.driver().copy(Storage::region(to, queue), Storage::region(from, queue));
-  } else {
-    copy_on_cpu(plan, static_cast<std::byte*>(to.host_data()),
-                static_cast<const std::byte*>(from.host_data()));
-  }
+  queue.driver().copy(Storage::region(to, queue), Storage::region(from, queue));
 }
 
 }  // namespace kernelry

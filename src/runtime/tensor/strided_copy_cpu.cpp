@@ -2,9 +2,10 @@
 #include <cstring>
 #include <vector>
 
-#include "backends/cpu/parallel.hpp"
-#include "core/arithmetic.hpp"
-#include "core/streaming.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/parallel.hpp>
+#include <kernelry/extend/cpu/streaming.hpp>
+
 #include "core/transpose.hpp"
 #include "runtime/tensor/strided_copy.hpp"
 

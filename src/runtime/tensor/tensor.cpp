@@ -2,10 +2,11 @@
 #include <algorithm>
 #include <optional>
 
+#include <kernelry/extend/views.hpp>
+
 #include "core/format.hpp"
 #include "runtime/memory/storage.hpp"
 #include "runtime/tensor/unwritten.hpp"
-#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 
@@ -32,7 +33,7 @@ Shape with_inferred_size(const Shape& shape, const Tensor& tensor) {
 
 /// A view exists if the new dims only split the runs that the tensor steps through evenly.
 std::optional<Shape> strides_for_view(const Tensor& tensor, const Shape& shape) {
-  if (tensor.is_contiguous()) return packed_strides(shape);
+  if (tensor.is_contiguous()) return contiguous_strides(shape);
   Shape runs = tensor.shape();
   Shape run_strides = tensor.strides();
   collapse_dims(runs, {&run_strides, 1});
@@ -64,7 +65,7 @@ Tensor Tensor::empty(const Shape& shape, DType dtype, Device device) {
   detail::QueueState& queue = detail::DeviceState::of(device).queue();
   tensor.storage_ = Storage::make(queue, count * item_size(dtype));
   tensor.shape_ = shape;
-  tensor.strides_ = packed_strides(shape);
+  tensor.strides_ = contiguous_strides(shape);
   tensor.dtype_ = dtype;
   if (marks_unwritten && !queue.recording()) mark_unwritten(tensor);
   return tensor;
@@ -95,7 +96,7 @@ Tensor Tensor::reshape(const Shape& shape) const {
   if (const std::optional<Shape> strides = strides_for_view(*this, sizes)) {
     return moved_view(*this, sizes, *strides);
   }
-  return moved_view(contiguous(), sizes, packed_strides(sizes));
+  return moved_view(contiguous(), sizes, contiguous_strides(sizes));
 }
 
 Tensor Tensor::permute(const Shape& dims) const {

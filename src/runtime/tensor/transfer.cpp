@@ -1,9 +1,10 @@
 // Copying tensors: within a device, between devices, and to and from the host.
+#include <kernelry/extend/views.hpp>
+
 #include "core/format.hpp"
 #include "runtime/graph/recording.hpp"
 #include "runtime/memory/storage.hpp"
 #include "runtime/tensor/strided_copy.hpp"
-#include "runtime/tensor/views.hpp"
 
 namespace kernelry {
 

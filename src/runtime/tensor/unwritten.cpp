@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "runtime/tensor/views.hpp"
+#include <kernelry/extend/views.hpp>
 
 namespace kernelry {
 namespace {

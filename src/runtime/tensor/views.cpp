@@ -1,4 +1,4 @@
-#include "runtime/tensor/views.hpp"
+#include <kernelry/extend/views.hpp>
 
 #include <algorithm>
 #include <cstdlib>
@@ -61,7 +61,7 @@ std::int64_t checked_numel(const Shape& shape, DType dtype) {
   return count;
 }
 
-Shape packed_strides(const Shape& shape) {
+Shape contiguous_strides(const Shape& shape) {
   Shape strides = shape;
   std::int64_t stride = 1;
   for (int dim = shape.size() - 1; dim >= 0; --dim) {

@@ -9,7 +9,6 @@
 #include "core/format.hpp"
 #include "core/settings.hpp"
 #include "platform/processes.hpp"
-#include "runtime/device/cpu_forms.hpp"
 #include "runtime/device/process.hpp"
 #include "runtime/device/queue_state.hpp"
 
@@ -35,7 +34,8 @@ Collector& collector() {
   return instance;
 }
 
-thread_local bool is_in_cpu_span = false;
+thread_local Span* cpu_span = nullptr;
+thread_local const std::string* running_variant = nullptr;
 
 double now_us() {
   return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now().time_since_epoch())
@@ -97,25 +97,38 @@ void Trace::collect() noexcept {
   }
 }
 
+void InVariant::enter(const std::string& title, bool is_cpu_code) {
+  outer_ = std::exchange(running_variant, &title);
+  if (is_cpu_code && cpu_span && std::exchange(cpu_span->gives_way_, false))
+    cpu_span->open_->record.variant = title;
+}
+
+void InVariant::leave() const { running_variant = outer_; }
+
 void Span::begin(QueueState* queue, std::string_view name, const char* category, std::size_t bytes) {
   const bool is_cpu = queue && queue->device().is_cpu();
-  if ((queue && queue->recording()) || (is_cpu && is_in_cpu_span)) return;
+  if (is_cpu && cpu_span && cpu_span->gives_way_ && !gives_way_ && category == std::string_view("kernel"))
+    std::exchange(cpu_span, nullptr)->open_.reset();
+  if ((queue && queue->recording()) || (is_cpu && cpu_span)) return;
   const std::string track = queue && !is_cpu
                                 ? formatted("{}, queue {}", queue->device().name(), queue->number())
                                 : formatted("{}, thread {}", is_cpu ? "cpu" : "host", platform::thread_id());
   auto start = queue && !is_cpu ? queue->driver().record(true) : nullptr;
-  open_ = std::make_unique<Open>(
-      Open{{std::string(name), category, track, now_us(), 0, bytes}, queue, std::move(start)});
-  is_in_cpu_span |= is_cpu;
+  open_ = std::make_unique<Open>(Open{{std::string(name), category, track, now_us(), 0, bytes,
+                                       queue && running_variant ? *running_variant : ""},
+                                      queue,
+                                      std::move(start)});
+  if (is_cpu) cpu_span = this;
 }
 
 void Span::begin_operator(std::string_view name, Device device) {
-  if (takes_cpu_form(device)) begin(&DeviceState::of(device).queue(), name, "kernel", 0);
+  gives_way_ = true;
+  if (device.is_cpu()) begin(&DeviceState::of(device).queue(), name, "kernel", 0);
 }
 
 void Span::end() noexcept {
   DeviceState* device = open_->queue ? &open_->queue->device() : nullptr;
-  if (device && device->is_cpu()) is_in_cpu_span = false;
+  if (device && device->is_cpu()) cpu_span = nullptr;
   open_->record.duration_us = now_us() - open_->record.start_us;
   try {
     if (open_->start) open_->end = open_->queue->driver().record(true);

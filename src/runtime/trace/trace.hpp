@@ -23,6 +23,8 @@ struct TraceRecord {
   double duration_us;
   /// That its buffers span.
   std::size_t bytes;
+  /// As "matmul=sm90"; empty if the work is no variant's.
+  std::string variant;
 };
 
 /// Receives the records of the work that is queued while it lives.
@@ -46,6 +48,27 @@ private:
 
 inline constinit std::atomic<bool> is_tracing = false;
 
+/// While it lives, this thread's spans are of a variant. The title must outlive the process's traces.
+class InVariant {
+public:
+  InVariant(const std::string& title, bool is_cpu_code)
+      : is_active_(is_tracing.load(std::memory_order_relaxed)) {
+    if (is_active_) enter(title, is_cpu_code);
+  }
+  ~InVariant() {
+    if (is_active_) leave();
+  }
+  InVariant(const InVariant&) = delete;
+  InVariant& operator=(const InVariant&) = delete;
+
+private:
+  void enter(const std::string& title, bool is_cpu_code);
+  void leave() const;
+
+  bool is_active_;
+  const std::string* outer_ = nullptr;
+};
+
 /// Times the work that goes to a queue while it lives; without a queue, the host. On the CPU only the
 /// outermost counts. The name must outlive it.
 class Span {
@@ -55,7 +78,8 @@ public:
   }
   Span(QueueState& queue, std::string_view name, const char* category, std::size_t bytes)
       : Span(&queue, name, category, bytes) {}
-  /// Of an operator, which only on the CPU is not made of kernels.
+  /// Of an operator on the CPU. Unless a CPU variant runs first, it gives way to the kernels that it
+  /// launches.
   Span(std::string_view name, Device device) {
     if (is_tracing.load(std::memory_order_relaxed)) begin_operator(name, device);
   }
@@ -76,11 +100,14 @@ public:
   };
 
 private:
+  friend class InVariant;
+
   void begin(QueueState* queue, std::string_view name, const char* category, std::size_t bytes);
   void begin_operator(std::string_view name, Device device);
   void end() noexcept;
 
   std::unique_ptr<Open> open_;
+  bool gives_way_ = false;
 };
 
 }  // namespace kernelry::detail

@@ -2,19 +2,20 @@
 
 #include <bit>
 
-#include "core/arithmetic.hpp"
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/hardware.hpp>
+#include <kernelry/extend/kernel_template.hpp>
+
 #include "core/format.hpp"
-#include "runtime/device/workgroup_limit.hpp"
-#include "runtime/launch/builtin_kernel.hpp"
 
 namespace kernelry {
 namespace {
 
-const BuiltinKernel comparison({.module = "runtime",
-                                .operation = "compare",
-                                .file = "runtime/tuning/results.kr",
-                                .dtypes = {all_dtypes.begin(), all_dtypes.end()},
-                                .workgroup_size = {128}});
+const KernelTemplate comparison({.module = "runtime",
+                                 .operation = "compare",
+                                 .file = "runtime/tuning/results.kr",
+                                 .dtypes = {all_dtypes.begin(), all_dtypes.end()},
+                                 .workgroup_size = {128}});
 
 /// Of the largest value: a step of the narrow floats, and some roundings of a long sum for the others.
 double tolerance(DType dtype) {

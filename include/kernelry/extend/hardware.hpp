@@ -1,0 +1,34 @@
+// What a device's tensor cores can do, and what Hopper's copy engine must be told of a tensor.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include <kernelry/tensor.hpp>
+
+namespace kernelry {
+
+/// Whether the products of compiler/library/matrices.kr run in hardware.
+KERNELRY_API bool multiplies_fragments(Device device);
+
+/// Whether it has Vulkan's cooperative matrices of that dtype.
+KERNELRY_API bool multiplies_cooperatively(Device device, DType dtype);
+
+/// Whether it runs CUDA that uses wgmma and TMA.
+KERNELRY_API bool is_hopper(Device device);
+
+using TileMap = std::array<std::uint64_t, 16>;
+
+/// Three dims of a tensor of 16-bit elements, the fastest first, to be moved in boxes of 64 x `rows` with
+/// swizzled rows. The first stride is 1, and the others and the address are multiples of 16 bytes.
+KERNELRY_API TileMap map_tiles(const Tensor& tensor, const std::array<std::int64_t, 3>& sizes,
+                               const std::array<std::int64_t, 2>& strides, int rows);
+
+/// The threads that a workgroup of any kernel may have. An OpenCL driver may allow a kernel that
+/// takes many registers fewer than the device's limit, and says so only once it is compiled.
+KERNELRY_API int workgroup_limit(Device device);
+
+/// The threads of an engine's workgroup, where the device allows that many.
+KERNELRY_API int group_size(Device device, int wanted = 256);
+
+}  // namespace kernelry

@@ -1,0 +1,67 @@
+// Matrix multiplication of any strides, and the list of its variants.
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <kernelry/extend/gemm.hpp>
+#include <kernelry/extend/variants.hpp>
+#include <kernelry/extend/views.hpp>
+
+namespace kernelry {
+
+/// A line is a row of A or C, or a column of B.
+struct StridedMatrix {
+  const Tensor& tensor;
+  std::int64_t line;
+  std::int64_t along;
+  Shape batch_strides;
+
+  bool runs_along() const { return std::abs(along) == 1 || std::abs(line) != 1; }
+
+  std::int64_t pitch() const { return runs_along() ? line : along; }
+
+  /// Whether its 16-bit elements lie in rows that each start at a multiple of 16 bytes, in one batch dim.
+  bool has_aligned_rows(bool run_along) const {
+    const auto is_aligned = [](std::int64_t stride) {
+      return stride % 8 == 0 && stride >= 0 && stride >> 32 == 0;
+    };
+    return (run_along ? along : line) == 1 && pitch() > 0 && is_aligned(pitch()) &&
+           is_aligned(batch_strides[0]) && address_alignment(tensor) >= 16;
+  }
+
+  /// Whether every run of four values is one aligned pack.
+  bool is_packed(bool run_along, std::int64_t length) const {
+    const auto keeps_alignment = [](std::int64_t stride) { return stride % 4 == 0; };
+    return length % 4 == 0 && (run_along ? along : line) == 1 && keeps_alignment(run_along ? line : along) &&
+           std::all_of(batch_strides.begin(), batch_strides.end(), keeps_alignment) &&
+           address_alignment(tensor) >= 4 * item_size(tensor.dtype());
+  }
+};
+
+/// c = a b + bias, in as few batch dims as the strides allow.
+struct KERNELRY_API Matmul {
+  Matmul(const Call& call, const Tensor& left, const Tensor& right, const Tensor& added, const Tensor& result,
+         bool allows_tf32);
+
+  Shape sizes() const { return {size.batches, size.m, size.n, size.k}; }
+
+  const Call& call;
+  StridedMatrix a;
+  StridedMatrix b;
+  StridedMatrix c;
+  const Tensor& bias;
+  Shape batch;
+  GemmSize size;
+  bool allows_tf32;
+};
+
+/// c = a b + bias, on the call's device. All three have the same batch dims and then two more, with any
+/// strides. c has the call's dtype, or that widened. The bias is absent or has one dim.
+KERNELRY_API void multiply(const Call& call, const Tensor& a, const Tensor& b, const Tensor& bias,
+                           const Tensor& c, bool allows_tf32 = false);
+
+/// The list named "matmul", which `multiply` runs.
+KERNELRY_API const Variants<const Matmul&>& matmul_variants();
+
+}  // namespace kernelry

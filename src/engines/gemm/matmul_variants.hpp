@@ -1,0 +1,15 @@
+#pragma once
+
+#include <kernelry/extend/matmul.hpp>
+
+namespace kernelry {
+
+void multiply_on_cpu(const Matmul& matmul);
+
+void multiply_on_hopper(const Matmul& matmul);
+Fit fits_hopper(const Matmul& matmul);
+
+void multiply_cooperatively(const Matmul& matmul);
+Fit fits_cooperative_matrices(const Matmul& matmul);
+
+}  // namespace kernelry

@@ -1,0 +1,137 @@
+#include "runtime/launch/kernel_template.hpp"
+
+#include <algorithm>
+
+#include "compiler/interpreter/interpreter.hpp"
+#include "core/embedded.hpp"
+#include "core/format.hpp"
+
+namespace kernelry {
+namespace {
+
+constinit std::atomic<const KernelTemplate::State*> newest = nullptr;
+
+}  // namespace
+
+struct KernelTemplate::State::Function {
+  std::string name;
+  dialect::HostFunction code;
+};
+
+KernelTemplate::KernelTemplate(Description description) : state_(new State(std::move(description))) {}
+
+KernelTemplate::~KernelTemplate() {
+  if (description().module.empty()) delete state_;
+}
+
+const KernelTemplate::Description& KernelTemplate::description() const { return state_->description; }
+
+const Kernel& KernelTemplate::get(Device device, DType dtype, Dim3 workgroup_size,
+                                  std::span<const std::int64_t> values) const {
+  return state_->get(device, dtype, workgroup_size, values);
+}
+
+KernelTemplate::State::State(Description given) : description(std::move(given)), next_(newest) {
+  while (!description.module.empty() && !newest.compare_exchange_weak(next_, this)) {
+  }
+}
+
+KernelTemplate::State::~State() {
+  kernels_.clear();
+  functions_.for_each([](const FunctionKey&, const Function* function) { delete function; });
+  functions_.clear();
+}
+
+const KernelTemplate::State* KernelTemplate::State::first() { return newest; }
+
+KernelId KernelTemplate::State::id(DType dtype) const {
+  return {description.module, description.operation, dtype, description.variant};
+}
+
+KernelSource KernelTemplate::State::source() const {
+  const bool is_embedded = description.source.empty();
+  KernelSource source{
+      .source = is_embedded ? formatted("#include \"{}\"\n", description.file) : description.source,
+      .entry_point = description.entry_point,
+      .workgroup_size = description.workgroup_size,
+      .uses_tensor_cores = description.uses_tensor_cores,
+      .parameters = description.parameters,
+      .defines = description.defines};
+  source.headers = description.headers;
+  source.file_name = !is_embedded && !description.file.empty() ? description.file
+                     : description.module.empty()
+                         ? description.operation
+                         : formatted("{}_{}", description.module, description.operation);
+  if (!source.parameters.empty()) {
+    const EmbeddedFile* file = find_embedded(description.file);
+    if (is_embedded && file != nullptr) source.source = file->text;
+    source.language = description.file.ends_with(".cu") ? Language::cuda : Language::glsl;
+  }
+  for (const Constant& constant : description.constants) {
+    source.defines[constant.name] = std::to_string(constant.default_value);
+  }
+  return source;
+}
+
+KernelTemplate::State::Values KernelTemplate::State::with_defaults(
+    std::span<const std::int64_t> values) const {
+  const std::vector<Constant>& constants = description.constants;
+  if (values.size() > constants.size() || constants.size() > max_constants) {
+    fail(ErrorCode::invalid_argument, "{}: {} values for {} constants, of {} at most", description.operation,
+         values.size(), constants.size(), max_constants);
+  }
+  Values all{};
+  for (std::size_t i = 0; i < constants.size(); ++i) {
+    all[i] = i < values.size() ? values[i] : constants[i].default_value;
+  }
+  return all;
+}
+
+std::uint64_t KernelTemplate::State::hash(DType dtype, const Values& values) const {
+  auto hash = static_cast<std::uint64_t>(dtype);
+  for (std::size_t i = 0; i < description.constants.size(); ++i) hash = hash_combine(hash * 31, values[i]);
+  return hash;
+}
+
+Defines KernelTemplate::State::defines_for(DType dtype, const Values& values) const {
+  const std::vector<DType>& dtypes = description.dtypes;
+  if (std::find(dtypes.begin(), dtypes.end(), dtype) == dtypes.end()) {
+    fail(ErrorCode::unsupported_dtype, "{}: there is no kernel for {}, only for {}", description.operation,
+         dtype, joined(dtypes));
+  }
+  Defines defines = description.defines;
+  for (std::size_t i = 0; i < description.constants.size(); ++i) {
+    defines[description.constants[i].name] = std::to_string(values[i]);
+  }
+  return defines;
+}
+
+const Kernel& KernelTemplate::State::get(Device device, DType dtype, Dim3 workgroup_size,
+                                         std::span<const std::int64_t> values) const {
+  const KernelKey key{device, dtype, workgroup_size, with_defaults(values)};
+  const std::uint64_t key_hash = hash_combine(hash(dtype, key.values), workgroup_size.x);
+  if (const Kernel* known = kernels_.find(key_hash, key)) return *known;
+  const KernelOptions options{defines_for(dtype, key.values), workgroup_size};
+  if (!description.module.empty()) return kernels_.add(key_hash, key, get_kernel(id(dtype), device, options));
+  KernelSource text = source();
+  text.defines = options.defines;
+  text.workgroup_size = workgroup_size;
+  return kernels_.add(key_hash, key, text, device, dtype);
+}
+
+const dialect::HostFunction& KernelTemplate::State::host_function(
+    std::string_view name, DType dtype, std::span<const std::int64_t> values) const {
+  FunctionKey key{name, dtype, with_defaults(values)};
+  const std::uint64_t key_hash = hash(dtype, key.values);
+  if (const auto* known = functions_.find(key_hash, key)) return (*known)->code;
+
+  KernelSource text = source();
+  text.entry_point = name;
+  text.defines = defines_for(dtype, key.values);
+  auto function = std::make_unique<const Function>(Function{text.entry_point, {text, dtype}});
+  key.name = function->name;
+  const Function* kept = functions_.add(key_hash, key, function.get());
+  return (kept == function.get() ? function.release() : kept)->code;
+}
+
+}  // namespace kernelry
