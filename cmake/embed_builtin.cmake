@@ -1,10 +1,11 @@
 # Writes OUTPUT, the table behind core/embedded.hpp. FILES are embedded under their paths relative to ROOT, and
-# those of kernels/ as kernelry/NAME. COMPILER lists all that decides what any kernel compiles to.
+# those of kernels/ and include/kernelry/ as kernelry/NAME. COMPILER lists all that decides what any kernel compiles to.
 set(rows "")
 foreach(file IN LISTS FILES)
   file(READ ${file} text)
   file(RELATIVE_PATH name ${ROOT} ${file})
   string(REPLACE ../kernels/ kernelry/ name ${name})
+  string(REPLACE ../include/ "" name ${name})
   string(APPEND rows "    {\"${name}\", R\"kernelry(${text})kernelry\"},\n")
 endforeach()
 

@@ -1,6 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 kernelry_use_dlpack(sources)
-file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS *.kr *.cu *.cl *.glsl *.inc ../kernels/*.kr)
+file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS *.kr *.cu *.cl *.glsl *.inc ../kernels/*.kr
+  ../include/kernelry/*.kr)
 file(GLOB_RECURSE compiler CONFIGURE_DEPENDS compiler/* backends/*.cpp core/signature.* runtime/cache/serial.hpp)
 
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)

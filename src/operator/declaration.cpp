@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "core/format.hpp"
+#include "core/registration_faults.hpp"
 
 namespace kernelry {
 namespace {
@@ -26,8 +27,15 @@ const Operator& add(OperatorInfo info, std::vector<OptionField> fields, Implemen
   if (info.name.empty() || info.results.empty())
     fail(ErrorCode::invalid_argument, "the operator '{}' needs a name and a result", info.name);
   const std::lock_guard lock(declaring);
-  if (named(info.name) != nullptr || std::ranges::any_of(info.aliases, named))
-    fail(ErrorCode::invalid_argument, "there is already an operator named '{}'", info.name);
+  if (named(info.name) != nullptr || std::ranges::any_of(info.aliases, named)) {
+    const Error taken(ErrorCode::invalid_argument,
+                      formatted("there is already an operator named '{}'", info.name));
+    if (!RegistrationFaults::report(taken)) throw Error(taken);
+    // The plugin's own code still holds it.
+    static auto& refused = *new std::vector<const Operator*>;
+    return *refused.emplace_back(
+        new Declaration(std::move(info), std::move(fields), std::move(implementation)));
+  }
   return *declared().emplace_back(
       new Declaration(std::move(info), std::move(fields), std::move(implementation)));
 }

@@ -32,6 +32,9 @@ public:
   struct Constant {
     std::string name;
     std::int64_t default_value;
+    /// Its value is a DType's number. The macro is then that type, and NAME_VALUE the type that reading it
+    /// gives.
+    bool is_dtype = false;
   };
 
   struct Description {

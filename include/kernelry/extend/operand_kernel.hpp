@@ -4,6 +4,7 @@
 
 #include <kernelry/extend/hardware.hpp>
 #include <kernelry/extend/kernel_template.hpp>
+#include <kernelry/extend/kernel_types.hpp>
 #include <kernelry/extend/walk.hpp>
 
 namespace kernelry {
@@ -12,8 +13,8 @@ namespace dialect {
 class HostFunction;
 }
 
-/// An item of a list of operands, written "[type] name". A tensor's type is T unless it is given as `real`, a
-/// dtype that is its own widened one, or `auto` for the dtype that it is launched with. A number's is `real`.
+/// An item of a list of operands, written "[type] name". A tensor's type is T unless it is given as `real`,
+/// as a dtype, or as `auto` for the dtype that it is launched with. A number's is `real`.
 struct OperandName {
   std::string name;
   std::string stored_type;
@@ -26,10 +27,14 @@ KERNELRY_API std::vector<OperandName> parse_operands(std::string_view list);
 /// numbers, a Walk, and then the engine's own.
 class KERNELRY_API OperandKernel {
 public:
-  /// A list of operands, and the macro that walk.kr knows it by.
+  /// A list of operands. Kernels know its length by the macro.
   struct Role {
     std::string_view macro;
     std::string_view operands;
+    /// "in", "out" or "inout".
+    std::string_view access = "in";
+    /// Whether each has a value for each element. Those roles come first.
+    bool is_per_element = true;
   };
 
   struct Launch {
@@ -44,22 +49,22 @@ public:
     std::variant<Items, Groups> size;
   };
 
-  /// The operands are numbered through the roles, in order. One of them at most is `auto`.
+  /// The operands are numbered through the roles, in order. walk.kr lists the macros that describe them.
   OperandKernel(KernelTemplate::Description description, List<Role> roles, std::string_view numbers);
 
   void launch(const Call& call, const Launch& launch) const;
   const dialect::HostFunction& host_function(const Call& call, const Operands& operands,
                                              std::string_view name) const;
 
-  /// The definition of a list's macro, whose operands are numbered from `first`.
-  static std::string list_macro(const std::vector<OperandName>& operands, int first = 0);
-
 private:
   KernelTemplate::Description completed(KernelTemplate::Description description, List<Role> roles,
                                         std::string_view numbers);
-  std::int64_t auto_dtype(const Operands& operands) const;
+  using Constants = std::array<std::int64_t, KernelTemplate::max_constants>;
+  /// Writes the dtypes of the `auto` operands, and gives their end.
+  std::int64_t* auto_dtypes(const Operands& operands, Constants& constants) const;
 
-  int auto_operand_ = -1;
+  /// A bit for each.
+  unsigned auto_operands_ = 0;
   KernelTemplate kernel_;
 };
 

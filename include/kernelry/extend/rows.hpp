@@ -6,15 +6,14 @@
 
 namespace kernelry {
 
-/// A function of whole rows, along any dim.  rows.kr tells how to write
-/// its kernel.
+/// A function of whole rows, along any dim.  rows.kr tells how to write one.
 class KERNELRY_API RowFunction {
 public:
   /// The lists are as OperandName describes, and are numbered in this order.
   struct Description {
     /// With one, its kernel is registered, and it must live until the process ends.
     std::string_view module;
-    /// Its kernel's name too.
+    /// The source has a helper of this name, `void name(inout Row row)`.
     std::string_view name;
     /// What errors call the source. With no source, it names one of the library's own files.
     std::string_view file;

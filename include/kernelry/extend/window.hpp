@@ -37,12 +37,8 @@ struct Sliding {
   std::int64_t filters = 1;
   std::int64_t multiplier = 1;
 
-  std::int64_t sources(int axis) const {
-    return backward ? window.axes[axis].output : window.axes[axis].input;
-  }
-  std::int64_t targets(int axis) const {
-    return backward ? window.axes[axis].input : window.axes[axis].output;
-  }
+  std::int64_t sources(int axis) const { return backward ? window[axis].output : window[axis].input; }
+  std::int64_t targets(int axis) const { return backward ? window[axis].input : window[axis].output; }
   std::int64_t target_planes() const { return target.numel() / (targets(0) * targets(1) * targets(2)); }
 };
 

@@ -17,7 +17,7 @@ struct KERNELRY_API WindowBlocks {
   static std::vector<KernelTemplate::Constant> declared_constants();
   std::array<std::int64_t, 15> constants(const Window& window, std::int64_t option = 0) const;
 
-  std::int64_t per_plane() const { return counts[0].value * counts[1].value * counts[2].value; }
+  std::int64_t per_plane() const { return counts.z.value * counts.y.value * counts.x.value; }
 
   std::int64_t rows;
   std::int64_t columns;

@@ -8,7 +8,7 @@ void Parser::parse_loop(Block& block) {
   Block outer;
   Statement loop{.kind = Statement::Kind::loop, .unroll = cursor().accept(unroll_marker)};
   if (cursor().accept("for")) {
-    if (cursor().accept("constexpr")) return parse_constexpr_loop(block);
+    if (cursor().accept("constexpr") || cursor().peek(1).is("constexpr")) return parse_constexpr_loop(block);
     cursor().expect("(");
     if (at_declaration()) {
       parse_declaration(outer);
@@ -46,6 +46,7 @@ void Parser::parse_constexpr_loop(Block& block) {
   cursor().skip_group("(", ")");
   const Cursor body = std::exchange(cursor(), start);
   cursor().expect("(");
+  cursor().accept("constexpr");
   const Type* type = parse_type();
   const Token& counter = parse_name();
   cursor().expect("=");

@@ -18,15 +18,15 @@ const Tunable group_threads("elementwise threads", {256, 128, 512});
 KernelTemplate::Description describe(const Elementwise::Description& function) {
   std::vector<std::string> parameters;
   std::vector<std::string> arguments;
-  const auto add = [&](std::string_view list, std::string_view access, std::string_view suffix) {
+  const auto add = [&](std::string_view list, std::string_view access, bool is_number) {
     for (const OperandName& operand : parse_operands(list)) {
       parameters.push_back(formatted("{}{} {}", access, operand.value_type, operand.name));
-      arguments.push_back(formatted("{}{}", operand.name, suffix));
+      arguments.push_back(is_number ? operand.name + "_number" : "e." + operand.name);
     }
   };
-  add(function.inputs, "", "_pack[j]");
-  add(function.outputs, "out ", "_pack[j]");
-  add(function.numbers, "", "");
+  add(function.inputs, "", false);
+  add(function.outputs, "out ", false);
+  add(function.numbers, "", true);
   Defines defines{{"PARAMETERS", joined(parameters)},
                   {"ARGUMENTS", joined(arguments)},
                   {"BODY", std::string(function.body)}};
@@ -102,7 +102,8 @@ const auto elementwise_variants = cpu_and_portable("elementwise", run_elements_o
 }  // namespace
 
 Elementwise::Elementwise(const Description& description)
-    : kernel_(describe(description), {{"INPUTS", description.inputs}, {"OUTPUTS", description.outputs}},
+    : kernel_(describe(description),
+              {{"INPUTS", description.inputs}, {"OUTPUTS", description.outputs, "out"}},
               description.numbers) {}
 
 void Elementwise::run(Call& call, List<TensorRef> inputs, List<TensorRef> outputs,

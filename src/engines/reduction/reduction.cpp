@@ -19,9 +19,21 @@ constexpr std::int64_t few_outputs = 1024;
 constexpr std::int64_t least_trips = 16;
 constexpr std::int64_t narrowest_host_columns = 16;
 
+#include <kernelry/structs/reduction.kr>
+
+/// The operands as members of `owner`, and then the numbers.
+std::string arguments_of(std::string_view owner, std::string_view operands, std::string_view numbers) {
+  std::vector<std::string> arguments;
+  for (const OperandName& operand : parse_operands(operands))
+    arguments.push_back(formatted("{}.{}", owner, operand.name));
+  for (const OperandName& number : parse_operands(numbers)) arguments.push_back("numbers." + number.name);
+  return joined(arguments);
+}
+
 OperandKernel make_kernel(const Reduction::Description& function, const char* variant,
                           const char* entry_point, bool by_columns) {
   const OperatorFile file(function.name, function.file, function.source);
+  const std::vector<OperandName> state = parse_operands(function.state);
   return {
       {.module = std::string(function.module),
        .operation = std::string(function.name),
@@ -30,10 +42,20 @@ OperandKernel make_kernel(const Reduction::Description& function, const char* va
        .entry_point = entry_point,
        .dtypes = function.dtypes.list(),
        .defines = {{"FUNCTION", file.quoted_name},
-                   {"STATE(F)", OperandKernel::list_macro(parse_operands(function.state))}},
+                   {"LIFT_ARGUMENTS", arguments_of("e", function.inputs, function.numbers)},
+                   {"FINISH_ARGUMENTS", arguments_of("results", function.outputs, function.numbers)},
+                   {"STATE_MEMBERS", joined(state, " ",
+                                            [](const OperandName& field) {
+                                              return formatted("{} {};", field.value_type, field.name);
+                                            })},
+                   {"PART_PARAMETERS", joined(state, ", ",
+                                              [](const OperandName& field) {
+                                                return formatted("inout {} {}_parts[]", field.value_type,
+                                                                 field.name);
+                                              })}},
        .constants = {{"KEPT_FIRST", by_columns}, {"KEPT_LAST", 1 + by_columns}, {"LANES", 8}, {"SPLIT", 1}},
        .headers = file.headers},
-      {{"INPUTS", function.inputs}, {"OUTPUTS", function.outputs}},
+      {{"INPUTS", function.inputs}, {"OUTPUTS", function.outputs, "out", false}},
       function.numbers};
 }
 
@@ -54,7 +76,10 @@ Reduction::Reduction(const Description& description)
       on_cpu_(description.on_cpu),
       uses_position_(description.uses_position) {
   for (const OperandName& field : parse_operands(description.state)) {
-    field_is_real_.at(field_count_++) = field.stored_type == "real";
+    if (field_count_ == max_fields || (field.value_type != "real" && field.value_type != "i64"))
+      fail(ErrorCode::invalid_argument, "{}: its state must be {} fields at most, each real or i64",
+           description.name, max_fields);
+    field_is_real_.at(field_count_++) = field.value_type == "real";
   }
 }
 
@@ -169,8 +194,7 @@ void Reduction::launch(const Call& call, const ReductionPlan& plan) const {
                          .size = size});
   };
   std::array<Tensor, max_fields> fields;
-  const std::array<std::int64_t, 7> sizes{outputs, plan.reduced.count, packing.slots, targets, steps, span,
-                                          parts};
+  const ReductionSizes sizes{outputs, plan.reduced.count, packing.slots, targets, steps, span, parts};
   const std::array<KernelArgument, 1 + max_fields> arguments{sizes, fields[0], fields[1], fields[2],
                                                              fields[3]};
   const List<KernelArgument> used(arguments.data(), parts > 1 ? 1 + field_count_ : 1);

@@ -9,6 +9,8 @@
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/reduction.hpp>
 
+#include "engines/operator_file.hpp"
+
 namespace kernelry {
 namespace {
 
@@ -140,29 +142,30 @@ std::int64_t count_parts(Device device, DType dtype, const Shape& matrix) {
   return std::min(rows, std::max(filling / 8 * 8, round_up(ceil_div(rows, most_turns), 8)));
 }
 
-std::vector<KernelTemplate::Constant> constants_of(const RowFunction::Description& function) {
+KernelTemplate::Description describe_rows(const RowFunction::Description& function) {
   std::vector<KernelTemplate::Constant> all{{"LANES", 64},     {"SLOTS", 2},  {"STREAMED", 0},
                                             {"INTERLEAVE", 1}, {"RAGGED", 1}, {"SURE", 1}};
   all.insert(all.end(), function.constants.begin(), function.constants.end());
-  return all;
+  const OperatorFile file(function.name, function.file, function.source);
+  return {.module = std::string(function.module),
+          .operation = std::string(function.name),
+          .file = "kernelry/rows.kr",
+          .dtypes = function.dtypes.list(),
+          .defines = {{"FUNCTION_FILE", file.quoted_name}, {"FUNCTION", std::string(function.name)}},
+          .constants = std::move(all),
+          .headers = file.headers};
 }
 
 }  // namespace
 
 RowFunction::RowFunction(const Description& description)
-    : kernel_({.module = std::string(description.module),
-               .operation = std::string(description.name),
-               .file = std::string(description.file),
-               .source = std::string(description.source),
-               .entry_point = std::string(description.name),
-               .dtypes = description.dtypes.list(),
-               .constants = constants_of(description)},
+    : kernel_(describe_rows(description),
               {{"INPUTS", description.inputs},
                {"WEIGHTS", description.weights},
-               {"OUTPUTS", description.outputs},
-               {"SUMS", description.sums},
-               {"ROW_INPUTS", description.row_inputs},
-               {"ROW_OUTPUTS", description.row_outputs}},
+               {"OUTPUTS", description.outputs, "out"},
+               {"SUMS", description.sums, "inout"},
+               {"ROW_INPUTS", description.row_inputs, "in", false},
+               {"ROW_OUTPUTS", description.row_outputs, "out", false}},
               description.numbers),
       on_cpu_(description.on_cpu) {}
 
@@ -242,8 +245,9 @@ void RowFunction::launch(const Call& call, const RowPlan& plan) const {
   const std::int64_t sure = layout.streamed ? 0 : fewest_packs / layout.lanes;
   const int threads =
       std::max<int>(layout.lanes * layout.interleave, group_size(call.device(), layout.least_threads));
-  std::array<std::int64_t, 8> constants{layout.lanes,      layout.slots, layout.streamed,
-                                        layout.interleave, ragged,       sure};
+  std::array<std::int64_t, KernelTemplate::max_constants> constants{
+      layout.lanes, layout.slots, layout.streamed, layout.interleave, ragged, sure};
+  call.check(plan.constants.size() + 6 <= constants.size(), "it is given too many constants");
   const auto constants_end = std::copy(plan.constants.begin(), plan.constants.end(), constants.begin() + 6);
   kernel_.launch(call, {.operands = plan.operands,
                         .walk = plan.walk,

@@ -55,8 +55,7 @@ bool option_of(const Sliding& sliding) {
     return axis.read_by(axis.output - 1, axis.taps - 1) < axis.input + axis.padding;
   };
   switch (sliding.rule) {
-    case WindowRule::mean:
-      return std::all_of(sliding.window.axes.begin(), sliding.window.axes.end(), is_whole);
+    case WindowRule::mean: return sliding.window.all_axes(is_whole);
     case WindowRule::routed: return sliding.indices.dtype() == DType::i64;
     default: return bool(sliding.bias);
   }
@@ -66,7 +65,7 @@ bool option_of(const Sliding& sliding) {
 std::array<std::int64_t, 3> share_sources(const Sliding& sliding, int threads) {
   std::array<std::int64_t, 3> lanes{};
   for (int a = 0; a < 3; ++a) {
-    const WindowAxis& axis = sliding.window.axes[a];
+    const WindowAxis& axis = sliding.window[a];
     lanes[a] =
         std::min(sliding.backward ? ceil_div(axis.span(), axis.stride) : axis.taps, sliding.sources(a));
   }
@@ -85,7 +84,7 @@ void slide_on_gpu(const Call& call, const Sliding& sliding) {
       window_kernels.begin(), window_kernels.end(),
       [&](const auto& each) { return each.rule == sliding.rule && each.backward == sliding.backward; });
   const auto launch = [&](const Kernel& kernel, std::int64_t threads, const auto&... rest) {
-    const std::array<Divisor, 2> planes{sliding.filters, sliding.multiplier};
+    const Planes planes{sliding.filters, sliding.multiplier};
     const auto with = [&](const auto&... buffers) {
       kernel.launch(Items{threads}, sliding.source, sliding.target, buffers..., sliding.window, planes,
                     rest...);

@@ -34,13 +34,13 @@ std::int64_t patch_size(const WindowAxis& axis, bool backward, std::int64_t outp
 std::int64_t usual_rows(const Sliding& sliding, std::int64_t columns) {
   if (sliding.rule == WindowRule::routed) return columns * item_size(sliding.source.dtype()) < 4 ? 2 : 1;
   if (sliding.backward) return 4;
-  return sliding.window.axes[1].stride > 1 ? 2 : std::clamp<std::int64_t>(16 / columns, 2, 8);
+  return sliding.window.y.stride > 1 ? 2 : std::clamp<std::int64_t>(16 / columns, 2, 8);
 }
 
 }  // namespace
 
 std::optional<WindowBlocks> WindowBlocks::plan(const Sliding& sliding) {
-  const auto& [depth, down, across] = sliding.window.axes;
+  const auto& [depth, down, across] = sliding.window;
   if (std::max(down.stride, across.stride) > longest_block_stride || sliding.window.dwarfs_input())
     return std::nullopt;
   const bool backward = sliding.backward;
@@ -79,7 +79,7 @@ std::vector<KernelTemplate::Constant> WindowBlocks::declared_constants() {
 }
 
 std::array<std::int64_t, 15> WindowBlocks::constants(const Window& window, std::int64_t option) const {
-  const auto& [z, y, x] = window.axes;
+  const auto& [z, y, x] = window;
   return {z.taps,    z.stride,   y.taps, y.stride, y.padding,   y.dilation,  x.taps, x.stride,
           x.padding, x.dilation, rows,   columns,  source_pack, target_pack, option};
 }

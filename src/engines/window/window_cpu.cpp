@@ -55,7 +55,7 @@ public:
         part_(width_ + row_slack),
         writer_(sliding.target) {
     if (sliding.rule != WindowRule::indexed_maximum) return;
-    const auto& [depth, down, across] = sliding.window.axes;
+    const auto& [depth, down, across] = sliding.window;
     for (std::int64_t tap = 0; tap < sliding.window.taps(); ++tap) {
       const std::int64_t z = tap / across.taps / down.taps * depth.dilation;
       const std::int64_t y = tap / across.taps % down.taps * down.dilation;
@@ -70,7 +70,7 @@ public:
     const std::int64_t z = slice % sliding_.targets(0);
     const std::int64_t y = row % sliding_.targets(1);
     const auto& runs = rows_.runs_of(row);
-    const std::int64_t step = sliding_.backward ? sliding_.window.axes[2].stride : 1;
+    const std::int64_t step = sliding_.backward ? sliding_.window.x.stride : 1;
     for (std::int64_t r = 0; r < std::ssize(runs); ++r) {
       fold(runs[r], plane, step == 1 ? results_.data() : part_.data());
       for (std::int64_t i = 0; step > 1 && i < runs[r].count; ++i) results_[r + i * step] = part_[i];
@@ -144,7 +144,7 @@ private:
 
   /// A window of -infinity has no winner, and names its first input.
   void write_indices(std::int64_t z, std::int64_t y, std::int64_t* indices) const {
-    const auto& [depth, down, across] = sliding_.window.axes;
+    const auto& [depth, down, across] = sliding_.window;
     const auto first_inside = [](const WindowAxis& axis, std::int64_t output) {
       return axis.read_by(output,
                           ceil_div(std::max<std::int64_t>(-axis.read_by(output, 0), 0), axis.dilation));

@@ -28,13 +28,14 @@ Window make_window(const Call& call, int rank, const Shape& input, const Shape& 
   const auto stride = per_axis(call, "stride", attributes.stride, rank, 1);
   const auto padding = per_axis(call, "padding", attributes.padding, rank, 0);
   const auto dilation = per_axis(call, "dilation", attributes.dilation, rank, 1);
-  Window window;
+  Window window = Window::point();
   for (int a = 3 - rank; a < 3; ++a) {
-    const WindowAxis& axis = window.axes[a] = {.input = input[input.size() - 3 + a],
-                                               .taps = taps[taps.size() - 3 + a],
-                                               .stride = stride[a],
-                                               .padding = padding[a],
-                                               .dilation = dilation[a]};
+    const WindowAxis& axis = window[a] = {.input = input[input.size() - 3 + a],
+                                          .output = 1,
+                                          .taps = taps[taps.size() - 3 + a],
+                                          .stride = stride[a],
+                                          .padding = padding[a],
+                                          .dilation = dilation[a]};
     call.check(axis.input > 0, "the input has shape {}, so its {} is 0", input, axis_names[a]);
     call.check(axis.taps > 0 && axis.taps - 1 <= largest_attribute / axis.dilation,
                "the window's {} is {} with a dilation of {}, and must span from 1 to {}", axis_names[a],
@@ -45,7 +46,7 @@ Window make_window(const Call& call, int rank, const Shape& input, const Shape& 
 
 void count_outputs(const Call& call, Window& window, bool ceil_mode) {
   for (int a = 0; a < 3; ++a) {
-    WindowAxis& axis = window.axes[a];
+    WindowAxis& axis = window[a];
     const std::int64_t padded = axis.input + 2 * axis.padding;
     const std::int64_t room = padded - axis.span() + (ceil_mode ? axis.stride - 1 : 0);
     call.check(room >= 0, "the window spans {}, and the input's {} with its padding is only {}", axis.span(),

@@ -29,7 +29,7 @@ void divide_by_taps(const Sliding& sliding, std::int64_t z, std::int64_t y, Real
     const std::int64_t start = axis.read_by(output, 0);
     return std::min(start + axis.taps, axis.input + margin) - std::max(start, -margin);
   };
-  const auto& [depth, down, across] = sliding.window.axes;
+  const auto& [depth, down, across] = sliding.window;
   const std::int64_t rows = counted(depth, z) * counted(down, y);
   // Only the windows at the ends of a row are cut.
   std::int64_t first = 0;
@@ -45,9 +45,9 @@ void divide_by_taps(const Sliding& sliding, std::int64_t z, std::int64_t y, Real
 template <class Real>
 WindowRows<Real>::WindowRows(const Sliding& sliding, Real padding)
     : sliding_(sliding),
-      step_(sliding.backward ? 1 : sliding.window.axes[2].stride),
-      ring_(std::min(sliding.window.axes[1].span(), sliding.sources(1))) {
-  const WindowAxis& across = sliding.window.axes[2];
+      step_(sliding.backward ? 1 : sliding.window.x.stride),
+      ring_(std::min(sliding.window.y.span(), sliding.sources(1))) {
+  const WindowAxis& across = sliding.window.x;
   const std::int64_t run_step = sliding.backward ? across.stride : 1;
   for (std::int64_t run = 0; run < std::min(run_step, sliding.targets(2)); ++run) {
     runs_.push_back({ceil_div(sliding.targets(2) - run, run_step)});
@@ -70,14 +70,14 @@ WindowRows<Real>::WindowRows(const Sliding& sliding, Real padding)
     each.place = (each.place - left_) % step_ * length_ + (each.place - left_) / step_;
   }
 
-  const std::int64_t slices = std::min(sliding.window.axes[0].taps, sliding.sources(0));
+  const std::int64_t slices = std::min(sliding.window.z.taps, sliding.sources(0));
   slot_rows_.assign((sliding.backward ? sliding.multiplier : 1) * slices * ring_, -1);
   slots_.assign(std::ssize(slot_rows_) * phases_ * length_ + row_slack, padding);
 }
 
 template <class Real>
 void WindowRows<Real>::find_links(int a, std::int64_t target) {
-  const WindowAxis& axis = sliding_.window.axes[a];
+  const WindowAxis& axis = sliding_.window[a];
   links_[a].clear();
   const auto link = [&](std::int64_t tap, std::int64_t source) {
     if (source >= 0 && source < sliding_.sources(a)) links_[a].push_back({tap, source});
@@ -123,7 +123,7 @@ auto WindowRows<Real>::runs_of(std::int64_t row) -> const std::vector<Run>& {
   find_links(1, row % sliding_.targets(1));
   for (Run& run : runs_) run.terms.clear();
 
-  const auto& [depth, down, across] = sliding_.window.axes;
+  const auto& [depth, down, across] = sliding_.window;
   std::int64_t first_slot = 0;
   for (std::int64_t i = 0; i < (sliding_.backward ? sliding_.multiplier : 1); ++i) {
     const std::int64_t source =

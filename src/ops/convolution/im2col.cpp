@@ -23,15 +23,7 @@ KernelTemplate::Description im2col_step(const char* name) {
 const KernelTemplate copy_columns(im2col_step("copy_columns"));
 const KernelTemplate order_filters(im2col_step("order_filters"));
 
-/// As in im2col.kr.
-struct Im2colPlan {
-  Window window;
-  Divisor rows;
-  Divisor images;
-  Divisor packs;
-  std::int64_t channels;
-  std::int64_t lines;
-};
+#include "ops/convolution/im2col_plan.kr"
 
 /// The fastest products take rows that start at a multiple of this.
 constexpr std::int64_t row_alignment = 8;
@@ -48,7 +40,7 @@ bool copies_pay(Device device, DType dtype, const GemmSize& size, std::int64_t l
 /// The copy of x is [rows, lines, columns], and the sum for an output has `terms`.
 struct Im2colSizes {
   explicit Im2colSizes(const Correlation& work) {
-    const auto& [depth, down, across] = work.conv.window.axes;
+    const auto& [depth, down, across] = work.conv.window;
     rows = (down.output - 1) * down.stride + down.taps;
     lines = work.conv.channels * across.taps + (work.bias ? 1 : 0);
     pitch = round_up(across.output, row_alignment);
@@ -67,7 +59,7 @@ struct Im2colSizes {
 
 Fit fits_im2col(const Correlation& work) {
   const auto& [call, conv, x, w, bias, y] = work;
-  const auto& [depth, down, across] = conv.window.axes;
+  const auto& [depth, down, across] = conv.window;
   // A thread holds all that its pack of outputs reads.
   const bool fits_registers = across.stride <= 4 && across.span() <= 16;
   if (item_size(call.dtype()) != 2 || conv.groups != 1 || !conv.window.is_flat() || x.numel() == 0 ||
@@ -81,7 +73,7 @@ Fit fits_im2col(const Correlation& work) {
 
 void correlate_by_im2col(const Correlation& work) {
   const auto& [call, conv, x, w, bias, y] = work;
-  const auto& [depth, down, across] = conv.window.axes;
+  const auto& [depth, down, across] = conv.window;
   const auto [rows, lines, pitch, columns, terms] = Im2colSizes(work);
   const Device device = call.device();
   const DType dtype = call.dtype();

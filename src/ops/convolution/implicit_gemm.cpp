@@ -33,28 +33,24 @@ Gemm::Description patch_gemm(std::string_view name, std::string_view file) {
 const Gemm forward_gemm(patch_gemm("correlate", "ops/convolution/correlate.kr"));
 const Gemm weight_gemm(patch_gemm("backward_weight", "ops/convolution/backward_weight.kr"));
 
-/// As in patches.kr.
-struct PatchProblem {
-  PatchProblem(const Convolution& conv, const Tensor& y)
-      : window(conv.window),
-        runs{window.axes[0].output, window.axes[1].output, ceil_div(window.axes[2].output, 4)},
-        groups(conv.groups),
-        channels(conv.channels),
-        filters(conv.filters) {
-    std::copy(y.strides().begin(), y.strides().end(), y_strides.begin());
-  }
+#include "ops/convolution/patches_plan.kr"
 
-  /// Each row of outputs is rounded up to whole runs of four.
-  std::int64_t columns_per_image() const { return runs[0].value * runs[1].value * runs[2].value * 4; }
+/// Each row of outputs is rounded up to whole runs of four.
+PatchProblem patches_of(const Convolution& conv, const Tensor& y) {
+  const Window& window = conv.window;
+  PatchProblem problem{window,
+                       {window.z.output, window.y.output, ceil_div(window.x.output, 4)},
+                       {},
+                       conv.groups,
+                       conv.channels,
+                       conv.filters};
+  std::copy(y.strides().begin(), y.strides().end(), problem.y_strides);
+  return problem;
+}
 
-  Window window;
-  VolumeSizes runs;
-  std::array<std::int64_t, 5> y_strides{};
-  std::int64_t groups;
-  std::int64_t channels;
-  std::int64_t filters;
-  std::int64_t group = 0;
-};
+std::int64_t columns_per_image(const PatchProblem& problem) {
+  return problem.runs.z.value * problem.runs.y.value * problem.runs.x.value * 4;
+}
 
 bool holds_packs(const Tensor& tensor, std::int64_t row) {
   return row % 4 == 0 &&
@@ -64,7 +60,7 @@ bool holds_packs(const Tensor& tensor, std::int64_t row) {
 /// The arguments lack their problem and constants. w and y stand for their gradients too.
 void launch_patches(const Call& call, const Gemm& gemm, const Convolution& conv, const PatchProblem& problem,
                     const Tensor& w, const Tensor& y, Gemm::Arguments arguments) {
-  const auto& [depth, down, across] = conv.window.axes;
+  const auto& [depth, down, across] = conv.window;
   const auto numbers = std::bit_cast<std::array<std::int64_t, sizeof problem / 8>>(problem);
   const std::array<std::int64_t, 10> constants{!conv.window.is_flat(),
                                                depth.taps,
@@ -84,10 +80,10 @@ void launch_patches(const Call& call, const Gemm& gemm, const Convolution& conv,
 
 void correlate_implicitly(const Correlation& work) {
   const auto& [call, conv, x, w, bias, y] = work;
-  const PatchProblem problem(conv, y);
+  const PatchProblem problem = patches_of(conv, y);
   launch_patches(
       call, forward_gemm, conv, problem, w, y,
-      {.size = {conv.groups, conv.filters, conv.images * problem.columns_per_image(), conv.features()},
+      {.size = {conv.groups, conv.filters, conv.images * columns_per_image(problem), conv.features()},
        .a = w,
        .b = x,
        .bias = bias,
@@ -98,13 +94,13 @@ void correlate_implicitly(const Correlation& work) {
 
 void correlate_with_gradient_implicitly(const Call& call, const Convolution& conv, const Tensor& g,
                                         const Tensor& x, const Tensor& dw) {
-  const auto& [depth, down, across] = conv.window.axes;
+  const auto& [depth, down, across] = conv.window;
   const Tensor y =
       g.reshape({conv.images, conv.groups * conv.filters, depth.output, down.output, across.output});
-  const PatchProblem problem(conv, y);
+  const PatchProblem problem = patches_of(conv, y);
   launch_patches(
       call, weight_gemm, conv, problem, dw, y,
-      {.size = {conv.groups, conv.filters, conv.features(), conv.images * problem.columns_per_image()},
+      {.size = {conv.groups, conv.filters, conv.features(), conv.images * columns_per_image(problem)},
        .a = y,
        .b = x,
        .bias = {},

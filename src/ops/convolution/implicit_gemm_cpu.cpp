@@ -15,10 +15,9 @@ Window flattened(const Window& window) {
 
 /// A window that reads only its own position has planes for rows, which are longer.
 HostPatches patches_of(const Convolution& conv, const Tensor& x) {
-  const bool is_pointwise =
-      std::all_of(conv.window.axes.begin(), conv.window.axes.end(), [](const WindowAxis& axis) {
-        return axis.taps == 1 && axis.stride == 1 && axis.padding == 0 && axis.input == axis.output;
-      });
+  const bool is_pointwise = conv.window.all_axes([](const WindowAxis& axis) {
+    return axis.taps == 1 && axis.stride == 1 && axis.padding == 0 && axis.input == axis.output;
+  });
   return {x, is_pointwise ? flattened(conv.window) : conv.window, conv.groups, conv.channels};
 }
 

@@ -12,7 +12,7 @@ struct Layer {
 void count_transposed_outputs(const Call& call, Window& window, const Integers& output_padding) {
   const auto extra = per_axis(call, "output_padding", output_padding, 2, 0);
   for (int a = 1; a < 3; ++a) {
-    WindowAxis& axis = window.axes[a];
+    WindowAxis& axis = window[a];
     call.check(extra[a] < std::max(axis.stride, axis.dilation),
                "output_padding is {}, and must be less than the stride or the dilation", output_padding);
     call.check(axis.input < (std::int64_t{1} << 62) / axis.stride, "the result is too large");
@@ -55,7 +55,7 @@ Layer plan_layer(const Call& call, const Shape& x, const Shape& w, const LayerSe
   call.check(x[1] == taken, "x has shape {}, and w of shape {} in {} groups takes {} channels", x, w,
              conv.groups, taken);
 
-  const auto& [depth, down, across] = conv.window.axes;
+  const auto& [depth, down, across] = conv.window;
   if (is_transposed) {
     count_transposed_outputs(call, conv.window, settings.output_padding);
     return {conv, {x[0], channels, down.input, across.input}};

@@ -17,16 +17,11 @@ const Gemm local_gemm({.module = "convolution",
                        .constants = {
                            {"PASS", 1}, {"Y_TAPS", 3}, {"X_TAPS", 3}, {"Y_STRIDE", 2}, {"X_STRIDE", 2}}});
 
-/// As in local.kr.
-struct LocalProblem {
-  Window window;
-  std::int64_t channels;
-  std::int64_t filters;
-  std::int64_t y = 0;
-  std::int64_t x = 0;
+#include "ops/convolution/local_plan.kr"
 
-  const WindowAxis& down() const { return window.axes[1]; }
-  const WindowAxis& across() const { return window.axes[2]; }
+struct LocalPlaces : LocalProblem {
+  const WindowAxis& down() const { return window.y; }
+  const WindowAxis& across() const { return window.x; }
 
   std::int64_t x_at(std::int64_t image, std::int64_t channel, std::int64_t row, std::int64_t column) const {
     return (image * channels + channel) * window.inputs() + row * across().input + column;
@@ -44,8 +39,8 @@ struct LocalProblem {
   }
 
   /// The output whose tap reads this input.
-  std::optional<LocalProblem> reader(std::int64_t tap) const {
-    LocalProblem at = *this;
+  std::optional<LocalPlaces> reader(std::int64_t tap) const {
+    LocalPlaces at = *this;
     at.y = (y - tap / across().taps) / down().stride;
     at.x = (x - tap % across().taps) / across().stride;
     const bool is_inside = at.y >= 0 && at.y < down().output && at.x >= 0 && at.x < across().output;
@@ -57,7 +52,7 @@ struct LocalProblem {
 
 class LocalOperands final : public HostGemmTiles {
 public:
-  LocalOperands(const LocalProblem& problem, Pass pass, const Tensor& a, const Tensor& b, const Tensor& bias,
+  LocalOperands(const LocalPlaces& problem, Pass pass, const Tensor& a, const Tensor& b, const Tensor& bias,
                 const Tensor& c)
       : problem_(problem),
         pass_(pass),
@@ -72,7 +67,7 @@ public:
         value_size_(item_size(host_dtype(c.dtype()))) {}
 
   void read_a(const Tile& tile, void* values, std::int64_t pitch) const override {
-    const LocalProblem at = for_batch(tile.batch);
+    const LocalPlaces at = for_batch(tile.batch);
     if (pass_ == Pass::forward) {
       read_block({a_, at.w_at(tile.row, tile.column), tile.rows, tile.columns, at.channels * taps_, 1},
                  values, pitch);
@@ -91,7 +86,7 @@ public:
   }
 
   void read_b(const Tile& tile, void* values, std::int64_t pitch) const override {
-    const LocalProblem at = for_batch(tile.batch);
+    const LocalPlaces at = for_batch(tile.batch);
     const auto read_row = [&](std::int64_t r, std::int64_t offset, std::int64_t stride) {
       read_block({b_, offset, 1, tile.columns, 0, stride}, advanced(values, r * pitch), 0);
     };
@@ -118,7 +113,7 @@ public:
   }
 
   void store(const Tile& tile, const void* values, std::int64_t pitch) const override {
-    const LocalProblem at = for_batch(tile.batch);
+    const LocalPlaces at = for_batch(tile.batch);
     const auto write = [&](std::int64_t offset, std::int64_t row_stride, std::int64_t column_stride) {
       write_block({c_, offset, tile.rows, tile.columns, row_stride, column_stride}, values, pitch);
     };
@@ -128,8 +123,8 @@ public:
   }
 
 private:
-  LocalProblem for_batch(std::int64_t batch) const {
-    LocalProblem at = problem_;
+  LocalPlaces for_batch(std::int64_t batch) const {
+    LocalPlaces at = problem_;
     const std::int64_t width = pass_ == Pass::input_gradient ? at.across().input : at.across().output;
     at.y = batch / width;
     at.x = batch % width;
@@ -146,7 +141,7 @@ private:
       std::memset(advanced(values, r * pitch), 0, tile.columns * value_size_);
   }
 
-  LocalProblem problem_;
+  LocalPlaces problem_;
   Pass pass_;
   const Tensor& a_;
   const Tensor& b_;
@@ -172,7 +167,7 @@ struct LocalGemm {
   const Tensor& a;
   const Tensor& b;
   const Tensor& c;
-  LocalProblem problem{work.conv.window, work.conv.channels, work.conv.filters};
+  LocalPlaces problem{{work.conv.window, work.conv.channels, work.conv.filters}};
   GemmSize size = local_size(work.conv, work.pass);
 };
 

@@ -38,6 +38,7 @@ std::vector<Phase> phases_of(const WindowAxis& axis) {
                       {.input = axis.output,
                        .output = ceil_div(axis.input - first_input, axis.stride),
                        .taps = last_tap / tap_step + 1,
+                       .stride = 1,
                        .padding = (read - first_input) / axis.stride,
                        .dilation = axis.dilation / common}});
   }
@@ -47,7 +48,7 @@ std::vector<Phase> phases_of(const WindowAxis& axis) {
 /// [images, groups * planes, depth, height, width].
 Tensor as_volumes(const Tensor& tensor, const Convolution& conv, std::int64_t planes,
                   std::int64_t WindowAxis::*size) {
-  const auto& [z, y, x] = conv.window.axes;
+  const auto& [z, y, x] = conv.window;
   return tensor.reshape({conv.images, conv.groups * planes, z.*size, y.*size, x.*size});
 }
 
@@ -55,7 +56,7 @@ void correlate_phase(const Call& call, const Convolution& conv, const std::array
                      const Tensor& g, const Tensor& w, const Tensor& bias, Tensor dx) {
   Convolution part = conv;
   std::swap(part.channels, part.filters);
-  const auto& [z, y, x] = conv.window.axes;
+  const auto& [z, y, x] = conv.window;
   const Tensor all = w.reshape({conv.groups, conv.filters, conv.channels, z.taps, y.taps, x.taps})
                          .permute({0, 2, 1, 3, 4, 5});
   Shape shape = all.shape();
@@ -63,11 +64,11 @@ void correlate_phase(const Call& call, const Convolution& conv, const std::array
   std::int64_t offset = 0;
   for (int a = 0; a < 3; ++a) {
     const Phase& phase = phases[a];
-    part.window.axes[a] = phase.correlation;
+    part.window[a] = phase.correlation;
     shape[3 + a] = phase.correlation.taps;
     offset += phase.last_tap * strides[3 + a];
     strides[3 + a] *= -phase.tap_step;
-    dx = dx.slice(2 + a, phase.first_input, dx.size(2 + a), conv.window.axes[a].stride);
+    dx = dx.slice(2 + a, phase.first_input, dx.size(2 + a), conv.window[a].stride);
   }
   correlate({call, part, g, as_strided(all, shape, strides, offset).contiguous(), bias, dx});
 }
@@ -78,7 +79,7 @@ void correlate_phases(const Call& call, const Convolution& conv, const Tensor& g
   std::array<std::vector<Phase>, 3> phases;
   bool reaches_all = true;
   for (int a = 0; a < 3; ++a) {
-    const WindowAxis& axis = conv.window.axes[a];
+    const WindowAxis& axis = conv.window[a];
     phases[a] = phases_of(axis);
     reaches_all &= std::ssize(phases[a]) == std::min(axis.stride, axis.input);
   }

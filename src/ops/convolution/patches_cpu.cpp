@@ -20,7 +20,7 @@ namespace kernelry::HWY_NAMESPACE {
 template <class Stored, class Real>
 void read_patches_as(const HostPatches& patches, const HostGemmTiles::Tile& tile, Real* values,
                      std::int64_t pitch) {
-  const auto [depth, down, across] = patches.window.axes;
+  const auto [depth, down, across] = patches.window;
   const std::int64_t taps = std::ssize(patches.taps);
   const std::int64_t inputs = patches.window.inputs();
   const std::int64_t rows = tile.rows;
@@ -68,7 +68,7 @@ HWY_AFTER_NAMESPACE();
 namespace kernelry {
 
 std::vector<OutputSegment> segments_of(const Window& window, std::int64_t first, std::int64_t count) {
-  const auto& [depth, down, across] = window.axes;
+  const auto& [depth, down, across] = window;
   const std::int64_t row = first / across.output;
   const std::int64_t slice = row / down.output;
   std::vector<OutputSegment> segments;
@@ -90,7 +90,7 @@ std::vector<OutputSegment> segments_of(const Window& window, std::int64_t first,
 
 HostPatches::HostPatches(const Tensor& x, const Window& window, std::int64_t groups, std::int64_t channels)
     : x(x), window(window), groups(groups), channels(channels) {
-  const auto& [depth, down, across] = window.axes;
+  const auto& [depth, down, across] = window;
   for (std::int64_t tap = 0; tap < window.taps(); ++tap) {
     const std::int64_t left = across.read_by(0, tap % across.taps);
     taps.push_back({depth.read_by(0, tap / across.taps / down.taps),

@@ -22,27 +22,18 @@ const KernelTemplate spread_filters(winograd_step("spread_filters"));
 const KernelTemplate spread_tiles(winograd_step("spread_tiles"));
 const KernelTemplate gather_tiles(winograd_step("gather_tiles"));
 
-/// As in winograd.kr.
-struct WinogradPlan {
-  Window window;
-  Divisor down;
-  Divisor across;
-  std::int64_t tiles;
-  std::int64_t pitch;
-  std::int64_t channels;
-  std::int64_t filters;
-};
+#include "ops/convolution/winograd_plan.kr"
 
 /// Whether even a corner's sum is long enough to hide the transforms' rounding.
 bool has_long_sums(const Convolution& conv) {
   const auto taps_inside = [](const WindowAxis& axis) {
     return std::clamp<std::int64_t>(3 - axis.padding, 0, 2);
   };
-  return conv.channels * taps_inside(conv.window.axes[1]) * taps_inside(conv.window.axes[2]) >= 128;
+  return conv.channels * taps_inside(conv.window.y) * taps_inside(conv.window.x) >= 128;
 }
 
 WinogradPlan plan_tiles(const Convolution& conv) {
-  const auto& [depth, down, across] = conv.window.axes;
+  const auto& [depth, down, across] = conv.window;
   WinogradPlan plan{conv.window, ceil_div(down.output, 4), ceil_div(across.output, 4), 0, 0, conv.channels,
                     conv.filters};
   plan.tiles = conv.images * plan.down.value * plan.across.value;
@@ -55,7 +46,7 @@ WinogradPlan plan_tiles(const Convolution& conv) {
 Fit fits_winograd(const Correlation& work) {
   const Convolution& conv = work.conv;
   if (conv.precision != Precision::winograd || work.call.dtype() != DType::f32) return Fit::no;
-  const auto& [depth, down, across] = conv.window.axes;
+  const auto& [depth, down, across] = conv.window;
   const auto suits = [](const WindowAxis& axis) {
     return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
   };
@@ -80,7 +71,7 @@ void correlate_by_winograd(const Correlation& work) {
   multiply(call, filters, tiles, {}, products);
   gather_tiles
       .get(device, DType::f32, threads,
-           {conv.window.axes[2].output % 4 == 0 && address_alignment(y) >= 16, bool(bias)})
+           {conv.window.x.output % 4 == 0 && address_alignment(y) >= 16, bool(bias)})
       .launch(Items{plan.tiles, conv.filters}, products, x, w, bias ? bias : w, y, plan);
 }
 

@@ -48,7 +48,7 @@ OperandKernel pass_kernel(const char* operation, const char* variant) {
                          {"INTERLEAVED", 0},
                          {"X_STEPS", 0},
                          {"Y_STEPS", 0}}},
-          {{"LINE", "x, y"}},
+          {{"INPUTS", "x"}, {"OUTPUTS", "y", "out"}},
           ""};
 }
 

@@ -55,18 +55,12 @@ const KernelTemplate element_adder({.module = "indexing",
                                     .dtypes = floats.list(),
                                     .constants = {
                                         {"RANK", 2}, {"WIDE_INDICES", 1}, {"IN_ORDER", 1}, {"SIFTED", 0}}});
-/// As ITEMS in elements.kr.
-constexpr std::int64_t elements_per_thread = 8;
+constexpr int RANK = max_rank;
+#include "ops/indexing/elements_plan.kr"
 
-/// As in elements.kr, where it ends after the dims that are in use.
-struct ElementLayout {
-  struct Dim {
-    Divisor size;
-    std::array<std::int64_t, 3> strides;
-  };
-
-  ElementLayout(const ElementMove& move, const Tensor& index)
-      : count(index.numel()), size(move.size()), step(move.step()) {
+struct CollapsedLayout : ElementLayout {
+  CollapsedLayout(const ElementMove& move, const Tensor& index)
+      : ElementLayout{index.numel(), move.size(), move.step(), {}} {
     Shape sizes = index.shape();
     std::array strides{with_size(move.table.strides(), move.dim, 0), index.strides(), move.list.strides()};
     collapse_dims(sizes, strides);
@@ -74,16 +68,14 @@ struct ElementLayout {
     for (int d = 0; d < rank; ++d) dims[d] = {sizes[d], {strides[0][d], strides[1][d], strides[2][d]}};
   }
 
+  /// The kernel's struct ends after the dims that are in use.
   KernelArgument argument() const {
     KernelArgument bytes(0);
-    bytes.value = std::as_bytes(std::span(this, 1)).first(offsetof(ElementLayout, dims) + rank * sizeof(Dim));
+    bytes.value =
+        std::as_bytes(std::span(this, 1)).first(offsetof(ElementLayout, dims) + rank * sizeof(ElementDim));
     return bytes;
   }
 
-  std::int64_t count;
-  std::int64_t size;
-  std::int64_t step;
-  std::array<Dim, max_rank> dims{};
   int rank;
 };
 
@@ -91,9 +83,9 @@ void move_elements_on_gpu(const Call& call, const ElementMove& move) {
   const bool into_table = move.kind == ElementMove::Kind::scatter;
   const bool sifts = into_table && may_repeat(move.index, move.dim);
   const Tensor index = sifts ? sift_repeats(call, move.index, move.dim, move.size()) : move.index;
-  const ElementLayout layout(move, index);
+  const CollapsedLayout layout(move, index);
   const int threads = group_size(call.device());
-  const Groups groups{ceil_div(index.numel(), threads * elements_per_thread)};
+  const Groups groups{ceil_div(index.numel(), threads * ITEMS)};
   const bool is_wide = index.dtype() == DType::i64;
   const bool is_in_order = index.is_contiguous() && move.list.is_contiguous();
   if (move.kind == ElementMove::Kind::add) {

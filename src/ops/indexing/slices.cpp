@@ -114,14 +114,7 @@ std::int64_t band_bytes(const SliceMove& move) {
                                                    : move.slice_bytes();
 }
 
-/// As in slices.kr.
-struct Slices {
-  std::int64_t size;
-  Divisor count;
-  std::int64_t units;
-  Divisor band;
-  std::int64_t listed;
-};
+#include "ops/indexing/slices_plan.kr"
 
 void move_slices_on_gpu(const Call& call, const SliceMove& move) {
   const Words words(move.slice_bytes(), {move.from, move.to});

@@ -17,14 +17,7 @@ const KernelTemplate staged_scatter({.module = "indexing",
                                                 DType::f32},
                                      .constants = {{"CAPACITY", 4096}, {"WIDE_INDICES", 1}}});
 
-/// As in staged_scatter.kr.
-struct ScatterBlocks {
-  std::int64_t count;
-  std::int64_t a_group;
-  std::int64_t size;
-  Divisor inner;
-  Divisor listed;
-};
+#include "ops/indexing/staged_scatter_plan.kr"
 
 std::int64_t capacity_for(std::int64_t block) { return block <= 4096 ? 4096 : 8192; }
 

@@ -89,7 +89,8 @@ Window pool_window(const Call& call, int rank, const Shape& input, const auto& o
   if constexpr (requires { options.dilation; }) attributes.dilation = options.dilation;
   Window window = make_window(call, rank, input, Shape(taps), attributes);
   count_outputs(call, window, options.ceil_mode);
-  for (WindowAxis& axis : window.axes) {
+  for (int a = 0; a < 3; ++a) {
+    WindowAxis& axis = window[a];
     check_padding(call, axis);
     // With ceil_mode a window may reach far past the padding. Cut there, it suits the fast forms.
     axis.taps = std::min(axis.taps, ceil_div(axis.input + 2 * axis.padding, axis.dilation));

@@ -7,16 +7,16 @@
 
 namespace kernelry {
 
+#include "ops/resampling/bilinear_plan.kr"
+
 /// Where each output lies among the inputs, as an exact fraction, so that both directions and every device
-/// agree on the pixels. As in bilinear.kr.
-struct ResizeAxis {
+/// agree on the pixels.
+struct ResizeAxis : AxisMap {
   ResizeAxis(std::int64_t input, std::int64_t output, bool align_corners)
-      : input(input),
-        output(output),
-        step(align_corners ? input - 1 : 2 * input),
-        start(align_corners ? 0 : input - output),
-        unit(align_corners ? output - 1 : 2 * output),
-        extent((input + 1) * unit.value + step) {}
+      : AxisMap{input, output, align_corners ? input - 1 : 2 * input, align_corners ? 0 : input - output,
+                align_corners ? output - 1 : 2 * output} {
+    extent = (input + 1) * unit.value + step;
+  }
 
   /// `unit` is one pixel. Past the last pixel, both of an output's pixels are that one.
   std::int64_t place(std::int64_t position) const {
@@ -31,14 +31,6 @@ struct ResizeAxis {
   std::int64_t first_reader(std::int64_t pixel) const {
     return input == output ? pixel : first_output(pixel - 1);
   }
-
-  std::int64_t input;
-  std::int64_t output;
-  std::int64_t step;
-  std::int64_t start;
-  Divisor unit;
-  /// Past every number that the map makes, so that index_t is wide enough for them.
-  std::int64_t extent;
 };
 
 struct Resize {

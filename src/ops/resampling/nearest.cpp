@@ -44,12 +44,13 @@ Tensor upsample_nearest2d_backward(const Tensor& g, const NearestOptions& option
   Call call(nearest_backward_op, {g}, options);
   call.check_least_rank("g", g.shape(), 2);
   const auto scale = per_axis(call, "scale", *options.scale, 2, 1);
-  Window window;
+  Window window = Window::point();
   for (int a = 1; a < 3; ++a) {
     const std::int64_t size = g.size(a - 3);
     call.check(size % scale[a] == 0, "g has shape {}, whose height and width must be multiples of scale, {}",
                g.shape(), *options.scale);
-    window.axes[a] = {.input = size, .output = size / scale[a], .taps = scale[a], .stride = scale[a]};
+    window[a] = {
+        .input = size, .output = size / scale[a], .taps = scale[a], .stride = scale[a], .dilation = 1};
   }
   const Tensor& dx =
       call.output(options.out, window.with_outputs(g.shape(), 2), g.dtype(), Writes::contiguous);

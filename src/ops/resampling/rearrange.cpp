@@ -29,15 +29,9 @@ const KernelTemplate gather_packs({.module = "resampling",
                                                  {"ADJACENT", 0},
                                                  {"REPEATS", 0}}});
 
-/// A dim of the target, as in rearrange.kr. `count` of its places, from `first`, come from the source.
-struct TargetDim {
-  Divisor size;
-  std::int64_t stride;
-  std::int64_t first;
-  std::int64_t count;
+#include "ops/resampling/rearrange_plan.kr"
 
-  bool is_padded() const { return count != size.value; }
-};
+bool has_padding(const TargetDim& dim) { return dim.count != dim.size.value; }
 
 struct Layout {
   explicit Layout(const Rearrangement& from)
@@ -55,8 +49,8 @@ struct Layout {
 
   /// Merges the dim into the one before it, where the two step as one.
   void add(const TargetDim& dim, std::int64_t width) {
-    if (dim.count == 1 && !dim.is_padded()) return;
-    if (rank == 0 || dim.is_padded() || dims[rank - 1].stride != dim.stride * (dim.count / width)) {
+    if (dim.count == 1 && !has_padding(dim)) return;
+    if (rank == 0 || has_padding(dim) || dims[rank - 1].stride != dim.stride * (dim.count / width)) {
       dims[rank++] = dim;
       return;
     }
@@ -157,7 +151,7 @@ void rearrange_on_gpu(const Layout& layout, const Rearrangement& rearrangement, 
   const std::span dims(layout.dims.data(), layout.rank);
   KernelArgument dims_argument = 0;
   dims_argument.value = std::as_bytes(dims);
-  const bool is_padded = std::any_of(dims.begin(), dims.end(), std::mem_fn(&TargetDim::is_padded));
+  const bool is_padded = std::any_of(dims.begin(), dims.end(), has_padding);
   gather_packs
       .get(device, word, {group_size(device)},
            {words, pack, layout.rank, layout.interleaved, is_padded, length % pack == 0,

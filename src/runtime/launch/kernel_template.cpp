@@ -11,6 +11,12 @@ namespace {
 
 constinit std::atomic<const KernelTemplate::State*> newest = nullptr;
 
+void define(Defines& defines, const KernelTemplate::Constant& constant, std::int64_t value) {
+  const auto dtype = static_cast<DType>(value);
+  defines[constant.name] = constant.is_dtype ? std::string(to_string(dtype)) : std::to_string(value);
+  if (constant.is_dtype) defines[constant.name + "_VALUE"] = to_string(widened(dtype));
+}
+
 }  // namespace
 
 struct KernelTemplate::State::Function {
@@ -67,9 +73,8 @@ KernelSource KernelTemplate::State::source() const {
     if (is_embedded && file != nullptr) source.source = file->text;
     source.language = description.file.ends_with(".cu") ? Language::cuda : Language::glsl;
   }
-  for (const Constant& constant : description.constants) {
-    source.defines[constant.name] = std::to_string(constant.default_value);
-  }
+  for (const Constant& constant : description.constants)
+    define(source.defines, constant, constant.default_value);
   return source;
 }
 
@@ -101,7 +106,7 @@ Defines KernelTemplate::State::defines_for(DType dtype, const Values& values) co
   }
   Defines defines = description.defines;
   for (std::size_t i = 0; i < description.constants.size(); ++i) {
-    defines[description.constants[i].name] = std::to_string(values[i]);
+    define(defines, description.constants[i], values[i]);
   }
   return defines;
 }
