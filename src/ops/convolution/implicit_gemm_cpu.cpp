@@ -10,7 +10,9 @@ namespace {
 
 /// Each plane as one row.
 Window flattened(const Window& window) {
-  return {{{{}, {}, {.input = window.outputs(), .output = window.outputs()}}}};
+  Window row = Window::point();
+  row.x.input = row.x.output = window.outputs();
+  return row;
 }
 
 /// A window that reads only its own position has planes for rows, which are longer.
