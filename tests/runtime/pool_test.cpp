@@ -1,5 +1,6 @@
 #include "runtime/memory/pool.hpp"
 
+#include "backends/cpu/cpu.hpp"
 #include "platform/host.hpp"
 #include "runtime/helpers.hpp"
 
