@@ -65,7 +65,9 @@ TEST_F(Command, ListsDevicesOperatorsAndKernels) {
   EXPECT_EQ(json_of("devices")["backends"].back()["devices"][0]["device"], "cpu");
   EXPECT_THAT(output_of("list"), HasSubstr("softmax(x, dim=-1) -> y"));
   const nlohmann::json list = json_of("list");
-  EXPECT_EQ(list["operators"].size(), list_operators().size());
+  // This process also has the operators that other tests declare.
+  const auto is_built_in = [](const Operator* op) { return !op->info().name.starts_with("outsider."); };
+  EXPECT_EQ(list["operators"].size(), std::ranges::count_if(list_operators(), is_built_in));
   EXPECT_THAT(list["kernels"], testing::Contains("softmax_softmax_bf16"));
 }
 
