@@ -125,7 +125,8 @@ void run(std::vector<std::string> arguments) {
   EmitRequest emit_request;
   CLI::App& emit = *app.add_subcommand("emit", "Print a kernel as a target's code");
   emit.add_option("kernel", emit_request.kernel, "A file or a registered kernel")->required();
-  emit.add_option("--target", emit_request.target, "cuda, hip, opencl, glsl, spirv or ptx")->required();
+  emit.add_option("--target", emit_request.target, "cuda, hip, opencl, glsl, spirv, ptx or ir")->required();
+  emit.add_option("--after", emit_request.after, "Print the IR after this: parse, a pass, last or all");
   emit.add_option("-o,--output", emit_request.output, "A file to write");
   emit.add_flag("--wide-index", emit_request.wide_index, "Give index_t 64 bits");
   add_source_options(emit, emit_request.source);

@@ -233,10 +233,14 @@ void check_kernels(const CheckRequest& request) {
 }
 
 void emit_kernel(const EmitRequest& request) {
-  const Language target = parse_language(request.target);
-  const Subject subject = subject_in(target, request.kernel, request.source);
+  const bool is_ir = request.target == "ir";
+  const Language target = is_ir ? Language::portable : parse_language(request.target);
+  const std::string after = is_ir && request.after.empty() ? "last" : request.after;
+  const Subject subject =
+      subject_in(after.empty() ? target : Language::portable, request.kernel, request.source);
   write_code(request.output,
-             emit(subject.source, target, {.dtype = subject.dtype, .wide_index = request.wide_index}));
+             emit(subject.source, target,
+                  {.dtype = subject.dtype, .wide_index = request.wide_index, .after = after}));
 }
 
 void precompile_kernel(const PrecompileRequest& request) {

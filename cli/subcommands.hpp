@@ -54,6 +54,7 @@ struct EmitRequest {
   std::string target;
   std::string output;
   bool wide_index = false;
+  std::string after;
   SourceRequest source;
 };
 void emit_kernel(const EmitRequest& request);

@@ -14,6 +14,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure():
+    os.environ["KERNELRY_VERIFY_IR"] = "1"
     kr.configure(strict=True)
     torch.set_num_threads(1)
     # torch.distributed stays on this machine.

@@ -21,6 +21,9 @@ struct EmitOptions {
   DType dtype = DType::f32;
   /// Whether index_t has 64 bits.
   bool wide_index = false;
+  /// If set, `emit` gives the compiler's IR for the target: after "parse", a named pass, the "last", or
+  /// "all".
+  std::string after;
 };
 
 /// The source as cuda, hip, opencl, glsl, ptx, or the bytes of spirv. Throws compile_failed;
@@ -37,7 +40,7 @@ struct CheckOptions {
 struct CheckResult {
   enum class Outcome { passed, failed, skipped };
 
-  /// `portable` stands for the front end and the CPU's executor.
+  /// `portable` stands for the front end and the CPU's interpreter.
   Language target;
   Outcome outcome;
   /// The compiler's errors, or why it was skipped.

@@ -48,6 +48,10 @@ public:
     SharedCall call;
     for (const nb::handle value : values) {
       const std::string what = "argument " + std::to_string(arguments.size() + 1);
+      if (value.is_none()) {
+        arguments.emplace_back(tensors.emplace_back());
+        continue;
+      }
       if (nb::hasattr(value, "__dlpack__")) {
         const Tensor& tensor = tensors.emplace_back(to_tensor(value, what));
         call.may_write(tensor, value);

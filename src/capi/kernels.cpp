@@ -81,7 +81,8 @@ public:
 private:
   KernelArgument convert(const kr_value& value) {
     switch (value.tag) {
-      case KR_TAG_TENSOR: return object_of(value.as.tensor, "the tensor");
+      case KR_TAG_NONE: return absent_;
+      case KR_TAG_TENSOR: return value.as.tensor ? object_of(value.as.tensor, "the tensor") : absent_;
       case KR_TAG_BOOLEAN: return value.as.integer != 0;
       case KR_TAG_INTEGER: return value.as.integer;
       case KR_TAG_UNSIGNED: return static_cast<std::uint64_t>(value.as.integer);
@@ -99,6 +100,7 @@ private:
     }
   }
 
+  const Tensor absent_{};
   std::list<std::vector<Scalar>> numbers_;
   std::vector<KernelArgument> arguments_;
 };

@@ -2,6 +2,7 @@
 
 #include "compiler/emit/emit.hpp"
 #include "compiler/frontend/frontend.hpp"
+#include "compiler/ir/print.hpp"
 
 namespace kernelry::dialect {
 
@@ -21,8 +22,29 @@ Translation translate(const KernelSource& source, const Specialization& speciali
   }
 }
 
+std::string ir_text(const KernelSource& source, const Specialization& specialization,
+                    std::string_view after) {
+  std::string text;
+  std::vector<std::string_view> stages;
+  const auto program =
+      check(source, specialization, Entry::kernel, [&](std::string_view stage, const Program& ir) {
+        stages.push_back(stage);
+        if (after == stage || after == "all")
+          text += formatted("{}// after {}\n{}", text.empty() ? "" : "\n", stage, to_text(ir));
+      });
+  if (after == "last") return formatted("// after {}\n{}", stages.back(), to_text(*program));
+  if (text.empty())
+    fail(ErrorCode::invalid_argument, "this target has no stage '{}': name {}, last or all", after,
+         joined(stages));
+  return text;
+}
+
 Signature native_signature(const KernelSource& source, const Specialization& specialization) {
   return link(*check(source, specialization, Entry::parameters), source, specialization.target).signature;
+}
+
+Signature declared_signature(const KernelSource& source, const Specialization& specialization) {
+  return link(*check(source, specialization, Entry::signature), source, specialization.target).signature;
 }
 
 std::vector<std::string> entry_points(const KernelSource& source, DType dtype) {

@@ -28,14 +28,25 @@ struct Translation {
 /// Checks a portable source, and prints its entry point for the target.
 Translation translate(const KernelSource& source, const Specialization& specialization);
 
+/// The IR after one stage, which is "parse", a pass of the target's or "last"; or after each, for "all".
+std::string ir_text(const KernelSource& source, const Specialization& specialization, std::string_view after);
+
+/// The defines that specialize a kernel for one of its buffers. Without them, an `auto` buffer holds `T`, and
+/// an optional one is present.
+inline std::string dtype_define(std::string_view buffer) { return "KR_DTYPE_" + std::string(buffer); }
+inline std::string absence_define(std::string_view buffer) { return "KR_ABSENT_" + std::string(buffer); }
+
 /// The signature of a native source, from its `parameters`.
 Signature native_signature(const KernelSource& source, const Specialization& specialization);
+
+/// The parameters of a portable kernel, whose body is not read.
+Signature declared_signature(const KernelSource& source, const Specialization& specialization);
 
 /// The names of a portable source's kernels.
 std::vector<std::string> entry_points(const KernelSource& source, DType dtype);
 
-/// The position of the first buffer of `T`. It reads only tokens, since a source need not check for every
-/// dtype.
+/// The position of the first buffer of `T`, and of an optional one only if all are. It reads only tokens,
+/// since a source need not check for every dtype.
 std::optional<std::size_t> dtype_parameter(const KernelSource& source);
 
 }  // namespace kernelry::dialect

@@ -5,7 +5,7 @@
 // leaves the offset.
 //
 // A portable kernel's arguments are, in order:
-//   1. on OpenCL and the CPU only: each buffer, then the status buffer if the kernel has one;
+//   1. on OpenCL and the CPU only: each buffer that is present, then the status buffer if the kernel has one;
 //   2. the block, by value; or, if it is spilled, a buffer that holds it.
 // A native kernel's arguments are its parameters, one by one.
 #pragma once
@@ -61,14 +61,20 @@ struct Parameter {
 
   DType dtype = DType::f32;
   Access access = Access::in;
-  /// Takes a view of any strides, where other buffers must be packed.
+  /// Takes a view of any strides, where other buffers must be contiguous.
   bool strided = false;
+  /// A launch compiles the kernel for what these two are given: a tensor or none, and its dtype.
+  bool is_optional = false;
+  bool takes_any_dtype = false;
   /// What the kernel's widest access needs of the view's address, in bytes.
   std::uint32_t address_alignment = 1;
 
   bool is_buffer() const { return fields.empty(); }
+  bool is_open() const { return is_optional || takes_any_dtype; }
   /// A buffer of u64 also takes the bits of an i64 tensor.
-  bool takes(DType given) const { return given == dtype || (dtype == DType::u64 && given == DType::i64); }
+  bool takes(DType given) const {
+    return given == dtype || takes_any_dtype || (dtype == DType::u64 && given == DType::i64);
+  }
 };
 
 /// What `fail` leaves in a queue's status buffer, which starts as zeros. The first failure wins.
@@ -76,7 +82,16 @@ struct KernelStatus {
   std::uint32_t code;
   std::uint32_t tag;
   std::int64_t value;
+  /// How much of the log that follows is taken. It is more than the log holds if a record was dropped.
+  std::uint32_t printed_words;
 };
+
+/// The log holds a record for each `print`: its count of words, and then items. An item is a ScalarType and
+/// the words of such a number, or `printed_text` plus a count of bytes and then those. A count of 0 ends it.
+inline constexpr std::uint32_t print_log_words = 1 << 16;
+inline constexpr std::uint32_t printed_text = 0x100;
+inline constexpr std::size_t status_buffer_size =
+    sizeof(KernelStatus) + sizeof(std::uint32_t) * print_log_words;
 
 /// The status code of a kernel that ran past DeviceProperties::loop_limit. Others are ErrorCodes.
 inline constexpr std::uint32_t loop_limit_status = 0x100;
@@ -107,7 +122,7 @@ struct Signature {
 
 /// What the dialect must know of a device to write code for it.
 struct Target {
-  /// cuda, hip, opencl or glsl; portable for the CPU's executor.
+  /// cuda, hip, opencl or glsl; portable for the CPU's interpreter.
   Language language = Language::portable;
   /// A power of two. Vulkan pipelines must be made with this size, and with full subgroups where it
   /// divides the workgroup size. A kernel whose workgroup it does not divide sees subgroups of 1.

@@ -144,7 +144,9 @@ TEST_P(CKernels, RefuseBadSourcesAndIds) {
 TEST_P(CKernels, RefuseBadLaunches) {
   const CKernel kernel = create(saxpy);
   EXPECT_INVALID("takes 4 arguments", run(kernel, {}));
-  EXPECT_INVALID("argument 0: the tensor is null", run(kernel, {tensor_value(nullptr)}));
+  EXPECT_INVALID(
+      "'x' takes a tensor, and was given an absent one",
+      run(kernel, {tensor_value(nullptr), tensor_value(nullptr), integer_value(1), integer_value(1)}));
   EXPECT_INVALID("argument 1: a kernel takes no value of tag 4",
                  run(kernel, {integer_value(1), string_value("")}));
   EXPECT_INVALID("tag 99", run(kernel, {tagged(99, 0)}));

@@ -85,7 +85,7 @@ TEST_P(Builtins, SharedArraysMayBeLarge) {
   EXPECT_THAT(results, ElementsAre(123, 123));
 }
 
-TEST(Executor, GroupFunctionsAgreeAtEverySubgroupWidth) {
+TEST(Interpreter, GroupFunctionsAgreeAtEverySubgroupWidth) {
   for (int subgroup = 1; subgroup <= 64; subgroup *= 2) {
     for (const auto& [threads, width] : {std::pair{192, 192}, {256, 16}, {1024, 512}}) {
       const dialect::HostKernel kernel(group_functions(threads, width),

@@ -2,6 +2,7 @@
 
 #include "compiler/dialect.hpp"
 #include "compiler/interpreter/interpreter.hpp"
+#include "compiler/kernels.hpp"
 #include "core/format.hpp"
 #include "support/expect_error.hpp"
 
@@ -10,11 +11,6 @@ namespace {
 
 Signature signature_of(const KernelSource& source, const Specialization& specialization = {}) {
   return translate(source, specialization).signature;
-}
-
-void check_body(const std::string& body, const std::string& helpers = "") {
-  signature_of({.source = helpers + "kernel k(in f32 x[], out f32 y[], index_t n) {\n" + body + "\n}",
-                .file_name = "k.kr"});
 }
 
 std::string repeated(const std::string& text, int count) {
@@ -41,7 +37,12 @@ TEST(Frontend, NamesThePlaceAndCauseOfAFault) {
       {"y[0] = x;", "expected f32, but found a buffer of f32"},
       {"y[n++] = 1;", "'++' is a statement of its own"},
       {"f32* p;", "there are no pointers"},
-      {"f16 h;", "only a buffer holds f16"},
+      {"y[threadIdx.x] = 0;", "k.kr:2:3: error: 'threadIdx' is not declared: write local_id(axis)"},
+      {"__syncthreads();", "write barrier()"},
+      {"__shared__ float t[2];", "write 'shared'"},
+      {"y[0] = sqrtf(2);", "'sqrtf' is not declared: write sqrt,"},
+      {"y[get_global_id(0)] = 0;", "write global_id(axis)"},
+      {"} __global__ void f() {", "a kernel starts 'kernel name("},
       {"vec4 v;", "'vec4' is not a type"},
       {"f32 a[n];", "an array's length must be a constant integer"},
       {"f32 a[2]; a[2] = 0;", "index 2 is outside f32[2]"},
@@ -70,7 +71,7 @@ TEST(Frontend, NamesThePlaceAndCauseOfAFault) {
       {"y[0] = \xa0;", "the byte 0xa0 (which is not UTF-8)"},
       {"#ifdef\u00a0A\n#endif", "a no-break space"},
       {"\r\r\n// note\ry[0] = z;", "k.kr:5:8: error"},
-      {"switch (n) {}", "the dialect has no 'switch'"},
+      {"goto end;", "the dialect has no 'goto'"},
       {"/* open", "this comment is never closed"},
       {"#if 1", "this #if has no #endif"},
       {"#error too wide", "k.kr:2:2: error: too wide"},

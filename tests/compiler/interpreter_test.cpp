@@ -15,7 +15,7 @@ void run_body(const std::string& body) {
                     8, Groups{1});
 }
 
-TEST(Executor, AFaultNamesItsLine) {
+TEST(Interpreter, AFaultNamesItsLine) {
   EXPECT_ERROR(index_out_of_range, "k.kr:2:1: index 8 is outside 'y'", run_body("y[i + 1] = 0;"));
   EXPECT_ERROR(index_out_of_range, "k.kr:2:8: index -1 is outside 'y'", run_body("y[i] = y[i - 1];"));
   EXPECT_ERROR(index_out_of_range, "k.kr:2:1: index 8 is outside 'y'", run_body("atomic_add(y[8], 1);"));
@@ -30,11 +30,11 @@ TEST(Executor, AFaultNamesItsLine) {
                run_body("if (i < 3) y[i] = 1, barrier();"));
 }
 
-TEST(Executor, AGuardedAccessIsNoFault) {
+TEST(Interpreter, AGuardedAccessIsNoFault) {
   EXPECT_NO_THROW(run_body("if (i > 0 && y[i - 1] == 0) y[i] = i < 7 ? y[i + 1] : 1 / i;"));
 }
 
-TEST(Executor, AFormulaTakesRepeatedInputsAndOverwritesOthers) {
+TEST(Interpreter, AFormulaTakesRepeatedInputsAndOverwritesOthers) {
   const dialect::HostFunction function({.source = "f32 f(f32 a, f32 b, out f32 same, out f32 square) { "
                                                   "same = a; square = b * b; f32 t = a + square; "
                                                   "return t * t - a; }",
@@ -65,7 +65,7 @@ TEST(Executor, AFormulaTakesRepeatedInputsAndOverwritesOthers) {
   }
 }
 
-TEST(Executor, AppliesAHelperToStridedElements) {
+TEST(Interpreter, AppliesAHelperToStridedElements) {
   const dialect::HostFunction function(
       {.source = "f32 f(f32 a, f64 b, inout i32 count, out c32 z) { ++count; z = c32(a, b); if (a > 500) "
                  "return 0; return a * b; }",

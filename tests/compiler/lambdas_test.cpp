@@ -1,5 +1,4 @@
 // Lambdas, `for constexpr`, and the built-ins that walk a struct's members and a kernel's buffers.
-#include "compiler/dialect.hpp"
 #include "compiler/kernels.hpp"
 
 namespace kernelry {
@@ -9,7 +8,7 @@ using testing::ElementsAre;
 using Lambdas = DeviceTest;
 
 std::vector<int> run(Device device, const std::string& source, std::size_t count) {
-  return results_of<int>(device, {.source = source, .workgroup_size = {1}}, count, Groups{1}, 3);
+  return one_thread<int>(device, source, count, 3);
 }
 
 TEST_P(Lambdas, SeeTheVariableThatAHelperWrites) {
@@ -129,12 +128,8 @@ TEST(LambdaFaults, NameTheirPlaceAndCause) {
       {"kernel_buffer(0)[0] = 1;", "'x' is 'in'"},
       {"kernel_buffer(2)[0] = 1;", "the kernel has 2 buffers"},
   };
-  for (const auto& each : cases) {
-    const KernelSource source{
-        .source = std::string("kernel k(in f32 x[], out f32 y[], i32 n) {\n") + each.first + "\n}",
-        .file_name = "k.kr"};
-    EXPECT_ERROR(compile_failed, each.second, dialect::translate(source, {})) << each.first;
-  }
+  for (const auto& each : cases)
+    EXPECT_ERROR(compile_failed, each.second, check_body(each.first)) << each.first;
 }
 
 TEST(LambdaFaults, InliningHasALimit) {

@@ -3,6 +3,7 @@
 // that.
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <fstream>
 #include <iostream>
 #include <sstream>
@@ -49,6 +50,7 @@ extern "C" {
 std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_t max_size);
 
 int LLVMFuzzerInitialize(int* count, char*** arguments) {
+  setenv("KERNELRY_VERIFY_IR", "1", 0);
   char** const given = *arguments;
   for (const Target* target : targets) {
     if (*count > 2 && target->name == given[1]) chosen = target;

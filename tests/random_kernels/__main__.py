@@ -20,6 +20,7 @@ def main():
     options = parser.parse_args()
     if NVRTC in options.targets and not has_nvrtc():
         parser.error("NVRTC is not installed")
+    os.environ["KERNELRY_VERIFY_IR"] = "1"
     seeds = iter(range(options.first, options.first + options.count))
     failures = dict.fromkeys(options.targets, 0)
 

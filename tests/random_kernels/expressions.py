@@ -42,6 +42,12 @@ def integer_forms(type):
         f"{type}(bits($float))",
         f"bit_cast({type}, f{mask + 1}($integer))",
         f"{type}(count_leading_zeros($unsigned))",
+        f"{type}(popcount($unsigned))",
+        f"{type}(dot4_i8($u32, $u32, $i32))",
+        f"{type}(dot4_u8($u32, $u32, $u32))",
+        f"{type}(i8($integer))",
+        f"{type}(u16($integer))",
+        f"(~vec<{type}, 2>($T, $T) ^ $T).y",
     ]
     forms += [f"($T {symbol} {divisor})" for symbol in "/%" for divisor in (7, 16, "(($T & 0xffff) + 1)")]
     if type in UNSIGNED:
@@ -67,6 +73,7 @@ def float_forms(type):
     forms += ["(tame($T) * tame($T))", "(tame($T) * tame($T) + $T)", "($T - tame($T) * tame($T))"]
     forms += ["fma(tame($T), tame($T), $T)", "(tame($T) * 0.0)", "(tame($T) / 4)", "(0.0 / tame($T))"]
     forms += [f"{name}($T)" for name in ("fabs", "floor", "ceil", "trunc", "round", "rint")]
+    forms += [f"{type}({narrow}($T))" for narrow in ("f16", "bf16")]
     # Adding zero settles the sign that these leave open.
     forms += [f"({name}($T, $T) + 0.0)" for name in ("min", "max", "fmin", "fmax")]
     forms += [f"redivided({type}($i32 % 1000), tame($T))", f"copysign($T, {type}($i32))"]
@@ -134,6 +141,9 @@ class Expressions:
             return self.fill("($bool ? $T : $T)", scope, depth - 1, type)
         if chance < 0.34 and (call := self.call(type, scope, depth - 1)):
             return call
+        if 0.34 <= chance < 0.37:
+            name = f"p{depth}_"
+            return self.fill(f"[&]({type} {name}) -> {type} {{ if ($bool) return {name}; return $T; }}($T)", scope, depth - 1, type)
         if type in self.parts and (chance < 0.6 or not forms_of(type)):
             return self.fill(f"{type}{{{self.items(type)}}}", scope, depth - 1, type)
         return self.fill(self.random.choice(forms_of(type)), scope, depth - 1, type)

@@ -50,7 +50,7 @@ class Statements(Expressions):
         """None if the kind that was drawn cannot stand here."""
         weights = {self.declaration: 4, self.assignment: 5, self.jump: 1}
         if size > 1:
-            weights |= {self.branch: 3, self.loop: 3 if scope.loops < 2 else 0}
+            weights |= {self.branch: 3, self.switch: 1, self.lambda_call: 1, self.loop: 3 if scope.loops < 2 else 0}
         if scope.buffers:
             weights |= {self.store: 3, self.pack: 1, self.atomic: 1}
         if scope.is_converged:
@@ -99,6 +99,21 @@ class Statements(Expressions):
         text = "if (@) {\n@}" + " else {\n@}" * (len(sizes) - 1)
         return Node(text, (self.value("bool", test, 2), *(self.block(body, each) for each in sizes)))
 
+    def switch(self, scope, size):
+        test, body = self.steer(scope)
+        # Every thread or none leaves a switch that may hold barriers.
+        body = body.inner(jumps=("break",), jumps_together=body.is_converged)
+        labels = self.random.sample(("case 0:", "case 1: case 3:", "case 2:", "default:"), 3)
+        text = "".join(f"{label} {{\n@{self.random.choice(('', 'break;'))}\n}}\n" for label in labels)
+        bodies = [self.block(body, size // 3 + 1) for _ in labels]
+        return Node(f"switch (@ % 5) {{\n{text}}}", (self.value("u32", test, 2), *bodies))
+
+    def lambda_call(self, scope, size):
+        parameter = Variable(self.name("a"), self.any_type())
+        body = scope.inner(parameter, jumps=("return",), jumps_together=scope.is_converged, result=None)
+        text = f"[&]({parameter.type} {parameter.name}) {{\n@}}(@);"
+        return Node(text, (self.block(body, size), self.operand(parameter.type, scope)))
+
     def loop(self, scope, size):
         test, body = self.steer(scope)
         counter, limit = Variable(self.name("i"), "i32", True, body.is_converged), self.name("n")
@@ -133,7 +148,9 @@ class Statements(Expressions):
         return self.fill(text, scope, 2)
 
     def atomic(self, scope, size):
-        buffer, operation = self.output(scope), self.random.choice(("add", "min", "max", "cas"))
+        buffer = self.output(scope)
+        bitwise = ("or", "and", "xor") * (buffer.dtype in INTEGERS)
+        operation = self.random.choice(("add", "min", "max", "cas", "exchange", *bitwise))
         if buffer.dtype in INTEGERS + FLOATS and (buffer.dtype in UNSIGNED or operation != "add"):
             # Zero would leave a float's sign open, and a NaN its bits.
             value = "($i32 | 1)" if buffer.dtype in FLOATS else f"${buffer.dtype}"
@@ -177,6 +194,8 @@ class Statements(Expressions):
                 f"group_max(${type}{width}) + 0",
                 f"group_min(${type}{width}) + 0",
                 f"group_argmax(${type}, me{width})",
+                "ballot($bool) >> subgroup_lane() & 1",
+                f"group_reduce(u32($integer), [&](u32 a, u32 b) {{ return a ^ b; }}{width})",
                 f"subgroup_shuffle_xor(subgroup_shuffle_xor(${type}, 3), 3)",
             )
         )

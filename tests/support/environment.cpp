@@ -1,5 +1,5 @@
-// What holds for every test: a cache of its own, unless KERNELRY_CACHE_DIR names one; and Vulkan's validation
-// layers, unless KERNELRY_VULKAN_VALIDATION is 0.
+// What holds for every test: a cache of its own, unless KERNELRY_CACHE_DIR names one; Vulkan's validation
+// layers, unless KERNELRY_VULKAN_VALIDATION is 0; and the IR's verifier, unless KERNELRY_VERIFY_IR is 0.
 #include <optional>
 
 #include <gtest/gtest.h>
@@ -38,6 +38,7 @@ class VulkanValidation : public testing::EmptyTestEventListener {
 };
 
 [[maybe_unused]] const bool is_installed = [] {
+  setenv("KERNELRY_VERIFY_IR", "1", 0);
   testing::AddGlobalTestEnvironment(new PrivateCache);
   testing::UnitTest::GetInstance()->listeners().Append(new VulkanValidation);
   return true;

@@ -118,8 +118,9 @@ void Adapter::choose_queue_family() {
 
 void Adapter::choose_subgroup_size(const VkPhysicalDeviceSubgroupSizeControlPropertiesEXT& control) {
   max_workgroup_size = std::min(limits().maxComputeWorkGroupInvocations, limits().maxComputeWorkGroupSize[0]);
+  constexpr VkFlags operations = VK_SUBGROUP_FEATURE_SHUFFLE_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT;
   const bool shuffles = (v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&
-                        (v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) != 0;
+                        (v11.subgroupSupportedOperations & operations) == operations;
   if (!shuffles || !features.size_control.computeFullSubgroups) return;
   if (control.minSubgroupSize == control.maxSubgroupSize) {
     subgroup_size = v11.subgroupSize;

@@ -72,6 +72,16 @@ KR_FUNCTION f32 kr_max_or_nan(f32 a, f32 b) {
 #endif
 
 #if KR_AMPERE
+KR_FUNCTION i32 kr_dot4_i8(u32 a, u32 b, i32 sum) {
+  asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  return sum;
+}
+
+KR_FUNCTION u32 kr_dot4_u8(u32 a, u32 b, u32 sum) {
+  asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  return sum;
+}
+
 #define KR_MMA(form, c0, c1, c2, c3, a0, a1, a2, a3, b0, b1)                                  \
   asm volatile("mma.sync.aligned." form " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
       : "+f"(c0), "+f"(c1), "+f"(c2), "+f"(c3)                                                \

@@ -56,7 +56,12 @@ std::string emit_glsl(const Unit& unit) {
                 "layout(push_constant) uniform kr_spilled {{ kr_block kr; }};\n",
                 printer.block_members())
           : formatted("layout(push_constant) uniform kr_block {{\n{}}} kr;\n", printer.block_members());
+  std::string extensions;
   for (const Memory* shared : unit.linkage.shared) {
+    if (shared->element->is_narrow()) {
+      extensions += formatted("#extension GL_EXT_shader_explicit_arithmetic_types_int{} : require\n",
+                              8 * shared->element->size());
+    }
     globals +=
         formatted("shared {} {}[{}];\n", printer.storage_type(shared), printer.name(shared), shared->count());
   }
@@ -64,9 +69,9 @@ std::string emit_glsl(const Unit& unit) {
   if (target.preserves_special_f32) globals += preserve_special_values(32);
   if (target.preserves_special_f64 && signature.uses_f64) globals += preserve_special_values(64);
   return formatted(
-      "#version 460\n#define KR_LAVAPIPE {:d}\n#define KR_8_BIT_STORAGE {:d}\n#define KR_16_BIT_STORAGE "
+      "#version 460\n{}#define KR_LAVAPIPE {:d}\n#define KR_8_BIT_STORAGE {:d}\n#define KR_16_BIT_STORAGE "
       "{:d}\n{}",
-      is_lavapipe(target), target.has_8_bit_storage, target.has_16_bit_storage,
+      extensions, is_lavapipe(target), target.has_8_bit_storage, target.has_16_bit_storage,
       printer.assemble(globals, formatted("void main() {{\n{}}}\n", printer.entry_calls())));
 }
 

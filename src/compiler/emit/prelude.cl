@@ -21,6 +21,8 @@
 #define f32 float
 #define f64 double
 #define kr_address __global char*
+#define kr_bits8 uchar
+#define kr_bits16 ushort
 #define kr_words2 uint2
 #define kr_words4 uint4
 // A pack moves the same elements as whole words.
@@ -34,6 +36,7 @@ typedef ushort __attribute__((may_alias)) kr_half_word;
 #define kr_f64_to_bits as_ulong
 #define kr_f64_from_bits as_double
 #define kr_leading_zeros(value) ((int)clz(value))
+#define kr_popcount(value) ((int)popcount(value))
 
 // NVIDIA's compiler puts an array of constants in one address space, and reads it from another.
 KR_FUNCTION void kr_not_constant(void) {}
@@ -113,10 +116,18 @@ KR_ROUNDINGS(f64, )
 #define kr_atomic_add_32(place, value) atomic_add(&(place), value)
 #define kr_atomic_min_32(place, value) atomic_min(&(place), value)
 #define kr_atomic_max_32(place, value) atomic_max(&(place), value)
+#define kr_atomic_or_32(place, value) atomic_or(&(place), value)
+#define kr_atomic_and_32(place, value) atomic_and(&(place), value)
+#define kr_atomic_xor_32(place, value) atomic_xor(&(place), value)
+#define kr_atomic_exchange_32(place, value) atomic_xchg(&(place), value)
 #define kr_atomic_cas_32(place, expected, value) atomic_cmpxchg(&(place), expected, value)
 #define kr_atomic_add_64(place, value) atom_add(&(place), value)
 #define kr_atomic_min_64(place, value) atom_min(&(place), value)
 #define kr_atomic_max_64(place, value) atom_max(&(place), value)
+#define kr_atomic_or_64(place, value) atom_or(&(place), value)
+#define kr_atomic_and_64(place, value) atom_and(&(place), value)
+#define kr_atomic_xor_64(place, value) atom_xor(&(place), value)
+#define kr_atomic_exchange_64(place, value) atom_xchg(&(place), value)
 #define kr_atomic_cas_64(place, expected, value) atom_cmpxchg(&(place), expected, value)
 
 #if KR_NVIDIA
@@ -133,6 +144,12 @@ KR_FUNCTION u32 kr_shuffle_xor(u32 word, i32 mask) {
   u32 result;
   asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=r"(result) : "r"(word), "r"(mask));
   return result;
+}
+
+KR_FUNCTION u64 kr_ballot(u32 test) {
+  u32 lanes;
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }" : "=r"(lanes) : "r"(test));
+  return lanes;
 }
 
 #define kr_atomic_add_float(place, value) kr_add_to(&(place), value)

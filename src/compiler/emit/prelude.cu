@@ -7,6 +7,8 @@ typedef unsigned long long u64;
 typedef float f32;
 typedef double f64;
 typedef char* kr_address;
+typedef unsigned char kr_bits8;
+typedef unsigned short kr_bits16;
 typedef uint2 kr_words2;
 typedef uint4 kr_words4;
 // A pack moves the same elements as whole words.
@@ -20,6 +22,7 @@ typedef unsigned short __attribute__((may_alias)) kr_half_word;
 #define kr_f64_to_bits(value) u64(__double_as_longlong(value))
 #define kr_f64_from_bits(bits) __longlong_as_double(i64(bits))
 #define kr_leading_zeros(value) i32(__clz(i32(value)))
+#define kr_popcount(value) i32(__popc(value))
 
 // NVRTC 13 crashes on a `?:` of structs that stands bare in braces.
 template <class Value>
@@ -52,20 +55,23 @@ KR_FUNCTION Value kr_copy(Value value) {
 #define kr_atomic_add_32(place, value) atomicAdd(&(place), value)
 #define kr_atomic_min_32(place, value) atomicMin(&(place), value)
 #define kr_atomic_max_32(place, value) atomicMax(&(place), value)
+#define kr_atomic_or_32(place, value) atomicOr(&(place), value)
+#define kr_atomic_and_32(place, value) atomicAnd(&(place), value)
+#define kr_atomic_xor_32(place, value) atomicXor(&(place), value)
+#define kr_atomic_exchange_32(place, value) atomicExch(&(place), value)
 #define kr_atomic_cas_32(place, expected, value) atomicCAS(&(place), expected, value)
 #define kr_atomic_min_64 kr_atomic_min_32
 #define kr_atomic_max_64 kr_atomic_max_32
 
-// These two have no signed form.
-template <class Integer>
-KR_FUNCTION Integer kr_atomic_add_64(Integer& place, Integer value) {
-  return atomicAdd(reinterpret_cast<u64*>(&place), value);
-}
-
-template <class Integer>
-KR_FUNCTION Integer kr_atomic_cas_64(Integer& place, Integer expected, Integer value) {
-  return atomicCAS(reinterpret_cast<u64*>(&place), expected, value);
-}
+// These have no signed form.
+#define kr_unsigned(place) reinterpret_cast<u64*>(&(place))
+#define kr_atomic_add_64(place, value) decltype(+(value))(atomicAdd(kr_unsigned(place), u64(value)))
+#define kr_atomic_or_64(place, value) decltype(+(value))(atomicOr(kr_unsigned(place), u64(value)))
+#define kr_atomic_and_64(place, value) decltype(+(value))(atomicAnd(kr_unsigned(place), u64(value)))
+#define kr_atomic_xor_64(place, value) decltype(+(value))(atomicXor(kr_unsigned(place), u64(value)))
+#define kr_atomic_exchange_64(place, value) decltype(+(value))(atomicExch(kr_unsigned(place), u64(value)))
+#define kr_atomic_cas_64(place, expected, value) \
+  decltype(+(value))(atomicCAS(kr_unsigned(place), u64(expected), u64(value)))
 
 KR_FUNCTION f32 kr_atomic_add_float(f32& place, f32 value) { return atomicAdd(&place, value); }
 
@@ -94,6 +100,7 @@ KR_FUNCTION void kr_follow() {
 
 #define kr_shuffle(word, lane) __shfl(word, lane, KR_SUBGROUP_SIZE)
 #define kr_shuffle_xor(word, mask) __shfl_xor(word, mask, KR_SUBGROUP_SIZE)
+#define kr_ballot(test) u64(__ballot(test))
 
 // HIP has no overloads of these two for an f32, which would be widened.
 KR_FUNCTION f32 kr_hip_rsqrt(f32 x) { return rsqrtf(x); }
@@ -116,6 +123,7 @@ KR_FUNCTION u32 kr_pack_f16(f32 low, f32 high) {
 
 #define kr_shuffle(word, lane) __shfl_sync(~0u, word, lane)
 #define kr_shuffle_xor(word, mask) __shfl_xor_sync(~0u, word, mask)
+#define kr_ballot(test) u64(__ballot_sync(~0u, test))
 
 KR_FUNCTION f32 kr_from_f16(u32 bits) {
   f32 value;

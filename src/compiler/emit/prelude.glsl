@@ -9,6 +9,7 @@
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
 #extension GL_EXT_spirv_intrinsics : require
 #extension GL_KHR_memory_scope_semantics : require
+#extension GL_KHR_shader_subgroup_ballot : require
 #extension GL_KHR_shader_subgroup_shuffle : require
 
 layout(local_size_x = KR_GROUP_SIZE) in;
@@ -20,6 +21,8 @@ layout(local_size_x = KR_GROUP_SIZE) in;
 #define f32 float
 #define f64 double
 #define kr_address uint64_t
+#define kr_bits8 uint8_t
+#define kr_bits16 uint16_t
 #define kr_words2 uvec2
 #define kr_words4 uvec4
 
@@ -31,6 +34,7 @@ layout(local_size_x = KR_GROUP_SIZE) in;
 #define kr_f64_to_bits doubleBitsToUint64
 #define kr_f64_from_bits uint64BitsToDouble
 #define kr_leading_zeros(value) (31 - findMSB(value))
+#define kr_popcount bitCount
 
 // GLSL's % is undefined for negative operands.
 i32 kr_remainder_i32(i32 a, i32 b) { return a - a / b * b; }
@@ -168,6 +172,7 @@ spirv_instruction(set = "GLSL.std.450", id = 80) f64 fmax(f64 a, f64 b);
   controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease)
 #define kr_shuffle(word, lane) subgroupShuffle(word, uint(lane))
 #define kr_shuffle_xor(word, mask) subgroupShuffleXor(word, uint(mask))
+#define kr_ballot(test) packUint2x32(subgroupBallot(test).xy)
 
 // An access is `cached` or `coherent`. A barrier orders only the latter.
 #define KR_POINTERS(cached_name, coherent_name, type, alignment)                                       \
@@ -230,10 +235,18 @@ void kr_store_bits(kr_address at, u32 bits, i32 count) {
 #define kr_atomic_add_32(place, value) atomicAdd(place, kr_integer(value))
 #define kr_atomic_min_32(place, value) atomicMin(place, kr_integer(value))
 #define kr_atomic_max_32(place, value) atomicMax(place, kr_integer(value))
+#define kr_atomic_or_32(place, value) atomicOr(place, kr_integer(value))
+#define kr_atomic_and_32(place, value) atomicAnd(place, kr_integer(value))
+#define kr_atomic_xor_32(place, value) atomicXor(place, kr_integer(value))
+#define kr_atomic_exchange_32(place, value) atomicExchange(place, kr_integer(value))
 #define kr_atomic_cas_32(place, expected, value) atomicCompSwap(place, kr_integer(expected), kr_integer(value))
 #define kr_atomic_add_64 kr_atomic_add_32
 #define kr_atomic_min_64 kr_atomic_min_32
 #define kr_atomic_max_64 kr_atomic_max_32
+#define kr_atomic_or_64 kr_atomic_or_32
+#define kr_atomic_and_64 kr_atomic_and_32
+#define kr_atomic_xor_64 kr_atomic_xor_32
+#define kr_atomic_exchange_64 kr_atomic_exchange_32
 #define kr_atomic_cas_64 kr_atomic_cas_32
 #define kr_atomic_add_float atomicAdd
 

@@ -10,13 +10,14 @@ namespace {
 std::string plain(std::string_view name) {
   std::string text;
   for (const char c : name) {
-    const char letter = c == '[' || c == ']' ? '_' : c;
+    const char letter = std::string_view("[]<>,.- ").find(c) != std::string_view::npos ? '_' : c;
     if (letter != '_' || (!text.empty() && text.back() != '_')) text += letter;
   }
   if (text.empty() || text[0] <= '9' || text.starts_with("gl") || text.starts_with("GL"))
     text.insert(text.begin(), 'x');
+  text = text.substr(0, 64);
   if (text.back() == '_') text.pop_back();
-  return text.substr(0, 64);
+  return text;
 }
 
 }  // namespace
@@ -121,11 +122,7 @@ std::string Printer::function(const Function& function) {
 
 std::string Printer::assemble(std::string_view globals, std::string_view entry_point) {
   std::string functions;
-  for (const Function* reached : unit_.linkage.functions) {
-    const int barriers_before = barriers_;
-    functions += function(*reached);
-    if (barriers_ > barriers_before) with_barriers_.insert(reached);
-  }
+  for (const Function* reached : unit_.linkage.functions) functions += function(*reached);
   if (!short_tables_.empty()) definitions_ += spell(syntax_.short_tables, list_scalars(short_tables_));
 
   return formatted(

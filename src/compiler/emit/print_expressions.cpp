@@ -61,21 +61,27 @@ std::string Printer::expression(const Expr* expr) {
     case Kind::item: return formatted("{}.items[{}]", operand(0), subscript(expr->operands[1]));
     case Kind::operation: return operation(*expr);
     case Kind::select: return select(*expr);
-    case Kind::convert: return convert(expr->type->scalar, expr->operands[0]->type->scalar, operand(0));
-    case Kind::bit_cast: {
-      const ScalarType from = expr->operands[0]->type->scalar;
-      if (is_floating(from))
-        return cast(expr->type->scalar, formatted("kr_{}_to_bits({})", from, operand(0)));
-      const ScalarType bits = size_of(from) == 8 ? ScalarType::u64 : ScalarType::u32;
-      return formatted("kr_{}_from_bits({})", expr->type->scalar, cast(bits, operand(0)));
-    }
+    case Kind::convert:
+    case Kind::bit_cast: return conversion(*expr);
     case Kind::construct: return make(expr->type, operands());
     case Kind::call: return call(expr->function, operands());
     case Kind::atomic: return atomic(*expr);
     case Kind::assignment: return assignment(expr->operands[0], expr->operands[1]);
     case Kind::sequence: return formatted("({})", joined(operands()));
-    default: barriers_ += expr->is_barrier(); return formatted("{}({})", expr->name, joined(operands()));
+    default: return formatted("{}({})", expr->name, joined(operands()));
   }
+}
+
+std::string Printer::conversion(const Expr& expr) {
+  const Type* to = expr.type;
+  const Type* from = expr.operands[0]->type;
+  const std::string value = expression(expr.operands[0]);
+  if (to->is_narrow())
+    return from_stored_bits(to, stored_bits(expr.kind == Kind::convert ? to : from, value));
+  if (expr.kind == Kind::convert) return convert(to->scalar, from->scalar, value);
+  if (from->is_floating()) return cast(to->scalar, formatted("kr_{}_to_bits({})", from->scalar, value));
+  const ScalarType bits = from->size() == 8 ? ScalarType::u64 : ScalarType::u32;
+  return formatted("kr_{}_from_bits({})", to->scalar, cast(bits, value));
 }
 
 std::string Printer::constant(const Type* type, Bits bits) {
@@ -152,7 +158,6 @@ std::string Printer::call(const Function* function, std::vector<std::string> arg
     if (function->parameters[i]->access != Access::in)
       arguments[i] = spell(syntax_.reference_argument, arguments[i]);
   }
-  barriers_ += with_barriers_.contains(function);
   if (!syntax_.context_argument.empty()) arguments.emplace(arguments.begin(), syntax_.context_argument);
   return formatted("{}({})", unique_name(function, function->name), joined(arguments));
 }

@@ -45,6 +45,7 @@ std::string Printer::shared_place(const Expr& access) {
 }
 
 std::string Printer::storage_type(const Memory* shared) {
+  if (shared->element->is_narrow()) return formatted("kr_bits{}", 8 * shared->element->size());
   return unit_.linkage.held_as_bits.contains(shared) ? std::string(to_string(bits_type(shared->element)))
                                                      : name(shared->element);
 }
@@ -102,9 +103,23 @@ std::vector<std::string> Printer::encode(const Type* element, const std::vector<
   return words;
 }
 
+std::string Printer::stored_bits(const Type* narrow, std::string_view value) {
+  return formatted("({})", encode(narrow, {std::string(value)})[0]);
+}
+
+std::string Printer::from_stored_bits(const Type* narrow, std::string_view bits) {
+  const std::string accessor = formatted("decode_{}", narrow);
+  if (accessors_.insert(accessor).second) {
+    definitions_ += formatted("KR_FUNCTION {} {}(u32 w0) {{ return {}; }}\n\n", name(narrow), accessor,
+                              decode(narrow, 0, narrow->size()));
+  }
+  return formatted("{}({})", accessor, bits);
+}
+
 std::string Printer::load(const Expr& element) {
   const Type* stored = element.memory->element;
   if (element.memory->is_shared) {
+    if (stored->is_narrow()) return from_stored_bits(stored, cast(ScalarType::u32, shared_place(element)));
     const bool as_bits = unit_.linkage.held_as_bits.contains(element.memory);
     return as_bits ? formatted("kr_{}_from_bits({})", stored->scalar, shared_place(element))
                    : shared_place(element);
@@ -131,6 +146,10 @@ std::string Printer::load(const Expr& element) {
 std::string Printer::store(const Expr& element, std::string_view value) {
   const Type* stored = element.memory->element;
   if (element.memory->is_shared) {
+    if (stored->is_narrow()) {
+      return formatted("{} = {}", shared_place(element),
+                       spell(syntax_.cast, storage_type(element.memory), stored_bits(stored, value)));
+    }
     if (!unit_.linkage.held_as_bits.contains(element.memory))
       return formatted("{} = {}", shared_place(element), value);
     return formatted("{} = kr_{}_to_bits({})", shared_place(element), stored->scalar, value);

@@ -1,4 +1,4 @@
-// Prints the tree as C. A target gives its Syntax, a prelude that defines the scalar types and the
+// Prints the IR as C. A target gives its Syntax, a prelude that defines the scalar types and the
 // primitives, and the entry point.
 #pragma once
 
@@ -79,7 +79,6 @@ private:
   // print_statements.cpp
   std::string block(const Block& statements, int indent);
   std::string statement(const Statement& statement, int indent);
-  std::string fence_for_pocl();
   std::string branch(const Statement& statement, int indent);
   std::string loop(const Statement& statement, int indent);
   std::string simple_statement(const Statement& statement);
@@ -94,6 +93,7 @@ private:
   std::string call(const Function* function, std::vector<std::string> arguments);
   std::string make(const Type* type, std::vector<std::string> parts);
   std::string cast(ScalarType type, std::string_view value);
+  std::string conversion(const Expr& expr);
   std::string convert(ScalarType to, ScalarType from, std::string_view value);
   std::string subscript(const Expr* index);
   static std::string part(const Type* type, std::string_view aggregate, std::int64_t number);
@@ -102,6 +102,8 @@ private:
   std::string address(const Expr& access);
   std::string_view reach(const Expr& access) const;
   std::string shared_place(const Expr& access);
+  std::string stored_bits(const Type* narrow, std::string_view value);
+  std::string from_stored_bits(const Type* narrow, std::string_view bits);
   std::string load(const Expr& element);
   std::string store(const Expr& element, std::string_view value);
   bool is_table(const Expr* root) const;
@@ -123,11 +125,6 @@ private:
   std::set<std::string> accessors_;
   std::set<const Memory*> coherent_;
   std::size_t parts_ = 0;
-  /// Numbers what a compiler must not take for the same thing twice.
-  int marks_ = 0;
-  /// Counts the barriers printed so far, and the calls of the functions that have one.
-  int barriers_ = 0;
-  std::set<const Function*> with_barriers_;
 };
 
 }  // namespace kernelry::dialect

@@ -2,14 +2,16 @@
 
 #include <algorithm>
 
-#include "compiler/ir/limits.hpp"
+#include "compiler/ir/narrow.hpp"
 
 namespace kernelry::dialect {
 namespace {
 
 using Kind = Expr::Kind;
 
-bool is_number(const Expr* value) { return value->type->is_scalar() || value->type->is_complex(); }
+bool is_number(const Expr* value) {
+  return (value->type->is_scalar() && !value->type->is_scoped_enum) || value->type->is_complex();
+}
 
 std::string_view complex_function(Op op) {
   switch (op) {
@@ -79,16 +81,20 @@ const Expr* Builder::subscript(const Expr* value) {
 
 const Expr* Builder::bit_cast(const Expr* value, const Type* type) {
   if (value->is_flexible && type->is_scalar()) {
-    const bool wide = size_of(type->scalar) == 8;
-    using enum ScalarType;
-    value = convert(value, type_of(value->type->is_floating() ? (wide ? f64 : f32) : (wide ? u64 : u32)));
+    using enum DType;
+    const DType bits = type->size() == 8 ? u64 : type->size() == 4 ? u32 : type->size() == 2 ? u16 : u8;
+    value = convert(value, program_.types.of(value->type->is_floating() ? (bits == u64 ? f64 : f32) : bits));
   }
   const auto has_bits = [](const Type* side) { return side->is_integer() || side->is_floating(); };
-  if (!has_bits(type) || !has_bits(value->type) || size_of(type->scalar) != size_of(value->type->scalar)) {
+  if (!has_bits(type) || !has_bits(value->type) || type->size() != value->type->size()) {
     reject(value->where, "bit_cast needs numbers of one size, not {} and {}", type, describe(value));
   }
-  if (value->is_constant()) return constant(type, value->bits, value->where);
-  if (type->is_floating() == value->type->is_floating()) return convert(value, type);
+  if (value->is_constant()) {
+    const Bits bits =
+        type->is_narrow() ? fold_recoding(*type->dtype, *value->type->dtype, value->bits) : value->bits;
+    return constant(type, bits, value->where);
+  }
+  if (!type->is_narrow() && type->is_floating() == value->type->is_floating()) return convert(value, type);
   return add({Kind::bit_cast, type, value->where, {value}});
 }
 
@@ -130,10 +136,12 @@ const Expr* Builder::operation(Op op, const Type* type, Operands operands, const
 }
 
 const Expr* Builder::unary(Op op, const Expr* operand, const Location& where) {
+  if (is_vector(operand->type)) return vector_operation(op, operand, integer(0, where), where);
   if (op == Op::logical_not) return operation(op, type_of(ScalarType::boolean), {condition(operand)}, where);
   if (op == Op::negate && operand->type->is_complex())
     return call_library_("kr_complex_negate", {operand}, where);
-  if (!operand->type->is_scalar() || (needs_integers(op) && operand->type->is_floating())) {
+  if (!operand->type->is_scalar() || operand->type->is_scoped_enum ||
+      (needs_integers(op) && operand->type->is_floating())) {
     reject(where, "'{}' does not apply to {}", op, describe(operand));
   }
   if (!operand->is_flexible) operand = convert(operand, common_type(operand, operand));
@@ -141,6 +149,9 @@ const Expr* Builder::unary(Op op, const Expr* operand, const Location& where) {
 }
 
 const Expr* Builder::binary(Op op, const Expr* left, const Expr* right, const Location& where) {
+  if (is_vector(left->type) || is_vector(right->type)) return vector_operation(op, left, right, where);
+  if (left->type->is_scoped_enum && left->type == right->type && is_comparison(op))
+    return operation(op, left->type, {left, right}, where);
   const bool is_complex = left->type->is_complex() || right->type->is_complex();
   const bool is_floating = left->type->is_floating() || right->type->is_floating();
   if (!is_number(left) || !is_number(right) || (is_complex && complex_function(op).empty()) ||

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "compiler/frontend/builder.hpp"
+#include "compiler/ir/narrow.hpp"
 
 namespace kernelry::dialect {
 namespace {
@@ -207,11 +208,40 @@ const Expr* Builder::convert(const Expr* value, const Type* type) {
     if (value->type->is_scalar()) return construct(type, {value}, where);
     return call_library_("kr_other_complex", {value}, where);
   }
+  if (type->is_narrow()) return narrow(value, type);
   if (type->is(ScalarType::boolean)) return binary(Op::not_equal, value, integer(0, where), where);
   if (value->is_constant())
     return constant(type, fold_conversion(type->scalar, value->type->scalar, value->bits), where);
   if (value->is_flexible) return convert(settle_for(value, type), type);
   return add({Kind::convert, type, where, {value}});
+}
+
+const Expr* Builder::widened_for(const Expr* value, const Type* narrow) {
+  // Only bf16 reaches the integers that an f32 rounds.
+  const bool rounds_twice =
+      narrow->is_floating() && !value->is_flexible &&
+      (value->type->is(ScalarType::f64) || (value->type->is_integer() && narrow->dtype == DType::bf16));
+  if (!rounds_twice) return convert(value, narrow->widened());
+  return call_library_("kr_rounded_to_odd", {convert(value, value->type->widened())}, value->where);
+}
+
+const Expr* Builder::narrow(const Expr* value, const Type* type) {
+  value = widened_for(value, type);
+  if (!value->is_constant()) return add({Kind::convert, type, value->where, {value}});
+  return constant(type, fold_recoding(*type->dtype, *type->dtype, value->bits), value->where);
+}
+
+const Expr* Builder::cast(const Expr* value, const Type* type) {
+  const Location& where = value->where;
+  if (same(value->type, type)) return convert(value, type);
+  if (is_vector(value->type) && is_vector(type) && value->type->length == type->length)
+    return call_library_("kr_vector_cast", {value, zero(type, where)}, where);
+  const auto renamed = [&](const Expr* integer, const Type* other) {
+    return integer->is_constant() ? constant(other, integer->bits, where)
+                                  : add({Kind::convert, other, where, {integer}});
+  };
+  if (value->type->is_scoped_enum) value = renamed(value, type_of(value->type->scalar));
+  return type->is_scoped_enum ? renamed(convert(value, type_of(type->scalar)), type) : convert(value, type);
 }
 
 std::optional<int> Builder::conversion_cost(const Expr* value, const Type* type) const {
@@ -221,6 +251,7 @@ std::optional<int> Builder::conversion_cost(const Expr* value, const Type* type)
   constexpr int to_complex = 200;
   if (type->is_void()) return std::nullopt;
   if (value->type == type && !value->is_flexible) return 0;
+  if (value->type->is_scoped_enum || type->is_scoped_enum) return std::nullopt;
   if (type->is_complex() && (value->type->is_scalar() || value->type->is_complex())) {
     return to_complex + (default_type(value) > type->part(0)->scalar ? narrowing : 0);
   }
@@ -228,7 +259,8 @@ std::optional<int> Builder::conversion_cost(const Expr* value, const Type* type)
 
   const int distance = static_cast<int>(type->scalar) - static_cast<int>(default_type(value));
   const int unusual_float = type->scalar == default_float_ ? 0 : 1;
-  if (distance == 0) return 0;
+  if (type->is_narrow()) return narrowing + widening + std::abs(distance);
+  if (distance == 0) return value->type->is_narrow() ? 1 : 0;
   const bool is_literal = value->is_flexible && (value->is_constant() || value->type->is_floating());
   if (is_literal && type->is_floating()) return 3 + unusual_float;
   if (is_literal && !value->type->is_floating() && fits(value, type->scalar))

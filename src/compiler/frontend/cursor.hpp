@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <utility>
 
 #include "compiler/frontend/lexer.hpp"
 #include "compiler/ir/limits.hpp"
@@ -34,6 +35,7 @@ public:
 
   const Token& next() {
     const Token& token = peek();
+    is_half_taken_ = false;
     if (!at_end()) tokens_ = tokens_.subspan(1);
     return token;
   }
@@ -42,6 +44,12 @@ public:
     const bool found = peek().is(text);
     if (found) next();
     return found;
+  }
+
+  /// Takes a `>`, or half of a `>>`.
+  bool accept_closing_angle() {
+    if (peek().is(">>") && !std::exchange(is_half_taken_, true)) return true;
+    return accept(">") || accept(">>");
   }
 
   void expect(std::string_view text) {
@@ -59,6 +67,7 @@ public:
 
 private:
   std::span<const Token> tokens_;
+  bool is_half_taken_ = false;
 };
 
 }  // namespace kernelry::dialect

@@ -2,7 +2,6 @@
 
 #include "compiler/frontend/parser.hpp"
 #include "compiler/frontend/preprocessor.hpp"
-#include "compiler/passes/passes.hpp"
 
 namespace kernelry::dialect {
 namespace {
@@ -21,18 +20,20 @@ void define_target(Preprocessor& preprocessor, const KernelSource& source, const
     preprocessor.define(name, std::to_string(value));
   };
   const bool is_cuda = target.language == Language::cuda || target.language == Language::hip;
-  const bool is_executor = target.language == Language::portable;
+  const bool is_interpreter = target.language == Language::portable;
   const bool is_glsl = target.language == Language::glsl;
   define("GROUP_SIZE", source.workgroup_size.product());
   define("SUBGROUP_SIZE", subgroup_size(source, target));
-  define("KR_EXECUTOR", is_executor);
+  define("KR_INTERPRETER", is_interpreter);
   define("KR_GLSL", is_glsl);
   define("KR_NVIDIA", target.is_nvidia);
   define("KR_AMPERE", target.is_ampere_or_later);
   define("KR_F32_ATOMIC_ADD",
-         is_cuda || is_executor || (is_glsl ? target.has_f32_atomic_add : target.is_nvidia));
-  define("KR_F64_ATOMIC_ADD", is_cuda || is_executor);
+         is_cuda || is_interpreter || (is_glsl ? target.has_f32_atomic_add : target.is_nvidia));
+  define("KR_F64_ATOMIC_ADD", is_cuda || is_interpreter);
   define("KR_LOOP_LIMIT_STATUS", loop_limit_status);
+  define("KR_STATUS_WORDS", sizeof(KernelStatus) / sizeof(std::uint32_t));
+  define("KR_PRINT_WORDS", print_log_words);
   define("INVALID_ARGUMENT", static_cast<int>(ErrorCode::invalid_argument));
   define("INDEX_OUT_OF_RANGE", static_cast<int>(ErrorCode::index_out_of_range));
   define("LAUNCH_FAILED", static_cast<int>(ErrorCode::launch_failed));
@@ -45,7 +46,7 @@ Location file_of(const KernelSource& source) {
 void parse(Program& program, const KernelSource& source, const Specialization& specialization, Entry entry) {
   const Target& target = specialization.target;
   Preprocessor preprocessor(source.headers, program.texts);
-  Parser parser(program, specialization.dtype, source.workgroup_size, target.language == Language::portable);
+  Parser parser(program, source, specialization);
 
   std::vector<Token> library;
   if (entry != Entry::parameters) {
@@ -63,6 +64,7 @@ void parse(Program& program, const KernelSource& source, const Specialization& s
   const std::vector<Token> tokens = preprocessor.run(source.source, file);
   parser.parse_file(tokens);
   if (entry == Entry::helper) parser.select_helper(source.entry_point, file);
+  if (entry == Entry::signature) parser.select_signature(source.entry_point, file);
   if (entry == Entry::kernel) {
     parser.select_kernel(source.entry_point, file);
     parser.check_helpers(file.file);
@@ -98,24 +100,30 @@ std::optional<std::size_t> dtype_parameter(const KernelSource& source) {
   });
   std::size_t position = 0;
   bool is_buffer = false;
+  bool is_optional = false;
+  std::ptrdiff_t open_templates = 0;
+  std::optional<std::size_t> first_optional;
   for (const Token& token :
        is_portable ? from_kernel(tokens, source.entry_point) : after_declarations(tokens)) {
     if (token.is("{")) break;
-    if (token.is("T") && is_buffer) return position;
-    position += token.is(",");
-    is_buffer = token.is("in") || token.is("out") || token.is("inout") || (is_buffer && !token.is(","));
+    if (token.is("T") && is_buffer && !is_optional) return position;
+    if (token.is("T") && is_buffer && !first_optional) first_optional = position;
+    // The angles of a comparison or a shift stand in an array's length, and no buffer's.
+    open_templates =
+        token.is("]") ? 0 : open_templates + token.is("<") - token.is(">") - (token.is(">>") ? 2 : 0);
+    const bool ends_parameter = token.is(",") && open_templates <= 0;
+    position += ends_parameter;
+    is_buffer = token.is("in") || token.is("out") || token.is("inout") || (is_buffer && !ends_parameter);
+    is_optional = token.is("optional") || (is_optional && !ends_parameter);
   }
-  return {};
+  return first_optional;
 }
 
-std::unique_ptr<Program> check(const KernelSource& source, const Specialization& specialization,
-                               Entry entry) {
+std::unique_ptr<Program> check(const KernelSource& source, const Specialization& specialization, Entry entry,
+                               const Observer& observe) {
   auto program = std::make_unique<Program>(specialization.wide_index);
-  reporting_rejections([&] {
-    parse(*program, source, specialization, entry);
-    inline_lambdas(*program);
-    fix_order(*program);
-  });
+  reporting_rejections([&] { parse(*program, source, specialization, entry); });
+  run_passes(*program, specialization.target, observe);
   return program;
 }
 

@@ -43,8 +43,8 @@ std::pair<Token::Kind, std::size_t> classify(std::string_view text) {
     if (close != std::string_view::npos && text[close] == '"') return {string, close + 1};
   }
   for (const std::string_view spelling :
-       {"<<=", ">>=", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "++",
-        "--",  "+=",  "-=", "*=", "/=", "%=", "&=", "|=", "^=", "##", "->"}) {
+       {"<<=", ">>=", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "++", "--",
+        "+=",  "-=",  "*=", "/=", "%=", "&=", "|=", "^=", "##", "->", "::"}) {
     if (text[0] == spelling[0] && text.starts_with(spelling)) return {symbol, spelling.size()};
   }
   if (is_any_of(text[0], "+-*/%&|^~!<>=?:;,.()[]{}#")) return {symbol, 1};

@@ -1,6 +1,7 @@
 // The built-ins that the library cannot write as helpers: they take types or places, or give constants.
 #include <cmath>
 
+#include "compiler/frontend/advice.hpp"
 #include "compiler/frontend/parser.hpp"
 
 namespace kernelry::dialect {
@@ -12,7 +13,7 @@ Bits extreme(const Type* of, bool highest) {
   const ScalarType type = of->widened()->scalar;
   if (type == ScalarType::boolean) return highest;
   if (of->dtype == DType::f8e4m3) return to_bits(highest ? 448.F : -448.F);
-  if (of->kind == Type::Kind::narrow && !is_floating(type)) {
+  if (of->is_narrow() && !is_floating(type)) {
     const std::uint32_t greatest = (1U << (8 * item_size(*of->dtype) - is_signed(type))) - 1;
     return highest ? greatest : is_signed(type) ? ~greatest : 0;
   }
@@ -24,6 +25,10 @@ Bits extreme(const Type* of, bool highest) {
       return to_bits(highest ? Range::max() : Range::min());
     }
   });
+}
+
+bool is_wide_number(const Type* type) {
+  return (type->is_integer() || type->is_floating()) && !type->is_narrow();
 }
 
 void require_count(const Token& name, const Operands& arguments, std::size_t count) {
@@ -43,12 +48,15 @@ const Expr* Parser::parse_builtin(const Token& name) {
     return result;
   }
   if (name.is("load_pack") || name.is("store_pack")) reject(name.where, "{} is a statement of its own", name);
-  for (const std::string_view call :
-       {"length", "member", "local_size", "atomic_add", "atomic_min", "atomic_max", "atomic_cas"}) {
+  for (const std::string_view call : {"length", "member", "local_size", "is_present"}) {
     if (name.is(call)) return builtin_call(name, parse_arguments());
   }
+  for (const std::string_view call : {"atomic_add", "atomic_min", "atomic_max", "atomic_or", "atomic_and",
+                                      "atomic_xor", "atomic_exchange", "atomic_cas"}) {
+    if (name.is(call)) return atomic_call(name, parse_arguments());
+  }
   if (name.is("kernel_buffer") || name.is("buffer_count")) return buffer_query(name, parse_arguments());
-  if (!name.where.in_library) reject(name.where, "{} is not declared", name);
+  if (!name.where.in_library) reject(name.where, "{} is not declared{}", name, advice_for(name.text));
   return library_builtin(name, parse_arguments());
 }
 
@@ -108,19 +116,25 @@ const Expr* Parser::builtin_call(const Token& name, Operands arguments) {
       reject(where, "{} has {} members, so none is number {}", type, type->part_count(), number);
     return build_.part(arguments[0], number, where);
   }
-  if (name.is("local_size")) {
-    require_count(name, arguments, 1);
-    const std::int64_t axis = build_.constant_integer(arguments[0], "an axis");
-    if (axis < 0 || axis > 2) reject(where, "an axis is 0, 1 or 2");
-    return build_.convert(build_.integer(workgroup_size_[static_cast<int>(axis)], where),
-                          program_.types.index());
+  require_count(name, arguments, 1);
+  if (name.is("is_present")) {
+    if (arguments[0]->kind != Kind::memory)
+      reject(where, "{} takes a buffer, not {}", name, describe(arguments[0]));
+    return build_.boolean(!arguments[0]->memory->is_absent, where);
   }
+  const std::int64_t axis = build_.constant_integer(arguments[0], "an axis");
+  if (axis < 0 || axis > 2) reject(where, "an axis is 0, 1 or 2");
+  return build_.convert(build_.integer(source_.workgroup_size[static_cast<int>(axis)], where),
+                        program_.types.index());
+}
 
-  // The library's form of an atomic takes the memory and the index apart.
+/// The library's form of an atomic takes the memory and the index apart.
+const Expr* Parser::atomic_call(const Token& name, const Operands& arguments) {
+  const Location& where = name.where;
   require_count(name, arguments, name.is("atomic_cas") ? 3 : 2);
   const Expr* place = arguments[0];
   const Type* type = place->kind == Kind::element ? place->memory->element : place->type;
-  if (place->kind != Kind::element || (!type->is_integer() && !type->is_floating())) {
+  if (place->kind != Kind::element || !is_wide_number(type)) {
     reject(place->where, "{} takes an element of a buffer or shared array of 32- or 64-bit numbers", name);
   }
   mark_written(place);
@@ -135,6 +149,11 @@ const Expr* Parser::library_builtin(const Token& name, const Operands& arguments
   const Memory* memory = arguments[0]->kind == Kind::memory ? arguments[0]->memory : nullptr;
   if (name.is("kr_is_shared")) return build_.boolean(memory != nullptr && memory->is_shared, where);
   if (name.is("kr_map_scalars")) return map_scalars(arguments[0], arguments[1], arguments[2]);
+  if (name.is("kr_item_by_item")) {
+    const std::int64_t op = build_.constant_integer(arguments[0], "an operator");
+    if (op < 0 || op >= std::ssize(op_symbols)) reject(where, "no operator has the number {}", op);
+    return build_.item_by_item(static_cast<Op>(op), arguments[1], arguments[2], where);
+  }
   if (name.is("kr_polynomial")) {
     // kr_polynomial(x, c0, c1, ...) is c0 + c1 x + ..., by Horner's rule.
     const Expr* sum = arguments.back();
@@ -145,12 +164,13 @@ const Expr* Parser::library_builtin(const Token& name, const Operands& arguments
   constexpr std::string_view native_atomic = "kr_native_";
   if (!name.text.starts_with(native_atomic)) reject(where, "{} is not declared", name);
   const Type* type = arguments.back()->type;
-  const auto is_number = [](const Type* each) { return each->is_integer() || each->is_floating(); };
-  if (memory == nullptr || !is_number(memory->element) || !arguments[1]->type->is_integer() ||
-      !is_number(type) || !same(arguments[2]->type, type) ||
+  if (memory == nullptr || !is_wide_number(memory->element) || !arguments[1]->type->is_integer() ||
+      !is_wide_number(type) || !same(arguments[2]->type, type) ||
       size_of(type->scalar) != size_of(memory->element->scalar)) {
     reject(where, "an atomic takes a buffer or shared array, an index, and numbers of its elements' size");
   }
+  if (type->is_floating() && !name.is("kr_native_add"))
+    reject(where, "this atomic takes integers, not {}", type);
   state_.function->writes_memory = true;
   return build_.add({.kind = Kind::atomic,
                      .type = type,
@@ -162,7 +182,8 @@ const Expr* Parser::library_builtin(const Token& name, const Operands& arguments
 
 /// The value with helper(scalar, extra) in the place of each of its scalars.
 const Expr* Parser::map_scalars(const Expr* helper, const Expr* value, const Expr* extra) {
-  if (value->type->is_scalar()) return call(helper, {value, extra}, value->where);
+  if (const Type* type = value->type; type->is_scalar())
+    return build_.cast(call(helper, {build_.cast(value, type_of(type->scalar)), extra}, value->where), type);
   Operands parts;
   for (std::int64_t i = 0; i < value->type->part_count(); ++i) {
     parts.push_back(map_scalars(helper, build_.part(value, i, value->where), extra));

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "compiler/frontend/parser.hpp"
+#include "compiler/ir/control_flow.hpp"
 
 namespace kernelry::dialect {
 namespace {
@@ -30,28 +31,6 @@ bool lengths_match(const DeclaredParameter& parameter, const Lengths& actual) {
   return std::equal(
       parameter.lengths.begin(), parameter.lengths.end(), actual.begin(), actual.end(),
       [](std::int64_t wanted, std::int64_t given) { return wanted == any_length || wanted == given; });
-}
-
-bool always_returns(const Block& block) {
-  return std::any_of(block.begin(), block.end(), [](const Statement& statement) {
-    switch (statement.kind) {
-      case Statement::Kind::return_value: return true;
-      case Statement::Kind::block: return always_returns(statement.body);
-      case Statement::Kind::branch: return always_returns(statement.body) && always_returns(statement.other);
-      default: return false;
-    }
-  });
-}
-
-int inlined_depth(const Block& block) {
-  int depth = 0;
-  for (const Statement& statement : block) {
-    depth = std::max({depth, inlined_depth(statement.body), inlined_depth(statement.other)});
-    for (const Expr* expr : {statement.target, statement.value}) {
-      if (expr != nullptr) depth = std::max(depth, expr->inlined_depth);
-    }
-  }
-  return depth + 1;
 }
 
 std::string describe(const Declaration& declaration) {
@@ -197,7 +176,8 @@ const Function* Parser::instantiate(const Declaration& declaration, const Operan
   std::vector<std::uint64_t> key{address(&declaration), binds_constants};
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Expr* argument = arguments[i];
-    key.push_back(address(argument->type->is_scalar() ? type_of(argument->type->scalar) : argument->type));
+    const Type* type = argument->type;
+    key.push_back(address(type->is_scalar() && !type->is_distinct() ? type_of(type->scalar) : type));
     // A helper has an instance for each long table, so that each stays a constant.
     if (argument->type->scalars > longest_table_in_code && !is_reference(declaration.parameters[i]))
       key.push_back(argument->operands.empty() ? address(argument->variable)
@@ -211,6 +191,7 @@ const Function* Parser::instantiate(const Declaration& declaration, const Operan
   if (is_new) {
     Function& function = program_.functions.emplace_back(Function{declaration.name.text, declaration.result});
     function.is_inline = declaration.is_lambda || std::ranges::any_of(arguments, &Expr::is_lambda);
+    program_.has_lambdas |= function.is_inline;
     parse_body(declaration, arguments, binds_constants, function);
     instance->second = &function;
   }
@@ -249,7 +230,7 @@ void Parser::parse_body(const Declaration& declaration, const Operands& argument
   function.inlined_depth = inlined_depth(function.body);
 
   if (function.result == nullptr) function.result = program_.types.none();
-  if (!function.result->is_void() && !always_returns(function.body)) {
+  if (!function.result->is_void() && !always_jumps(function.body)) {
     reject(declaration.name.where, "{} can end without returning a value", declaration.name);
   }
   const bool ends_in_return =

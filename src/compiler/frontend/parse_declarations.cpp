@@ -6,11 +6,13 @@
 
 namespace kernelry::dialect {
 
-Parser::Parser(Program& program, DType dtype, Dim3 workgroup_size, bool checks_each_axis)
+Parser::Parser(Program& program, const KernelSource& source, const Specialization& specialization)
     : program_(program),
-      workgroup_size_(workgroup_size),
-      checks_each_axis_(checks_each_axis),
-      build_(program, dtype == DType::f64 || dtype == DType::c64 ? ScalarType::f64 : ScalarType::f32,
+      source_(source),
+      specialization_(specialization),
+      build_(program,
+             specialization.dtype == DType::f64 || specialization.dtype == DType::c64 ? ScalarType::f64
+                                                                                      : ScalarType::f32,
              [this](std::string_view name, Operands arguments, const Location& where) {
                return call_library(name, std::move(arguments), where);
              }) {
@@ -20,8 +22,10 @@ Parser::Parser(Program& program, DType dtype, Dim3 workgroup_size, bool checks_e
   symbols["uint"] = symbols["u32"];
   symbols["float"] = symbols["f32"];
   symbols["double"] = symbols["f64"];
-  symbols["T"].type = program.types.of(dtype);
-  symbols["real"].type = program.types.of(dtype)->widened();
+  symbols["T"].type = program.types.of(specialization.dtype);
+  symbols["real"].type = symbols["T"].type->widened();
+  symbols["vec"].generic =
+      &templates_.emplace_back(Template{{{{.text = "V"}}, {{.text = "N"}, type_of(ScalarType::i32)}}});
   symbols["INFINITY"].value = build_.constant(type_of(ScalarType::f64), to_bits<double>(INFINITY), {}, true);
   symbols["NAN"].value = build_.constant(type_of(ScalarType::f64), to_bits<double>(NAN), {}, true);
 
@@ -54,8 +58,8 @@ const Token& Parser::parse_name() {
   return token;
 }
 
-void Parser::declare(const Token& name, Symbol symbol) {
-  const auto [slot, is_new] = state_.scope->symbols.emplace(name.text, symbol);
+void Scope::declare(const Token& name, Symbol symbol) {
+  const auto [slot, is_new] = symbols.emplace(name.text, symbol);
   // `typedef struct S { ... } S;` names one type twice.
   if (!is_new && (symbol.type == nullptr || symbol.type != slot->second.type)) {
     reject(name.where, "{} is already declared here", name);
@@ -93,9 +97,9 @@ void Parser::parse_declaration(Block& block) {
         name, {.type = type != nullptr && lengths.empty() ? type : value_type(type, lengths, name.where)});
   }
   const bool is_const = cursor().accept("const") || cursor().accept("constexpr");
-  const bool is_struct = cursor().peek().is("struct");
+  const bool is_definition = cursor().peek().is("struct") || cursor().peek().is("enum");
   const Type* type = parse_type();
-  if (is_struct && cursor().peek().is(";")) return;
+  if (is_definition && cursor().peek().is(";")) return;
   do {
     parse_variable(type, is_const, block);
   } while (cursor().accept(","));
@@ -118,8 +122,9 @@ void Parser::parse_shared() {
     if (cursor().peek().is("=")) reject(cursor().here(), "shared memory takes no initializer");
     const Expr* memory =
         refer_to(&program_.memories.emplace_back(Memory{name.text, type, true, lengths}), name.where);
-    declare(name, {.value = lengths.empty() ? element(memory, build_.integer(0, name.where), type, name.where)
-                                            : memory});
+    declare(name, {.value = lengths.empty()
+                                ? element(memory, build_.integer(0, name.where), type->widened(), name.where)
+                                : memory});
   } while (cursor().accept(","));
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler/frontend/advice.hpp"
 #include "compiler/frontend/parser.hpp"
 
 namespace kernelry::dialect {
@@ -44,7 +45,7 @@ const Expr* Parser::parse_unary() {
   if (is_cast) {
     const Type* type = value_type(parse_type(), {}, token.where);
     cursor().expect(")");
-    return cursor().peek().is("{") ? parse_initializer(type) : build_.convert(parse_unary(), type);
+    return cursor().peek().is("{") ? parse_initializer(type) : build_.cast(parse_unary(), type);
   }
   if (token.is("+")) return parse_unary();
   return build_.unary(token.is("-")   ? Op::negate
@@ -72,17 +73,22 @@ const Expr* Parser::parse_postfix() {
   }
 }
 
+const Expr* Parser::parse_construction() {
+  const Location where = cursor().here();
+  const Type* type = value_type(parse_type(), {}, where);
+  if (cursor().peek().is("{")) return parse_initializer(type);
+  const Operands arguments = parse_arguments();
+  const bool is_cast = arguments.size() == 1 && (build_.conversion_cost(arguments[0], type) ||
+                                                 (is_vector(type) && is_vector(arguments[0]->type)));
+  if (!is_cast && type->is_aggregate()) return build_.construct(type, arguments, where);
+  if (arguments.size() != 1) reject(where, "a cast to {} takes one value", type);
+  return build_.cast(arguments[0], type);
+}
+
 const Expr* Parser::parse_primary() {
   const Location where = cursor().here();
-  if (at_type()) {
-    const Type* type = value_type(parse_type(), {}, where);
-    if (cursor().peek().is("{")) return parse_initializer(type);
-    const Operands arguments = parse_arguments();
-    const bool is_cast = arguments.size() == 1 && build_.conversion_cost(arguments[0], type);
-    if (!is_cast && type->is_aggregate()) return build_.construct(type, arguments, where);
-    if (arguments.size() != 1) reject(where, "a cast to {} takes one value", type);
-    return build_.convert(arguments[0], type);
-  }
+  if (at_type()) return parse_construction();
+  if (cursor().peek(1).is("::")) return parse_enumerator();
   if (cursor().peek().is("[")) return parse_lambda();
   const Token& token = cursor().next();
   if (token.kind == Token::Kind::number) {
@@ -110,7 +116,8 @@ const Expr* Parser::parse_primary() {
   if (symbol == nullptr || (is_call && symbol->value->kind != Kind::overloads))
     symbol = library_.find(token.text);
   if (symbol == nullptr && is_call) return parse_builtin(token);
-  if (symbol == nullptr || symbol->value == nullptr) reject(where, "{} is not declared", token);
+  if (symbol == nullptr || symbol->value == nullptr)
+    reject(where, "{} is not declared{}", token, advice_for(token.text));
   if (symbol->is_out_of_reach)
     reject(where, "a lambda that uses the variable {} must start with '[&]'", token);
   Expr use = *symbol->value;
@@ -132,6 +139,11 @@ Operands Parser::parse_arguments() {
 
 const Expr* Parser::parse_member(const Expr* structure) {
   const Token& name = parse_name();
+  if (is_vector(structure->type) && name.text.size() == 1) {
+    const std::size_t number = std::string_view("xyzw").find(name.text);
+    if (std::cmp_less(number, structure->type->length))
+      return build_.part(structure, static_cast<std::int64_t>(number), name.where);
+  }
   const auto& members = structure->type->members;
   const auto found =
       std::find_if(members.begin(), members.end(), [&](const Member& m) { return name.is(m.name); });
@@ -158,7 +170,8 @@ const Expr* Parser::parse_element(const Expr* memory) {
       continue;
     }
     const Expr* length = build_.integer(lengths[axis], where);
-    if (checks_each_axis_) index = call_library("kr_bounded", {index, length}, where);
+    if (specialization_.target.language == Language::portable)
+      index = call_library("kr_bounded", {index, length}, where);
     flat = build_.binary(Op::add, build_.binary(Op::multiply, flat, length, where), index, where);
   }
   return element(memory, flat, memory->memory->element->widened(), where);

@@ -1,6 +1,7 @@
 // The file's level: helpers, kernels and their parameters, and the choice of an entry point.
 #include <algorithm>
 
+#include "compiler/frontend/advice.hpp"
 #include "compiler/frontend/parser.hpp"
 
 namespace kernelry::dialect {
@@ -41,14 +42,24 @@ void Parser::parse_file_scope(std::span<const Token> tokens, Scope& scope) {
       kernels_.push_back(kernel);
       continue;
     }
+    if (cursor().peek(1).is("<") && cursor().accept("template")) {
+      parse_template();
+      continue;
+    }
     const bool is_primitive = &scope == &library_ && cursor().accept("extern");
+    const bool is_weak = &scope == &library_ && cursor().accept("weak");
+    const Token& first = cursor().peek();
     if (!at_declaration())
-      reject(cursor().here(), "expected a kernel or a declaration, but found {}", cursor().peek());
-    if (at_type() && !cursor().peek().is("struct")) {
+      reject(first.where, "expected a kernel or a declaration, but found {}{}", first,
+             advice_for(first.text));
+    if (at_type() && !first.is("struct") && !(first.is("enum") && scope.find("enum") == nullptr)) {
       const Cursor start = cursor();
       const Type* result = parse_type();
       if (cursor().peek(1).is("(")) {
-        if (const Declaration* helper = parse_function(result, is_primitive)) add_overload(helper);
+        if (Declaration* helper = parse_function(result, is_primitive)) {
+          helper->is_weak = is_weak;
+          add_overload(helper);
+        }
         continue;
       }
       cursor() = start;
@@ -87,7 +98,10 @@ std::vector<DeclaredParameter> Parser::parse_parameters(std::string_view close) 
     } else if (cursor().accept("inout")) {
       parameter.access = Access::inout;
     }
+    const auto accept_optional = [&] { return !at_type() && cursor().accept("optional"); };
+    parameter.is_optional = accept_optional();
     parameter.strided = cursor().accept("strided");
+    parameter.is_optional |= accept_optional();
     parameter.is_constexpr = cursor().accept("constexpr");
     parameter.is_const = cursor().accept("const");
     parameter.type = parse_type();
@@ -105,6 +119,8 @@ void Parser::add_overload(const Declaration* declaration) {
   const Symbol* known = state_.scope->find(name.text);
   if (known != nullptr && known->value != nullptr && known->value->kind == Expr::Kind::overloads) {
     set.overloads = known->value->overloads;
+    if (!name.where.in_library)
+      std::erase_if(set.overloads, [](const Declaration* other) { return other->is_weak; });
     state_.scope->symbols.erase(name.text);
   }
   for (const Declaration* other : set.overloads) {
@@ -116,31 +132,54 @@ void Parser::add_overload(const Declaration* declaration) {
   declare(name, {.value = build_.add(std::move(set))});
 }
 
+/// The source's defines say what an optional or `auto` buffer is given.
+const Memory* Parser::kernel_buffer(const DeclaredParameter& parameter) {
+  const Token& name = parameter.name;
+  if (!parameter.access) reject(name.where, "the buffer {} must be 'in', 'out' or 'inout'", name);
+  if (source_.language != Language::portable && (parameter.type == nullptr || parameter.is_optional))
+    reject(name.where, "only a portable kernel's buffer can be 'auto' or 'optional'");
+  const Type* element = parameter.type;
+  if (element == nullptr) {
+    const auto given = source_.defines.find(dtype_define(name.text));
+    const Symbol* symbol =
+        library_.find(given == source_.defines.end() ? "T" : std::string_view(given->second));
+    if (symbol == nullptr || symbol->type == nullptr)
+      reject(name.where, "{} must name a dtype", given->first);
+    element = symbol->type;
+  }
+  if (!element->dtype) reject(name.where, "a buffer holds a dtype, such as f32 or i64, not {}", element);
+  return &program_.memories.emplace_back(
+      Memory{.name = name.text,
+             .element = element,
+             .access = *parameter.access,
+             .strided = parameter.strided,
+             .is_optional = parameter.is_optional,
+             .is_absent = parameter.is_optional && source_.defines.contains(absence_define(name.text)),
+             .takes_any_dtype = parameter.type == nullptr});
+}
+
 /// Makes the buffers and values that a launch passes, and lists them in the program.
 Operands Parser::kernel_arguments(const std::vector<DeclaredParameter>& parameters) {
   Operands arguments;
   for (const DeclaredParameter& parameter : parameters) {
     const Token& name = parameter.name;
     if (parameter.lengths != Lengths{any_length}) {
-      if (parameter.access.value_or(Access::in) != Access::in || parameter.strided ||
+      if (parameter.access.value_or(Access::in) != Access::in || parameter.strided || parameter.is_optional ||
           parameter.is_constexpr) {
         reject(name.where, "a kernel takes {} by value: a buffer is '{}[]'", name, name.text);
       }
-      Variable* variable =
-          add_variable(name, value_type(parameter.type, parameter.lengths, name.where), false);
+      const Type* type = value_type(parameter.type, parameter.lengths, name.where);
+      for (const Type* scalar : scalars_of(type)) {
+        if (!scalar->is_narrow()) continue;
+        reject(name.where, "only a buffer passes {} to a kernel: take {}, or 'real' for T", scalar,
+               scalar->widened());
+      }
+      Variable* variable = add_variable(name, type, false);
       program_.parameters.emplace_back(variable);
       arguments.push_back(build_.reference(variable, name.where));
       continue;
     }
-    if (!parameter.access) reject(name.where, "the buffer {} must be 'in', 'out' or 'inout'", name);
-    if (parameter.type == nullptr || !parameter.type->dtype) {
-      reject(name.where, "a buffer holds a dtype, such as f32 or i64, not {}",
-             parameter.type ? parameter.type->name : "auto");
-    }
-    const Memory* buffer = &program_.memories.emplace_back(Memory{.name = name.text,
-                                                                  .element = parameter.type,
-                                                                  .access = *parameter.access,
-                                                                  .strided = parameter.strided});
+    const Memory* buffer = kernel_buffer(parameter);
     program_.parameters.emplace_back(buffer);
     arguments.push_back(refer_to(buffer, name.where));
   }
@@ -156,14 +195,22 @@ Operands Parser::typical_arguments(const Declaration& declaration) {
   return arguments;
 }
 
-void Parser::select_kernel(std::string_view name, const Location& file) {
+const Declaration& Parser::find_kernel(std::string_view name, const Location& file) {
   const auto& names = program_.kernel_names;
   if (names.empty()) reject(file, "the source has no kernel");
   if (name.empty() && names.size() > 1)
     reject(file, "name an entry point: the kernels are {}", joined(names));
   const auto found = name.empty() ? names.begin() : std::find(names.begin(), names.end(), name);
   if (found == names.end()) reject(file, "there is no kernel '{}': the kernels are {}", name, joined(names));
-  const Declaration& kernel = *kernels_[found - names.begin()];
+  return *kernels_[found - names.begin()];
+}
+
+void Parser::select_signature(std::string_view name, const Location& file) {
+  kernel_arguments(find_kernel(name, file).parameters);
+}
+
+void Parser::select_kernel(std::string_view name, const Location& file) {
+  const Declaration& kernel = find_kernel(name, file);
   const Operands arguments = kernel_arguments(kernel.parameters);
   std::ranges::copy_if(arguments, std::back_inserter(kernel_buffers_.emplace()),
                        [](const Expr* argument) { return argument->kind == Expr::Kind::memory; });

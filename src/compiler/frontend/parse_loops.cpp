@@ -29,7 +29,9 @@ void Parser::parse_loop(Block& block) {
     reject(cursor().here(), "expected a loop after '#pragma unroll', but found {}", cursor().peek());
   }
   ++state_.loops;
+  const Expr* const outer_switch = std::exchange(state_.switch_label, nullptr);
   loop.body = parse_nested();
+  state_.switch_label = outer_switch;
   --state_.loops;
   if (loop.kind == Statement::Kind::do_loop) {
     cursor().expect("while");
@@ -55,6 +57,7 @@ void Parser::parse_constexpr_loop(Block& block) {
   cursor().expect(";");
   const Cursor head = cursor();
   const int outer_loops = std::exchange(state_.loops, 0);
+  const Expr* const outer_switch = std::exchange(state_.switch_label, nullptr);
   const bool was_inside = std::exchange(state_.is_in_constexpr_loop, true);
   for (int iteration = 0;; ++iteration) {
     build_.constant_integer(value, "the counter of 'for constexpr'");
@@ -73,6 +76,7 @@ void Parser::parse_constexpr_loop(Block& block) {
     count_tokens(head);
   }
   state_.loops = outer_loops;
+  state_.switch_label = outer_switch;
   state_.is_in_constexpr_loop = was_inside;
   cursor() = body;
   skip_statement();

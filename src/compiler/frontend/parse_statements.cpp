@@ -1,19 +1,8 @@
+#include "compiler/frontend/advice.hpp"
 #include "compiler/frontend/parser.hpp"
 #include "compiler/frontend/preprocessor.hpp"
 
 namespace kernelry::dialect {
-namespace {
-
-/// Whether the value could be rounded on its way to an f32, and again by a buffer of narrower floats. Only
-/// bf16 reaches the integers that an f32 rounds.
-bool rounds_twice(const Expr* target, const Expr* value) {
-  if (target->kind != Expr::Kind::element || !target->type->is_floating() || value->is_flexible) return false;
-  const Type* stored = target->memory->element;
-  return stored->kind == Type::Kind::narrow &&
-         (value->type->is(ScalarType::f64) || (value->type->is_integer() && stored->dtype == DType::bf16));
-}
-
-}  // namespace
 
 void Parser::parse_block(Block& block) {
   cursor().expect("{");
@@ -39,15 +28,14 @@ void Parser::parse_statement(Block& block) {
   if (cursor().accept("if")) return parse_if(block);
   if (token.is(unroll_marker) || token.is("for") || token.is("while") || token.is("do"))
     return parse_loop(block);
-  if (token.is("switch") || token.is("goto")) reject(token.where, "the dialect has no {}: use 'if'", token);
+  if (token.is("switch")) return parse_switch(block);
+  if (token.is("goto")) reject(token.where, "the dialect has no {}: use 'if'", token);
+  if (at_label()) reject(token.where, "this {} must stand directly in a switch", token);
 
   if (token.is("return")) {
     parse_return(block);
-  } else if (cursor().accept("break") || cursor().accept("continue")) {
-    if (state_.loops == 0 && state_.is_in_constexpr_loop)
-      reject(token.where, "a 'for constexpr' has no {}: use 'if'", token);
-    if (state_.loops == 0) reject(token.where, "this {} is outside any loop", token);
-    block.push_back({token.is("break") ? Statement::Kind::break_loop : Statement::Kind::continue_loop});
+  } else if (token.is("break") || token.is("continue")) {
+    block.push_back(parse_jump());
   } else if (at_declaration()) {
     parse_declaration(block);
   } else if (!token.is(";")) {
@@ -56,12 +44,22 @@ void Parser::parse_statement(Block& block) {
   cursor().expect(";");
 }
 
+Statement Parser::parse_jump() {
+  const Token& token = cursor().next();
+  if (token.is("break") && state_.switch_label != nullptr)
+    return {Statement::Kind::leave, state_.switch_label};
+  if (state_.loops == 0 && state_.is_in_constexpr_loop)
+    reject(token.where, "a 'for constexpr' has no {}: use 'if'", token);
+  if (state_.loops == 0) reject(token.where, "this {} is outside any loop", token);
+  return {token.is("break") ? Statement::Kind::break_loop : Statement::Kind::continue_loop};
+}
+
 void Parser::skip_statement() {
   const Nesting nesting(depth_, cursor().here());
   cursor().accept(unroll_marker);
   if (cursor().peek().is("{")) return cursor().skip_group("{", "}");
   const bool is_if = cursor().accept("if");
-  if (is_if || cursor().accept("for") || cursor().accept("while")) {
+  if (is_if || cursor().accept("for") || cursor().accept("while") || cursor().accept("switch")) {
     cursor().accept("constexpr");
     cursor().skip_group("(", ")");
     skip_statement();
@@ -139,8 +137,9 @@ void Parser::parse_simple_statements(Block& block) {
 Statement Parser::parse_simple_statement(Block& block) {
   const Token& first = cursor().peek();
   if (first.is("load_pack") || first.is("store_pack")) return parse_pack();
+  if (first.is("print") && cursor().peek(2).kind == Token::Kind::string) return parse_print(block);
   if (first.is_identifier() && cursor().peek(1).is_identifier())
-    reject(first.where, "{} is not a type", first);
+    reject(first.where, "{} is not a type{}", first, advice_for(first.text));
 
   const auto is_increment = [](const Token& token) { return token.is("++") || token.is("--"); };
   if (is_increment(first)) cursor().next();
@@ -166,12 +165,18 @@ Statement Parser::parse_simple_statement(Block& block) {
     // As in C++, the right side comes first, and it may change the left.
     operand = operand->is_flexible && target->type->is_floating() ? build_.convert(operand, target->type)
                                                                   : build_.settle(operand);
-    const Expr* held = build_.reference(add_variable({.text = "held"}, operand->type, false), symbol.where);
-    state_.temporaries.push_back({Statement::Kind::declare, held, build_.zero(held->type, symbol.where)});
-    block.push_back(assign(held, operand));
-    operand = block.back().target;
+    operand = hold(operand, block);
   }
-  return assign(target, build_.binary(*op, target, operand, symbol.where));
+  const Expr* value = build_.binary(*op, target, operand, symbol.where);
+  return assign(target, is_vector(target->type) ? build_.cast(value, target->type) : value);
+}
+
+/// Adds the statement that computes the value, and gives the variable that then holds it.
+const Expr* Parser::hold(const Expr* value, Block& block) {
+  const Expr* held = build_.reference(add_variable({.text = "held"}, value->type, false), value->where);
+  state_.temporaries.push_back({Statement::Kind::declare, held, build_.zero(held->type, value->where)});
+  block.push_back(assign(held, value));
+  return held;
 }
 
 Statement Parser::parse_pack() {
@@ -180,9 +185,10 @@ Statement Parser::parse_pack() {
   if (arguments.size() != 3 || arguments[0]->kind != Expr::Kind::memory || arguments[0]->memory->is_shared) {
     reject(name.where, "{} takes a buffer, an index and an array", name);
   }
-  const Type* item = arguments[0]->memory->element->widened();
+  const Type* stored = arguments[0]->memory->element;
+  const Type* item = stored->widened();
   const Expr* values = arguments[2];
-  if (!values->type->is_array() || !same(values->type->element, item) ||
+  if (!values->type->is_array() || (!same(values->type->element, item) && values->type->element != stored) ||
       !std::has_single_bit(static_cast<std::uint64_t>(values->type->length))) {
     reject(values->where, "this pack must be an array of {} whose length is a power of two, not {}", item,
            describe(values));
@@ -193,7 +199,9 @@ Statement Parser::parse_pack() {
 
 Statement Parser::assign(const Expr* target, const Expr* value) {
   mark_written(target);
-  if (rounds_twice(target, value)) value = call_library("kr_rounded_to_odd", {value}, value->where);
+  if (target->kind == Expr::Kind::element && target->type->is_scalar() &&
+      target->memory->element->is_narrow())
+    value = build_.widened_for(value, target->memory->element);
   return {Statement::Kind::assign, target, build_.convert(value, target->type)};
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler/frontend/advice.hpp"
 #include "compiler/frontend/parser.hpp"
 
 namespace kernelry::dialect {
@@ -7,15 +8,18 @@ namespace kernelry::dialect {
 bool Parser::at_type(std::size_t ahead) {
   const Token& token = cursor().peek(ahead);
   if (token.is("auto") || token.is("struct") || token.is("typeof")) return true;
-  const Symbol* symbol = token.is_identifier() ? state_.scope->find(token.text) : nullptr;
-  return symbol != nullptr && symbol->type != nullptr;
+  if (!token.is_identifier() || cursor().peek(ahead + 1).is("::")) return false;
+  const Symbol* symbol = state_.scope->find(token.text);
+  // A source may have its own use for the word.
+  return symbol == nullptr ? token.is("enum") : symbol->value == nullptr;
 }
 
 /// Null for `auto`.
 const Type* Parser::parse_type() {
   const Nesting nesting(depth_, cursor().here());
-  if (!at_type()) reject(cursor().here(), "expected a type, but found {}", cursor().peek());
-  const Token& token = cursor().next();
+  const Token& token = cursor().peek();
+  if (!at_type()) reject(token.where, "expected a type, but found {}{}", token, advice_for(token.text));
+  cursor().next();
   if (token.is("auto")) return nullptr;
   if (token.is("struct")) return parse_struct();
   if (token.is("typeof")) {
@@ -26,15 +30,20 @@ const Type* Parser::parse_type() {
   }
   if (cursor().peek().is("*"))
     reject(cursor().here(), "there are no pointers: a buffer is 'in {} x[]'", token.text);
-  return state_.scope->find(token.text)->type;
+  const Symbol* symbol = state_.scope->find(token.text);
+  if (symbol == nullptr) return parse_enum();
+  return symbol->generic != nullptr ? parse_instance(token, *symbol->generic) : symbol->type;
 }
 
 const Type* Parser::parse_type_or_expression() {
   const Location where = cursor().here();
-  if (at_type() && (!cursor().peek(1).is("(") || cursor().peek().is("typeof"))) {
+  if (at_type()) {
+    const Cursor start = cursor();
     const Type* type = parse_type();
     if (type == nullptr) reject(where, "'auto' cannot stand here");
-    return type;
+    if (!cursor().peek().is("(") && !cursor().peek().is("{")) return type;
+    count_tokens(start);
+    cursor() = start;
   }
   const Expr* value = parse_expression();
   return value->kind == Expr::Kind::memory ? value->memory->element : build_.settle(value)->type;
@@ -44,9 +53,20 @@ const Type* Parser::parse_struct() {
   if (at_type() && !cursor().peek(1).is("{")) return parse_type();
   const Location where = cursor().here();
   const Token* name = cursor().peek().is("{") ? nullptr : &parse_name();
+  const Type* type = parse_members(std::string(name ? name->text : "struct"), where);
+  if (name != nullptr) declare(*name, {.type = type});
+  return type;
+}
+
+const Type* Parser::parse_members(std::string name, const Location& where) {
   cursor().expect("{");
   std::vector<Member> members;
   while (!cursor().accept("}")) {
+    if (cursor().accept("static_assert")) {
+      parse_static_assert();
+      cursor().expect(";");
+      continue;
+    }
     const Type* type = parse_type();
     do {
       const Token& member = parse_name();
@@ -61,10 +81,7 @@ const Type* Parser::parse_struct() {
     cursor().expect(";");
   }
   if (members.empty()) reject(where, "a struct needs a member");
-  const Type* type =
-      value_type(program_.types.structure(std::string(name ? name->text : "struct"), members), {}, where);
-  if (name != nullptr) declare(*name, {.type = type});
-  return type;
+  return value_type(program_.types.structure(std::move(name), members), {}, where);
 }
 
 Lengths Parser::parse_lengths() {
@@ -89,10 +106,6 @@ Lengths Parser::parse_lengths() {
 const Type* Parser::value_type(const Type* element, const Lengths& lengths, const Location& where) {
   if (element == nullptr) reject(where, "'auto' cannot stand here");
   if (element->is_void()) reject(where, "a value cannot be void");
-  if (element->kind == Type::Kind::narrow) {
-    reject(where, "only a buffer holds {}: compute in {}, or in 'real' for a buffer of T", element,
-           element->element);
-  }
   const auto checked = [&](const Type* type) {
     if (type->scalars > max_value_scalars)
       reject(where, "{} holds more than {} numbers", type, max_value_scalars);

@@ -5,15 +5,19 @@
 #include <map>
 #include <unordered_map>
 
+#include "compiler/dialect.hpp"
 #include "compiler/frontend/builder.hpp"
 #include "compiler/frontend/cursor.hpp"
 
 namespace kernelry::dialect {
 
-/// What a name stands for: a type or an expression.
+struct Template;
+
+/// What a name stands for: a type, an expression or a generic struct.
 struct Symbol {
   const Type* type = nullptr;
   const Expr* value = nullptr;
+  const Template* generic = nullptr;
   /// A variable, as a lambda that starts with `[]` sees it.
   bool is_out_of_reach = false;
 };
@@ -26,6 +30,7 @@ struct Scope {
     const auto found = symbols.find(name);
     return found != symbols.end() ? &found->second : outer != nullptr ? outer->find(name) : nullptr;
   }
+  void declare(const Token& name, Symbol symbol);
 };
 
 using Lengths = std::vector<std::int64_t>;
@@ -41,6 +46,7 @@ struct DeclaredParameter {
   bool is_const = false;
   bool is_constexpr = false;
   bool strided = false;
+  bool is_optional = false;
 };
 
 /// A helper, kernel, lambda or primitive, before it meets its arguments.
@@ -53,6 +59,17 @@ struct Declaration {
   std::optional<Cursor> body;
   const Scope* scope = nullptr;
   bool is_lambda = false;
+  /// The library's, and replaced by a user's helper of its name.
+  bool is_weak = false;
+};
+
+/// A generic struct, before it meets its arguments.
+struct Template {
+  /// One with no type is a `typename`.
+  std::vector<DeclaredParameter> parameters;
+  /// `vec` has none.
+  std::optional<Cursor> body;
+  const Scope* scope = nullptr;
 };
 
 /// A native kernel's parameters, without the structs and typedefs that may come first.
@@ -60,7 +77,7 @@ std::span<const Token> after_declarations(std::span<const Token> tokens);
 
 class Parser {
 public:
-  Parser(Program& program, DType dtype, Dim3 workgroup_size, bool checks_each_axis);
+  Parser(Program& program, const KernelSource& source, const Specialization& specialization);
 
   /// The tokens must outlive the parser.
   void parse_library(std::span<const Token> tokens);
@@ -69,6 +86,9 @@ public:
   // Each of these sets the program's entry.
   void select_kernel(std::string_view name, const Location& file);
   void select_helper(std::string_view name, const Location& file);
+
+  // These set only its parameters.
+  void select_signature(std::string_view name, const Location& file);
   void select_parameters(std::span<const Token> tokens);
 
   /// Checks the helpers of a file that nothing has called, where their declarations say enough.
@@ -84,6 +104,8 @@ private:
     int loops = 0;
     int returns = 0;
     bool is_in_constexpr_loop = false;
+    /// What `break` leaves, unless that is a loop.
+    const Expr* switch_label = nullptr;
     /// Declarations of the parser's own variables, for the top of the function.
     Block temporaries;
   };
@@ -113,13 +135,25 @@ private:
   bool at_type(std::size_t ahead = 0);
   const Type* parse_type();
   const Type* parse_struct();
+  const Type* parse_members(std::string name, const Location& where);
   const Type* parse_type_or_expression();
   Lengths parse_lengths();
   const Type* value_type(const Type* element, const Lengths& lengths, const Location& where);
 
+  // parse_enums.cpp
+  const Type* parse_enum();
+  const Expr* parse_enumerator();
+  const Expr* exactly_as(const Expr* value, const Type* type, std::string_view what);
+
+  // parse_templates.cpp
+  void parse_template();
+  std::vector<Symbol> parse_template_arguments(const Token& name, const Template& generic);
+  const Type* parse_instance(const Token& name, const Template& generic);
+  const Type* vector_type(const Type* item, const Expr* length);
+
   // parse_declarations.cpp
   const Token& parse_name();
-  void declare(const Token& name, Symbol symbol);
+  void declare(const Token& name, Symbol symbol) { state_.scope->declare(name, symbol); }
   Variable* add_variable(const Token& name, const Type* type, bool is_const);
   const Expr* refer_to(const Memory* memory, const Location& where);
   bool at_declaration();
@@ -135,6 +169,8 @@ private:
   Declaration* parse_function(const Type* result, bool is_primitive);
   std::vector<DeclaredParameter> parse_parameters(std::string_view close);
   void add_overload(const Declaration* declaration);
+  const Declaration& find_kernel(std::string_view name, const Location& file);
+  const Memory* kernel_buffer(const DeclaredParameter& parameter);
   Operands kernel_arguments(const std::vector<DeclaredParameter>& parameters);
   Operands typical_arguments(const Declaration& declaration);
 
@@ -157,17 +193,27 @@ private:
   void parse_constexpr_loop(Block& block);
   const Expr* parse_constexpr_step(const Token& counter, const Expr* value);
 
+  // parse_switch.cpp
+  void parse_switch(Block& block);
+  bool at_label();
+  const Expr* parse_label(const Type* type);
+
+  // parse_print.cpp
+  Statement parse_print(Block& block);
+
   // parse_statements.cpp
   void parse_statement(Block& block);
   void skip_statement();
   Block parse_nested();
   void parse_block(Block& block);
   void parse_if(Block& block);
+  Statement parse_jump();
   void parse_return(Block& block);
   void parse_simple_statements(Block& block);
   Statement parse_simple_statement(Block& block);
   Statement parse_pack();
   Statement assign(const Expr* target, const Expr* value);
+  const Expr* hold(const Expr* value, Block& block);
   void mark_written(const Expr* target);
   const Expr* parse_condition();
 
@@ -177,6 +223,7 @@ private:
   const Expr* parse_unary();
   const Expr* parse_postfix();
   const Expr* parse_primary();
+  const Expr* parse_construction();
   const Expr* parse_element(const Expr* memory);
   const Expr* parse_member(const Expr* structure);
   Operands parse_arguments();
@@ -187,12 +234,13 @@ private:
   const Expr* parse_type_query(const Token& name);
   const Expr* buffer_query(const Token& name, const Operands& arguments);
   const Expr* builtin_call(const Token& name, Operands arguments);
+  const Expr* atomic_call(const Token& name, const Operands& arguments);
   const Expr* library_builtin(const Token& name, const Operands& arguments);
   const Expr* map_scalars(const Expr* helper, const Expr* value, const Expr* extra);
 
   Program& program_;
-  Dim3 workgroup_size_;
-  bool checks_each_axis_;
+  const KernelSource& source_;
+  const Specialization& specialization_;
   Builder build_;
   Scope library_;
   Scope file_{&library_};
@@ -202,12 +250,15 @@ private:
   std::deque<Declaration> declarations_;
   std::deque<Declaration> lambdas_;
   std::deque<Scope> captures_;
+  std::deque<Template> templates_;
+  std::map<const Type*, Scope> enumerators_;
   std::vector<const Declaration*> kernels_;
   /// Those of the kernel that is being compiled, once there is one.
   std::optional<Operands> kernel_buffers_;
 
   /// By the declaration's address, and then what each argument binds. Null while it is being parsed.
   std::map<std::vector<std::uint64_t>, const Function*> instances_;
+  std::map<std::vector<std::uint64_t>, const Type*> struct_instances_;
 };
 
 }  // namespace kernelry::dialect

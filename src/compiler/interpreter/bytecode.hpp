@@ -1,4 +1,4 @@
-// A program as the executor runs it: calls inlined, aggregates split into scalars, and control flow turned
+// A program as the interpreter runs it: calls inlined, aggregates split into scalars, and control flow turned
 // into masks. A register holds one scalar for every thread of a workgroup.
 #pragma once
 
@@ -29,7 +29,7 @@ struct Preset {
 
 inline constexpr Register active_lanes = -1;
 
-enum class AtomicOp : std::uint8_t { add, min, max, cas };
+enum class AtomicOp : std::uint8_t { add, min, max, bit_or, bit_and, bit_xor, exchange, cas };
 
 struct Instruction {
   /// Indices, in `a`, are i64. All but `vector` and `jump` act only on the lanes of the mask.

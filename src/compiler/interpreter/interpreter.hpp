@@ -1,4 +1,4 @@
-// Runs the checked tree on the CPU: a workgroup's threads in lockstep, each operation a vector loop.
+// Runs the IR on the CPU: a workgroup's threads in lockstep, each operation a vector loop.
 #pragma once
 
 #include <cstddef>

@@ -40,6 +40,11 @@ Register Lowering::compute(Op op, ScalarType type, Register a, Register b) {
   return compute(ops_.operation(op, type), a, b);
 }
 
+/// The value of `to` that has the bits with which `from` would store this one.
+Register Lowering::recode(const Type* to, const Type* from, Register value) {
+  return compute(ops_.decoding(*to->dtype), compute(ops_.encoding(*from->dtype), value));
+}
+
 Register Lowering::index(const Expr* subscript) {
   return compute(ops_.conversion(wide, subscript->type->scalar), evaluate(subscript)[0]);
 }
@@ -70,8 +75,10 @@ Value Lowering::evaluate(const Expr* expr) {
       return {compute(expr->op, type, left, right)};
     }
     case Kind::convert:
+      if (expr->type->is_narrow()) return {recode(expr->type, expr->type, operand(0))};
       return {compute(ops_.conversion(expr->type->scalar, expr->operands[0]->type->scalar), operand(0))};
-    case Kind::bit_cast: return {operand(0)};
+    case Kind::bit_cast:
+      return {expr->type->is_narrow() ? recode(expr->type, expr->operands[0]->type, operand(0)) : operand(0)};
     case Kind::select: return evaluate_select(*expr);
     case Kind::call: return evaluate_call(*expr);
     case Kind::primitive: return evaluate_primitive(*expr);
@@ -191,10 +198,9 @@ Value Lowering::evaluate_atomic(const Expr& expr) {
       expr.memory->is_shared ? place_access(locate(&expr), {}, Code::atomic_shared) : buffer_access(expr);
   if (!expr.memory->is_shared) atomic.code = Code::atomic;
   atomic.type = expr.type->scalar;
-  atomic.atomic = expr.name == "add"   ? AtomicOp::add
-                  : expr.name == "min" ? AtomicOp::min
-                  : expr.name == "max" ? AtomicOp::max
-                                       : AtomicOp::cas;
+  // In AtomicOp's order.
+  constexpr std::array names{"add", "min", "max", "or", "and", "xor", "exchange"};
+  atomic.atomic = static_cast<AtomicOp>(std::find(names.begin(), names.end(), expr.name) - names.begin());
   atomic.b = evaluate(expr.operands[1])[0];
   atomic.c = atomic.atomic == AtomicOp::cas ? evaluate(expr.operands[2])[0] : atomic.b;
   atomic.result = allocate(1)[0];
@@ -293,6 +299,8 @@ void Lowering::assign(const Expr* target, const Expr* source) {
     }
     return;
   }
+  if (const Memory* shared = target->memory; shared != nullptr && shared->element->is_narrow())
+    value = {recode(shared->element, shared->element, value[0])};
   // `p = Pair(p.second, p.first)` must read both before it writes either.
   if (source->kind == Kind::construct) {
     const Value copy = allocate(std::ssize(value));

@@ -35,7 +35,7 @@ Lowering::Lowering(const Linkage& linkage, std::size_t threads, int subgroup_siz
 std::unique_ptr<Bytecode> Lowering::finish() {
   if ((code_->register_count + code_->presets.size()) * code_->threads * sizeof(Bits) > max_register_bytes ||
       code_->shared_cells > max_shared_scalars) {
-    fail(ErrorCode::compile_failed, "the kernel's variables are too large for the CPU's executor");
+    fail(ErrorCode::compile_failed, "the kernel's variables are too large for the CPU's interpreter");
   }
   return std::move(code_);
 }
@@ -161,6 +161,7 @@ void Lowering::lower(const Statement& statement) {
     case Statement::Kind::do_loop: lower_loop(statement); break;
     case Statement::Kind::break_loop: leave(exits_.loop); break;
     case Statement::Kind::continue_loop: leave(exits_.iteration); break;
+    case Statement::Kind::leave: break;  // lower_labels has left none
     case Statement::Kind::return_value:
       if (statement.value != nullptr) {
         const Value value = evaluate(statement.value);

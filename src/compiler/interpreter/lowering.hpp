@@ -1,4 +1,4 @@
-// Turns the tree into bytecode. The methods are in lower_statements.cpp and lower_expressions.cpp.
+// Turns the IR into bytecode. The methods are in lower_statements.cpp and lower_expressions.cpp.
 #pragma once
 
 #include <functional>
@@ -70,6 +70,7 @@ private:
   Register compute(VectorOp op, Register a, Register b = active_lanes, Register c = active_lanes);
   Register compute(Op op, ScalarType type, Register a, Register b = active_lanes);
   Register constant(ScalarType type, Bits bits) { return preset(Preset::Source::constant, type, bits); }
+  Register recode(const Type* to, const Type* from, Register value);
   Register index(const Expr* subscript);
   void check(Register value, std::int64_t limit, Register shown, std::int32_t fault);
   Value evaluate(const Expr* expr);

@@ -22,10 +22,16 @@ T update(T& place, AtomicOp op, T first, T second) {
     return first;
   }
   T old = cell.load(std::memory_order_relaxed);
-  const auto next = [&] {
-    return op == AtomicOp::add   ? apply<Op::add>(old, first)
-           : op == AtomicOp::min ? std::min(old, first)
-                                 : std::max(old, first);
+  const auto next = [&]() -> T {
+    switch (op) {
+      case AtomicOp::add: return apply<Op::add>(old, first);
+      case AtomicOp::min: return std::min(old, first);
+      case AtomicOp::max: return std::max(old, first);
+      case AtomicOp::bit_or: return from_bits<T>(to_bits(old) | to_bits(first));
+      case AtomicOp::bit_and: return from_bits<T>(to_bits(old) & to_bits(first));
+      case AtomicOp::bit_xor: return from_bits<T>(to_bits(old) ^ to_bits(first));
+      default: return first;
+    }
   };
   while (!cell.compare_exchange_weak(old, next(), std::memory_order_relaxed)) {
   }

@@ -2,8 +2,9 @@
 
 #include <cmath>
 
-#include <kernelry/extend/cpu/half.hpp>
 #include <kernelry/extend/cpu/simd.hpp>
+
+#include "compiler/ir/narrow.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "compiler/interpreter/vector_ops.cpp"
@@ -13,7 +14,7 @@
 #include <kernelry/extend/cpu/simd_math-inl.hpp>
 
 HWY_BEFORE_NAMESPACE();
-namespace kernelry::HWY_NAMESPACE::executor {
+namespace kernelry::HWY_NAMESPACE::interpreter {
 
 using namespace dialect;
 using Flag = std::uint32_t;
@@ -63,6 +64,23 @@ VectorOp conversion(ScalarType to, ScalarType from) {
   return visit_scalar(from, [&]<class From>(From) -> VectorOp {
     if (to == ScalarType::boolean) return map<Flag, From, From, is_nonzero<From>>;
     return visit_scalar(to, []<class To>(To) -> VectorOp { return map<To, From, From, convert<To, From>>; });
+  });
+}
+
+template <class To, class From, To (*Function)(From)>
+HWY_INLINE To of_first(From value, From, From) {
+  return Function(value);
+}
+
+VectorOp encoding(DType narrow) {
+  return visit_narrow(narrow, []<class Stored, class Wide>(Stored, Wide) -> VectorOp {
+    return map<Flag, Wide, Wide, of_first<Flag, Wide, encode<Stored, Wide>>>;
+  });
+}
+
+VectorOp decoding(DType narrow) {
+  return visit_narrow(narrow, []<class Stored, class Wide>(Stored, Wide) -> VectorOp {
+    return map<Wide, Flag, Flag, of_first<Wide, Flag, decode<Stored, Wide>>>;
   });
 }
 
@@ -131,6 +149,7 @@ KERNELRY_SHORTCUTS(KERNELRY_DEFINE)
 KERNELRY_LIBRARY_PRIMITIVES(KERNELRY_DEFINE)
 
 HWY_INLINE std::int32_t leading_zeros(Flag value, Flag, Flag) { return std::countl_zero(value); }
+HWY_INLINE std::int32_t set_bits(Flag value, Flag, Flag) { return std::popcount(value); }
 
 using Floats = hn::CappedTag<float, lane_multiple>;
 
@@ -156,6 +175,7 @@ VectorOp float_primitive(std::string_view wanted) {
 
 VectorOp primitive(std::string_view name, ScalarType type) {
   if (name == "kr_leading_zeros") return map<std::int32_t, Flag, Flag, leading_zeros>;
+  if (name == "kr_popcount") return map<std::int32_t, Flag, Flag, set_bits>;
   return type == ScalarType::f32 ? float_primitive<float>(name) : float_primitive<double>(name);
 }
 
@@ -238,16 +258,18 @@ std::size_t count_active(const Flag* mask, std::size_t lanes) {
   return count;
 }
 
-VectorOps table() { return {operation, conversion, select, primitive, shortcut, transfer, count_active}; }
+VectorOps table() {
+  return {operation, conversion, encoding, decoding, select, primitive, shortcut, transfer, count_active};
+}
 
-}  // namespace kernelry::HWY_NAMESPACE::executor
+}  // namespace kernelry::HWY_NAMESPACE::interpreter
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace kernelry {
 
 const dialect::VectorOps& dialect::vector_ops() {
-  static const VectorOps ops = KERNELRY_BEST_TARGET(executor::table)();
+  static const VectorOps ops = KERNELRY_BEST_TARGET(interpreter::table)();
   return ops;
 }
 

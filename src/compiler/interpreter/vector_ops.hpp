@@ -1,4 +1,4 @@
-// The executor's operations, each a loop over a register's lanes, compiled for every vector target.
+// The interpreter's operations, each a loop over a register's lanes, compiled for every vector target.
 #pragma once
 
 #include "compiler/ir/operations.hpp"
@@ -29,6 +29,9 @@ struct VectorOps {
   VectorOp (*operation)(Op op, ScalarType type);
   /// Between equal types it is a copy.
   VectorOp (*conversion)(ScalarType to, ScalarType from);
+  /// From a narrow dtype's widened type to its stored bits, and back.
+  VectorOp (*encoding)(DType narrow);
+  VectorOp (*decoding)(DType narrow);
   /// a ? b : c
   VectorOp (*select)(ScalarType type);
   /// Null if there is none.

@@ -20,12 +20,20 @@ const Expr* Maker::zero(const Type* type) {
   return add({type->is_scalar() ? Kind::constant : Kind::construct, type});
 }
 
-const Expr* Maker::boolean(bool value) {
-  return add({.kind = Kind::constant, .type = program_.types.of(ScalarType::boolean), .bits = value});
+const Expr* Maker::constant(ScalarType type, Bits bits) {
+  return add({.kind = Kind::constant, .type = program_.types.of(type), .bits = bits});
 }
 
 const Expr* Maker::negation(const Expr* test) {
   return add({Kind::operation, test->type, test->where, {test}, Op::logical_not});
+}
+
+const Expr* Maker::conjunction(const Expr* first, const Expr* second) {
+  return add({Kind::select, first->type, first->where, {first, second, boolean(false)}});
+}
+
+const Expr* Maker::primitive(std::string_view name, const Type* result, Operands arguments) {
+  return add({.kind = Kind::primitive, .type = result, .operands = std::move(arguments), .name = name});
 }
 
 const Expr* Maker::reference(Variable* variable) {

@@ -1,4 +1,4 @@
-// What each operator does to numbers: the one definition behind constant folding and the executor. Where C
+// What each operator does to numbers: the one definition behind constant folding and the interpreter. Where C
 // leaves a result undefined, it is still some value here.
 #pragma once
 

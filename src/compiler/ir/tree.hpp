@@ -1,5 +1,5 @@
-// The checked tree. Every conversion is explicit, every helper is specialized for its arguments, and a buffer
-// or shared array is one object for the whole program, however it was passed.
+// The IR: a typed tree of structured statements. Every conversion is explicit, every helper is specialized
+// for its arguments, and a buffer or shared array is one object for the whole program, however it was passed.
 #pragma once
 
 #include <algorithm>
@@ -38,6 +38,11 @@ struct Memory {
   std::vector<std::int64_t> lengths;
   Access access = Access::inout;
   bool strided = false;
+  bool is_optional = false;
+  /// An optional buffer that this specialization is launched without.
+  bool is_absent = false;
+  /// Declared `auto`.
+  bool takes_any_dtype = false;
 
   std::int64_t count() const {
     std::int64_t product = 1;
@@ -57,7 +62,7 @@ struct Expr {
     item,       // operands[0][operands[1]]
     operation,  // op, on one or two operands of one type
     select,     // operands[0] ? operands[1] : operands[2], which evaluates one side
-    convert,    // between scalars
+    convert,    // between scalars; a narrow one is made from its widened type
     bit_cast,
     construct,   // an aggregate from all of its parts, or from none for zero
     call,        // function
@@ -116,7 +121,7 @@ using Block = std::vector<Statement>;
 
 struct Statement {
   enum class Kind : std::uint8_t {
-    block,     // body
+    block,     // body; target, if any, is its label: a bool variable that starts as false
     declare,   // target, a variable, starts as value
     assign,    // target = value
     evaluate,  // value
@@ -125,6 +130,7 @@ struct Statement {
     do_loop,   // do body while (value)
     break_loop,
     continue_loop,
+    leave,         // goes on after the block whose label is target
     return_value,  // value, or null
   };
 
@@ -136,6 +142,7 @@ struct Statement {
   bool unroll = false;
 
   bool is_loop() const { return kind == Kind::loop || kind == Kind::do_loop; }
+  bool is_jump() const { return kind >= Kind::break_loop; }
 };
 
 /// Each statement comes before those inside it.
@@ -184,6 +191,9 @@ struct Program {
   const Function* epilogue = nullptr;
   LaunchValues launch{};
   std::vector<std::string> kernel_names;
+  /// What only the passes before `inline_lambdas` and `lower_labels` may meet.
+  bool has_lambdas = false;
+  bool has_labels = false;
 
   // The owners of all that the tree points to. Names point into these texts, or into the source.
   TypeTable types;

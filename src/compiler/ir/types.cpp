@@ -56,8 +56,9 @@ TypeTable::TypeTable(bool wide_index) {
   }
   for (const DTypeInfo& info : dtype_table) {
     if (info.widened == info.dtype) continue;
-    add({.kind = Type::Kind::narrow,
+    add({.kind = Type::Kind::scalar,
          .name = std::string(info.name),
+         .scalar = of(info.widened)->scalar,
          .dtype = info.dtype,
          .element = of(info.widened)});
   }
@@ -101,6 +102,13 @@ const Type* TypeTable::structure(std::string name, std::vector<Member> members) 
   type->scalars = type->scalars_before(type->part_count());
   for (const Member& member : type->members) type->depth = std::max(type->depth, member.type->depth + 1);
   return type;
+}
+
+const Type* TypeTable::enumeration(std::string name, const Type* integer, bool is_scoped) {
+  return add({.kind = Type::Kind::scalar,
+              .name = std::move(name),
+              .scalar = integer->scalar,
+              .is_scoped_enum = is_scoped});
 }
 
 }  // namespace kernelry::dialect

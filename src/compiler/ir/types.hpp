@@ -19,13 +19,13 @@ struct Member {
 
 /// Types are made once, by a TypeTable, and compared by address.
 struct Type {
-  /// A narrow type, such as f16 or u8, exists only in buffers.
-  enum class Kind : std::uint8_t { none, scalar, narrow, array, structure };
+  enum class Kind : std::uint8_t { none, scalar, array, structure };
 
   Kind kind = Kind::none;
   std::string name;
   ScalarType scalar = ScalarType::i32;
   bool is_index = false;
+  bool is_scoped_enum = false;
   /// Of a buffer of this type, if there can be one.
   std::optional<DType> dtype;
   /// An array's item, or what a narrow type widens to.
@@ -38,13 +38,21 @@ struct Type {
 
   bool is_void() const { return kind == Kind::none; }
   bool is_scalar() const { return kind == Kind::scalar; }
+  /// Such as f16 or u8: its values are those of `element` that it can store, and nothing computes in it.
+  bool is_narrow() const { return is_scalar() && element != nullptr; }
+  /// Whether it is a scalar that differs from the plain one that holds it.
+  bool is_distinct() const { return is_narrow() || is_scoped_enum; }
   bool is_array() const { return kind == Kind::array; }
   bool is_aggregate() const { return kind == Kind::array || kind == Kind::structure; }
   bool is_floating() const { return is_scalar() && kernelry::is_floating(scalar); }
-  bool is_integer() const { return is_scalar() && !is_floating() && scalar != ScalarType::boolean; }
+  bool is_integer() const {
+    return is_scalar() && !is_floating() && scalar != ScalarType::boolean && !is_scoped_enum;
+  }
   bool is_complex() const { return dtype && kernelry::is_complex(*dtype); }
   bool is(ScalarType other) const { return is_scalar() && scalar == other; }
-  const Type* widened() const { return kind == Kind::narrow ? element : this; }
+  const Type* widened() const { return is_narrow() ? element : this; }
+  /// The bytes of a scalar in a buffer or a shared array.
+  std::uint32_t size() const { return is_narrow() ? item_size(*dtype) : size_of(scalar); }
 
   /// An aggregate's items or members, alike.
   std::int64_t part_count() const { return is_array() ? length : std::ssize(members); }
@@ -54,8 +62,10 @@ struct Type {
 
 inline std::string_view to_string(const Type* type) { return type->name; }
 
-/// index_t is the same as the integer that it stands for.
-inline bool same(const Type* a, const Type* b) { return a == b || (a->is_scalar() && b->is(a->scalar)); }
+/// index_t and a plain enum are the same as the integers that they stand for.
+inline bool same(const Type* a, const Type* b) {
+  return a == b || (a->is_scalar() && b->is(a->scalar) && !a->is_distinct() && !b->is_distinct());
+}
 
 /// The scalar types that a type holds, in order.
 std::vector<const Type*> scalars_of(const Type* type);
@@ -82,6 +92,7 @@ public:
   const Type* of(DType dtype) const;
   const Type* array(const Type* element, std::int64_t length);
   const Type* structure(std::string name, std::vector<Member> members);
+  const Type* enumeration(std::string name, const Type* integer, bool is_scoped);
 
   const std::deque<Type>& all() const { return types_; }
 

@@ -1,4 +1,3 @@
-#include <span>
 #include <unordered_map>
 
 #include "compiler/ir/limits.hpp"
@@ -18,7 +17,7 @@ class Inliner {
 public:
   explicit Inliner(Program& program) : program_(program), make_(program) {}
 
-  Block rewrite(std::span<const Statement> statements) {
+  Block rewrite(const Block& statements) {
     Block out;
     rewrite(statements, out);
     return out;
@@ -31,10 +30,8 @@ private:
   /// The call whose body is being copied.
   struct Frame {
     const Expr* result = nullptr;
-    /// A flag, if the callee may return before its end.
-    const Expr* has_returned = nullptr;
-    int loops = 0;
-    int returns = 0;
+    /// Null unless the callee may return before its end.
+    const Expr* label = nullptr;
     /// The innermost call in the user's code.
     Location where;
   };
@@ -89,8 +86,8 @@ private:
       if (!expr->has_effects || i + 1 >= through_last) continue;
       operand = expr->writes(i) || expr->is_place() ? hold_indices(operand, out) : hold(operand, out);
     }
-    const bool moves = expr->where.in_library && !frame_.where.in_library && !operands.empty();
-    if (moves || (expr->where.in_library && expr->is_barrier())) result.where = frame_.where;
+    // A fault in the library's code is reported at the user's call, which is about to vanish.
+    if (expr->where.in_library && calls_ > 0) result.where = frame_.where;
     return result.operands == operands && !expr->is_barrier() ? expr : make_.add(std::move(result));
   }
 
@@ -127,14 +124,18 @@ private:
     --depth_;
     // Only now, since an argument may call the same function.
     for (std::size_t i = 0; i < arguments.size(); ++i) places_[callee.parameters[i]] = arguments[i];
-    if (callee.returns_early)
-      frame.has_returned = declare_zero("has_returned", program_.types.of(ScalarType::boolean), body);
+    if (callee.returns_early) {
+      Expr label = *declare_zero("has_returned", program_.types.of(ScalarType::boolean), out);
+      label.where = frame.where;
+      frame.label = make_.add(std::move(label));
+      program_.has_labels = true;
+    }
     std::swap(frame, frame_);
     ++calls_;
     rewrite(callee.body, body);
     --calls_;
     std::swap(frame, frame_);
-    out.push_back({.kind = Step::block, .body = std::move(body)});
+    out.push_back({.kind = Step::block, .target = frame.label, .body = std::move(body)});
     return frame.result;
   }
 
@@ -143,29 +144,10 @@ private:
       reject(frame_.where, "with its lambdas inlined, this is more than {} deep", max_inlined_depth);
   }
 
-  void rewrite(std::span<const Statement> statements, Block& out) {
+  void rewrite(const Block& statements, Block& out) {
     enter();
-    for (std::size_t i = 0; i < statements.size(); ++i) {
-      const Statement& statement = statements[i];
-      const int returns_before = frame_.returns;
-      rewrite(statement, out);
-      if (frame_.returns == returns_before) continue;
-      if (statement.kind == Step::return_value) break;
-      // A return leaves each loop around it, and then skips what remains.
-      if (frame_.loops > 0) {
-        if (statement.is_loop()) out.push_back(break_if(frame_.has_returned));
-      } else if (i + 1 < statements.size()) {
-        out.push_back({.kind = Step::branch,
-                       .value = make_.negation(frame_.has_returned),
-                       .body = rewrite(statements.subspan(i + 1))});
-        break;
-      }
-    }
+    for (const Statement& statement : statements) rewrite(statement, out);
     --depth_;
-  }
-
-  static Statement break_if(const Expr* test) {
-    return {.kind = Step::branch, .value = test, .body = {{Step::break_loop}}};
   }
 
   void rewrite(const Statement& statement, Block& out) {
@@ -184,17 +166,13 @@ private:
   }
 
   void leave(const Expr* value, Block& out) {
-    ++frame_.returns;
     if (value != nullptr) out.push_back({Step::assign, frame_.result, value});
-    if (frame_.has_returned != nullptr)
-      out.push_back({Step::assign, frame_.has_returned, make_.boolean(true)});
-    if (frame_.loops > 0) out.push_back({Step::break_loop});
+    if (frame_.label != nullptr) out.push_back({Step::leave, frame_.label});
   }
 
   void rewrite_loop(const Statement& loop, Block& out) {
     Statement result{.kind = loop.kind, .unroll = loop.unroll};
     const auto is_inlined = [](const Statement& step) { return calls_inline(step); };
-    ++frame_.loops;
     if (!calls_inline(loop) && std::none_of(loop.other.begin(), loop.other.end(), is_inlined)) {
       result.value = rewrite(loop.value, out);
       result.other = rewrite(loop.other);
@@ -208,7 +186,6 @@ private:
       before_body.push_back(break_if(make_.negation(rewrite(loop.value, before_body))));
     }
     rewrite(loop.body, result.body);
-    --frame_.loops;
     out.push_back(std::move(result));
   }
 
@@ -226,8 +203,7 @@ private:
 }  // namespace
 
 void inline_lambdas(Program& program) {
-  const auto is_inline = [](const Function& function) { return function.is_inline; };
-  if (std::none_of(program.functions.begin(), program.functions.end(), is_inline)) return;
+  if (!std::exchange(program.has_lambdas, false)) return;
   Inliner inliner(program);
   for (Function& function : program.functions) {
     if (!function.is_inline) function.body = inliner.rewrite(function.body);

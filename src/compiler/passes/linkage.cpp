@@ -57,6 +57,10 @@ private:
     linkage_.has_barrier |= expr->is_barrier();
     if (expr->variable != nullptr) seen_.insert(expr->variable);
     if (expr->memory == nullptr) return;
+    if (expr->memory->is_absent) {
+      reject(expr->where, "'{0}' is absent in this launch: use it only under 'if (is_present({0}))'",
+             expr->memory->name);
+    }
     if (!expr->memory->is_shared) {
       std::uint32_t& alignment = alignments_[expr->memory];
       alignment = std::max(alignment, std::min(access_size(*expr), widest_access));
@@ -92,6 +96,9 @@ private:
     parameter.dtype = *buffer->element->dtype;
     parameter.access = buffer->access;
     parameter.strided = buffer->strided;
+    parameter.is_optional = buffer->is_optional;
+    parameter.takes_any_dtype = buffer->takes_any_dtype;
+    if (buffer->is_absent) return parameter;
     parameter.address_alignment = std::max(alignments_[buffer], 1U);
     note_type(buffer->element);
     linkage_.buffers.emplace_back(buffer, parameter.offset);
@@ -131,11 +138,13 @@ std::uint32_t access_size(const Expr& element) {
 }
 
 std::uint32_t shared_size(const Memory& shared) {
-  return round_up(static_cast<std::uint32_t>(shared.count()) * layout_of(shared.element).size, widest_access);
+  const std::uint32_t size =
+      shared.element->is_scalar() ? shared.element->size() : layout_of(shared.element).size;
+  return round_up(static_cast<std::uint32_t>(shared.count()) * size, widest_access);
 }
 
 Linkage link(const Program& program, const KernelSource& source, const Target& target) {
-  Linkage linkage = Linker(program).link();
+  Linkage linkage = reporting_rejections([&] { return Linker(program).link(); });
   Signature& signature = linkage.signature;
   const bool is_glsl = target.language == Language::glsl;
   if (program.entry == nullptr) {

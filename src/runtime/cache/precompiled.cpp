@@ -17,7 +17,7 @@
 namespace kernelry {
 namespace {
 
-constexpr std::string_view precompiled_kind = "KRP2";
+constexpr std::string_view precompiled_kind = "KRP3";
 
 /// The kinds of device that get a binary, with the best fit first.
 std::vector<Target> targets_of(Language binary) {

@@ -26,9 +26,10 @@ void members(Struct& value, Visit& visit) {
     auto& [type, is_index, offset, host_offset] = value;
     visit(type, is_index, offset, host_offset);
   } else if constexpr (std::is_same_v<T, Parameter>) {
-    auto& [name, offset, size, alignment, fields, host_size, dtype, access, strided, address_alignment] =
-        value;
-    visit(name, offset, size, alignment, fields, host_size, dtype, access, strided, address_alignment);
+    auto& [name, offset, size, alignment, fields, host_size, dtype, access, strided, is_optional,
+           takes_any_dtype, address_alignment] = value;
+    visit(name, offset, size, alignment, fields, host_size, dtype, access, strided, is_optional,
+          takes_any_dtype, address_alignment);
   } else if constexpr (std::is_same_v<T, Signature>) {
     auto& [name, entry, parameters, workgroup, shared, f64, block, spilled, constants, status, tag, first,
            count] = value;

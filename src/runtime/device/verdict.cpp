@@ -1,10 +1,12 @@
 #include "runtime/device/verdict.hpp"
 
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
 
 #include "core/format.hpp"
 #include "runtime/device/device_state.hpp"
+#include "runtime/device/printed_text.hpp"
 #include "runtime/launch/kernel_tags.hpp"
 
 namespace kernelry::detail {
@@ -36,7 +38,7 @@ Verdict::Status take_status(DeviceState& device) {
     return status;
   }
   backend::Device& driver = device.driver();
-  Verdict::Status status{driver.allocate(sizeof(KernelStatus)), driver.allocate_staging(sizeof(KernelStatus)),
+  Verdict::Status status{driver.allocate(status_buffer_size), driver.allocate_staging(sizeof(KernelStatus)),
                          driver.make_queue()};
   clear(status, *status.side_queue);
   return status;
@@ -90,16 +92,30 @@ KernelStatus Verdict::read(backend::Queue& queue) const {
   return status;
 }
 
+void Verdict::print_log(std::uint32_t words) const {
+  const std::size_t kept = std::min(words, print_log_words);
+  const std::size_t size = kept * sizeof(std::uint32_t);
+  const std::unique_ptr<backend::Memory> log = device_.driver().allocate_staging(size);
+  queue_->copy({log.get(), 0, size}, {status_.on_device.get(), sizeof(KernelStatus), size});
+  queue_->synchronize();
+  std::string text = printed_lines({reinterpret_cast<const std::uint32_t*>(log->host), kept});
+  if (kept < words)
+    text += formatted("(kernels printed more than {} KiB since the last read, and the rest is lost)\n",
+                      size >> 10);
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fflush(stdout);
+}
+
 void Verdict::settle() {
   if (is_settled_) return;
   is_closed_ = true;
   const std::lock_guard lock(mutex_);
   if (is_settled_ || holds_ > 0) return;
   try {
-    if (const KernelStatus reported = read(*queue_); reported.code != 0) {
-      error_ = error_of(reported, device_);
-      clear(status_, *queue_);
-    }
+    const KernelStatus reported = read(*queue_);
+    if (reported.printed_words != 0) print_log(reported.printed_words);
+    if (reported.code != 0) error_ = error_of(reported, device_);
+    if (reported.code != 0 || reported.printed_words != 0) clear(status_, *queue_);
     const std::lock_guard spares_lock(device_.spare_statuses().mutex);
     device_.spare_statuses().statuses.push_back(std::move(status_));
   } catch (const Error& error) {

@@ -44,12 +44,12 @@ public:
 
   /// Null if the verdict is settled, or about to be.
   Hold hold();
-  /// These two need a hold. The second takes an error that the CPU's executor threw.
-  backend::Region status() const { return {status_.on_device.get(), 0, sizeof(KernelStatus)}; }
+  /// These two need a hold. The second takes an error that the CPU's interpreter threw.
+  backend::Region status() const { return {status_.on_device.get(), 0, status_buffer_size}; }
   void fail(const Error& error);
 
-  /// Waits for the queue, and reads the status. It does nothing under this thread's own hold, where a signal
-  /// handler may call it.
+  /// Waits for the queue, reads the status, and writes what kernels printed. It does nothing under this
+  /// thread's own hold, where a signal handler may call it.
   void settle();
   /// Settles it only if a kernel that has ended has failed, so it does not wait for later work.
   void settle_if_failed();
@@ -66,6 +66,7 @@ public:
 private:
   bool has_told(int thread) const;
   KernelStatus read(backend::Queue& queue) const;
+  void print_log(std::uint32_t words) const;
 
   DeviceState& device_;
   backend::Queue* const queue_;

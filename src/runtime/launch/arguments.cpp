@@ -49,15 +49,27 @@ bool fits(const Scalar& integer, ScalarType type) {
 
 }  // namespace
 
-PackedArguments::PackedArguments(const Signature& signature, bool can_widen,
-                                 std::span<const KernelArgument> arguments, const detail::QueueState& queue)
-    : block_(signature.block_size), buffers_(signature.parameters.size() + 1), can_widen_(can_widen) {
-  const std::vector<Parameter>& parameters = signature.parameters;
+void check_argument_count(std::span<const Parameter> parameters, std::span<const KernelArgument> arguments) {
   if (arguments.size() != parameters.size()) {
     fail(ErrorCode::invalid_argument, "it takes {} arguments ({}), and was given {}", parameters.size(),
          joined(parameters, ", ", [](const Parameter& parameter) { return parameter.name; }),
          arguments.size());
   }
+}
+
+const Tensor& tensor_for(const Parameter& buffer, const KernelArgument& argument) {
+  const auto* given = std::get_if<const Tensor*>(&argument.value);
+  if (!given) fail(ErrorCode::invalid_argument, "'{}' takes a tensor, and was given a value", buffer.name);
+  if (!**given && !buffer.is_optional)
+    fail(ErrorCode::invalid_argument, "'{}' takes a tensor, and was given an absent one", buffer.name);
+  return **given;
+}
+
+PackedArguments::PackedArguments(const Signature& signature, bool can_widen,
+                                 std::span<const KernelArgument> arguments, const detail::QueueState& queue)
+    : block_(signature.block_size), buffers_(signature.parameters.size() + 1), can_widen_(can_widen) {
+  const std::vector<Parameter>& parameters = signature.parameters;
+  check_argument_count(parameters, arguments);
   const std::string& constants = signature.constants;
   std::memset(block_.data(), 0, block_.size());
   constants.copy(reinterpret_cast<char*>(block_.data() + block_.size() - constants.size()), constants.size());
@@ -78,10 +90,8 @@ void PackedArguments::add_buffer(std::uint32_t place, backend::Region region, st
 void PackedArguments::pack_buffer(const Parameter& parameter, const KernelArgument& argument,
                                   const detail::QueueState& queue) {
   const std::string& name = parameter.name;
-  const auto* given = std::get_if<const Tensor*>(&argument.value);
-  if (!given) fail(ErrorCode::invalid_argument, "'{}' takes a tensor, and was given a value", name);
-  const Tensor& tensor = **given;
-  if (!tensor) fail(ErrorCode::invalid_argument, "'{}' takes a tensor, and was given an absent one", name);
+  const Tensor& tensor = tensor_for(parameter, argument);
+  if (!tensor) return;
   if (&Storage::of(tensor).device() != &queue.device()) {
     fail(ErrorCode::invalid_argument, "'{}' is on {}, and the kernel is for {}", name, tensor.device(),
          queue.device().name());
@@ -103,7 +113,7 @@ void PackedArguments::pack_buffer(const Parameter& parameter, const KernelArgume
          parameter.address_alignment, address_alignment(tensor));
   }
   const backend::Region region = Storage::region(tensor, queue);
-  needs_wide_index_ |= can_widen_ && region.size > narrow_index_limit * item_size(parameter.dtype);
+  needs_wide_index_ |= can_widen_ && region.size > narrow_index_limit * item_size(tensor.dtype());
   add_buffer(parameter.offset, region, Storage::byte_offset(tensor));
 }
 

@@ -15,6 +15,10 @@ namespace kernelry {
 /// a 32-bit program room to add two indices.
 inline constexpr std::int64_t narrow_index_limit = std::int64_t{1} << 30;
 
+void check_argument_count(std::span<const Parameter> parameters, std::span<const KernelArgument> arguments);
+/// It is absent only if the buffer is optional.
+const Tensor& tensor_for(const Parameter& buffer, const KernelArgument& argument);
+
 class PackedArguments {
 public:
   PackedArguments(const Signature& signature, bool can_widen, std::span<const KernelArgument> arguments,

@@ -40,6 +40,14 @@ backend::Lowered lower_for(const KernelSource& source, Language language, const 
   return backend::lower(source, {options.dtype, options.wide_index, typical_target(language)});
 }
 
+std::string emit_ir(const KernelSource& source, Language language, const EmitOptions& options) {
+  detail::validate(source);
+  if (source.language != Language::portable)
+    fail(ErrorCode::backend_not_supported, "a {} source has no IR", source.language);
+  const Target target = language == Language::portable ? Target{} : typical_target(language);
+  return dialect::ir_text(source, {options.dtype, options.wide_index, target}, options.after);
+}
+
 void compile_on(Device device, const KernelSource& source, const EmitOptions& options) {
   detail::DeviceState::of(device).start();
   detail::DeviceState::of(device).driver().compile(source, options.dtype, options.wide_index);
@@ -104,6 +112,7 @@ std::optional<std::size_t> dtype_parameter(const KernelSource& source) {
 }
 
 std::string emit(const KernelSource& source, Language target, const EmitOptions& options) {
+  if (!options.after.empty()) return emit_ir(source, text_behind(target), options);
   if (source.language == target) return source.source;
   detail::validate(source);
   const Language text = text_behind(target);

@@ -70,21 +70,22 @@ KernelState::KernelState(std::string name, KernelSource source, Device device, D
 
 Kernel KernelState::make(const std::string& name, const KernelSource& source, Device device, DType dtype) {
   std::shared_ptr<KernelState> state(new KernelState(name, source, device, dtype));
+  Signature signature;
   try {
     checked_numel({}, dtype);
     validate(source);
     check_fit(source, state->device_);
-    const std::string label = name.empty() ? backend::display_name(source) : name;
-    state->program_ = find_program(state->device_, {source, dtype, false, label});
+    signature = state->compile_default(name.empty() ? backend::display_name(source) : name);
   } catch (const Error& error) {
     if (name.empty()) throw;
     fail(error.code(), "{}: {}", name, error.what());
   }
-  const std::string& declared = state->program_->signature.name;
-  if (name.empty()) state->name_ = declared.empty() ? backend::display_name(source) : declared;
+  if (name.empty()) state->name_ = signature.name.empty() ? backend::display_name(source) : signature.name;
   state->tag_ = tag_of(state->name_);
   // A shader states its own size.
-  if (!state->program_->portable) state->source_.workgroup_size = state->program_->signature.workgroup_size;
+  if (source.language != Language::portable) state->source_.workgroup_size = signature.workgroup_size;
+  if (std::ranges::any_of(signature.parameters, &Parameter::is_open))
+    state->open_parameters_ = signature.parameters;
   return Kernel(std::move(state));
 }
 

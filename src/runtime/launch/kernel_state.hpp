@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -26,6 +27,10 @@ public:
 private:
   KernelState(std::string name, KernelSource source, Device device, DType dtype);
 
+  /// Gives the signature, which is the declared one if the kernel awaits the dtypes of its `auto` buffers.
+  Signature compile_default(const std::string& label);
+  /// The kernel for what its optional and `auto` buffers are given. The first such launch compiles it.
+  const KernelState& specialized(std::span<const KernelArgument> arguments) const;
   /// Compiled by the first launch that needs it.
   const Program& wide_program() const;
   void launch_program(const LaunchConfig& config, std::span<const KernelArgument> arguments) const;
@@ -39,6 +44,11 @@ private:
   Program program_;
   mutable std::mutex wide_mutex_;
   mutable Program wide_program_;
+  /// All of them, if one is an optional or `auto` buffer; else none.
+  std::vector<Parameter> open_parameters_;
+  mutable std::mutex specializations_mutex_;
+  /// By a character for each such buffer.
+  mutable std::map<std::string, std::unique_ptr<KernelState>> specializations_;
   HostForm function_;
   std::optional<Signature> function_signature_;
 };

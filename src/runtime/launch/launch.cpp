@@ -198,7 +198,7 @@ void KernelState::launch(const LaunchConfig& config, std::span<const KernelArgum
     if (function_) {
       call_function(config, arguments);
     } else {
-      launch_program(config, arguments);
+      (open_parameters_.empty() ? *this : specialized(arguments)).launch_program(config, arguments);
     }
   } catch (const Error& error) {
     fail(error.code(), "{}: {}", name_, error.what());

@@ -1,0 +1,56 @@
+// A kernel with optional or `auto` buffers has a program for each combination that it is launched with. They
+// differ by their defines, so every cache tells them apart.
+#include <algorithm>
+
+#include "compiler/dialect.hpp"
+#include "runtime/launch/arguments.hpp"
+#include "runtime/launch/kernel_state.hpp"
+
+namespace kernelry::detail {
+namespace {
+
+void specialize_for(const Parameter& parameter, const Tensor& tensor, KernelSource& source) {
+  source.defines.erase(dialect::absence_define(parameter.name));
+  if (!tensor) {
+    source.defines[dialect::absence_define(parameter.name)] = "1";
+  } else if (parameter.takes_any_dtype && tensor.dtype() != parameter.dtype) {
+    source.defines[dialect::dtype_define(parameter.name)] = to_string(tensor.dtype());
+  }
+}
+
+}  // namespace
+
+Signature KernelState::compile_default(const std::string& label) try {
+  program_ = find_program(device_, {source_, dtype_, false, label});
+  return program_->signature;
+} catch (const Error& error) {
+  if (error.code() != ErrorCode::compile_failed || source_.language != Language::portable) throw;
+  // The body need not suit an `auto` buffer of T, which no launch may ever give it.
+  Signature declared = dialect::declared_signature(source_, {dtype_, false, device_.driver().target});
+  if (std::ranges::none_of(declared.parameters, &Parameter::takes_any_dtype)) throw;
+  return declared;
+}
+
+const KernelState& KernelState::specialized(std::span<const KernelArgument> arguments) const {
+  check_argument_count(open_parameters_, arguments);
+  std::string key;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Parameter& parameter = open_parameters_[i];
+    if (!parameter.is_open()) continue;
+    const Tensor& tensor = tensor_for(parameter, arguments[i]);
+    key += tensor ? static_cast<char>(tensor.dtype()) : '-';
+  }
+  const std::lock_guard lock(specializations_mutex_);
+  if (const auto known = specializations_.find(key); known != specializations_.end()) return *known->second;
+
+  std::unique_ptr<KernelState> state(new KernelState(name_, source_, device_.handle(), dtype_));
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Parameter& parameter = open_parameters_[i];
+    if (parameter.is_open()) specialize_for(parameter, tensor_for(parameter, arguments[i]), state->source_);
+  }
+  state->program_ = find_program(device_, {state->source_, dtype_, false, name_});
+  state->tag_ = tag_;
+  return *(specializations_[key] = std::move(state));
+}
+
+}  // namespace kernelry::detail
