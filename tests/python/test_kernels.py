@@ -33,6 +33,20 @@ def test_a_portable_kernel_follows_its_arguments(dtype, device):
     assert kr.stats()["compilations"] == compiled
 
 
+def test_optional_and_auto_buffers(device):
+    kernel = kr.Kernel(
+        """kernel add(in optional T bias[], in auto x[], out T y[]) {
+          y[0] = x[0] + (is_present(bias) ? bias[0] : 0);
+        }""",
+        1,
+    )
+    y = kr.empty(1, "f16", device)
+    kernel(None, kr.asarray([3], "i8", device), y, groups=1)
+    assert y.tolist() == [3]
+    kernel(kr.asarray([0.5], "f16", device), kr.asarray([2], "f32", device), y, groups=1)
+    assert y.tolist() == [2.5]
+
+
 def test_structs_axes_and_headers(device):
     kernel = kr.Kernel(
         """#include "box.kr"

@@ -143,7 +143,12 @@ class Expressions:
             return call
         if 0.34 <= chance < 0.37:
             name = f"p{depth}_"
-            return self.fill(f"[&]({type} {name}) -> {type} {{ if ($bool) return {name}; return $T; }}($T)", scope, depth - 1, type)
+            return self.fill(
+                f"[&]({type} {name}) -> {type} {{ if ($bool) return {name}; return $T; }}($T)",
+                scope,
+                depth - 1,
+                type,
+            )
         if type in self.parts and (chance < 0.6 or not forms_of(type)):
             return self.fill(f"{type}{{{self.items(type)}}}", scope, depth - 1, type)
         return self.fill(self.random.choice(forms_of(type)), scope, depth - 1, type)

@@ -50,7 +50,12 @@ class Statements(Expressions):
         """None if the kind that was drawn cannot stand here."""
         weights = {self.declaration: 4, self.assignment: 5, self.jump: 1}
         if size > 1:
-            weights |= {self.branch: 3, self.switch: 1, self.lambda_call: 1, self.loop: 3 if scope.loops < 2 else 0}
+            weights |= {
+                self.branch: 3,
+                self.switch: 1,
+                self.lambda_call: 1,
+                self.loop: 3 if scope.loops < 2 else 0,
+            }
         if scope.buffers:
             weights |= {self.store: 3, self.pack: 1, self.atomic: 1}
         if scope.is_converged:
