@@ -101,7 +101,7 @@ KR_API const char* kr_status_name(kr_status status);
 /* Each tag's comment names the member of kr_value that holds it. */
 typedef int32_t kr_tag;
 enum {
-  KR_TAG_NONE = 0,     /* an attribute's default */
+  KR_TAG_NONE = 0,     /* an attribute's default, or no tensor for an optional buffer */
   KR_TAG_BOOLEAN = 1,  /* integer */
   KR_TAG_INTEGER = 2,  /* integer */
   KR_TAG_NUMBER = 3,   /* number */
