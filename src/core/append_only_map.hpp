@@ -27,7 +27,7 @@ public:
   template <class... Arguments>
   Value& add(std::uint64_t hash, Key key, Arguments&&... arguments) {
     std::atomic<Node*>& head = buckets_[hash % bucket_count];
-    auto* node = new Node{hash, std::move(key), Value(std::forward<Arguments>(arguments)...),
+    auto* node = new Node{hash, std::move(key), Value{std::forward<Arguments>(arguments)...},
                           head.load(std::memory_order_acquire)};
     do {
       if (Value* existing = search(node->next, hash, node->key)) {

@@ -46,6 +46,7 @@ entry k(in i32 n) -> void
   y[0:i32] = total
 )");
   EXPECT_THAT(after("all", Language::opencl), HasSubstr("// after fence_pocl_branches"));
+  EXPECT_THAT(after("add_lavapipe_exits", Language::glsl), HasSubstr("function kr_check_loop_limit()"));
   EXPECT_ERROR(invalid_argument, "name parse, drop_dead_code, inline_lambdas",
                after("fence_pocl_branches", Language::cuda));
 }

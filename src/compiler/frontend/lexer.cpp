@@ -11,6 +11,8 @@ namespace {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_word(char c) { return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+bool is_space(char c) { return c == ' ' || c == '\t' || c == '\f' || c == '\v'; }
+bool is_line_end(char c) { return c == '\r' || c == '\n'; }
 bool is_any_of(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
 bool is_hex(std::string_view number) { return number.starts_with("0x") || number.starts_with("0X"); }
 
@@ -42,12 +44,13 @@ std::pair<Token::Kind, std::size_t> classify(std::string_view text) {
     const std::size_t close = text.find_first_of("\"\r\n", 1);
     if (close != std::string_view::npos && text[close] == '"') return {string, close + 1};
   }
+  if (is_any_of(text[0], "(),;{}[]")) return {symbol, 1};
   for (const std::string_view spelling :
        {"<<=", ">>=", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "++", "--",
         "+=",  "-=",  "*=", "/=", "%=", "&=", "|=", "^=", "##", "->", "::"}) {
     if (text[0] == spelling[0] && text.starts_with(spelling)) return {symbol, spelling.size()};
   }
-  if (is_any_of(text[0], "+-*/%&|^~!<>=?:;,.()[]{}#")) return {symbol, 1};
+  if (is_any_of(text[0], "+-*/%&|^~!<>=?:.#")) return {symbol, 1};
   const std::string_view rest = text.substr(1, 3);
   if (static_cast<unsigned char>(text[0]) < 0xc0) return {stray, 1};
   return {stray, 1 + (std::find_if_not(rest.begin(), rest.end(), continues_character) - rest.begin())};
@@ -55,10 +58,11 @@ std::pair<Token::Kind, std::size_t> classify(std::string_view text) {
 
 /// The length of the blank, comment or line continuation that starts the text, if one does.
 std::size_t blank_length(std::string_view text, const Location& where) {
-  if (is_any_of(text[0], " \t\f\v")) return 1;
+  if (text[0] > ' ' && text[0] != '/' && text[0] != '\\') return 0;
+  if (is_space(text[0])) return std::find_if_not(text.begin(), text.end(), is_space) - text.begin();
   if (const std::size_t length = line_end_length(text)) return length;
   if (text[0] == '\\' && line_end_length(text.substr(1)) > 0) return 1 + line_end_length(text.substr(1));
-  if (text.starts_with("//")) return std::min(text.find_first_of("\r\n"), text.size());
+  if (text.starts_with("//")) return std::find_if(text.begin(), text.end(), is_line_end) - text.begin();
   if (!text.starts_with("/*")) return 0;
   const std::size_t close = text.find("*/", 2);
   if (close == std::string_view::npos) reject(where, "this comment is never closed");
@@ -116,6 +120,7 @@ std::vector<Token> tokenize(std::string_view text, Location start) {
     reject(start, "the source is in UTF-16: save it as UTF-8");
   text = without_byte_order_mark(text);
   std::vector<Token> tokens;
+  tokens.reserve(text.size() / 4);
   Token next{.where = start, .starts_line = true};
   while (!text.empty()) {
     std::size_t length = blank_length(text, next.where);
@@ -131,7 +136,7 @@ std::vector<Token> tokenize(std::string_view text, Location start) {
       next.starts_line = next.follows_space = false;
     }
     for (std::size_t i = 0; i < length; ++i) {
-      const bool ends_line = line_end_length(text.substr(i)) == 1;
+      const bool ends_line = is_line_end(text[i]) && line_end_length(text.substr(i)) == 1;
       next.where.line += ends_line;
       next.where.column = ends_line ? 1 : next.where.column + 1;
     }

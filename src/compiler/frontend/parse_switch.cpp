@@ -61,7 +61,7 @@ Block statements_of(Builder& build, const Expr* subject, Run& run) {
 }
 
 Block chain_of(Builder& build, const Expr* subject, std::vector<Run> runs, const Expr* label) {
-  std::ranges::stable_partition(runs, [](const Run& run) { return !has_default(run); });
+  std::stable_partition(runs.begin(), runs.end(), [](const Run& run) { return !has_default(run); });
   Block chain;
   for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
     Block body = statements_of(build, subject, *run);

@@ -1,4 +1,4 @@
-// Turns the IR into bytecode. The methods are in lower_statements.cpp and lower_expressions.cpp.
+// Turns the IR into bytecode. The methods are spread over the lower_*.cpp files.
 #pragma once
 
 #include <functional>
@@ -8,6 +8,8 @@
 namespace kernelry::dialect {
 
 inline constexpr ScalarType flag = ScalarType::boolean;
+/// The type of an index.
+inline constexpr ScalarType wide = ScalarType::i64;
 
 /// A register for each scalar.
 using Value = std::vector<Register>;
@@ -78,6 +80,8 @@ private:
   Value evaluate_call(const Expr& expr);
   Value evaluate_primitive(const Expr& expr);
   Value evaluate_atomic(const Expr& expr);
+
+  // lower_places.cpp
   Place locate(const Expr* expr);
   Instruction place_access(const Place& place, Code in_registers, Code in_shared);
   Instruction buffer_access(const Expr& access);

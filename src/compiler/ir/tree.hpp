@@ -106,6 +106,7 @@ struct Expr {
   /// The variable or element that this is a part of, or else itself.
   const Expr* root() const { return kind == Kind::part || kind == Kind::item ? operands[0]->root() : this; }
   bool is_place() const { return root()->kind == Kind::variable || root()->kind == Kind::element; }
+  bool is_in_buffer() const { return kind == Kind::element && !memory->is_shared; }
   /// Whether it is a call that takes that operand by reference.
   bool writes(std::size_t operand) const;
 };

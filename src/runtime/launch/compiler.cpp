@@ -44,7 +44,9 @@ std::string emit_ir(const KernelSource& source, Language language, const EmitOpt
   detail::validate(source);
   if (source.language != Language::portable)
     fail(ErrorCode::backend_not_supported, "a {} source has no IR", source.language);
-  const Target target = language == Language::portable ? Target{} : typical_target(language);
+  Target target = language == Language::portable ? Target{} : typical_target(language);
+  if (language == Language::glsl && options.after == "add_lavapipe_exits")
+    target.loop_limit = vulkan::lavapipe_loop_limit;
   return dialect::ir_text(source, {options.dtype, options.wide_index, target}, options.after);
 }
 

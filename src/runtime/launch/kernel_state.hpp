@@ -1,12 +1,12 @@
 #pragma once
 
-#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
 
 #include <kernelry/registry.hpp>
 
+#include "core/append_only_map.hpp"
 #include "runtime/cache/program_cache.hpp"
 
 namespace kernelry::detail {
@@ -46,9 +46,8 @@ private:
   mutable Program wide_program_;
   /// All of them, if one is an optional or `auto` buffer; else none.
   std::vector<Parameter> open_parameters_;
-  mutable std::mutex specializations_mutex_;
   /// By a character for each such buffer.
-  mutable std::map<std::string, std::unique_ptr<KernelState>> specializations_;
+  mutable AppendOnlyMap<std::string, std::unique_ptr<KernelState>, 4> specializations_;
   HostForm function_;
   std::optional<Signature> function_signature_;
 };

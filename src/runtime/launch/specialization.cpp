@@ -40,8 +40,8 @@ const KernelState& KernelState::specialized(std::span<const KernelArgument> argu
     const Tensor& tensor = tensor_for(parameter, arguments[i]);
     key += tensor ? static_cast<char>(tensor.dtype()) : '-';
   }
-  const std::lock_guard lock(specializations_mutex_);
-  if (const auto known = specializations_.find(key); known != specializations_.end()) return *known->second;
+  const std::uint64_t hash = std::hash<std::string>()(key);
+  if (const auto* known = specializations_.find(hash, key)) return **known;
 
   std::unique_ptr<KernelState> state(new KernelState(name_, source_, device_.handle(), dtype_));
   for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -50,7 +50,7 @@ const KernelState& KernelState::specialized(std::span<const KernelArgument> argu
   }
   state->program_ = find_program(device_, {state->source_, dtype_, false, name_});
   state->tag_ = tag_;
-  return *(specializations_[key] = std::move(state));
+  return *specializations_.add(hash, key, std::move(state));
 }
 
 }  // namespace kernelry::detail
