@@ -20,6 +20,8 @@ public:
   static Kernel make(const std::string& name, const HostForm& function, const KernelSource& source,
                      DType dtype);
 
+  ~KernelState() { specializations_.clear(); }
+
   DeviceState& device() const { return device_; }
   Dim3 workgroup_size() const { return source_.workgroup_size; }
   void launch(const LaunchConfig& config, std::span<const KernelArgument> arguments) const;
