@@ -2,15 +2,19 @@
 
 from . import _nvidia, _pickling, _tensor
 from ._arrays import asarray as asarray
+from ._checking import check_operator as check_operator
+from ._core import Choose as Choose
 from ._core import Device as Device
+from ._core import Elementwise as Elementwise
 from ._core import Event as Event
 from ._core import Graph as Graph
 from ._core import Kernel as Kernel
 from ._core import Profiler as Profiler
 from ._core import Queue as Queue
+from ._core import Reduction as Reduction
+from ._core import RowFunction as RowFunction
 from ._core import Tensor as Tensor
 from ._core import Tunable as Tunable
-from ._core import Choose as Choose
 from ._core import choices_of as choices_of
 from ._core import configure as configure
 from ._core import device as device
@@ -19,10 +23,12 @@ from ._core import empty as empty
 from ._core import from_dlpack as from_dlpack
 from ._core import get_kernel as get_kernel
 from ._core import operators as operators
+from ._core import output as output
 from ._core import settings as settings
 from ._core import stats as stats
 from ._core import tune as tune
 from ._core import version as _version
+from ._declaring import operator as operator
 from ._dtypes import DType as DType
 from ._error import Error as Error
 from ._files import NamedTensors as NamedTensors

@@ -7,6 +7,7 @@ from ._tensor import TensorMethods
 
 _Path: TypeAlias = str | PathLike[str]
 _Counts: TypeAlias = int | Sequence[int]
+_Outputs: TypeAlias = Tensor | tuple[Tensor | None, ...] | None
 _Opaque: TypeAlias = dict[str, tuple[str, list[int], Tensor]]
 
 version: str
@@ -115,6 +116,59 @@ class Kernel:
         dtype: DTypeLike | None = None,
     ) -> None: ...
 
+class Elementwise:
+    def __init__(
+        self,
+        name: str,
+        body: str,
+        *,
+        inputs: str = "x",
+        numbers: str = "",
+        outputs: str = "y",
+        source: str = "",
+    ) -> None: ...
+    def __call__(self, *inputs: Tensor, out: _Outputs = None, **numbers: float) -> Any: ...
+
+class Reduction:
+    def __init__(
+        self,
+        name: str,
+        source: str,
+        *,
+        state: str,
+        inputs: str = "x",
+        numbers: str = "",
+        outputs: str = "y",
+        uses_position: bool = False,
+    ) -> None: ...
+    def __call__(
+        self,
+        *inputs: Tensor,
+        dim: _Counts | None = None,
+        keepdim: bool = False,
+        out: _Outputs = None,
+        **numbers: float,
+    ) -> Any: ...
+
+class RowFunction:
+    def __init__(
+        self,
+        name: str,
+        source: str,
+        *,
+        inputs: str = "x",
+        weights: str = "",
+        row_inputs: str = "",
+        numbers: str = "",
+        outputs: str = "y",
+        row_outputs: str = "",
+        sums: str = "",
+    ) -> None: ...
+    def __call__(
+        self, *inputs: Tensor | None, dim: int = -1, out: _Outputs = None, **numbers: float
+    ) -> Any: ...
+
+def output(shape: _Counts, dtype: DTypeLike | None = None, *, writes: str = "contiguous") -> Tensor: ...
 def device(name: Device | str | None = None) -> Device: ...
 def devices() -> list[Device]: ...
 def empty(shape: _Counts, dtype: DTypeLike = "f32", device: Device | str | None = None) -> Tensor: ...
@@ -129,6 +183,17 @@ def tune(
 def stats() -> dict[str, int]: ...
 
 # For the package's own modules.
+class Variants:
+    def add(
+        self,
+        name: str,
+        kind: str,
+        function: Callable[..., Any],
+        condition: Callable[..., object] | None,
+        on_request: bool,
+    ) -> None: ...
+
+def declare(declaration: dict[str, Any], function: Callable[..., Any], /) -> Variants: ...
 def dtype(dtype: DTypeLike, /) -> DType: ...
 def dtype_table() -> list[tuple[str, str, int, str, bool]]: ...
 def set_dtypes(dtypes: list[DType], /) -> None: ...

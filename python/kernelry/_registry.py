@@ -1,5 +1,6 @@
 """Operators from outside the library: loading plugins, and finding operators by name."""
 
+import contextlib
 import importlib
 import inspect
 import os
@@ -18,7 +19,9 @@ class Operator:
         self._origin = (plugin, module)
         self.__name__ = name
         self.__doc__ = self._function.__doc__
-        self.__signature__ = inspect.signature(self._function)
+        # It cannot read a default such as infinity.
+        with contextlib.suppress(ValueError):
+            self.__signature__ = inspect.signature(self._function)
 
     def __call__(self, *inputs: Any, **attributes: Any) -> Any:
         return self._function(*inputs, **attributes)
@@ -27,7 +30,7 @@ class Operator:
         return _restore, (self.__name__, *self._origin)
 
     def __repr__(self) -> str:
-        return f"<operator {self.__name__}{self.__signature__}>"
+        return f"<operator {self.__name__}>"
 
 
 known: dict[str, Operator] = {}

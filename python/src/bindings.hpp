@@ -15,15 +15,27 @@ namespace kernelry::python {
 namespace nb = nanobind;
 using namespace nb::literals;
 
+/// By InputInfo::Kind.
+inline constexpr std::array input_kinds{"data", "statistic", "index", "condition", "any"};
+
+void bind_declaring(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_dtypes(nb::module_& module);
+void bind_engines(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_operators(nb::module_& module);
 void bind_profiling(nb::module_& module);
 void bind_settings(nb::module_& module);
 void bind_tensors(nb::module_& module);
+
+/// A kr.Error on its way through C++, which sees its code. Python gets the original back, with its traceback.
+struct ErrorFromPython : Error {
+  ErrorFromPython(ErrorCode code, const std::string& message) : Error(code, message) {}
+
+  std::exception_ptr original = std::current_exception();
+};
 
 /// Makes the exception that is being handled Python's current one.
 void raise_in_python();
@@ -44,7 +56,11 @@ std::int64_t to_integer(nb::handle value, std::string_view what);
 Scalar to_scalar(nb::handle value, std::string_view what);
 /// One integer, or a sequence of them.
 std::vector<std::int64_t> to_integers(nb::handle value, std::string_view what);
+/// None is the default.
+Attribute to_attribute(const AttributeInfo& info, nb::handle value);
 
+/// As a signature shows a default.
+nb::object to_python(const Attribute& value);
 nb::tuple to_tuple(std::span<const std::int64_t> values);
 /// Its kr.DType.
 nb::object to_object(DType dtype);

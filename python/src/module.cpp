@@ -20,6 +20,8 @@ void raise_in_python() {
   try {
     try {
       throw;
+    } catch (const ErrorFromPython& error) {
+      std::rethrow_exception(error.original);
     } catch (const Error& error) {
       set_error(error);
     } catch (const std::bad_alloc&) {
@@ -54,6 +56,8 @@ NB_MODULE(_core, module) {
   bind_files(module);
   bind_kernels(module);
   bind_operators(module);
+  bind_declaring(module);
+  bind_engines(module);
   bind_profiling(module);
   bind_settings(module);
 }

@@ -7,7 +7,8 @@ import torch
 
 import kernelry as kr
 
-DECLARED = {operator["name"]: operator for operator in kr.operators()}
+# Other tests declare operators of their own, whose names have a dot.
+DECLARED = {operator["name"]: operator for operator in kr.operators() if "." not in operator["name"]}
 
 
 @dataclass(frozen=True)

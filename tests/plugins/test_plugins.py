@@ -55,6 +55,38 @@ def test_its_kernels_join_the_registry(device):
     """)
 
 
+def test_its_operators_are_as_the_built_in_ones(device):
+    run(f"""
+        import inspect, numpy as np, subprocess, sys
+        kr.load_plugin(MYLIB)
+        axpy = kr.find_operator("mylib.axpy")
+        assert str(inspect.signature(axpy)) == "(x, y, /, *, alpha=1.0, out=None)"
+        assert axpy.__doc__.startswith("alpha x + y.")
+        assert pickle.loads(pickle.dumps(axpy)) is axpy
+        sample = (np.arange(6.0).reshape(2, 3), np.ones(3), dict(alpha=2))
+        reference = lambda x, y, alpha: alpha * x + y
+        kr.check_operator(axpy, [sample], reference, devices=["{device}"], dtypes=["f32"])
+        unpickle = "import pickle, sys; print(pickle.load(sys.stdin.buffer))"
+        printed = subprocess.check_output([sys.executable, "-c", unpickle], input=pickle.dumps(axpy))
+        assert printed == b"<operator mylib.axpy>\\n"
+    """)
+
+
+def test_the_c_abi_numbers_its_operators_after_the_others():
+    run("""
+        import ctypes
+        library = ctypes.CDLL("libkernelry.so.0")
+        def number_of(name):
+            number = ctypes.c_size_t()
+            return None if library.kr_operator_find(name, ctypes.byref(number)) else number.value
+        softmax, count = number_of(b"softmax"), len(kr.operators())
+        assert number_of(b"mylib.axpy") is None
+        assert library.kr_load_plugin(MYLIB.encode()) == 0
+        assert (number_of(b"softmax"), number_of(b"mylib.axpy")) == (softmax, count)
+        assert kr.find_operator("mylib.axpy")(kr.asarray(1.0), kr.asarray(2.0)).item() == 3
+    """)
+
+
 def test_loading_it_again_does_nothing_and_a_bare_name_is_of_this_folder():
     run(
         "kr.load_plugin('libmylib.so'); kr.load_plugin(MYLIB); kr.get_kernel('mylib_saxpy_f32')",
@@ -66,8 +98,9 @@ def test_a_name_that_is_taken_keeps_its_meaning():
     run(f"""
         kr.load_plugin(MYLIB)
         for _ in range(2):
-            with pytest.raises(kr.Error, match="libtakes_names.so: .*mylib_saxpy_f32 is already registered"):
+            with pytest.raises(kr.Error, match="libtakes_names.so: .*mylib_saxpy_f32 is already.*'softmax'"):
                 kr.load_plugin("{LIBRARIES}/libtakes_names.so")
+        assert kr.find_operator("softmax")(kr.asarray([5.0])).item() == 1
         x = kr.asarray([1.0])
         kr.get_kernel("mylib_saxpy_f32")(x, x, 2.0, 1, items=1)
         assert x.item() == 3
@@ -108,7 +141,7 @@ def test_one_that_needs_what_is_missing_is_refused(tmp_path):
 def test_the_command_takes_plugins(command):
     line = [sys.executable, *command] if command else [Path(kr.__file__).parent / "bin" / "kernelry"]
     output = subprocess.check_output([*line, "--plugin", MYLIB, "--plugin", MYLIB, "list"], text=True)
-    assert "mylib_saxpy_f16" in output
+    assert "mylib_saxpy_f16" in output and "mylib.axpy(x, y, alpha=1) -> z" in output
     assert subprocess.check_output([*line, "--cmake-dir"], text=True) == f"{Path(kr.cmake_dir()).resolve()}\n"
     refused = subprocess.run([*line, "--plugin", "absent.so", "list"], capture_output=True, text=True)
     assert (refused.returncode, refused.stdout) == (1, "")

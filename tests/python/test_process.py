@@ -184,4 +184,4 @@ def test_the_stub_has_every_operator():
     stub = (Path(kr.__file__).parent / "ops.pyi").read_text()
     compile(stub, "ops.pyi", "exec")
     assert "def softmax(x: TensorLike, /, *, dim: int = -1, out: TensorLike | None = None) -> Tensor:" in stub
-    assert all(f"def {operator['name']}(" in stub for operator in kr.operators())
+    assert all(f"def {name}(" in stub for name in kr.ops.__all__)

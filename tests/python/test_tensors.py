@@ -130,7 +130,8 @@ def test_out_is_returned_and_filled(device):
 def test_operators_describe_themselves():
     assert str(inspect.signature(kr.layer_norm)) == "(x, w, b=None, /, *, eps=1e-05, out=None)"
     for declared in kr.operators():
-        assert declared["help"] in getattr(kr.ops, declared["name"]).__doc__
+        if "." not in declared["name"]:  # Other tests declare their own.
+            assert declared["help"] in getattr(kr.ops, declared["name"]).__doc__
 
 
 def test_files(tmp_path, device):

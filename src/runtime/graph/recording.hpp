@@ -39,6 +39,9 @@ public:
   /// Memory that only the recording still holds is used again.
   std::shared_ptr<Storage> allocate(std::size_t size);
 
+  /// Whether a step on the CPU is running. A replay runs all of it again, so it may read tensors.
+  bool is_in_host_step() const { return host_depth_ > 0; }
+
   void finish();
   void replay();
 

@@ -93,7 +93,8 @@ NativeMemory native_memory(const Tensor& tensor) {
 
 NativeMemory lend(const Tensor& tensor, std::optional<void*> stream) {
   DeviceState& device = Storage::of(tensor).device();
-  if (device.queue().recording()) detail::Recording::refuse("reading a tensor");
+  if (const auto* recording = device.queue().recording(); recording && !recording->is_in_host_step())
+    detail::Recording::refuse("reading a tensor");
   raise_errors(tensor);
   const NativeMemory memory = native_memory(tensor);
   if (device.is_cpu()) return memory;
