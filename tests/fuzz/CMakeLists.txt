@@ -10,7 +10,7 @@ endif()
 # Only what the parsers call is compiled. It refers to the other back ends, which are never opened.
 get_target_property(sources kernelry_objects SOURCES)
 set(needed
-  "(core|platform|compiler|runtime|operator)/.*" "io/(elements|npy|safetensors)" "backends/(cpu/.*|lowering)"
+  "(core|platform|compiler|runtime|operator)/.*" "io/(elements|file_set|npy|safetensors)" "backends/(cpu/.*|lowering)"
   "engines/(elementwise/)?[^/]*" "ops/expression/.*" embedded_files)
 list(JOIN needed "|" needed)
 list(FILTER sources INCLUDE REGEX "/src/(${needed})\\.cpp$")
