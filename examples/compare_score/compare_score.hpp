@@ -1,41 +1,26 @@
-// A module outside the library, with its own kernel and typed operation: it scores how well records match.
+// An operator from outside the library: it scores how well records match.
 #pragma once
-
-#include <span>
-#include <string>
-#include <vector>
 
 #include <kernelry/kernelry.hpp>
 
 namespace record_linkage {
 
-/// One text for each field. Texts are compared byte by byte.
-using Record = std::vector<std::string>;
-
-struct RecordPair {
-  const Record& a;
-  const Record& b;
+struct Scores {
+  /// [pairs]: the sum of the weights times the similarities.
+  kernelry::Tensor score;
+  /// [pairs, fields]: Jaro-Winkler similarities, from 0 to 1.
+  kernelry::Tensor similarities;
 };
 
-/// Run it as `device.run<CompareScore>({pairs, weights})`.
-struct CompareScore {
-  /// Borrowed for the call.
-  struct Input {
-    std::span<const RecordPair> pairs;
-    /// One for each field.
-    std::span<const float> weights;
-  };
-
-  struct Output {
-    /// [pairs, fields]: Jaro-Winkler similarities, from 0 to 1.
-    std::vector<float> similarities;
-    /// For each pair, the sum of the weights times the similarities.
-    std::vector<float> scores;
-  };
-
-  static Output run(kernelry::Cpu& cpu, const Input& input);
-  /// Leaves the work to the CPU form if a text is longer than 64 bytes.
-  static Output run(kernelry::Gpu& gpu, const Input& input);
+struct CompareScoreOptions {
+  /// What each of the first four characters adds, while the two texts agree.
+  double prefix_scale = 0.1;
+  Scores out;
 };
+
+/// `a` and `b` are [pairs, fields, length]: a text is its code points, padded with zeros. `weights` is
+/// [fields].
+KERNELRY_API Scores compare_score(const kernelry::Tensor& a, const kernelry::Tensor& b,
+                                  const kernelry::Tensor& weights, const CompareScoreOptions& options = {});
 
 }  // namespace record_linkage

@@ -10,15 +10,26 @@
 #include "compare_score.hpp"
 
 namespace kr = kernelry;
-using record_linkage::Record;
 
 namespace {
 
-Record parse_record(const std::string& line) {
-  Record fields;
-  std::istringstream stream(line + ',');
-  for (std::string field; std::getline(stream, field, ',');) fields.push_back(field);
-  return fields;
+constexpr std::array weights{0.4F, 0.6F};
+constexpr std::int64_t fields = weights.size();
+
+/// Every second line from `first`, as [records, fields, length].
+kr::Tensor encode(const std::vector<std::string>& lines, std::size_t first, kr::Device device) {
+  const auto length = std::ssize(std::ranges::max(lines, {}, &std::string::size));
+  std::vector<std::int32_t> codes;
+  for (std::size_t i = first; i < lines.size(); i += 2) {
+    if (std::ranges::count(lines[i], ',') + 1 != fields)
+      throw kr::Error(kr::ErrorCode::invalid_argument, "a record must have one field for each weight");
+    std::istringstream stream(lines[i] + ',');
+    for (std::string text; std::getline(stream, text, ',');) {
+      text.resize(length);
+      codes.insert(codes.end(), text.begin(), text.end());
+    }
+  }
+  return kr::Tensor::from(codes, {-1, fields, length}, device);
 }
 
 }  // namespace
@@ -28,21 +39,16 @@ int main(int argc, char** argv) try {
   if (lines.empty()) lines = {"MARTHA,DIXON", "MARHTA,DICKSONX", "DWAYNE,JONES", "DUANE,JOHNSON"};
   if (lines.size() % 2 != 0) throw kr::Error(kr::ErrorCode::invalid_argument, "records come in pairs");
 
-  std::vector<Record> records(lines.size());
-  std::transform(lines.begin(), lines.end(), records.begin(), parse_record);
-  std::vector<record_linkage::RecordPair> pairs;
-  for (std::size_t i = 0; i < records.size(); i += 2) pairs.push_back({records[i], records[i + 1]});
-
-  const std::array weights{0.4F, 0.6F};
   const kr::Device device = kr::Device::best();
-  const auto [similarities, scores] = device.run<record_linkage::CompareScore>({pairs, weights});
+  const auto [score, similarities] = record_linkage::compare_score(
+      encode(lines, 0, device), encode(lines, 1, device), kr::Tensor::from(weights, device));
 
   std::cout << std::fixed << std::setprecision(4);
-  for (std::size_t i = 0; i < pairs.size(); ++i) {
+  for (std::int64_t i = 0; i < score.numel(); ++i) {
     std::cout << lines[2 * i] << " and " << lines[2 * i + 1] << ':';
-    for (const float similarity : std::span(similarities).subspan(i * weights.size(), weights.size()))
+    for (const float similarity : similarities.select(0, i).to_vector<float>())
       std::cout << ' ' << similarity;
-    std::cout << ", score " << scores[i] << '\n';
+    std::cout << ", score " << score.select(0, i).item<float>() << '\n';
   }
   std::cout << "On " << to_string(device) << ", with " << kr::stats().cpu_fallbacks << " fallbacks.\n";
 } catch (const kr::Error& error) {

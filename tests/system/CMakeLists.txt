@@ -39,7 +39,8 @@ if(KERNELRY_BUILD_EXAMPLES)
   add_test(NAME moved_examples COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/moved_examples.sh ${PROJECT_BINARY_DIR})
   set_tests_properties(moved_examples PROPERTIES PROCESSORS 2 SKIP_RETURN_CODE 77)
   add_test(NAME compare_score
-    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compare_score.sh ${command} $<TARGET_FILE:compare_score>)
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compare_score.sh ${command} $<TARGET_FILE:compare_score>
+            $<TARGET_FILE:compare_score_from_c> $<TARGET_FILE:record_linkage>)
   add_test(NAME from_c COMMAND from_c)
   set_tests_properties(from_c PROPERTIES PASS_REGULAR_EXPRESSION "sum to 72 and 180\n$")
 endif()
