@@ -62,7 +62,7 @@ TEST(Frontend, NamesThePlaceAndCauseOfAFault) {
       {"f32 v; atomic_add(v, 1);", "takes an element of a buffer"},
       {"f32 a[2]; kr_atomic_add(a, 0, 1.0f);", "an atomic takes a buffer or shared array"},
       {"kr_atomic_cas(y, 0.5, 1, c32(1));", "an atomic takes a buffer or shared array"},
-      {"shared f32 t[2][2]; t[0] = 1;", "'t' takes 2 indices"},
+      {"shared f32 t[2][32]; t[0] = 1;", "'t' takes 2 indices"},
       {"y[0] = 1.2.3;", "'1.2.3' is not a number"},
       {"y[0] = 1 @ 2;", "'@' cannot stand outside a comment"},
       {"y[0] =\u00a01;", "k.kr:2:7: error: a no-break space (U+00A0) cannot stand"},

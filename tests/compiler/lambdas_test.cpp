@@ -132,7 +132,13 @@ TEST(LambdaFaults, NameTheirPlaceAndCause) {
     EXPECT_ERROR(compile_failed, each.second, check_body(each.first)) << each.first;
 }
 
-TEST(LambdaFaults, InliningHasALimit) {
+TEST(LambdaFaults, InliningHasLimits) {
+  std::string exits;
+  for (int i = 0; i < 200; ++i) exits += "if (n == " + std::to_string(i) + ") return;";
+  check_body("[&] {" + exits + "y[0] = 1; }();");
+  EXPECT_ERROR(compile_failed, "k.kr:2:1: error: more than 200 early exits",
+               check_body("[&] {" + exits + exits + "}();"));
+
   std::string source = "kernel k(out f32 y[]) { auto f0 = [&] { y[0] += 1; };";
   for (int i = 0; i < 40; ++i) {
     const std::string call = "f" + std::to_string(i) + "();";

@@ -149,6 +149,26 @@ TEST_P(Values, VectorsComputeItemByItem) {
               ElementsAre(-5.5F, -3, -2.5F, -5.5F, 34, 1, 2050));
 }
 
+TEST_P(Values, VectorsPassThroughSharedMemory) {
+  const auto results = results_of<int>(device(),
+                                       {.source = R"(
+    kernel k(out i32 y[]) {
+      shared vec<i32, 2> pairs[64];
+      const i32 me = local_index();
+      pairs[me] = {me, 1};
+      pairs[pairs[me].x] += vec<i32, 2>(100, me);
+      pairs[me].y *= 2;
+      barrier();
+      store_pack(y, 2 * me, pairs[63 - me] + group_sum(vec<i32, 2>(1, me)));
+    })",
+                                        .workgroup_size = {64}},
+                                       128, Groups{1});
+  for (std::size_t i = 0; i < 64; ++i) {
+    EXPECT_EQ(results[2 * i], 163 - i + 64);
+    EXPECT_EQ(results[2 * i + 1], 2 * (64 - i) + 2016);
+  }
+}
+
 TEST_P(Values, ASourceMayUseTheNewerWordsForItself) {
   EXPECT_THAT(one_thread<int>(device(), R"(
     typedef i32 optional;

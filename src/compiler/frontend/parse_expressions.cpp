@@ -151,13 +151,18 @@ const Expr* Parser::parse_member(const Expr* structure) {
   return build_.part(structure, found - members.begin(), name.where);
 }
 
-/// Takes an index for each axis, and makes them one.
+/// Takes an index for each axis, and makes them one. Without the last, a short row is a vector of elements.
 const Expr* Parser::parse_element(const Expr* memory) {
   const Location& where = memory->where;
   const Lengths& lengths = memory->memory->lengths;
+  const Type* type = memory->memory->element->widened();
   const Expr* flat = nullptr;
   for (std::size_t axis = 0; axis == 0 || axis < lengths.size(); ++axis) {
-    if (!cursor().accept("[")) reject(where, "'{}' takes {} indices", memory->memory->name, lengths.size());
+    if (!cursor().accept("[")) {
+      if (axis + 1 == lengths.size() && type->is_scalar() && lengths[axis] <= max_vector_length)
+        return shared_row(memory, flat);
+      reject(where, "'{}' takes {} indices", memory->memory->name, lengths.size());
+    }
     const Expr* index = build_.subscript(parse_expression());
     cursor().expect("]");
     if (index->is_constant() && !lengths.empty()) {
@@ -174,7 +179,24 @@ const Expr* Parser::parse_element(const Expr* memory) {
       index = call_library("kr_bounded", {index, length}, where);
     flat = build_.binary(Op::add, build_.binary(Op::multiply, flat, length, where), index, where);
   }
-  return element(memory, flat, memory->memory->element->widened(), where);
+  return element(memory, flat, type, where);
+}
+
+const Expr* Parser::shared_row(const Expr* memory, const Expr* row) {
+  const Location& where = memory->where;
+  if (row->has_effects) reject(row->where, "each item would evaluate this index: keep it in a variable");
+  const Type* type = memory->memory->element->widened();
+  const std::int64_t length = memory->memory->lengths.back();
+  const Expr* first = build_.binary(Op::multiply, row, build_.integer(length, where), where);
+  Operands items;
+  for (std::int64_t i = 0; i < length; ++i)
+    items.push_back(
+        element(memory, build_.binary(Op::add, first, build_.integer(i, where), where), type, where));
+  return build_.add({.kind = Kind::construct,
+                     .type = program_.types.array(type, length),
+                     .where = where,
+                     .operands = items,
+                     .is_shared_row = true});
 }
 
 const Expr* Parser::element(const Expr* memory, const Expr* index, const Type* type, const Location& where) {

@@ -144,9 +144,13 @@ Statement Parser::parse_simple_statement(Block& block) {
   const auto is_increment = [](const Token& token) { return token.is("++") || token.is("--"); };
   if (is_increment(first)) cursor().next();
   const Expr* target = parse_postfix();
-  if (!is_increment(first) && cursor().accept("="))
+  if (!is_increment(first) && cursor().accept("=")) {
+    if (target->is_shared_row)
+      return assign_row(
+          target, cursor().peek().is("{") ? parse_initializer(target->type) : parse_expression(), block);
     return assign(target, target->type->is_scalar() ? parse_expression()
                                                     : parse_initializer(build_.settle(target)->type));
+  }
 
   const Token& symbol = is_increment(first) ? first : cursor().peek();
   const auto op = compound_op(symbol);
@@ -168,6 +172,7 @@ Statement Parser::parse_simple_statement(Block& block) {
     operand = hold(operand, block);
   }
   const Expr* value = build_.binary(*op, target, operand, symbol.where);
+  if (target->is_shared_row) return assign_row(target, value, block);
   return assign(target, is_vector(target->type) ? build_.cast(value, target->type) : value);
 }
 
@@ -203,6 +208,20 @@ Statement Parser::assign(const Expr* target, const Expr* value) {
       target->memory->element->is_narrow())
     value = build_.widened_for(value, target->memory->element);
   return {Statement::Kind::assign, target, build_.convert(value, target->type)};
+}
+
+/// The value and the indices are computed first, since they may read the row.
+Statement Parser::assign_row(const Expr* row, const Expr* value, Block& block) {
+  value = hold(build_.cast(value, row->type), block);
+  Block stores;
+  for (const Expr* item : row->operands) {
+    Expr place = *item;
+    place.operands[0] = hold(place.operands[0], block);
+    stores.push_back(
+        assign(build_.add(std::move(place)), build_.part(value, std::ssize(stores), value->where)));
+  }
+  block.insert(block.end(), stores.begin(), stores.end() - 1);
+  return stores.back();
 }
 
 void Parser::mark_written(const Expr* target) {

@@ -213,6 +213,7 @@ private:
   Statement parse_simple_statement(Block& block);
   Statement parse_pack();
   Statement assign(const Expr* target, const Expr* value);
+  Statement assign_row(const Expr* row, const Expr* value, Block& block);
   const Expr* hold(const Expr* value, Block& block);
   void mark_written(const Expr* target);
   const Expr* parse_condition();
@@ -225,6 +226,7 @@ private:
   const Expr* parse_primary();
   const Expr* parse_construction();
   const Expr* parse_element(const Expr* memory);
+  const Expr* shared_row(const Expr* memory, const Expr* row);
   const Expr* parse_member(const Expr* structure);
   Operands parse_arguments();
   const Expr* element(const Expr* memory, const Expr* index, const Type* type, const Location& where);

@@ -94,6 +94,8 @@ struct Expr {
   bool is_unsigned_word = false;
   bool is_read_only = false;
   bool is_lambda = false;
+  /// A vector made of a shared array's elements, which the front end can assign one by one.
+  bool is_shared_row = false;
   bool has_effects = false;
   /// Whether it holds a call that `inline_lambdas` replaces.
   bool calls_inline = false;

@@ -14,10 +14,6 @@ public:
   explicit LabelLowering(Program& program) : make_(program) {}
 
   Block lower(std::span<Statement> statements) {
-    if (++depth_ > max_inlined_depth && !labels_.empty()) {
-      reject(labels_.back().flag->where,
-             "with what follows each early exit nested, this is more than {} deep", max_inlined_depth);
-    }
     Block out;
     for (std::size_t i = 0; i < statements.size(); ++i) {
       const bool is_loop = statements[i].is_loop();
@@ -35,10 +31,12 @@ public:
         }
       }
       if (goes_on == nullptr || i + 1 == statements.size()) continue;
+      if (++guards_ > max_nesting)
+        reject(goes_on->where, "more than {} early exits follow one another here", max_nesting);
       out.push_back({.kind = Step::branch, .value = goes_on, .body = lower(statements.subspan(i + 1))});
+      --guards_;
       break;
     }
-    --depth_;
     return out;
   }
 
@@ -75,7 +73,7 @@ private:
   Maker make_;
   std::vector<Label> labels_;
   int loops_ = 0;
-  int depth_ = 0;
+  int guards_ = 0;
   /// Counts the statements so far.
   std::size_t clock_ = 0;
 };
