@@ -14,6 +14,8 @@ target_compile_options(kernelry_core PRIVATE -fno-plt)
 target_link_libraries(kernelry_core PRIVATE kernelry_command)
 # The command's copy of CLI11 must not meet another in the process.
 target_link_options(kernelry_core PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
+# A RUNPATH would hide the RPATH by which conda's Python finds its newer C++ library, which PyTorch then lacks.
+target_link_options(kernelry_core PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--disable-new-dtags>)
 
 set(stub ${CMAKE_CURRENT_BINARY_DIR}/ops.pyi)
 add_custom_command(OUTPUT ${stub}
