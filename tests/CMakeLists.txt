@@ -44,7 +44,7 @@ if(KERNELRY_BUILD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter)
   cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
   add_test(NAME pytest COMMAND Python::Interpreter -m pytest -q -n ${cores} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  # The CPU's own forms would hide the portable kernels, of which the other devices take only a sample.
+  # The CPU implementations would hide the portable kernels, of which the other devices take only a sample.
   add_test(NAME portable_conformance WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMAND Python::Interpreter -m pytest -q -n ${cores} --devices cpu tests/conformance)
   set_tests_properties(pytest portable_conformance PROPERTIES PROCESSORS ${cores} TIMEOUT 3600

@@ -76,8 +76,8 @@ private:
 
 /// The options of an operator that has no attributes.
 struct OutputOptions {
-  /// Where the result goes; if absent, to a new packed tensor. It has the result's shape, dtype and device,
-  /// and any strides. If it overlaps an input, the result is as if that input had been copied first.
+  /// Where the result goes; if absent, to a new contiguous tensor. It has the result's shape, dtype and
+  /// device, and any strides. If it overlaps an input, the result is as if that input had been copied first.
   Tensor out;
 };
 

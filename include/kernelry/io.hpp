@@ -1,4 +1,4 @@
-// Tensors in files. Loading gives packed CPU tensors, and throws bad_file with the cause. Saving takes
+// Tensors in files. Loading gives contiguous CPU tensors, and throws bad_file with the cause. Saving takes
 // tensors on any device. Whenever the program or the machine stops, the path holds the old file or the whole
 // new one.
 #pragma once

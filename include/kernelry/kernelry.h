@@ -244,7 +244,7 @@ typedef struct kr_memory {
 
 KR_API kr_status kr_tensor_empty(const kr_queue* queue, kr_dtype dtype, int32_t rank, const int64_t* shape,
                                  kr_tensor** tensor);
-/* Copies packed row-major values, which the caller may reuse at once. */
+/* Copies contiguous row-major values, which the caller may reuse at once. */
 KR_API kr_status kr_tensor_from_host(const kr_queue* queue, const void* values, kr_dtype dtype, int32_t rank,
                                      const int64_t* shape, kr_tensor** tensor);
 /* With no copy. Null strides are row-major. */
@@ -254,7 +254,7 @@ KR_API kr_status kr_tensor_wrap(const kr_device* device, const kr_memory* memory
 KR_API kr_status kr_tensor_get_info(const kr_tensor* tensor, kr_tensor_info* info);
 /* Where it lies, for the caller's own work on the queue's native handle. */
 KR_API kr_status kr_tensor_memory(const kr_queue* queue, const kr_tensor* tensor, kr_memory* memory);
-/* Waits for the queue, and writes the values packed. `capacity` is in bytes. */
+/* Waits for the queue, and writes the values contiguous. `capacity` is in bytes. */
 KR_API kr_status kr_tensor_to_host(const kr_queue* queue, const kr_tensor* tensor, void* values,
                                    size_t capacity);
 /* The source broadcasts. Between two devices, the queue is of either, and the other uses its default queue.

@@ -21,9 +21,9 @@ public:
   /// An absent tensor, for optional arguments. Reading it or asking for its device throws.
   Tensor() = default;
 
-  /// Packed and uninitialized.
+  /// Contiguous and uninitialized.
   static Tensor empty(const Shape& shape, DType dtype, Device device);
-  /// Copies packed row-major values, which the caller may reuse at once.
+  /// Copies contiguous row-major values, which the caller may reuse at once.
   static Tensor from_host(const void* values, const Shape& shape, DType dtype, Device device);
 
   /// Copies a contiguous range, such as a vector or a span.
@@ -59,14 +59,14 @@ public:
   /// Broadcasts, with strides of zero.
   Tensor expand(const Shape& shape) const;
 
-  /// This tensor if it is packed, else a packed copy.
+  /// This tensor if it is contiguous, else a contiguous copy.
   Tensor contiguous() const;
-  /// This tensor if it is on the device, else a packed copy there.
+  /// This tensor if it is on the device, else a contiguous copy there.
   Tensor to(Device device) const;
   /// Queues a copy of a source of this dtype, on any device, that broadcasts to this shape.
   void copy_from(const Tensor& source) const;
 
-  /// Waits for the queue, and writes the values packed in row-major order.
+  /// Waits for the queue, and writes the values contiguous in row-major order.
   void to_host(void* values) const;
   template <Element T>
   std::vector<T> to_vector() const;

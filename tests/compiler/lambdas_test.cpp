@@ -1,4 +1,4 @@
-// Lambdas, `for constexpr`, and the built-ins that walk a struct's members and a kernel's buffers.
+// Lambdas, constexpr loops, and the built-ins that walk a struct's members and a kernel's buffers.
 #include "compiler/kernels.hpp"
 
 namespace kernelry {
@@ -90,14 +90,14 @@ TEST_P(Lambdas, ConstexprLoopsWalkMembersAndBuffers) {
   EXPECT_THAT(results_of<float>(device(),
                                 {.source = R"(
     struct Inputs { f32 a; i32 b; };
-    void for_members(inout auto s, auto f) { for constexpr (i32 k = 0; k < member_count(s); ++k) f(member(s, k), k); }
+    void for_members(inout auto s, auto f) { for (constexpr i32 k = 0; k < member_count(s); ++k) f(member(s, k), k); }
     kernel k(out f32 y[], i32 at, in f32 a[], in i32 b[]) {
       Inputs inputs;
       for_members(inputs, [&](out auto value, constexpr i32 k) { value = kernel_buffer(k + 1)[at]; });
       auto results = kernel_buffer(0);
       results[0] = inputs.a + inputs.b;
-      for constexpr (i32 k = 8; k > 0; k /= 2) { f32 items[k]; if constexpr (k != 2) y[1] += length(items); }
-      for constexpr (i32 k = 0; k < 0; k++) [&] { undeclared; }();
+      for (constexpr i32 k = 8; k > 0; k /= 2) { f32 items[k]; if constexpr (k != 2) y[1] += length(items); }
+      for (constexpr i32 k = 0; k < 0; k++) [&] { undeclared; }();
       i32 member = member_count(Inputs), buffer_count = buffer_count();
       member(inputs, 1) = member + buffer_count;
       y[2] = inputs.b + is_same(kernel_buffer(2), i32);
@@ -119,10 +119,10 @@ TEST(LambdaFaults, NameTheirPlaceAndCause) {
       {"auto f = [&] { f(); }; f();", "'f' is not declared"},
       {"auto f = [](auto g) { g(g); }; f(f);", "cannot recurse"},
       {"for (;;) [&] { break; }();", "outside any loop"},
-      {"for (;;) for constexpr (i32 i = 0; i < 2; ++i) break;", "a 'for constexpr' has no 'break'"},
-      {"for constexpr (i32 i = 0; i < n; ++i) {}", "the condition of 'for constexpr' must be a constant"},
-      {"for constexpr (i32 i = 0; i < 2; ++n) {}", "must be one assignment to 'i'"},
-      {"for constexpr (i32 i = 0; i < 1025; ++i) {}", "more than 1024 iterations"},
+      {"for (;;) for (constexpr i32 i = 0; i < 2; ++i) break;", "a constexpr loop has no 'break'"},
+      {"for (constexpr i32 i = 0; i < n; ++i) {}", "the condition of a constexpr loop must be a constant"},
+      {"for (constexpr i32 i = 0; i < 2; ++n) {}", "must be one assignment to 'i'"},
+      {"for (constexpr i32 i = 0; i < 1025; ++i) {}", "more than 1024 iterations"},
       {"y[0] = member(c32(1), 2);", "c32 has 2 members, so none is number 2"},
       {"y[0] = member_count(n);", "takes a struct"},
       {"kernel_buffer(0)[0] = 1;", "'x' is 'in'"},

@@ -9,7 +9,7 @@ import kernelry as kr
 from conformance.dtypes import TORCH
 
 # For "broadcast", the values are also made equal along the first dim, and inputs get a stride of 0 there.
-LAYOUTS = ["packed", "transposed", "sliced", "misaligned", "reversed", "broadcast"]
+LAYOUTS = ["contiguous", "transposed", "sliced", "misaligned", "reversed", "broadcast"]
 MARGIN = 64
 # Bytes of 0xff are a NaN in every float, so a result that is read before it is written shows.
 GUARD = 0xFF

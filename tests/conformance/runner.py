@@ -20,7 +20,7 @@ MANY_VALUES = 32
 @dataclass(frozen=True)
 class Case:
     sample: Sample
-    layout: str = "packed"
+    layout: str = "contiguous"
     special: str | None = None
     gives_out: bool = True
     # Its values are those of the same case run at once.

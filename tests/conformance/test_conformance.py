@@ -29,7 +29,7 @@ def cases_of(row):
 def sampled(row, dtypes):
     """The first sample in the first dtype that is not narrow, and one more case that the name picks."""
     cases, choice = cases_of(row), random.Random(row.name)
-    plain = [case for case in cases if case.sample is row.samples[0] and case.layout == "packed"]
+    plain = [case for case in cases if case.sample is row.samples[0] and case.layout == "contiguous"]
     return [(case, main_dtype(dtypes)) for case in plain] + [(choice.choice(cases), choice.choice(dtypes))]
 
 

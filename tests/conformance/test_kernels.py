@@ -47,7 +47,7 @@ pytestmark = pytest.mark.usefixtures("own_settings")
 @pytest.fixture(autouse=True)
 def needs_kernels(device):
     if device.backend == "cpu" and not os.environ.get("KERNELRY_NO_CPU_FORMS"):
-        pytest.skip("the CPU has its own forms")
+        pytest.skip("the CPU has its own implementations")
 
 
 @pytest.mark.parametrize("kernel", [kernel for kernel in KERNELS if kernel != TUNERS_KERNEL])

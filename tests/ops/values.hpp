@@ -45,7 +45,7 @@ inline Tensor column_major(const Tensor& tensor) {
   return tensor.to(Device::cpu()).permute(reversed).contiguous().to(tensor.device()).permute(reversed);
 }
 
-/// The same values, packed, one element into their memory.
+/// The same values, contiguous, one element into their memory.
 inline Tensor misaligned(const Tensor& tensor) {
   const Tensor room = Tensor::empty({tensor.numel() + 1}, tensor.dtype(), tensor.device());
   Tensor view = room.slice(0, 1, room.numel()).reshape(tensor.shape());

@@ -38,6 +38,6 @@ CALLS = [
 @pytest.mark.parametrize("call", CALLS)
 def test_200_batch_sizes_take_at_most_4_compilations(call, device):
     if device.backend == "cpu":
-        pytest.skip("these operators' CPU forms compile no kernel")
+        pytest.skip("these operators' CPU implementations compile no kernel")
     output = subprocess.check_output([sys.executable, "-c", PROGRAM.format(device=device, call=call)])
     assert 1 <= int(output) <= 4

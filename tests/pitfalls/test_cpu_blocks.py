@@ -1,4 +1,4 @@
-"""Sizes at which the CPU streams its results past the cache, or cuts a product into blocks."""
+"""Sizes at which the CPU streams its results past the cache, or cuts a matmul into blocks."""
 
 import pytest
 import torch

@@ -9,7 +9,7 @@
 
 namespace kernelry {
 
-/// `batches` products of an [m, k] matrix A and a [k, n] matrix B.
+/// `batches` matmuls of an [m, k] matrix A and a [k, n] matrix B.
 struct GemmSize {
   std::int64_t batches;
   std::int64_t m;
@@ -17,7 +17,7 @@ struct GemmSize {
   std::int64_t k;
 };
 
-/// The tiled product on a GPU, for operands that a file of the operator's loads and stores: gemm.kr tells
+/// The tiled GEMM on a GPU, for operands that a file of the operator's loads and stores: gemm.kr tells
 /// how. It must live until the process ends.
 class KERNELRY_API Gemm {
 public:

@@ -1,4 +1,4 @@
-// What a device's tensor cores can do, and what Hopper's copy engine must be told of a tensor.
+// What a device's tensor cores can do, and what Hopper's TMA must be told of a tensor.
 #pragma once
 
 #include <array>
@@ -8,7 +8,7 @@
 
 namespace kernelry {
 
-/// Whether the products of compiler/library/matrices.kr run in hardware.
+/// Whether the matmuls of compiler/library/matrices.kr run in hardware.
 KERNELRY_API bool multiplies_fragments(Device device);
 
 /// Whether it has Vulkan's cooperative matrices of that dtype.

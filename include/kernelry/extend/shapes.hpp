@@ -4,7 +4,7 @@
 
 namespace kernelry {
 
-/// A packed tensor as three dims: those before one dim, that dim, and those after it.
+/// A contiguous tensor as three dims: those before one dim, that dim, and those after it.
 struct AroundDim {
   AroundDim(const Shape& shape, int dim) {
     for (int d = 0; d < shape.size(); ++d) (d < dim ? outer : d == dim ? length : inner) *= shape[d];

@@ -1,4 +1,4 @@
-// The window routine: pooling and depthwise convolution, in which each plane of the result comes from planes
+// The window engine: pooling and depthwise convolution, in which each plane of the result comes from planes
 // of its own. It gathers, in both directions, so its results are the same from run to run.
 #pragma once
 
@@ -21,7 +21,7 @@ enum class WindowRule {
   weighted,
 };
 
-/// The tensors are packed and on the call's device, and those that the rule has no use for are absent.
+/// The tensors are contiguous and on the call's device, and those that the rule has no use for are absent.
 struct Sliding {
   WindowRule rule;
   Window window;

@@ -20,7 +20,7 @@ struct Words {
     pack = unit / static_cast<std::int64_t>(item_size(dtype));
   }
 
-  /// With the tensor's first word and its reach. If it is not packed, the kernel applies the strides.
+  /// With the tensor's first word and its reach. If it is not contiguous, the kernel applies the strides.
   Tensor of(const Tensor& tensor) const {
     const auto item = static_cast<std::int64_t>(item_size(tensor.dtype()));
     const auto word = static_cast<std::int64_t>(item_size(dtype));

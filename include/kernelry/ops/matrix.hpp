@@ -1,4 +1,4 @@
-// Matrix products, and work on rows and columns. Those are the last two dims, and any others are a batch.
+// Matmul, and work on rows and columns. Those are the last two dims, and any others are a batch.
 #pragma once
 
 #include <kernelry/attributes.hpp>

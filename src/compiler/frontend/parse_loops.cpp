@@ -8,7 +8,7 @@ void Parser::parse_loop(Block& block) {
   Block outer;
   Statement loop{.kind = Statement::Kind::loop, .unroll = cursor().accept(unroll_marker)};
   if (cursor().accept("for")) {
-    if (cursor().accept("constexpr") || cursor().peek(1).is("constexpr")) return parse_constexpr_loop(block);
+    if (cursor().peek(1).is("constexpr")) return parse_constexpr_loop(block);
     cursor().expect("(");
     if (at_declaration()) {
       parse_declaration(outer);
@@ -48,7 +48,7 @@ void Parser::parse_constexpr_loop(Block& block) {
   cursor().skip_group("(", ")");
   const Cursor body = std::exchange(cursor(), start);
   cursor().expect("(");
-  cursor().accept("constexpr");
+  cursor().expect("constexpr");
   const Type* type = parse_type();
   const Token& counter = parse_name();
   cursor().expect("=");
@@ -60,15 +60,15 @@ void Parser::parse_constexpr_loop(Block& block) {
   const Expr* const outer_switch = std::exchange(state_.switch_label, nullptr);
   const bool was_inside = std::exchange(state_.is_in_constexpr_loop, true);
   for (int iteration = 0;; ++iteration) {
-    build_.constant_integer(value, "the counter of 'for constexpr'");
+    build_.constant_integer(value, "the counter of a constexpr loop");
     const InnerScope scope(state_);
     declare(counter, {.value = value});
     cursor() = head;
-    if (build_.constant_integer(build_.condition(parse_expression()), "the condition of 'for constexpr'") ==
+    if (build_.constant_integer(build_.condition(parse_expression()), "the condition of a constexpr loop") ==
         0)
       break;
     if (iteration == max_constexpr_iterations)
-      reject(counter.where, "this 'for constexpr' has more than {} iterations", max_constexpr_iterations);
+      reject(counter.where, "this constexpr loop has more than {} iterations", max_constexpr_iterations);
     cursor().expect(";");
     value = parse_constexpr_step(counter, value);
     cursor().expect(")");
@@ -89,7 +89,7 @@ const Expr* Parser::parse_constexpr_step(const Token& counter, const Expr* value
   const Token& second = cursor().next();
   const Token& symbol = is_increment(first) ? first : second;
   if (!(is_increment(first) ? second : first).is(counter.text) || (!symbol.is("=") && !compound_op(symbol))) {
-    reject(first.where, "the step of 'for constexpr' must be one assignment to {}", counter);
+    reject(first.where, "the step of a constexpr loop must be one assignment to {}", counter);
   }
   const Expr* operand = is_increment(symbol) ? build_.integer(1, symbol.where) : parse_expression();
   if (const auto op = compound_op(symbol)) operand = build_.binary(*op, value, operand, symbol.where);

@@ -49,7 +49,7 @@ Statement Parser::parse_jump() {
   if (token.is("break") && state_.switch_label != nullptr)
     return {Statement::Kind::leave, state_.switch_label};
   if (state_.loops == 0 && state_.is_in_constexpr_loop)
-    reject(token.where, "a 'for constexpr' has no {}: use 'if'", token);
+    reject(token.where, "a constexpr loop has no {}: use 'if'", token);
   if (state_.loops == 0) reject(token.where, "this {} is outside any loop", token);
   return {token.is("break") ? Statement::Kind::break_loop : Statement::Kind::continue_loop};
 }

@@ -69,7 +69,7 @@ Kind usual_kind(const DeviceProperties& device, const GemmSize& size, DType dtyp
   return size.k > 128 && fills(large) ? large : fills(wide) ? wide : medium;
 }
 
-/// The steps of k in each part of a split product.
+/// The steps of k in each split of split-K.
 std::int64_t span_of_k(const DeviceProperties& device, const Tiling& tiling, const GemmSize& size,
                        std::int64_t parts) {
   std::int64_t span = parts > 1 ? std::max(ceil_div(size.k, parts), shortest_span) : size.k;

@@ -1,8 +1,8 @@
 // C = A B + bias on Hopper, for f16 and bf16.
 //
-// Each workgroup takes tile after tile. One thread has the copy engine (TMA) fill a ring of STAGES with boxes
+// Each workgroup takes tile after tile. One thread has TMA fill a ring of STAGES with boxes
 // of 64 x 64, and CONSUMERS groups of 128 threads each multiply 64 rows straight from there (wgmma). A CLUSTER
-// of two workgroups shares its boxes of B. The copy engine reads zeros past an operand's edge and writes
+// of two workgroups shares its boxes of B. TMA reads zeros past an operand's edge and writes
 // nothing past the result's, so no size is a special case.
 
 typedef unsigned u32;

@@ -1,4 +1,4 @@
-// The window routine on the CPU, a row of targets at a time, with neighbouring targets in a vector's lanes.
+// The window engine on the CPU, a row of targets at a time, with neighbouring targets in a vector's lanes.
 #include <algorithm>
 
 #include <kernelry/extend/arithmetic.hpp>

@@ -1,4 +1,4 @@
-// Convolutions whose groups have one channel and few filters. They are bound by memory, not by products.
+// Convolutions whose groups have one channel and few filters. They are bound by memory, not by arithmetic.
 #pragma once
 
 #include <kernelry/extend/convolution.hpp>

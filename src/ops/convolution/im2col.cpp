@@ -25,10 +25,10 @@ const KernelTemplate order_filters(im2col_step("order_filters"));
 
 #include "ops/convolution/im2col_plan.kr"
 
-/// The fastest products take rows that start at a multiple of this.
+/// The fastest matmuls take rows that start at a multiple of this.
 constexpr std::int64_t row_alignment = 8;
 
-/// Whether a matrix product is so much faster than the implicit one that it makes up for the copies.
+/// Whether a matmul is so much faster than implicit GEMM that it makes up for the copies.
 bool copies_pay(Device device, DType dtype, const GemmSize& size, std::int64_t lines) {
   const double products = static_cast<double>(size.batches * size.n) * static_cast<double>(size.m * size.k);
   const std::int64_t products_a_copy = size.m * size.k / (size.m + lines);

@@ -1,6 +1,6 @@
-// Convolution as a product with the matrix of x's patches, which is never stored. It has a row for each
+// Convolution as a GEMM with the matrix of x's patches, which is never stored. It has a row for each
 // feature (a channel and a tap) and a column for each image and output position. Each group is a batch of the
-// product.
+// GEMM.
 #pragma once
 
 #include <kernelry/extend/convolution.hpp>

@@ -1,4 +1,4 @@
-// A locally connected layer on the GEMM engine, with a product for each position.
+// A locally connected layer on the GEMM engine, with a matmul for each position.
 #pragma once
 
 #include <kernelry/extend/convolution.hpp>

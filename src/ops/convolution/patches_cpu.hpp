@@ -7,7 +7,7 @@
 
 namespace kernelry {
 
-/// The part of a row of outputs that lies in a range of a product's columns.
+/// The part of a row of outputs that lies in a range of a GEMM's columns.
 struct OutputSegment {
   std::int64_t image;
   std::int64_t z;
@@ -20,7 +20,7 @@ struct OutputSegment {
 
 std::vector<OutputSegment> segments_of(const Window& window, std::int64_t first, std::int64_t count);
 
-/// The matrix of a packed CPU tensor's patches, with a batch for each group.
+/// The matrix of a contiguous CPU tensor's patches, with a batch for each group.
 struct HostPatches {
   /// What it reads for the first output, and the outputs of a row for which it is inside the input.
   struct Tap {

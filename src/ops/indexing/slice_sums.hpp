@@ -5,8 +5,8 @@
 
 namespace kernelry {
 
-/// y is x, or zeros if that is absent, plus each slice of src at the row that the index names. All is packed,
-/// and x may be y.
+/// y is x, or zeros if that is absent, plus each slice of src at the row that the index names. All is
+/// contiguous, and x may be y.
 struct SliceSum {
   const Tensor& x;
   const Tensor& index;

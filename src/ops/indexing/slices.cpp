@@ -56,7 +56,7 @@ const KernelTemplate check_kernel({.module = "indexing",
 constexpr std::int64_t units_per_thread = 4;
 const Tunable cached_mebibytes("slices cached MiB", {16, 0, 32});
 
-/// Between a table of `size` slices and a list of one for each index, `outer` times over. All is packed.
+/// Between a table of `size` slices and a list of one for each index, `outer` times over. All is contiguous.
 struct SliceMove {
   const Tensor& from;
   const Tensor& index;
@@ -145,13 +145,13 @@ void check_indices_on_gpu(const Call& call, const Tensor& index, std::int64_t si
 const auto check_variants = cpu_and_portable("index check", check_indices_on_cpu, check_indices_on_gpu);
 const auto slice_variants = cpu_and_portable("slices", move_slices_on_cpu, move_slices_on_gpu);
 
-/// The index is packed, with an entry for each of the list's slices along dim.
+/// The index is contiguous, with an entry for each of the list's slices along dim.
 void move_slices(Call& call, ElementMove::Kind kind, const Tensor& table, const Tensor& index,
                  const Tensor& list, int dim) {
   const AroundDim slices(table.shape(), dim);
   if (list.numel() == 0) return check_variants.run({call.device()}, call, index, slices.length);
   const bool into_table = kind == ElementMove::Kind::scatter;
-  // A view is packed first only if that is less work than reading it where it is.
+  // A view is copied first only if that is less work than reading it where it is.
   if (!list.is_contiguous() || (!table.is_contiguous() && (into_table || list.numel() < table.numel()))) {
     Shape strides;
     for (int d = 0; d < list.rank(); ++d) strides.push_back(d == dim);

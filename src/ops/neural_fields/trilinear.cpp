@@ -59,7 +59,7 @@ Tensor trilinear_interpolate(const Tensor& grid, const Tensor& pos, const Trilin
   check_grid(call, grid.shape(), pos);
   const Tensor& y = call.output(options.out, {pos.size(0), grid.size(3)}, grid.dtype(), Writes::contiguous);
   if (y.numel() == 0) return call.finish();
-  // A view is packed first only if the points read as many values as it has.
+  // A view is copied first only if the points read as many values as it has.
   const Tensor& voxels = 8 * y.numel() < grid.numel() ? call.input(grid) : call.contiguous(grid);
   const auto item = static_cast<std::int64_t>(item_size(grid.dtype()));
   const std::int64_t pack = !voxels.is_contiguous() ? 1 : Words(grid.size(3) * item, {voxels, y}).unit / item;

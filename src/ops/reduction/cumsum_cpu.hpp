@@ -5,7 +5,7 @@
 
 namespace kernelry {
 
-/// Both are packed, and not empty.
+/// Both are contiguous, and not empty.
 void cumsum_on_cpu(const AroundDim& lines, const Tensor& x, const Tensor& y);
 
 }  // namespace kernelry

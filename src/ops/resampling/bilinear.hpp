@@ -38,7 +38,7 @@ struct Resize {
   ResizeAxis across;
 };
 
-/// The tensors are packed, and not empty.
+/// The tensors are contiguous, and not empty.
 void resize_on_cpu(const Resize& resize, const Tensor& x, const Tensor& y);
 void resize_backward_on_cpu(const Resize& resize, const Tensor& g, const Tensor& dx);
 

@@ -1,4 +1,4 @@
-// Bit-exact copies of a view into a packed tensor, for the operators that only move pixels. Unlike the
+// Bit-exact copies of a view into a contiguous tensor, for the operators that only move pixels. Unlike the
 // runtime's strided copy, they write whole packs, however the source's rows lie.
 #pragma once
 

@@ -105,7 +105,7 @@ void PackedArguments::pack_buffer(const Parameter& parameter, const KernelArgume
   }
   if (!parameter.strided && !tensor.is_contiguous()) {
     fail(ErrorCode::invalid_argument,
-         "'{}' must be packed, and has shape {} and strides {}: use contiguous()", name, tensor.shape(),
+         "'{}' must be contiguous, and has shape {} and strides {}: use contiguous()", name, tensor.shape(),
          tensor.strides());
   }
   if (address_alignment(tensor) < std::min<std::size_t>(parameter.address_alignment, memory_alignment)) {

@@ -83,7 +83,7 @@ void order_by_destination(CopyPlan& plan, const Tensor& to, const Tensor& from) 
   plan.from_strides = strides[1];
 }
 
-/// Where rows are packed on both sides, doubles the unit for as long as every row starts and ends on one.
+/// Where rows are contiguous on both sides, doubles the unit for as long as every row starts and ends on one.
 void widen(CopyPlan& plan, std::int64_t alignment) {
   const int last = plan.shape.size() - 1;
   if (plan.to_strides[last] != 1 || plan.from_strides[last] != 1) return;

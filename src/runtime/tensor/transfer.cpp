@@ -23,7 +23,7 @@ void upload(const Tensor& packed, const void* values) {
   queue.upload(Storage::region(packed, queue), values);
 }
 
-/// The destination is packed, and has the source's shape.
+/// The destination is contiguous, and has the source's shape.
 void copy_between_devices(const Tensor& to, const Tensor& from) {
   if (Storage::of(to).device().queue().recording() || Storage::of(from).device().queue().recording()) {
     detail::Recording::refuse("a copy between devices");

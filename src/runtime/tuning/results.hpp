@@ -16,7 +16,7 @@ public:
   std::string difference(const std::vector<Tensor>& results) const;
 
 private:
-  /// Packed copies, since the work may write to the same tensors again.
+  /// Contiguous copies, since the work may write to the same tensors again.
   std::vector<Tensor> expected_;
 };
 

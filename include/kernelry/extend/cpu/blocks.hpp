@@ -1,5 +1,5 @@
-// CPU implementations compute on packed arrays of f32, f64, i64 or u64. These move other dtypes and strides
-// to and from them.
+// CPU implementations compute on contiguous arrays of f32, f64, i64 or u64. These move other dtypes and
+// strides to and from them.
 #pragma once
 
 #include <cstddef>

@@ -5,7 +5,7 @@
 
 namespace kernelry {
 
-/// How the CPU's packed, threaded product reaches its operands. Each function moves a tile of one matrix to
+/// How the CPU's packing, threaded GEMM reaches its operands. Each function moves a tile of one matrix to
 /// or from values[r * pitch + c], which have the host dtype.
 class HostGemmTiles {
 public:

@@ -31,7 +31,7 @@ struct ReductionPlan {
   Loop reduced{};
 };
 
-/// A stretch of a run: each input's values, packed, in its host dtype.
+/// A stretch of a run: each input's values, contiguous, in its host dtype.
 struct HostStretch {
   std::array<const void*, Operands::capacity> inputs;
   std::int64_t length;

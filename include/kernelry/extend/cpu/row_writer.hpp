@@ -7,7 +7,8 @@
 
 namespace kernelry {
 
-/// Writes runs of a packed CPU tensor from values of its host dtype, best in order. widened_row reads them.
+/// Writes runs of a contiguous CPU tensor from values of its host dtype, best in order. widened_row reads
+/// them.
 template <class Value>
 class RowWriter {
 public:

@@ -21,8 +21,8 @@ struct RowPlan {
   std::int64_t parts = 0;
 };
 
-/// What a row function's CPU implementation is given. Each operand is a packed array of its host dtype, of
-/// one value for a row input or output; null if it is absent.
+/// What a row function's CPU implementation is given. Each operand is a contiguous array of its host dtype,
+/// of one value for a row input or output; null if it is absent.
 struct HostRow {
   template <class Value>
   Value* operand(int number) const {

@@ -1,5 +1,5 @@
-// Math on Highway vectors, shared by the executor and the operators' CPU implementations. Included once per
-// target.
+// Math on Highway vectors, shared by the interpreter and the operators' CPU implementations. Included once
+// per target.
 #if defined(KERNELRY_SIMD_MATH_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef KERNELRY_SIMD_MATH_INL
 #undef KERNELRY_SIMD_MATH_INL

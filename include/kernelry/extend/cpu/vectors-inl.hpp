@@ -1,4 +1,4 @@
-// Loops over packed arrays, for the CPU implementations of row functions. Included once per target. The
+// Loops over contiguous arrays, for the CPU implementations of row functions. Included once per target. The
 // functions that they take work on Highway vectors, and are marked HWY_ATTR.
 #if defined(KERNELRY_OPS_VECTORS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef KERNELRY_OPS_VECTORS_INL

@@ -6,7 +6,7 @@
 
 namespace kernelry {
 
-/// A run of a packed CPU tensor in its host dtype: where it is, or else in `room`.
+/// A run of a contiguous CPU tensor in its host dtype: where it is, or else in `room`.
 template <class Value>
 const Value* widened_row(const Tensor& tensor, std::int64_t offset, std::int64_t count,
                          std::vector<Value>& room) {

@@ -1,4 +1,4 @@
-// The window routine's sources on the CPU. Each row is staged once: widened, padded, and sorted by its
+// The window engine's sources on the CPU. Each row is staged once: widened, padded, and sorted by its
 // columns' places within the stride, so that a tap of neighbouring targets is neighbouring values.
 #pragma once
 

@@ -1,4 +1,4 @@
-// The products whose operands have fixed ranks.
+// The matmuls whose operands have fixed ranks.
 #include <kernelry/extend/declare.hpp>
 #include <kernelry/extend/matmul.hpp>
 #include <kernelry/ops/elementwise.hpp>
