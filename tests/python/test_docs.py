@@ -25,3 +25,10 @@ def test_the_examples_run(page, tmp_path):
     program = "\n".join(["import kernelry as kr", *blocks(page, "python")])
     finished = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert (finished.returncode, finished.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("number", range(len(blocks(ROOT / "docs/dialect.md", "c"))))
+def test_the_dialects_examples_compile(number, tmp_path):
+    kernel = tmp_path / "example.kr"
+    kernel.write_text(blocks(ROOT / "docs/dialect.md", "c")[number])
+    subprocess.run([sys.executable, "-m", "kernelry", "check", kernel, "--target", "glsl"], check=True)
