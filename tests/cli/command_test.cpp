@@ -230,7 +230,8 @@ TEST_F(Command, TunesAndSummarizesTraces) {
     relu(load_npy(path("x.npy")));
     profiler.save(path("trace.json"));
   }
-  EXPECT_THAT(output_of("trace trace.json"), ContainsRegex("GB/s\n.*relu +cpu +1 "));
+  EXPECT_THAT(output_of("trace trace.json"),
+              ContainsRegex("GB/s +variant\n.*relu +cpu +1 .*elementwise=cpu"));
   EXPECT_THAT(error_of("trace x.npy"), HasSubstr("bad_file"));
 }
 
