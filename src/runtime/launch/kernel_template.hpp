@@ -10,7 +10,8 @@ namespace dialect {
 class HostFunction;
 }
 
-class KernelTemplate::State {
+// A nested class would be exported with the public one.
+class __attribute__((visibility("hidden"))) KernelTemplate::State {
 public:
   explicit State(Description given);
   ~State();
