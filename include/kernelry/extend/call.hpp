@@ -43,6 +43,10 @@ struct OptionsRef {
   const std::type_info* type;
 };
 
+/// Of a lone tensor, or of a struct or an array of nothing but tensors.
+template <class Results>
+inline constexpr std::size_t tensor_count = sizeof(Results) / sizeof(Tensor);  // NOLINT(bugprone-sizeof-*)
+
 /// By NumPy's rule, if they broadcast.
 KERNELRY_API std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b);
 
@@ -158,7 +162,7 @@ public:
       for (std::size_t i = 0; i < info_.results.size(); ++i) all.push_back(take(i));
       return all;
     } else {
-      return take_first<Results>(std::make_index_sequence<sizeof(Results) / sizeof(Tensor)>());
+      return take_first<Results>(std::make_index_sequence<tensor_count<Results>>());
     }
   }
 

@@ -92,11 +92,11 @@ KERNELRY_API const Operator& declare(const Description& description,
 /// Checks the attributes' types, and writes them to the operator's options struct.
 KERNELRY_API void fill(const Operator& op, void* options, std::span<const Attribute> attributes);
 
-/// A lone result, or a struct or an array of nothing but tensors.
 template <class Results>
 std::span<Tensor> tensors_of(Results& results) {
-  static_assert(std::is_standard_layout_v<Results> && sizeof(Results) % sizeof(Tensor) == 0);
-  return {reinterpret_cast<Tensor*>(&results), sizeof(Results) / sizeof(Tensor)};
+  static_assert(std::is_standard_layout_v<Results> &&
+                sizeof(Results) == tensor_count<Results> * sizeof(Tensor));
+  return {reinterpret_cast<Tensor*>(&results), tensor_count<Results>};
 }
 
 inline const Tensor absent;
