@@ -45,6 +45,11 @@ def _compare(name: str, result: Tensor, expected: Array, tolerance: float) -> No
         )
 
 
+def _is_switch(choice: dict[str, Any]) -> bool:
+    """A choice among variants, or between two ways of doing the work."""
+    return bool(choice["is_among_variants"]) or set(choice["candidates"]) == {"0", "1"}
+
+
 def _are_equal(a: Tensor, b: Tensor) -> bool:
     return np.array_equal(a.numpy(), b.numpy(), equal_nan=True)
 
@@ -61,7 +66,7 @@ class _Case:
     tolerance: float | None
     # Those of the first call, which tell the dtypes that `out` must have.
     results: Sequence[Tensor] = ()
-    # The choices among variants that the last call made.
+    # The switches that the last call made.
     choices: Sequence[dict[str, Any]] = ()
 
     def ways(self) -> Iterator[tuple[str, Callable[[], None]]]:
@@ -87,7 +92,7 @@ class _Case:
         made = _core.choices_of(
             lambda: results.extend(as_tuple(self.op(*inputs, **self.sample.attributes, **given)))
         )
-        self.choices = [choice for choice in made if choice["is_among_variants"]]
+        self.choices = [choice for choice in made if _is_switch(choice)]
         return tuple(results)
 
     def check(self, results: Sequence[Tensor]) -> None:
@@ -170,6 +175,8 @@ def check_operator(
     if declaration is None:
         raise TypeError(f"check_operator: {name} is not an operator: declare it with @kr.operator")
     samples = list(samples)
+    devices = [devices] if isinstance(devices, str) else devices
+    dtypes = [dtypes] if isinstance(dtypes, str) else dtypes
     chosen_devices = _core.devices() if devices is None else [_core.device(each) for each in devices]
     made: list[str] = []
     for dtype in map(_core.dtype, declaration["dtypes"] if dtypes is None else dtypes):

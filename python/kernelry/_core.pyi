@@ -139,7 +139,7 @@ class Reduction:
         inputs: str = "x",
         numbers: str = "",
         outputs: str = "y",
-        uses_position: bool = False,
+        ignores_position: bool = False,
     ) -> None: ...
     def __call__(
         self,

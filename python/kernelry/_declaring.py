@@ -90,8 +90,6 @@ def _input(parameter: inspect.Parameter, hint: Any) -> dict[str, Any]:
 
 
 def _attribute(parameter: inspect.Parameter, hint: Any) -> dict[str, Any]:
-    if parameter.name == "out":
-        raise TypeError("leave `out` out of the parameters: every operator has it, and kr.output gives it")
     hint = _without_none(hint)
     choices = list(typing.get_args(hint)) if typing.get_origin(hint) is Literal else []
     if choices and all(isinstance(choice, str) for choice in choices):
@@ -128,6 +126,8 @@ def _parameters(function: Callable[..., Any], hints: dict[str, Any]) -> dict[str
     for parameter in inspect.signature(function).parameters.values():
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             raise TypeError(f"it cannot take {parameter}: name each parameter")
+        if parameter.name == "out":
+            raise TypeError("leave `out` out of the parameters: each operator has it, and kr.output gives it")
         if parameter.kind == parameter.KEYWORD_ONLY:
             attributes.append(_attribute(parameter, hints.get(parameter.name)))
         else:
@@ -158,7 +158,7 @@ def operator(
                 "name": name,
                 "family": name.rpartition(".")[0] or function.__module__,
                 "help": " ".join((inspect.getdoc(function) or "").partition("\n\n")[0].split()),
-                "dtypes": list(dtypes),
+                "dtypes": [dtypes] if isinstance(dtypes, str) else list(dtypes),
                 **_parameters(function, hints),
                 "results": _results(hints.get("return"), results),
             }

@@ -123,12 +123,9 @@ public:
   }
 
 private:
-  /// A new result shares no memory with an input or another result.
+  /// A new result shares no memory with an input, another result, or a tensor that the function keeps.
   bool can_be_given_away(const Tensor& value) const {
-    const auto overlaps = [&](const Tensor& other) { return other && may_overlap(other, value); };
-    return value.device() == home_ && !is_read_only(value) && !overlaps_itself(value) &&
-           std::ranges::none_of(inputs_, overlaps) && std::ranges::none_of(results_, overlaps) &&
-           std::ranges::none_of(outputs_, overlaps);
+    return value.device() == home_ && is_sole_view(value) && !is_read_only(value) && !overlaps_itself(value);
   }
 
   nb::object apply(nb::handle function) const {

@@ -24,7 +24,7 @@ public:
     if (inputs.size() != input_count) refuse("it takes {} tensors, not {}", {input_count, inputs.size()});
     const nb::object out = keyword("out");
     if (out.is_none()) return;
-    if (!PyTuple_Check(out.ptr())) outs_.push_back(out);
+    if (!PyTuple_Check(out.ptr()) && !PyList_Check(out.ptr())) outs_.push_back(out);
     for (const nb::handle each : outs_.empty() ? nb::tuple(out) : nb::tuple())
       outs_.push_back(nb::borrow(each));
     if (outs_.size() != output_count)
@@ -40,7 +40,8 @@ public:
 
   std::vector<Scalar> numbers(const Names& names) {
     std::vector<Scalar> values;
-    for (const OperandName& number : names) values.push_back(to_scalar(keyword(number.name), number.name));
+    for (const OperandName& number : names)
+      values.push_back(to_scalar(keyword(number.name), engine_ + ": " + number.name));
     return values;
   }
 
@@ -146,12 +147,21 @@ Names some_operands(Text engine, Text list) {
   return names;
 }
 
+Names keyword_numbers(Text engine, Text list) {
+  Names names = parse_operands(list);
+  for (const OperandName& number : names) {
+    if (number.name == "out" || number.name == "dim" || number.name == "keepdim")
+      throw Error(ErrorCode::invalid_argument, engine + ": a number cannot be named " + number.name);
+  }
+  return names;
+}
+
 class PythonElementwise {
 public:
   PythonElementwise(Text name, Text body, Text inputs, Text numbers, Text outputs, Text source)
       : name_(name),
         inputs_(some_operands(name, inputs)),
-        numbers_(parse_operands(numbers)),
+        numbers_(keyword_numbers(name, numbers)),
         outputs_(some_operands(name, outputs)),
         engine_({.name = name,
                  .dtypes = any_dtype,
@@ -181,10 +191,10 @@ private:
 class PythonReduction {
 public:
   PythonReduction(Text name, Text source, Text state, Text inputs, Text numbers, Text outputs,
-                  bool uses_position)
+                  bool ignores_position)
       : name_(name),
         inputs_(some_operands(name, inputs)),
-        numbers_(parse_operands(numbers)),
+        numbers_(keyword_numbers(name, numbers)),
         outputs_(some_operands(name, outputs)),
         engine_({.name = name,
                  .dtypes = any_dtype,
@@ -194,7 +204,7 @@ public:
                  .numbers = numbers,
                  .state = state,
                  .outputs = outputs,
-                 .uses_position = uses_position}) {}
+                 .ignores_position = ignores_position}) {}
 
   nb::object operator()(const nb::args& tensors, const nb::kwargs& keywords) const {
     EngineArguments given(name_, tensors, keywords, inputs_.size(), outputs_.size());
@@ -204,8 +214,11 @@ public:
     DimSet dims = all_dims(shape.size());
     if (const nb::object chosen = given.keyword("dim"); !chosen.is_none()) {
       DimSet named = 0;
-      for (const std::int64_t dim : to_integers(chosen, "dim"))
-        named |= 1U << given.call.dim(dim, shape.size());
+      for (const std::int64_t each : to_integers(chosen, "dim")) {
+        const int dim = given.call.dim(each, shape.size());
+        if (contains(named, dim)) given.fail("dim {} is named twice", {dim});
+        named |= 1U << dim;
+      }
       dims &= named;
     }
     const bool keepdim = static_cast<bool>(nb::bool_(given.keyword("keepdim")));
@@ -229,7 +242,7 @@ public:
         inputs_(some_operands(name, inputs)),
         weights_(parse_operands(weights)),
         row_inputs_(parse_operands(row_inputs)),
-        numbers_(parse_operands(numbers)),
+        numbers_(keyword_numbers(name, numbers)),
         outputs_(parse_operands(outputs)),
         row_outputs_(parse_operands(row_outputs)),
         sums_(parse_operands(sums)),
@@ -242,8 +255,7 @@ public:
                  .row_inputs = row_inputs,
                  .row_outputs = row_outputs,
                  .sums = as_reals(sums_),
-                 .numbers = numbers,
-                 .dtypes = any_dtype}) {}
+                 .numbers = numbers}) {}
 
   nb::object operator()(const nb::args& tensors, const nb::kwargs& keywords) const {
     EngineArguments given(name_, tensors, keywords, inputs_.size() + weights_.size() + row_inputs_.size(),
@@ -251,6 +263,8 @@ public:
     const Tensors inputs = given.inputs(inputs_);
     const Tensors weights = given.inputs(weights_, true);
     const Tensors row_inputs = given.inputs(row_inputs_);
+    if (!is_floating(given.call.dtype()))
+      given.fail("rows must be floating-point, and the call is in {}", {given.call.dtype()});
     const Shape& shape = inputs.front()->shape();
     if (shape.empty()) given.fail("{} has no dims, so it has no rows", {inputs_.front().name});
     const nb::object chosen = given.keyword("dim");
@@ -259,7 +273,9 @@ public:
       given.fail("with sums, the rows must be a matrix's, and not along dim {} of {}", {dim, shape});
     const std::array per_row{reduced_shape(shape, 1U << dim), reduced_shape(shape, 1U << dim, true)};
     given.check_broadcasts(inputs_, inputs, shape);
-    given.check_broadcasts(weights_, weights, shape);
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      if (*weights[i]) given.check_shape(weights_[i], *weights[i], {Shape{shape[dim]}});
+    }
     for (std::size_t i = 0; i < row_inputs.size(); ++i)
       given.check_shape(row_inputs_[i], *row_inputs[i], per_row);
     const Tensors outputs = given.outputs(outputs_, {shape}, true);
@@ -295,7 +311,7 @@ void bind_engines(nb::module_& module) {
   nb::class_<PythonReduction>(module, "Reduction",
                               "A reduction whose source has identity, lift, combine and finish.")
       .def(nb::init<Text, Text, Text, Text, Text, Text, bool>(), "name"_a, "source"_a, nb::kw_only(),
-           "state"_a, "inputs"_a = "x", "numbers"_a = "", "outputs"_a = "y", "uses_position"_a = false)
+           "state"_a, "inputs"_a = "x", "numbers"_a = "", "outputs"_a = "y", "ignores_position"_a = false)
       .def("__call__", &PythonReduction::operator(),
            "Takes the inputs, the numbers by keyword, dim=, keepdim= and out=.");
   nb::class_<PythonRowFunction>(module, "RowFunction",

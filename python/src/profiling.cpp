@@ -1,4 +1,6 @@
 // The profiler and the tuner.
+#include <list>
+
 #include <nanobind/stl/filesystem.h>
 
 #include "bindings.hpp"
@@ -44,9 +46,20 @@ nb::list tune_work(nb::handle device, const nb::callable& work, nb::handle progr
   return trials;
 }
 
+/// Any thread may enter it, and more than once.
 struct ChooseBlock {
+  void enter() const { entered.emplace_back(this, choices); }
+
+  void exit(const nb::args& /*exception*/) const {
+    if (entered.empty() || entered.back().first != this) {
+      throw Error(ErrorCode::invalid_argument,
+                  "choose: a block must end on the thread that began it, and before any block around it");
+    }
+    entered.pop_back();
+  }
+
   std::string choices;
-  std::optional<Choose> active;
+  static inline thread_local std::list<std::pair<const ChooseBlock*, Choose>> entered;
 };
 
 nb::list choices_made(const nb::callable& work) {
@@ -85,8 +98,8 @@ void bind_profiling(nb::module_& module) {
   nb::class_<ChooseBlock>(module, "Choose",
                           "Sets this thread's choices in its `with`, as KERNELRY_CHOOSE does.")
       .def(nb::init<std::string>(), "choices"_a)
-      .def("__enter__", [](ChooseBlock& self) { self.active.emplace(self.choices); })
-      .def("__exit__", [](ChooseBlock& self, const nb::args&) { self.active.reset(); });
+      .def("__enter__", &ChooseBlock::enter)
+      .def("__exit__", &ChooseBlock::exit);
   module.def("choices_of", choices_made, "work"_a,
              "Runs work(), and lists the variants and Tunables that it chose.");
   module.def("tune", tune_work, "device"_a, "work"_a, "progress"_a = nb::none(),

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <cctype>
+#include <set>
+#include <utility>
 
 #include <kernelry/extend/declare.hpp>
 #include <kernelry/extend/hardware.hpp>
@@ -14,22 +17,49 @@ namespace {
 
 constexpr std::size_t max_arguments = 40;
 
-template <std::size_t... positions>
-std::array<KernelArgument, max_arguments> blank_arguments(std::index_sequence<positions...>) {
-  return {KernelArgument(positions)...};
+/// For a type with no default value.
+template <class T, std::size_t... positions>
+std::array<T, sizeof...(positions)> filled(std::index_sequence<positions...>) {
+  return {T(positions)...};
 }
 
-/// A launch refuses a float that its parameter cannot hold, which the CPU implementations round to infinity.
-Scalar as_real(const Call& call, const Scalar& number) {
-  const bool is_fraction = std::holds_alternative<double>(number.value);
-  return is_fraction && widened(call.dtype()) == DType::f32 ? Scalar(value_as<float>(number)) : number;
+std::optional<DType> dtype_named(std::string_view name) {
+  const auto* found = std::ranges::find(all_dtypes, name, [](DType each) { return to_string(each); });
+  return found == all_dtypes.end() ? std::nullopt : std::optional(*found);
+}
+
+bool holds(DType integers, const Scalar& number) {
+  return std::visit(
+      [&]<class T>(T value) {
+        if constexpr (std::is_integral_v<T>) {
+          if (integers == DType::i32) return std::in_range<std::int32_t>(value);
+          if (integers == DType::u32) return std::in_range<std::uint32_t>(value);
+          return integers == DType::i64 ? std::in_range<std::int64_t>(value)
+                                        : std::in_range<std::uint64_t>(value);
+        }
+        return false;
+      },
+      number.value);
+}
+
+/// A name becomes a member of the engines' structs, beside their own.
+void check_name(std::string_view operation, const std::string& name, std::set<std::string>& taken) {
+  const bool is_word = std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) || c == '_'; });
+  if (!is_word || std::isdigit(static_cast<unsigned char>(name[0])))
+    fail(ErrorCode::invalid_argument, "{}: '{}' is not a name", operation, name);
+  if (!taken.insert(name).second)
+    fail(ErrorCode::invalid_argument, "{}: '{}' is named twice, or is a name of the engine's", operation,
+         name);
 }
 
 }  // namespace
 
 std::vector<OperandName> parse_operands(std::string_view list) {
   std::vector<OperandName> operands;
-  for (const std::string& item : split_list(list)) {
+  std::string spaced(list);
+  std::ranges::replace_if(
+      spaced, [](unsigned char c) { return std::isspace(c); }, ' ');
+  for (const std::string& item : split_list(spaced)) {
     const std::vector<std::string> words = split_list(item, ' ');
     if (words.empty() || words.size() > 2)
       fail(ErrorCode::invalid_argument, "'{}' must be a name, or a type and a name, in '{}'", item, list);
@@ -37,9 +67,7 @@ std::vector<OperandName> parse_operands(std::string_view list) {
       operands.push_back({words[0], "T", "real"});
     } else if (words[0] == "auto") {
       operands.push_back({words[1], words[1] + "_TYPE", words[1] + "_TYPE_VALUE"});
-    } else if (const auto* dtype =
-                   std::ranges::find(all_dtypes, words[0], [](DType each) { return to_string(each); });
-               dtype != all_dtypes.end()) {
+    } else if (const std::optional<DType> dtype = dtype_named(words[0])) {
       operands.push_back({words[1], words[0], std::string(to_string(widened(*dtype)))});
     } else {
       operands.push_back({words[1], words[0], words[0]});
@@ -60,10 +88,14 @@ KernelTemplate::Description OperandKernel::completed(KernelTemplate::Description
   for (const char* list :
        {"ELEMENT_MEMBERS", "PACK_MEMBERS", "OTHER_MEMBERS", "NUMBER_MEMBERS", "NUMBER_ARGUMENTS"})
     defines[list] = "";
+  std::set<std::string> taken{"position", "PACK", "RANK"};
+  if (std::ranges::any_of(roles, [](const Role& role) { return role.macro == "ROW_INPUTS"; }))
+    taken.insert({"length", "state"});
   for (const Role& role : roles) {
     const std::vector<OperandName> operands = parse_operands(role.operands);
     defines[std::string(role.macro)] = std::to_string(operands.size());
     for (const auto& [name, stored, value] : operands) {
+      check_name(description.operation, name, taken);
       if (stored == name + "_TYPE") {
         auto_operands_ |= 1U << parameters.size() % Operands::capacity;
         constants.push_back({stored, static_cast<int>(DType::i64), true});
@@ -83,6 +115,13 @@ KernelTemplate::Description OperandKernel::completed(KernelTemplate::Description
          KernelTemplate::max_constants);
   }
   for (const auto& [name, stored, value] : parse_operands(numbers)) {
+    check_name(description.operation, name, taken);
+    if (numbers_.size() == max_numbers)
+      fail(ErrorCode::invalid_argument, "{}: it may have {} numbers at most", description.operation,
+           max_numbers);
+    // A type that is no dtype is left for the launch to check, as f64 is.
+    numbers_.emplace_back(
+        name, value == "real" ? std::nullopt : std::optional(dtype_named(value).value_or(DType::f64)));
     parameters.push_back(formatted("{} {}_number", value, name));
     defines["NUMBER_MEMBERS"] += formatted("{} {}; ", value, name);
     defines["NUMBER_ARGUMENTS"] += formatted("{}_number, ", name);
@@ -107,6 +146,21 @@ const dialect::HostFunction& OperandKernel::host_function(const Call& call, cons
                                        {constants.data(), auto_dtypes(operands, constants)});
 }
 
+OperandKernel::Numbers OperandKernel::converted(const Call& call, List<Scalar> numbers) const {
+  call.check(numbers.size() == numbers_.size(), "an engine takes {} numbers, and is given {}",
+             numbers_.size(), numbers.size());
+  auto values = filled<Scalar>(std::make_index_sequence<max_numbers>());
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    const auto& [name, declared] = numbers_[i];
+    const DType type = declared.value_or(widened(call.dtype()));
+    if (type == DType::i32 || type == DType::u32 || type == DType::i64 || type == DType::u64)
+      call.check(holds(type, numbers[i]), "{} must be an integer that {} holds", name, type);
+    const bool rounds = type == DType::f32 && std::holds_alternative<double>(numbers[i].value);
+    values[i] = rounds ? Scalar(value_as<float>(numbers[i])) : numbers[i];
+  }
+  return values;
+}
+
 void OperandKernel::launch(const Call& call, const Launch& launch) const {
   const Operands& operands = launch.operands;
   Constants constants;
@@ -120,11 +174,12 @@ void OperandKernel::launch(const Call& call, const Launch& launch) const {
   const Kernel& kernel =
       kernel_.get(call.device(), call.dtype(), {launch.group_size}, std::span(constants.data(), end));
 
-  auto arguments = blank_arguments(std::make_index_sequence<max_arguments>());
+  auto arguments = filled<KernelArgument>(std::make_index_sequence<max_arguments>());
   std::size_t count = 0;
   // An absent operand is never read, but its buffer needs some tensor.
   for (int k = 0; k < operands.count(); ++k) arguments.at(count++) = operands[operands[k] ? k : 0];
-  for (const Scalar& number : launch.numbers) arguments.at(count++) = as_real(call, number);
+  const Numbers numbers = converted(call, launch.numbers);
+  for (std::size_t i = 0; i < launch.numbers.size(); ++i) arguments.at(count++) = numbers[i];
   arguments.at(count++).value = std::as_bytes(launch.walk.numbers());
   for (const KernelArgument& argument : launch.arguments) arguments.at(count++) = argument;
   kernel.launch(LaunchConfig{launch.size}, std::span<const KernelArgument>(arguments.data(), count));

@@ -10,7 +10,8 @@ namespace kernelry {
 struct OperatorFile {
   OperatorFile(std::string_view operation, std::string_view file, std::string_view source) {
     const std::string name = file.empty() ? formatted("{}.kr", operation) : std::string(file);
-    quoted_name = formatted("\"{}\"", name);
+    // A name in quotes would first be sought beside the engine's own file.
+    quoted_name = source.empty() ? formatted("\"{}\"", name) : formatted("<{}>", name);
     if (!source.empty()) headers[name] = source;
   }
 

@@ -96,7 +96,14 @@ void Call::refuse_dtype(std::string_view what, DType dtype) const {
 }
 
 void Call::check_inputs() {
+  // The call's dtype is its first data input's, wherever that stands.
   std::optional<std::size_t> leader;
+  for (const Kind kind : {Kind::data, Kind::statistic, Kind::any}) {
+    for (std::size_t i = 0; !leader && i < inputs_.size(); ++i) {
+      if (*inputs_[i] && declared(i).kind == kind) leader = i;
+    }
+  }
+  if (leader) dtype_ = inputs_[*leader]->dtype();
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     const InputInfo& info = declared(i);
     if (!*inputs_[i]) {
@@ -114,9 +121,7 @@ void Call::check_inputs() {
     } else if (info.kind == Kind::any) {
       if (!takes(dtype)) refuse_dtype(name_at(i), dtype);
       also_needs(dtype);
-    } else if (!leader) {
-      leader = i;
-      dtype_ = dtype;
+    } else if (i == leader) {
       if (!takes(dtype)) refuse_dtype(name_at(i), dtype);
     } else if (const DType expected = info.kind == Kind::statistic ? widened(dtype_) : dtype_;
                dtype != expected) {

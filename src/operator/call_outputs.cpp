@@ -4,6 +4,7 @@
 
 #include "operator/call_scope.hpp"
 #include "operator/declaration.hpp"
+#include "runtime/tuning/choices.hpp"
 
 namespace kernelry {
 namespace {
@@ -111,8 +112,9 @@ void Call::record() const {
   std::vector<Tensor> outputs(info_.results.size());
   for (std::size_t i = 0; i < outputs.size() && !info_.in_place; ++i) outputs[i] = results_[i].written;
   const auto& declaration = static_cast<const Declaration&>(op_);
-  scope_->step.record([&declaration, inputs, outputs,
+  scope_->step.record([&declaration, inputs, outputs, choices = detail::forced_choices(),
                        attributes = declaration.attributes_of(options_.fields, *options_.type)] {
+    const Choose as_recorded(choices);
     std::vector<Tensor> results = outputs;
     declaration.call(inputs, attributes, results);
   });

@@ -3,6 +3,7 @@
 import ctypes
 import inspect
 import pickle
+import threading
 import traceback
 from collections.abc import Sequence
 from typing import Annotated, Literal
@@ -257,3 +258,60 @@ def test_the_c_abi_calls_it():
     library.kr_tensor_release(x)
     library.kr_tensor_release(z)
     library.kr_queue_release(queue)
+
+
+def test_a_result_shares_no_memory_with_what_the_function_keeps():
+    kept = kr.asarray([1.0, 2.0], device="cpu")
+
+    @kr.operator("declared.constant")
+    def constant(x: kr.Tensor) -> kr.Tensor:
+        return kept[:1]
+
+    constant(kept[1:]).copy_from(kept[1:])
+    assert kept.tolist() == [1, 2]
+
+
+def test_the_dtype_is_the_first_data_inputs():
+    @kr.operator("declared.late")
+    def late(mean: Annotated[kr.Tensor, "statistic"], x: kr.Tensor) -> kr.Tensor:
+        return kr.output(x.shape)
+
+    @kr.operator("declared.free")
+    def free(x: Annotated[kr.Tensor, "any"]) -> kr.Tensor:
+        return kr.output(x.shape)
+
+    x = kr.asarray([1.0], "f32", "cpu")
+    assert late(x, x.astype("f16")).dtype.name == "f16"
+    assert free(x.astype("f64")).dtype.name == "f64"
+
+
+@kr.operator("declared.two_ways")
+def two_ways(x: kr.Tensor) -> kr.Tensor:
+    return x + 1
+
+
+two_ways.variant("other", on_request=True)(lambda x: x + 9)
+
+
+def test_a_graph_replays_the_variant_that_it_recorded(device):
+    x = kr.asarray([1.0], "f32", device)
+    with kr.Choose("declared.two_ways=other"), kr.Graph(device) as graph:
+        y = two_ways(x)
+    graph.replay()
+    assert y.item() == 10
+
+
+def test_one_choose_serves_nested_blocks_and_threads():
+    x, other, found = kr.asarray([1.0], "f32", "cpu"), kr.Choose("declared.two_ways=other"), []
+
+    def in_and_out():
+        with other:
+            found.append(two_ways(x).item())
+        found.append(two_ways(x).item())
+
+    with other:
+        in_and_out()
+        thread = threading.Thread(target=in_and_out)
+        thread.start()
+        thread.join()
+    assert [*found, two_ways(x).item()] == [10, 10, 10, 2, 2]

@@ -100,6 +100,7 @@ def test_rows(device):
             "y is read-only, or overlaps",
         ),
         (lambda x: count_elements(x, limit=0, dim=2), kr.Error, "dim"),
+        (lambda x: count_elements(x, limit=0, dim=(0, -2)), kr.Error, "dim 0 is named twice"),
         (lambda x: scale_rows(x, x[0], x[0], shift=0), kr.Error, "gain has shape .3., and must have .2."),
         (lambda x: scale_rows(x, x[0], x[0], shift=0, dim=0), kr.Error, "with sums"),
         (
@@ -113,6 +114,107 @@ def test_bad_operands_are_refused(call, error, cause):
     work.append(call)
     with pytest.raises(error, match=cause):
         misuse(kr.full(shape=(2, 3), value=1, device="cpu"))
+
+
+def run(engine, device, *arrays, dtype="f32", **keywords):
+    tensors = [each if isinstance(each, kr.Tensor) else kr.asarray(each, dtype, device) for each in arrays]
+    work.append(lambda _: engine(*tensors, **keywords))
+    return misuse(tensors[0]).numpy()
+
+
+def row_function(body, name="f", **lists):
+    return kr.RowFunction(name, f"void {name}(inout Row row) {{ {body} }}", **lists)
+
+
+@pytest.fixture(params=[0, 1], ids=["held", "streamed"])
+def each_layout(request):
+    with kr.Choose(f"rows streamed if small={request.param}"):
+        yield
+
+
+def test_a_position_does_not_depend_on_strides(device):
+    weighted = kr.Reduction(
+        "reduction",
+        """Total identity() { return Total(0); }
+        Total lift(real x, index_t position) { return Total(x * position); }
+        Total combine(Total a, Total b) { return Total(a.sum + b.sum); }
+        void finish(out real y, Total total, index_t count) { y = total.sum; }""",
+        state="sum",
+    )
+    assert run(weighted, device, kr.asarray([[1.0, 4], [2, 5], [3, 6]], "f32", device).T) == 70
+
+
+@pytest.mark.usefixtures("each_layout")
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("store(row, [](inout Element e) { if (e.x > 0) e.y = e.x; });", lambda x, w: np.maximum(x, 0)),
+        (
+            "store(row, [](inout Element e) { e.y = e.x; }); store(row, [](inout Element e) { e.y *= 2; });",
+            lambda x, w: 2 * x,
+        ),
+        ("store(row, [&](inout Element e) { e.y = element_at(row, 1).w; });", lambda x, w: 0 * x + w[1]),
+    ],
+)
+def test_an_output_holds_only_what_it_was_given(device, body, expected):
+    x, w = RANDOM.normal(size=(2, 600)).astype("f4"), RANDOM.normal(size=600).astype("f4")
+    found = run(row_function(body, name="rows", weights="w"), device, x, w)
+    np.testing.assert_array_equal(found, expected(x, w))
+
+
+@pytest.mark.usefixtures("each_layout")
+def test_only_store_adds_to_a_sum(device):
+    body = "each(row, [](inout Element e) { e.s += 9; }); store(row, [](inout Element e) { e.s += e.x; });"
+    assert run(row_function(body, outputs="", sums="s"), device, np.ones((3, 8))).tolist() == [3] * 8
+
+
+@pytest.mark.parametrize("dim", [0, 1, 2])
+def test_weights_run_along_the_row(device, dim):
+    x, w = np.ones((3, 3, 3)), np.array([1.0, 10, 100])
+    weigh = row_function("store(row, [](inout Element e) { e.y = e.x * e.w; });", weights="w")
+    np.testing.assert_array_equal(run(weigh, device, x, w, dim=dim), np.moveaxis(x * w, 2, dim))
+
+
+def test_a_number_has_its_declared_type(device):
+    whole = kr.Elementwise("whole", "y = x + k", numbers="i32 k")
+    assert run(whole, device, [1.0], k=-3) == -2
+    for unfit in (2.5, 2**32 + 1):
+        with pytest.raises(kr.Error, match="k must be an integer that i32 holds"):
+            run(whole, device, [1.0], k=unfit)
+    if device.supports("f64"):
+        wide = kr.Elementwise("wide", "y = k", numbers="f64 k", outputs="f64 y")
+        assert [run(wide, device, [1.0], k=k)[0] for k in (0.1, 1e300)] == [0.1, 1e300]
+
+
+def test_an_error_names_its_line_in_the_body():
+    with pytest.raises(kr.Error, match="slip.body:2:5"):
+        run(kr.Elementwise("slip", "y = x;\ny = z;"), "cpu", [1.0])
+
+
+@pytest.mark.parametrize(
+    ("lists", "cause"),
+    [
+        ({"inputs": "x, x"}, "'x' is named twice"),
+        ({"numbers": "length"}, "'length' is named twice, or is a name of the engine's"),
+        ({"inputs": "x;"}, "'x;' is not a name"),
+        ({"numbers": "dim"}, "a number cannot be named dim"),
+        ({"numbers": ",\n".join(f"k{i}" for i in range(17))}, "16 numbers at most"),
+    ],
+)
+def test_bad_lists_are_refused(lists, cause):
+    with pytest.raises(kr.Error, match=cause):
+        row_function("", **lists)
+
+
+def test_the_checker_reaches_both_layouts_of_rows():
+    forgetful = row_function("store(row, [](inout Element e) { e.y = recall(e.y, e.x); });")
+
+    @kr.operator("engines.forgetful", dtypes="f32")
+    def op(x: kr.Tensor) -> kr.Tensor:
+        return forgetful(x)
+
+    with pytest.raises(AssertionError, match="rows streamed if small=0"):
+        kr.check_operator(op, [RANDOM.normal(size=(5, 40))], lambda x: x, devices="cpu")
 
 
 def test_an_engine_needs_an_operator():

@@ -52,6 +52,11 @@ public:
   /// The operands are numbered through the roles, in order. walk.kr lists the macros that describe them.
   OperandKernel(KernelTemplate::Description description, List<Role> roles, std::string_view numbers);
 
+  static constexpr std::size_t max_numbers = 16;
+  using Numbers = std::array<Scalar, max_numbers>;
+  /// As their declared types hold them. A float that is too large becomes infinite, and an integer an error.
+  Numbers converted(const Call& call, List<Scalar> numbers) const;
+
   void launch(const Call& call, const Launch& launch) const;
   const dialect::HostFunction& host_function(const Call& call, const Operands& operands,
                                              std::string_view name) const;
@@ -65,6 +70,8 @@ private:
 
   /// A bit for each.
   unsigned auto_operands_ = 0;
+  /// Each number's name, and its type unless that is `real`.
+  std::vector<std::pair<std::string, std::optional<DType>>> numbers_;
   KernelTemplate kernel_;
 };
 

@@ -36,8 +36,8 @@ public:
     /// Each field is `real` or `i64`.
     std::string_view state;
     std::string_view outputs = "y";
-    /// Whether `position` must count through the reduced dims in row-major order.
-    bool uses_position = false;
+    /// A promise that `lift` ignores its position, so that the reduced dims may be walked in memory's order.
+    bool ignores_position = false;
     /// For a host dtype, such as `host_reducer_of<Sum>`. With none, the CPU runs the kernels too.
     HostReducer (*on_cpu)(DType dtype) = nullptr;
   };
@@ -64,7 +64,7 @@ private:
   OperandKernel columns_;
   OperandKernel merge_;
   HostReducer (*on_cpu_)(DType dtype);
-  bool uses_position_;
+  bool ignores_position_;
   int field_count_ = 0;
   std::array<bool, max_fields> field_is_real_{};
 };

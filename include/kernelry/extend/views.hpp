@@ -48,6 +48,9 @@ KERNELRY_API void note_result(const Tensor& result, std::span<const Tensor* cons
 /// Whether it lies in memory that a caller shared for reading alone.
 KERNELRY_API bool is_read_only(const Tensor& tensor);
 
+/// Whether nothing else, in this library or another, can reach its memory.
+KERNELRY_API bool is_sole_view(const Tensor& tensor);
+
 /// False only if the view surely names no element twice. A stride of 0 is the usual way to do so.
 KERNELRY_API bool overlaps_itself(const Tensor& tensor);
 

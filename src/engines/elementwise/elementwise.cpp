@@ -29,8 +29,9 @@ KernelTemplate::Description describe(const Elementwise::Description& function) {
   add(function.numbers, "", true);
   Defines defines{{"PARAMETERS", joined(parameters)},
                   {"ARGUMENTS", joined(arguments)},
-                  {"BODY", std::string(function.body)}};
-  const OperatorFile file(function.name, function.file, function.source);
+                  {"BODY_FILE", formatted("<{}.body>", function.name)}};
+  OperatorFile file(function.name, function.file, function.source);
+  file.headers[formatted("{}.body", function.name)] = function.body;
   if (!function.file.empty() || !function.source.empty()) defines["HELPERS"] = file.quoted_name;
   return {.module = std::string(function.module),
           .operation = std::string(function.name),
@@ -72,10 +73,11 @@ void run_elements_on_cpu(const ElementwiseWork& work) {
     walk.swap(last - 1, last);
 
   const dialect::HostFunction& function = work.kernel.host_function(work.call, operands, "apply");
+  const OperandKernel::Numbers numbers = work.kernel.converted(work.call, work.numbers);
   const auto run_elements = [&](std::int64_t begin, std::int64_t end) {
-    std::array<dialect::HostFunction::Operand, 2 * Operands::capacity> arguments;
+    std::array<dialect::HostFunction::Operand, Operands::capacity + OperandKernel::max_numbers> arguments;
     std::size_t argument_count = operands.count();
-    for (const Scalar& number : work.numbers) {
+    for (const Scalar& number : std::span(numbers).first(work.numbers.size())) {
       arguments.at(argument_count++) = std::visit(
           []<class T>(const T& held) {
             return dialect::HostFunction::Operand{const_cast<T*>(&held), dtype_of<T>(), 0};

@@ -74,7 +74,7 @@ Reduction::Reduction(const Description& description)
       columns_(make_kernel(description, "columns", "reduce_columns", true)),
       merge_(make_kernel(description, "merge", "merge_parts", false)),
       on_cpu_(description.on_cpu),
-      uses_position_(description.uses_position) {
+      ignores_position_(description.ignores_position) {
   for (const OperandName& field : parse_operands(description.state)) {
     if (field_count_ == max_fields || (field.value_type != "real" && field.value_type != "i64"))
       fail(ErrorCode::invalid_argument, "{}: its state must be {} fields at most, each real or i64",
@@ -91,7 +91,7 @@ struct Reduction::Work {
   ReductionPlan plan(bool in_columns) const {
     ReductionPlan plan{operands, input_count, numbers, Walk(operands), in_columns};
     if (!in_columns) plan.kept = plan.walk.nest(operands, kept, 0);
-    plan.reduced = plan.walk.nest(operands, reduced, function.uses_position_ ? Walk::keep_order : 0);
+    plan.reduced = plan.walk.nest(operands, reduced, function.ignores_position_ ? 0 : Walk::keep_order);
     if (in_columns) plan.kept = plan.walk.nest(operands, kept, 0);
     return plan;
   }

@@ -6,6 +6,7 @@
 #include <kernelry/extend/arithmetic.hpp>
 #include <kernelry/extend/cpu/blocks.hpp>
 #include <kernelry/extend/variants.hpp>
+#include <kernelry/extend/views.hpp>
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/reduction.hpp>
 
@@ -18,6 +19,7 @@ const Tunable slots_wanted("rows packs a thread", {0, 1, 2, 4, 8});
 const Tunable pack_bytes("rows pack bytes", {0, 16, 8});
 const Tunable least_threads("rows threads", {256, 128, 512});
 const Tunable is_streamed("rows streamed", {0, 1});
+const Tunable streams_small_work("rows streamed if small", {1, 0});
 const Tunable interleaved_rows("rows interleaved", {0, 8, 16, 32, 64});
 const Tunable parts_a_unit("rows parts a compute unit", {0, 1, 2, 3, 4, 6, 8});
 
@@ -62,7 +64,7 @@ public:
 
   Layout choose() const {
     // Small work takes about as long as its launch, so all of its shapes share two kernels.
-    if (length_ <= 2048 && plan_.rows.count * length_ < 1 << 16) {
+    if (length_ <= 2048 && plan_.rows.count * length_ < 1 << 16 && pick(streams_small_work) != 0) {
       return {1, group_size(device_, length_ <= 128 ? 32 : 256), 1, true};
     }
     const int neighbours = plan_.rows.last - 1;
@@ -178,7 +180,19 @@ struct RowFunction::Work {
     RowPlan plan{operands, arguments.numbers, arguments.constants};
     operands.add(arguments.inputs);
     plan.input_count = operands.count();
-    operands.add(arguments.weights);
+    // A weight runs along the row, so it takes a dim of 1 for each that follows the row's.
+    std::vector<Tensor> columns;
+    columns.reserve(dim + 1 < shape.size() ? arguments.weights.size() : 0);
+    for (const TensorRef weight : arguments.weights) {
+      if (!*weight || weight->rank() != 1 || dim + 1 == shape.size()) {
+        operands.add({weight});
+        continue;
+      }
+      Shape sizes{weight->size(0)};
+      Shape strides{weight->strides()[0]};
+      while (sizes.size() < shape.size() - dim) sizes.push_back(1), strides.push_back(0);
+      operands.add({columns.emplace_back(as_strided(*weight, sizes, strides))});
+    }
     plan.first_output = operands.count();
     operands.add(arguments.outputs);
     plan.first_sum = operands.count();

@@ -40,6 +40,7 @@ const Reduction moments({.module = "normalization",
                          .numbers = "eps",
                          .state = "real count, real half_mean, real squares, real shrunk",
                          .outputs = "real mean, real var, real gain",
+                         .ignores_position = true,
                          .on_cpu = moments_on_cpu});
 
 const Elementwise normalize({.module = "normalization",
@@ -62,6 +63,7 @@ const Reduction affine_gradients({.module = "normalization",
                                   .numbers = "eps",
                                   .state = "real weighted, real plain",
                                   .outputs = "dw, db, real slope, real shift",
+                                  .ignores_position = true,
                                   .on_cpu = affine_gradients_on_cpu});
 
 const Elementwise input_gradient({.module = "normalization",

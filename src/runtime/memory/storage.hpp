@@ -31,6 +31,9 @@ public:
   }
   /// Of the first element.
   static std::int64_t byte_offset(const Tensor& tensor) { return tensor.byte_offset_; }
+  static bool is_sole_view(const Tensor& tensor) {
+    return tensor.storage_.use_count() == 1 && !of(tensor).is_shared();
+  }
   /// A view of the memory, or of base's, which nothing checks.
   static Tensor view(std::shared_ptr<Storage> storage, DType dtype, const Shape& shape, const Shape& strides,
                      std::int64_t byte_offset);

@@ -156,6 +156,8 @@ void note_result(const Tensor& result, std::span<const Tensor* const> sources) {
   }
 }
 
+bool is_sole_view(const Tensor& tensor) { return Storage::is_sole_view(tensor); }
+
 bool is_read_only(const Tensor& tensor) { return Storage::of(tensor).read_only(); }
 
 bool overlaps_itself(const Tensor& tensor) {

@@ -102,6 +102,11 @@ detail::Watchers& detail::watchers() {
   return mine;
 }
 
+std::string detail::forced_choices() {
+  if (forced_here == nullptr) return "";
+  return joined(*forced_here, ",", [](const auto& choice) { return choice.first + "=" + choice.second; });
+}
+
 int detail::Watchers::on_trial(Decision& decision, const std::vector<int>& candidates) const {
   const auto open = std::ranges::find(*tuner, &decision, &OpenDecision::decision);
   if (open != tuner->end()) return open->tried;

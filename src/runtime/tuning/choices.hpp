@@ -62,4 +62,7 @@ struct Watchers {
 
 Watchers& watchers();
 
+/// What this thread's Choose objects force, as one more would take it.
+std::string forced_choices();
+
 }  // namespace kernelry::detail
