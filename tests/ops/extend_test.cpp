@@ -17,10 +17,13 @@ struct PowersOptions {
 
 Powers powers(const Tensor& x, const Tensor& shift, const PowersOptions& options);
 
-const Operator& powers_op = declare(
-    powers,
-    {.name = "outsider.powers", .inputs = "x, any shift", .results = "a, b, c, d, e", .help = "Five powers."},
-    {{"scale", &PowersOptions::scale}});
+const Operator& powers_op = declare(powers,
+                                    {.name = "outsider.powers",
+                                     .family = "outsider",
+                                     .inputs = "x, any shift",
+                                     .results = "a, b, c, d, e",
+                                     .help = "Five powers."},
+                                    {{"scale", &PowersOptions::scale}});
 
 const Elementwise five_powers(
     {.name = "powers",
@@ -51,6 +54,8 @@ const RowFunction centre_rows({.name = "centre",
 
 const Operator& centre_op = declare(
     OperatorInfo{.name = "outsider.centre",
+                 .family = "outsider",
+                 .help = "Each row less its mean, times the gain.",
                  .inputs = {{.name = "x"}},
                  .attributes = {{.name = "gain", .type = AttributeType::number, .default_value = 2.0}},
                  .results = {"y", "mean"},

@@ -42,7 +42,7 @@ TEST(ReachableFiles, FollowMacros) {
 
 TEST(ReachableFiles, AreAFewForEachBuiltInKernel) {
   for (const KernelId& id : list_kernels()) {
-    if (id.dtype != DType::f32) continue;
+    if (id.dtype != DType::f32 || id.module == "test") continue;
     for (const KernelSource& source : kernel_sources(id))
       EXPECT_LT(reachable_files(source).size(), embedded_files().size() / 2) << to_string(id);
   }

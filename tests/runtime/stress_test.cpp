@@ -144,7 +144,7 @@ TEST_P(ColdCache, Serves32ProcessesThoughSomeAreKilledAsTheyWrite) {
   }
   EXPECT_EQ(add_two.run(GetParam(), shared), 0);
   const fs::directory_iterator files(root.path() / "kernels");
-  EXPECT_EQ(std::distance(begin(files), end(files)), 1 + 8) << "the entry, and what the dead left";
+  EXPECT_EQ(std::distance(begin(files), end(files)), 1) << "the entry, and nothing that the dead left";
 }
 
 KERNELRY_TEST_ON_EVERY_GPU(ColdCache);

@@ -145,10 +145,10 @@ private:
     kernel_->launch(call_, {.operands = operands,
                             .walk = walk,
                             .packing = Packing(operands, walk, 0, 1),
-                            .numbers = {inverse ? -1 : 1, inverse ? 1.0 / plan.length : 1.0},
                             .constants = {radix(0), radix(1), radix(2), radix(3), lines, interleaved,
                                           walk.run_stride(0) != 1, walk.run_stride(1) != 1},
-                            .arguments = {plan.twiddles, pass.lines.count},
+                            .arguments = {inverse ? -1 : 1, inverse ? 1.0 / plan.length : 1.0, plan.twiddles,
+                                          pass.lines.count},
                             .group_size = lines * lanes,
                             .size = Groups{ceil_div(pass.lines.count, lines)}});
   }

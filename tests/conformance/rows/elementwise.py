@@ -59,6 +59,11 @@ def to_byte_float(x, dtype):
     return nearest.where(nearest.abs() <= limits.max, x * (math.inf if dtype == "f8e5m2" else math.nan))
 
 
+def elu(x, alpha=1.0):
+    """PyTorch's own slope at a NaN is NaN in its vector loop, and 1 in that loop's tail."""
+    return F.elu(x, alpha) * torch.where(x.isnan(), x.detach(), 1)
+
+
 def cast(x, dtype):
     if x.is_complex() and dtype[0] != "c":
         return x != 0 if dtype == "bool" else cast(x.real, dtype)
@@ -129,7 +134,7 @@ ACTIVATIONS = [
     unary("tanh", torch.tanh),
     unary("mish", F.mish),
     unary("silu", F.silu),
-    unary("elu", F.elu, [{}, {"alpha": 0.3}]),
+    unary("elu", elu, [{}, {"alpha": 0.3}]),
 ]
 RELU = unary("relu", F.relu)
 GELU = unary("gelu", F.gelu, [{}, {"approximate": "tanh"}])
