@@ -3,7 +3,7 @@
 # shellcheck disable=SC2034
 
 build_packages=(g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libxxhash-dev libhwy-dev
-  glslang-dev spirv-tools libvulkan-dev opencl-c-headers zlib1g-dev libstb-dev)
+  glslang-dev spirv-tools libvulkan-dev opencl-c-headers llvm-19-dev zlib1g-dev libzstd-dev libstb-dev)
 demo_packages=(dataset-fashion-mnist)
 # The command and the tests.
 tool_packages=(libcli11-dev libgtest-dev libgmock-dev curl pkg-config)

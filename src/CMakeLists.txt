@@ -1,4 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/compiler/jit/[^/]*$")
 kernelry_use_dlpack(sources)
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS *.kr *.cu *.cl *.glsl *.inc ../kernels/*.kr
   ../include/kernelry/*.kr)
@@ -11,29 +12,36 @@ add_custom_command(OUTPUT ${embedded}
   DEPENDS ${kernel_files} ${compiler} ${PROJECT_SOURCE_DIR}/cmake/embed_builtin.cmake
   COMMENT "Embedding kernel files" VERBATIM)
 
-add_library(kernelry_objects OBJECT ${sources} ${embedded})
-target_include_directories(kernelry_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(kernelry_objects PUBLIC kernelry_dependencies)
-# Without errno and trap semantics, the compiler can vectorize sqrt, floor and selects.
-target_compile_options(kernelry_objects PRIVATE -fno-math-errno -fno-trapping-math)
-# Else GCC inlines no public function, which a small call feels.
-target_compile_options(kernelry_objects PRIVATE -fno-semantic-interposition)
+function(kernelry_add_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${name} PUBLIC kernelry_dependencies)
+  # Without errno and trap semantics, the compiler can vectorize sqrt, floor and selects.
+  target_compile_options(${name} PRIVATE -fno-math-errno -fno-trapping-math)
+  # Else GCC inlines no public function, which a small call feels.
+  target_compile_options(${name} PRIVATE -fno-semantic-interposition)
+  set_target_properties(${name} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
+include(${PROJECT_SOURCE_DIR}/cmake/jit.cmake)
+kernelry_add_objects(kernelry_objects ${sources} ${embedded})
+target_link_libraries(kernelry_objects INTERFACE ${kernelry_jit_object} ${kernelry_archives})
+add_dependencies(kernelry_objects kernelry_joined_jit)
 # glslang is built without the type information that UBSan would ask of it.
 set_source_files_properties(backends/vulkan/glsl.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)
-set_target_properties(kernelry_objects PROPERTIES
-  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
 # The archive holds one object, so a linker that takes any of it keeps every built-in registration. Its
 # initializers get a priority, so that they run before a user's, as a shared library's do.
 set(whole ${CMAKE_CURRENT_BINARY_DIR}/kernelry.o)
 add_custom_command(OUTPUT ${whole}
-  COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -o ${whole} $<TARGET_OBJECTS:kernelry_objects>
+  COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -o ${whole} $<TARGET_OBJECTS:kernelry_objects> ${kernelry_jit_object}
   COMMAND ${CMAKE_OBJCOPY} --rename-section .init_array=.init_array.00101 ${whole}
-  DEPENDS kernelry_objects $<TARGET_OBJECTS:kernelry_objects>
+  DEPENDS kernelry_objects $<TARGET_OBJECTS:kernelry_objects> ${kernelry_jit_object}
   COMMENT "Joining the library's objects" COMMAND_EXPAND_LISTS VERBATIM)
 
 add_library(kernelry_static STATIC ${whole})
-add_library(kernelry_shared SHARED $<TARGET_OBJECTS:kernelry_objects>)
+add_library(kernelry_shared SHARED $<TARGET_OBJECTS:kernelry_objects> ${kernelry_jit_object})
 set_target_properties(kernelry_shared PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
 # The library's calls to its own public functions are direct, as in the static one.
 target_link_options(kernelry_shared PRIVATE

@@ -49,7 +49,7 @@ if(KERNELRY_BUILD_PYTHON)
     COMMAND Python::Interpreter -m pytest -q -n ${cores} --devices cpu tests/conformance)
   set_tests_properties(pytest portable_conformance PROPERTIES PROCESSORS ${cores} TIMEOUT 3600
     ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;KERNELRY_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
-  set_property(TEST portable_conformance APPEND PROPERTY ENVIRONMENT KERNELRY_NO_CPU_FORMS=1)
+  set_property(TEST portable_conformance APPEND PROPERTY ENVIRONMENT KERNELRY_NO_CPU_FORMS=1 KERNELRY_DEBUG=1)
   if(KERNELRY_BUILD_EXAMPLES)
     set_property(TEST pytest APPEND PROPERTY ENVIRONMENT KERNELRY_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   endif()

@@ -17,6 +17,8 @@ struct Specialization {
   /// Whether index_t has 64 bits.
   bool wide_index = false;
   Target target;
+  /// For the CPU's interpreter, and not its machine code.
+  bool is_interpreted = false;
 };
 
 struct Translation {

@@ -88,8 +88,8 @@ TEST_P(Builtins, SharedArraysMayBeLarge) {
 TEST(Interpreter, GroupFunctionsAgreeAtEverySubgroupWidth) {
   for (int subgroup = 1; subgroup <= 64; subgroup *= 2) {
     for (const auto& [threads, width] : {std::pair{192, 192}, {256, 16}, {1024, 512}}) {
-      const dialect::HostKernel kernel(group_functions(threads, width),
-                                       {.target = {.subgroup_size = subgroup}});
+      const dialect::InterpretedKernel kernel(group_functions(threads, width),
+                                              {.target = {.subgroup_size = subgroup}});
       std::vector<int> results(threads * 6);
       const auto bytes = std::as_bytes(std::span(results));
       const std::array<const void*, 1> block{results.data()};

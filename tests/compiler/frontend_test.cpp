@@ -125,7 +125,7 @@ TEST(Frontend, RefusesAShortSourceThatGrows) {
   const std::string doubling = "void f0() {" + repeated("{}", 100000) + "}" +
                                numbered("void f{0}() {{ f{1}(); f{1}(); }}", 18) + "kernel k() { f18(); }";
   EXPECT_ERROR(compile_failed, "inlined, the kernel has more than 4194304 parts",
-               HostKernel({.source = doubling}, {}));
+               InterpretedKernel({.source = doubling}, {}));
 }
 
 // A helper that was met before is not parsed again, so the parser's own depth does not show the chain.
@@ -135,8 +135,8 @@ TEST(Frontend, RefusesAChainOfHelpersThatWouldOverflowTheStack) {
            "kernel k(out i32 y[]) {" + numbered("y[0] = sizeof(f{0}(y[0]));", count) +
            formatted("y[0] = f{}(y[0]); }}", count);
   };
-  const HostKernel shallow({.source = chain(300)}, {});
-  EXPECT_ERROR(compile_failed, "more than 1000 deep", HostKernel({.source = chain(14000)}, {}));
+  const InterpretedKernel shallow({.source = chain(300)}, {});
+  EXPECT_ERROR(compile_failed, "more than 1000 deep", InterpretedKernel({.source = chain(14000)}, {}));
 }
 
 TEST(Frontend, Preprocesses) {

@@ -34,7 +34,7 @@ void compile_kernel(std::string_view text) {
   source.source = source.headers["input.kr"] = text;
   dialect::dtype_parameter(source);
   if (specialization.target.language == Language::portable) {
-    const dialect::HostKernel lowered(source, specialization);
+    const dialect::InterpretedKernel lowered(source, specialization);
   } else {
     dialect::translate(source, specialization);
   }

@@ -78,5 +78,7 @@ def test_the_profiler(device, tmp_path):
     profiler.save(tmp_path / "trace.json")
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     (kernel,) = [event for event in events if event.get("cat") == "kernel"]
-    assert "relu" in kernel["name"] and kernel["args"] == {"bytes": 16, "device": str(device)}
+    variant = "elementwise=cpu" if device.backend == "cpu" else "elementwise=portable"
+    assert "relu" in kernel["name"]
+    assert kernel["args"] == {"bytes": 16, "device": str(device), "variant": variant}
     assert kernel["name"] in profiler.summary()

@@ -1,4 +1,4 @@
-"""Compares random kernels on devices with cpu. Run it from tests/, as `python -m random_kernels`."""
+"""Compares random kernels on devices with the debugger. Run it from tests/, as `python -m random_kernels`."""
 
 import argparse
 import os

@@ -1,6 +1,7 @@
-"""Runs a kernel on each target, and compares what it leaves with what it leaves on cpu."""
+"""Runs a kernel on a target, and compares what it leaves with what it leaves in the CPU's debugger."""
 
 import multiprocessing
+import os
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,7 @@ from .tree import COMPLEX, FLOATS, GROUPS, SLOTS, WIDENED
 HEADERS = {"exact.kr": Path(__file__).with_name("exact.kr").read_text()}
 # A target that compiles for CUDA, and runs nothing.
 NVRTC = "nvrtc"
+DEBUGGER = "the debugger"
 SECONDS_FOR_A_KERNEL = 120
 
 
@@ -82,7 +84,7 @@ def difference(expected, actual):
             zip(expected[name].tolist(), actual[name].tolist(), strict=True)
         ):
             if repr(right) != repr(given):
-                return f"{name}[{index}] is {given}, and is {right} on cpu"
+                return f"{name}[{index}] is {given}, and is {right} in {DEBUGGER}"
     return None
 
 
@@ -98,49 +100,46 @@ def has_nvrtc():
     return "Skipped" not in check_for_cuda("kernel nothing() {}").stdout
 
 
-def compare(case, target):
-    try:
-        expected = results(case, "cpu")
-    except kr.Error as error:
-        return Failure("cpu", "fails", str(error))
+def outcome(case, target):
+    """A Failure, or the results. NVRTC has none."""
     if target == NVRTC:
         check = check_for_cuda(case.source, case.threads)
         kind = "crashes" if check.returncode < 0 else "fails"
         return Failure(target, kind, check.stderr) if check.returncode else None
     try:
-        detail = difference(expected, results(case, target))
+        return results(case, "cpu" if target == DEBUGGER else target)
     except kr.Error as error:
         return Failure(target, "fails", str(error))
-    return Failure(target, "differs", detail) if detail else None
 
 
-def serve(connection):
+def serve(connection, debugs):
+    os.environ["KERNELRY_DEBUG"] = str(int(debugs))
     kr.configure(strict=True, cache_max_bytes=0)
     while True:
-        connection.send(compare(*connection.recv()))
+        connection.send(outcome(*connection.recv()))
 
 
-class Comparer:
-    """Compares in a process of its own, which a driver may crash or hang."""
+class Runner:
+    """Runs kernels in a process of its own, which a driver may crash or hang."""
 
-    def __init__(self):
-        self.process = None
+    def __init__(self, debugs):
+        self.debugs, self.process = debugs, None
 
     def __call__(self, case, target):
         if self.process is None:
             context = multiprocessing.get_context("spawn")
             self.connection, other_end = context.Pipe()
-            self.process = context.Process(target=serve, args=(other_end,), daemon=True)
+            self.process = context.Process(target=serve, args=(other_end, self.debugs), daemon=True)
             self.process.start()
             other_end.close()
         self.connection.send((case, target))
         try:
             if self.connection.poll(SECONDS_FOR_A_KERNEL):
-                failure = self.connection.recv()
-                if failure and failure.target != "cpu" and failure.kind == "fails":
+                found = self.connection.recv()
+                if isinstance(found, Failure) and not self.debugs:
                     # The device may be lost until its process ends.
                     self.close()
-                return failure
+                return found
             detail = f"it takes more than {SECONDS_FOR_A_KERNEL} s"
         except EOFError:
             self.process.join()
@@ -154,3 +153,20 @@ class Comparer:
             self.process.join()
             self.connection.close()
         self.process = None
+
+
+class Comparer:
+    def __init__(self):
+        self.reference, self.runner = Runner(debugs=True), Runner(debugs=False)
+
+    def __call__(self, case, target):
+        expected = self.reference(case, DEBUGGER)
+        actual = expected if isinstance(expected, Failure) else self.runner(case, target)
+        if actual is None or isinstance(actual, Failure):
+            return actual
+        detail = difference(expected, actual)
+        return Failure(target, "differs", detail) if detail else None
+
+    def close(self):
+        self.reference.close()
+        self.runner.close()

@@ -1,5 +1,6 @@
 """Tries seeds, and reports each failure with its smallest kernel."""
 
+from .compare import DEBUGGER
 from .generator import generate
 from .shrink import shrink
 
@@ -18,8 +19,8 @@ def report(seed, target, compare, seconds_to_shrink):
         failures.append(failure)
         return True
 
-    # On cpu, any kernel that shrinking has broken would fail too.
-    case = case if failures[0].target == "cpu" else shrink(case, still_fails, seconds_to_shrink)
+    # In the debugger, any kernel that shrinking has broken would fail too.
+    case = case if failures[0].target == DEBUGGER else shrink(case, still_fails, seconds_to_shrink)
     last = failures[-1]
     return (
         f"Seed {seed} {last.kind} on {last.target}, with {case.threads} threads: {last.detail}\n{case.source}"

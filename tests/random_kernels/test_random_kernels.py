@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from random_kernels.compare import NVRTC, Comparer, compare, difference, has_nvrtc, results
+from random_kernels.compare import DEBUGGER, NVRTC, Comparer, Failure, Runner, difference, has_nvrtc
 from random_kernels.generator import generate
 from random_kernels.search import report
 from random_kernels.shrink import shrink
@@ -19,9 +19,13 @@ def expect_no_failure(target, count):
                 pytest.fail(text, pytrace=False)
 
 
-def test_a_device_agrees_with_cpu(device):
-    # On cpu itself, this shows that the kernels are valid and that their results repeat.
-    expect_no_failure(str(device), 100 if device.backend == "cpu" else 20)
+def test_a_device_agrees_with_the_debugger(device):
+    expect_no_failure(str(device), 60 if device.backend == "cpu" else 20)
+
+
+def test_the_oldest_processors_code_agrees_with_the_debugger(monkeypatch):
+    monkeypatch.setenv("KERNELRY_VECTORS", "baseline")
+    expect_no_failure("cpu", 20)
 
 
 def test_nvrtc_compiles_them():
@@ -31,13 +35,17 @@ def test_nvrtc_compiles_them():
 
 
 def test_a_planted_fault_is_found_and_shrunk():
-    def has_fault(case):
-        mistranslated = replace(case, tree=Node(case.source.replace(" max(", " min(")))
-        return not compare(case, "cpu") and bool(
-            difference(results(case, "cpu"), results(mistranslated, "cpu"))
-        )
+    run = Runner(debugs=True)
 
-    case = next(filter(has_fault, map(generate, range(100))))
-    smallest = shrink(case, has_fault, seconds=600)
-    assert has_fault(smallest)
+    def has_fault(case):
+        right = run(case, DEBUGGER)
+        if isinstance(right, Failure):
+            return False
+        wrong = run(replace(case, tree=Node(case.source.replace(" max(", " min("))), DEBUGGER)
+        return bool(difference(right, wrong))
+
+    with closing(run):
+        case = next(filter(has_fault, map(generate, range(100))))
+        smallest = shrink(case, has_fault, seconds=600)
+        assert has_fault(smallest)
     assert len(smallest.source) < len(case.source) / 3

@@ -5,21 +5,17 @@
 #include <cstdlib>
 #include <cstring>
 
-#include <kernelry/extend/arithmetic.hpp>
 #include <kernelry/extend/cpu/parallel.hpp>
 #include <kernelry/extend/cpu/streaming.hpp>
 
-#include "backends/lowering.hpp"
-#include "compiler/interpreter/interpreter.hpp"
-#include "core/format.hpp"
+#include "backends/cpu/kernels.hpp"
+#include "core/settings.hpp"
 #include "core/small_buffer.hpp"
 #include "platform/host.hpp"
 #include "platform/pages.hpp"
 
 namespace kernelry::cpu {
 namespace {
-
-constexpr std::int64_t threads_per_piece = 2048;
 
 struct HostMemory final : backend::Memory {
   HostMemory(void* data, std::size_t bytes, bool owned) : owned(owned) {
@@ -45,17 +41,6 @@ struct HostEvent final : backend::Event {
   std::chrono::steady_clock::time_point time = std::chrono::steady_clock::now();
 };
 
-struct ExecutedKernel final : backend::Kernel {
-  ExecutedKernel(const KernelSource& source, const dialect::Specialization& specialization)
-      : code(source, specialization) {
-    signature = code.signature();
-    portable = true;
-  }
-  std::string binary() const override { return {}; }
-
-  dialect::HostKernel code;
-};
-
 class HostQueue final : public backend::Queue {
 public:
   void copy(backend::Region to, backend::Region from) override {
@@ -68,12 +53,7 @@ public:
       const std::byte* begin = launch.buffers[i].memory->host + launch.buffers[i].offset;
       bounds[i] = {begin, begin + launch.buffers[i].size};
     }
-    const auto run = [&](std::int64_t first, std::int64_t last) {
-      static_cast<const ExecutedKernel&>(kernel).code.run(launch.block, {bounds.data(), bounds.size()},
-                                                          launch.groups, first, last);
-    };
-    const std::int64_t grain = ceil_div(threads_per_piece, kernel.signature.workgroup_size.product());
-    parallel_for(launch.groups.product(), grain, std::cref(run));
+    static_cast<const HostKernel&>(kernel).run(launch.block, {bounds.data(), bounds.size()}, launch.groups);
   }
 
   std::unique_ptr<backend::Event> record(bool) override { return std::make_unique<HostEvent>(); }
@@ -88,7 +68,7 @@ public:
     const std::size_t memory = platform::usable_memory();
     properties = {.name = platform::processor_fact("model name", "CPU"),
                   .vendor = platform::processor_fact("vendor_id", "unknown"),
-                  .driver = "built in",
+                  .driver = is_debugging_ ? "built in, debugger" : "built in",
                   .memory = memory,
                   .max_allocation = memory,
                   .compute_units = thread_count(),
@@ -97,7 +77,7 @@ public:
                   .subgroup_size = 8,
                   .has_f64 = true};
     target = {.subgroup_size = properties.subgroup_size, .max_block_size = UINT32_MAX};
-    limits.max_groups = {INT64_MAX, INT64_MAX, INT64_MAX};
+    limits.max_groups = {UINT32_MAX, UINT32_MAX, UINT32_MAX};
   }
 
   void start() override {}
@@ -114,19 +94,22 @@ public:
 
   std::unique_ptr<backend::Queue> make_queue() override { return std::make_unique<HostQueue>(); }
 
-  std::string identity() const override { return {}; }
+  std::string identity() const override { return is_debugging_ ? "" : jit::identity(processor_); }
 
   std::unique_ptr<backend::Kernel> compile(const KernelSource& source, DType dtype,
                                            bool wide_index) override {
-    auto kernel =
-        std::make_unique<ExecutedKernel>(source, dialect::Specialization{dtype, wide_index, target});
-    backend::check_requirements(kernel->signature, properties);
-    return kernel;
+    const dialect::Specialization specialization{dtype, wide_index, target};
+    return is_debugging_ ? debugged_kernel(source, specialization, properties)
+                         : compiled_kernel(source, specialization, properties, processor_);
   }
 
-  std::unique_ptr<backend::Kernel> load(const Signature&, bool, std::string_view) override {
-    fail(ErrorCode::backend_not_supported, "the CPU runs no stored kernels");
+  std::unique_ptr<backend::Kernel> load(const Signature& signature, bool, std::string_view binary) override {
+    return loaded_kernel(signature, binary);
   }
+
+private:
+  const bool is_debugging_ = environment_flag("KERNELRY_DEBUG");
+  const jit::Processor& processor_ = jit::Processor::of(vector_level());
 };
 
 }  // namespace

@@ -15,22 +15,24 @@ void check_workgroup_size(Dim3 size) {
 }
 
 /// What the library must know of the kernel and its target.
-void define_target(Preprocessor& preprocessor, const KernelSource& source, const Target& target) {
+void define_target(Preprocessor& preprocessor, const KernelSource& source,
+                   const Specialization& specialization) {
+  const Target& target = specialization.target;
   const auto define = [&](std::string_view name, std::int64_t value) {
     preprocessor.define(name, std::to_string(value));
   };
   const bool is_cuda = target.language == Language::cuda || target.language == Language::hip;
-  const bool is_interpreter = target.language == Language::portable;
+  const bool is_cpu = target.language == Language::portable;
   const bool is_glsl = target.language == Language::glsl;
   define("GROUP_SIZE", source.workgroup_size.product());
   define("SUBGROUP_SIZE", subgroup_size(source, target));
-  define("KR_INTERPRETER", is_interpreter);
+  define("KR_CPU", is_cpu);
+  define("KR_INTERPRETER", specialization.is_interpreted);
   define("KR_GLSL", is_glsl);
   define("KR_NVIDIA", target.is_nvidia);
   define("KR_AMPERE", target.is_ampere_or_later);
-  define("KR_F32_ATOMIC_ADD",
-         is_cuda || is_interpreter || (is_glsl ? target.has_f32_atomic_add : target.is_nvidia));
-  define("KR_F64_ATOMIC_ADD", is_cuda || is_interpreter);
+  define("KR_F32_ATOMIC_ADD", is_cuda || is_cpu || (is_glsl ? target.has_f32_atomic_add : target.is_nvidia));
+  define("KR_F64_ATOMIC_ADD", is_cuda || is_cpu);
   define("KR_LOOP_LIMIT_STATUS", loop_limit_status);
   define("KR_STATUS_WORDS", sizeof(KernelStatus) / sizeof(std::uint32_t));
   define("KR_PRINT_WORDS", print_log_words);
@@ -51,7 +53,7 @@ void parse(Program& program, const KernelSource& source, const Specialization& s
   std::vector<Token> library;
   if (entry != Entry::parameters) {
     check_workgroup_size(source.workgroup_size);
-    define_target(preprocessor, source, target);
+    define_target(preprocessor, source, specialization);
     library = preprocessor.run("#include \"compiler/library/prelude.kr\"", {.in_library = true});
     parser.parse_library(library);
   }

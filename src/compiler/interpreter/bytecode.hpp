@@ -7,6 +7,8 @@
 #include <mutex>
 
 #include "compiler/interpreter/vector_ops.hpp"
+#include "compiler/ir/atomics.hpp"
+#include "compiler/ir/faults.hpp"
 #include "compiler/passes/linkage.hpp"
 
 namespace kernelry::dialect {
@@ -29,8 +31,6 @@ struct Preset {
 
 inline constexpr Register active_lanes = -1;
 
-enum class AtomicOp : std::uint8_t { add, min, max, bit_or, bit_and, bit_xor, exchange, cas };
-
 struct Instruction {
   /// Indices, in `a`, are i64. All but `vector` and `jump` act only on the lanes of the mask.
   enum class Code : std::uint8_t {
@@ -38,7 +38,8 @@ struct Instruction {
     jump,           // to `operand`
     jump_if_idle,   // to `operand`, if the mask is empty
     check,          // faults unless 0 <= a < operand; the message may show b
-    barrier,        // faults unless the mask is full
+    split,          // notes the fault's line for each lane, if only those of `a` go on
+    barrier,        // faults unless the mask is full; it orders buffers too, if `operand`
     shuffle,        // result = a of lane b in the subgroup
     gather,         // result = tables[operand + a]
     scatter,        // tables[operand + a] = b
@@ -60,21 +61,23 @@ struct Instruction {
   Register c = active_lanes;
   Register mask = active_lanes;
   std::int32_t operand = 0;
+  /// Into Bytecode::buffers or shared_arrays.
   std::int32_t buffer = 0;
   /// Into Bytecode::faults.
   std::int32_t fault = 0;
 };
 
-struct Fault {
-  ErrorCode code;
-  std::string where;
-  /// Its {} stands for the index.
-  std::string message;
-};
-
 struct BufferInfo {
   std::uint32_t block_offset;
   Transfer transfer;
+  std::string name;
+  Access access;
+};
+
+struct SharedInfo {
+  std::string name;
+  std::int64_t first_cell;
+  std::int64_t cells_in_element;
 };
 
 /// A parameter or the result of a HostFunction.
@@ -97,6 +100,7 @@ struct Bytecode {
   std::vector<Register> tables;
   std::vector<Fault> faults;
   std::vector<BufferInfo> buffers;
+  std::vector<SharedInfo> shared_arrays;
   std::vector<Port> ports;
   std::int64_t shared_cells = 0;
   std::size_t threads = 0;

@@ -122,7 +122,7 @@ private:
 };
 
 HostFunction::HostFunction(const KernelSource& source, DType dtype) {
-  const Specialization specialization{.dtype = dtype, .wide_index = true};
+  const Specialization specialization{.dtype = dtype, .wide_index = true, .is_interpreted = true};
   const auto program = check(source, specialization, Entry::helper);
   forms_ = std::make_shared<Forms>(
       lower_helper(*program, link(*program, source, specialization.target), function_lanes));

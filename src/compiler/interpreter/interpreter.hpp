@@ -8,22 +8,17 @@
 #include <span>
 
 #include "compiler/dialect.hpp"
+#include "compiler/ir/faults.hpp"
 
 namespace kernelry::dialect {
 
 struct Bytecode;
 
-/// The memory that a buffer's view spans. An access outside it is index_out_of_range.
-struct Bounds {
-  const std::byte* begin;
-  const std::byte* end;
-};
-
 /// A portable kernel. Any number of threads may run it at once.
-class HostKernel {
+class InterpretedKernel {
 public:
   /// The target's language is portable, and its subgroup size any power of two.
-  HostKernel(const KernelSource& source, const Specialization& specialization);
+  InterpretedKernel(const KernelSource& source, Specialization specialization);
 
   const Signature& signature() const { return signature_; }
 
@@ -31,6 +26,8 @@ public:
   /// order of the buffers are as core/signature.hpp says. A fault throws, and names its line.
   void run(std::span<const std::byte> block, std::span<const Bounds> buffers, Dim3 groups, std::int64_t first,
            std::int64_t last) const;
+  /// Runs the whole grid so, and throws for a race or a read of unwritten shared memory too.
+  void debug(std::span<const std::byte> block, std::span<const Bounds> buffers, Dim3 groups) const;
 
 private:
   Signature signature_;

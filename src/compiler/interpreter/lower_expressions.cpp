@@ -7,11 +7,6 @@ namespace {
 
 using Kind = Expr::Kind;
 
-bool divides_integers(const Expr& expr) {
-  return expr.kind == Kind::operation && (expr.op == Op::divide || expr.op == Op::remainder) &&
-         expr.type->is_integer() && !expr.operands[1]->is_constant();
-}
-
 /// Whether lanes that are off can compute it too, at little cost and with no fault.
 bool is_harmless(const Expr* expr) {
   const bool is_risky = expr->memory != nullptr || expr->kind == Kind::item || expr->kind == Kind::call ||
@@ -66,8 +61,7 @@ Value Lowering::evaluate(const Expr* expr) {
       if (divides_integers(*expr)) {
         const Register is_zero =
             compute(ops_.conversion(wide, flag), compute(Op::equal, type, right, constant(type, 0)));
-        check(is_zero, 1, is_zero,
-              add_fault(ErrorCode::launch_failed, expr->where, "an integer is divided by zero"));
+        check(is_zero, 1, is_zero, add_fault(expr->where, division_by_zero()));
       }
       return {compute(expr->op, type, left, right)};
     }
@@ -113,6 +107,7 @@ Value Lowering::evaluate_select(const Expr& expr) {
   Register test = evaluate(expr.operands[0])[0];
   // A side may change the variable that is the test.
   if (expr.has_effects) test = compute(ops_.conversion(flag, flag), test);
+  if (!is_harmless(&expr)) note_split(expr, test);
   std::array<Value, 2> sides;
   for (const int i : {0, 1}) {
     const Expr* side = expr.operands[i + 1];
@@ -163,17 +158,15 @@ Value Lowering::evaluate_primitive(const Expr& expr) {
     return {preset(Preset::Source::group, ScalarType::u32, name.back() - '0')};
   if (expr.is_barrier()) {
     emit({.code = Code::barrier,
-          .fault = add_fault(ErrorCode::launch_failed, expr.where,
-                             "only {} of the group's threads reach this barrier")});
+          .operand = name == "kr_barrier",
+          .fault = add_fault(expr.where, skipped_barrier())});
     return {};
   }
   std::array<Register, 3> operands{active_lanes, active_lanes, active_lanes};
   for (std::size_t i = 0; i < expr.operands.size(); ++i) operands[i] = evaluate(expr.operands[i])[0];
   if (name == "kr_check_index") {
     const std::int64_t length = from_bits<std::int64_t>(expr.operands[1]->bits);
-    check(operands[0], length, operands[0],
-          add_fault(ErrorCode::index_out_of_range, expr.where,
-                    formatted("index {{}} is outside an axis of {}", length)));
+    check(operands[0], length, operands[0], add_fault(expr.where, index_outside_axis(length)));
     return {};
   }
   if (name.starts_with("kr_shuffle")) {
@@ -195,9 +188,7 @@ Value Lowering::evaluate_atomic(const Expr& expr) {
       expr.memory->is_shared ? place_access(locate(&expr), {}, Code::atomic_shared) : buffer_access(expr);
   if (!expr.memory->is_shared) atomic.code = Code::atomic;
   atomic.type = expr.type->scalar;
-  // In AtomicOp's order.
-  constexpr std::array names{"add", "min", "max", "or", "and", "xor", "exchange"};
-  atomic.atomic = static_cast<AtomicOp>(std::find(names.begin(), names.end(), expr.name) - names.begin());
+  atomic.atomic = atomic_named(expr.name);
   atomic.b = evaluate(expr.operands[1])[0];
   atomic.c = atomic.atomic == AtomicOp::cas ? evaluate(expr.operands[2])[0] : atomic.b;
   atomic.result = allocate(1)[0];

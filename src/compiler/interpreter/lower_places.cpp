@@ -15,16 +15,17 @@ Lowering::Place Lowering::locate(const Expr* expr) {
   const bool is_shared = expr->memory != nullptr && expr->memory->is_shared;
   if (expr->kind != Kind::part && expr->kind != Kind::item && !is_shared) return {expr->type, evaluate(expr)};
 
-  Place place = is_shared ? Place{.offset = first_cells_.at(expr->memory)} : locate(expr->operands[0]);
+  Place place = is_shared ? Place{.array = shared_numbers_.at(expr->memory)} : locate(expr->operands[0]);
+  if (is_shared) place.offset = code_->shared_arrays[place.array].first_cell;
   if (expr->kind == Kind::part) {
     place.offset += place.type->scalars_before(static_cast<std::int64_t>(expr->bits));
   } else {
     const std::int64_t length = is_shared ? expr->memory->count() : place.type->length;
-    const std::string array =
-        is_shared ? formatted("'{}', which has {} elements", expr->memory->name, length) : place.type->name;
     Register offset = index(expr->operands[is_shared ? 0 : 1]);
-    check(offset, length, offset,
-          add_fault(ErrorCode::index_out_of_range, expr->where, "index {} is outside " + array));
+    const std::int32_t fault =
+        add_fault(expr->where, is_shared ? index_outside(*expr->memory) : index_outside(*place.type));
+    check(offset, length, offset, fault);
+    if (is_shared) place.fault = fault;
     if (expr->type->scalars > 1)
       offset = compute(Op::multiply, wide, offset, constant(wide, expr->type->scalars));
     place.dynamic_offset =
@@ -39,7 +40,11 @@ Instruction Lowering::place_access(const Place& place, Code in_registers, Code i
   const bool is_shared = place.whole.empty();
   const auto operand = static_cast<std::int32_t>(place.offset + (is_shared ? 0 : std::ssize(code_->tables)));
   code_->tables.insert(code_->tables.end(), place.whole.begin(), place.whole.end());
-  return {.code = is_shared ? in_shared : in_registers, .a = *place.dynamic_offset, .operand = operand};
+  return {.code = is_shared ? in_shared : in_registers,
+          .a = *place.dynamic_offset,
+          .operand = operand,
+          .buffer = place.array,
+          .fault = place.fault};
 }
 
 Instruction Lowering::buffer_access(const Expr& access) {
@@ -47,16 +52,14 @@ Instruction Lowering::buffer_access(const Expr& access) {
   if (access.type->is_array()) {
     const std::int64_t length = access.type->length;
     check(compute(Op::bit_and, wide, first, constant(wide, length - 1)), 1, first,
-          add_fault(ErrorCode::launch_failed, access.where,
-                    formatted("a pack of {} cannot start at index {{}}", length)));
+          add_fault(access.where, misaligned_pack(length)));
   }
   const auto& buffers = linkage_.buffers;
   const auto found = std::find_if(buffers.begin(), buffers.end(),
                                   [&](const auto& each) { return each.first == access.memory; });
   return {.a = first,
           .buffer = static_cast<std::int32_t>(found - buffers.begin()),
-          .fault = add_fault(ErrorCode::index_out_of_range, access.where,
-                             formatted("index {{}} is outside '{}'", access.memory->name))};
+          .fault = add_fault(access.where, index_outside(*access.memory))};
 }
 
 Value Lowering::read(const Place& place) {

@@ -25,9 +25,12 @@ Lowering::Lowering(const Linkage& linkage, std::size_t threads, int subgroup_siz
   code_->subgroup_size = subgroup_size;
   preset(Preset::Source::active, flag, 0);
   for (const auto& [buffer, offset] : linkage.buffers)
-    code_->buffers.push_back({offset, ops_.transfer(*buffer->element->dtype)});
+    code_->buffers.push_back(
+        {offset, ops_.transfer(*buffer->element->dtype), std::string(buffer->name), buffer->access});
   for (const Memory* shared : linkage.shared) {
-    first_cells_[shared] = code_->shared_cells;
+    shared_numbers_[shared] = static_cast<std::int32_t>(code_->shared_arrays.size());
+    code_->shared_arrays.push_back(
+        {std::string(shared->name), code_->shared_cells, shared->element->scalars});
     code_->shared_cells += shared->count() * shared->element->scalars;
   }
 }
@@ -71,9 +74,15 @@ std::size_t Lowering::emit(Instruction instruction) {
   return code_->instructions.size() - 1;
 }
 
-std::int32_t Lowering::add_fault(ErrorCode code, const Location& where, std::string_view message) {
-  code_->faults.push_back({code, to_string(where.in_library ? caller_ : where), std::string(message)});
+std::int32_t Lowering::add_fault(const Location& where, Fault fault) {
+  fault.where = to_string(where.in_library ? caller_ : where);
+  code_->faults.push_back(std::move(fault));
   return static_cast<std::int32_t>(code_->faults.size() - 1);
+}
+
+/// So that a barrier can tell where a thread that skips it went another way.
+void Lowering::note_split(const Expr& test, Register going_on) {
+  if (linkage_.has_barrier) emit({.code = Code::split, .a = going_on, .fault = add_fault(test.where, {})});
 }
 
 /// Skips the body when none of the mask's lanes is on.
@@ -152,6 +161,7 @@ void Lowering::lower(const Statement& statement) {
     case Statement::Kind::evaluate: evaluate(statement.value); break;
     case Statement::Kind::branch: {
       const Register taken = compute(Op::bit_and, flag, mask(), evaluate(statement.value)[0]);
+      note_split(*statement.value, taken);
       const Register rest = statement.other.empty() ? taken : compute(Op::bit_xor, flag, mask(), taken);
       under_mask(taken, [&] { lower(statement.body); });
       if (!statement.other.empty()) under_mask(rest, [&] { lower(statement.other); });
@@ -178,6 +188,7 @@ void Lowering::lower_loop(const Statement& loop) {
   const Register running = compute(Op::bit_and, flag, mask());
   const auto test = [&] {
     const Register holds = evaluate(loop.value)[0];
+    note_split(*loop.value, holds);
     emit({.vector = ops_.operation(Op::bit_and, flag), .result = running, .a = running, .b = holds});
   };
   exits_.loop = masks_.size();

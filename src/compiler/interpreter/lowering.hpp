@@ -45,6 +45,9 @@ private:
     Register home_mask = active_lanes;
     std::int64_t offset = 0;
     std::optional<Register> dynamic_offset;
+    /// Of shared memory, as in an Instruction.
+    std::int32_t array = 0;
+    std::int32_t fault = 0;
   };
 
   /// Indices into masks_: a jump clears its lanes from that mask on.
@@ -60,7 +63,8 @@ private:
   Register mask() const { return masks_.back(); }
   void count_visit();
   std::size_t emit(Instruction instruction);
-  std::int32_t add_fault(ErrorCode code, const Location& where, std::string_view message);
+  std::int32_t add_fault(const Location& where, Fault fault);
+  void note_split(const Expr& test, Register going_on);
   void under_mask(Register mask, const std::function<void()>& body);
   void move(const Value& to, const Value& from, const Type* type, bool is_masked, Register first_temporary);
   void lower(const Block& block);
@@ -94,7 +98,7 @@ private:
   std::unique_ptr<Bytecode> code_ = std::make_unique<Bytecode>();
   std::map<Preset, Register> presets_;
   std::map<const Variable*, Slot> variables_;
-  std::map<const Memory*, std::int64_t> first_cells_;
+  std::map<const Memory*, std::int32_t> shared_numbers_;
   std::vector<Register> masks_{active_lanes};
   Exits exits_;
   /// Registers are a stack: a statement frees its temporaries, and a block its variables.

@@ -1,7 +1,6 @@
 #include "compiler/interpreter/machine.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <numeric>
 
 #include <kernelry/extend/arithmetic.hpp>
@@ -13,30 +12,7 @@ namespace kernelry::dialect {
 namespace {
 
 using Code = Instruction::Code;
-
-template <class T>
-T update(T& place, AtomicOp op, T first, T second) {
-  const std::atomic_ref<T> cell(place);
-  if (op == AtomicOp::cas) {
-    cell.compare_exchange_strong(first, second, std::memory_order_relaxed);
-    return first;
-  }
-  T old = cell.load(std::memory_order_relaxed);
-  const auto next = [&]() -> T {
-    switch (op) {
-      case AtomicOp::add: return apply<Op::add>(old, first);
-      case AtomicOp::min: return std::min(old, first);
-      case AtomicOp::max: return std::max(old, first);
-      case AtomicOp::bit_or: return from_bits<T>(to_bits(old) | to_bits(first));
-      case AtomicOp::bit_and: return from_bits<T>(to_bits(old) & to_bits(first));
-      case AtomicOp::bit_xor: return from_bits<T>(to_bits(old) ^ to_bits(first));
-      default: return first;
-    }
-  };
-  while (!cell.compare_exchange_weak(old, next(), std::memory_order_relaxed)) {
-  }
-  return old;
-}
+using Use = Debugger::Use;
 
 }  // namespace
 
@@ -66,7 +42,8 @@ Machine::Machine(const Bytecode& code)
       storage_((code.presets.size() + code.register_count + 1) * stride_ + cache_line),
       places_(code.presets.size() + code.register_count + 1),
       registers_(&places_[code.presets.size()]),
-      shared_(code.shared_cells) {
+      shared_(code.shared_cells),
+      splits_(code.threads) {
   const std::size_t misalignment = reinterpret_cast<std::uintptr_t>(storage_.data()) % cache_line;
   first_register_ = storage_.data() + cache_line - misalignment + code.presets.size() * stride_;
   for (auto index = -static_cast<Register>(code.presets.size()); index <= code.register_count; ++index)
@@ -97,7 +74,9 @@ void Machine::set_thread_count(std::size_t threads) {
   std::fill(std::fill_n(mask, threads, 1), mask + lane_count_, 0);
 }
 
-void Machine::set_arguments(std::span<const std::byte> block, std::span<const Bounds> buffers) {
+void Machine::set_arguments(std::span<const std::byte> block, std::span<const Bounds> buffers,
+                            Debugger* debugger) {
+  debugger_ = debugger;
   for (std::size_t i = 0; i < code_.presets.size(); ++i) {
     const Preset& preset = code_.presets[i];
     if (preset.source != Preset::Source::block) continue;
@@ -131,8 +110,7 @@ void Machine::for_active(const Instruction& step, Action action) {
 }
 
 void Machine::raise(const Instruction& step, std::int64_t shown) const {
-  const Fault& fault = code_.faults[step.fault];
-  fail(fault.code, "{}: {}", fault.where, format_packed(fault.message, fmt::make_format_args(shown)));
+  code_.faults[step.fault].raise(shown);
 }
 
 /// The scalar that the step moves from element `index` on.
@@ -154,12 +132,22 @@ void Machine::move_scalars(const Instruction& step) {
     return lanes<Word>(code_.tables[step.operand + index[i]])[i];
   };
   const auto cell = [&](std::size_t i) { return &shared_[step.operand + index[i]]; };
+  const auto watch = [&](std::size_t i, Use use) {
+    if (debugger_ != nullptr) debugger_->use_shared(step, use, i, step.operand + index[i]);
+  };
   switch (step.code) {
     case Code::gather: return for_active(step, [&](std::size_t i) { result[i] = item(i); });
     case Code::scatter: return for_active(step, [&](std::size_t i) { item(i) = value[i]; });
     case Code::load_shared:
-      return for_active(step, [&](std::size_t i) { std::memcpy(&result[i], cell(i), sizeof(Word)); });
-    default: return for_active(step, [&](std::size_t i) { std::memcpy(cell(i), &value[i], sizeof(Word)); });
+      return for_active(step, [&](std::size_t i) {
+        watch(i, Use::read);
+        std::memcpy(&result[i], cell(i), sizeof(Word));
+      });
+    default:
+      return for_active(step, [&](std::size_t i) {
+        watch(i, std::memcmp(cell(i), &value[i], sizeof(Word)) == 0 ? Use::same_write : Use::write);
+        std::memcpy(cell(i), &value[i], sizeof(Word));
+      });
   }
 }
 
@@ -190,15 +178,55 @@ void Machine::move_buffer(const Instruction& step) {
   }
 }
 
+void Machine::move_watched(const Instruction& step) {
+  const Transfer& transfer = code_.buffers[step.buffer].transfer;
+  auto* values = lanes<std::byte>(step.code == Code::load ? step.result : step.b);
+  for_active(step, [&](std::size_t i) {
+    const std::int64_t index = lanes<std::int64_t>(step.a)[i];
+    std::byte* scalar = locate(step, index);
+    std::byte* value = values + i * size_of(transfer.type);
+    Use use = Use::read;
+    if (step.code == Code::load) {
+      transfer.read(value, scalar, 0, 1);
+    } else {
+      Bits before = 0;
+      std::memcpy(&before, scalar, transfer.item_size);
+      transfer.write(scalar, 0, value, 1);
+      use = std::memcmp(&before, scalar, transfer.item_size) == 0 ? Use::same_write : Use::write;
+    }
+    debugger_->use_buffer(step, use, i, index + step.operand / transfer.parts, scalar);
+  });
+}
+
 template <class T>
 void Machine::run_atomic(const Instruction& step) {
   for_active(step, [&](std::size_t i) {
     const std::int64_t index = lanes<std::int64_t>(step.a)[i];
-    void* place =
-        step.code == Code::atomic ? static_cast<void*>(locate(step, index)) : &shared_[step.operand + index];
-    lanes<T>(step.result)[i] =
-        update(*static_cast<T*>(place), step.atomic, lanes<T>(step.b)[i], lanes<T>(step.c)[i]);
+    const bool is_shared = step.code == Code::atomic_shared;
+    std::byte* place =
+        is_shared ? reinterpret_cast<std::byte*>(&shared_[step.operand + index]) : locate(step, index);
+    if (debugger_ != nullptr && is_shared) debugger_->use_shared(step, Use::atomic, i, step.operand + index);
+    if (debugger_ != nullptr && !is_shared) debugger_->use_buffer(step, Use::atomic, i, index, place);
+    lanes<T>(step.result)[i] = update_atomically(*reinterpret_cast<T*>(place), step.atomic,
+                                                 lanes<T>(step.b)[i], lanes<T>(step.c)[i]);
   });
+}
+
+void Machine::note_split(const Instruction& step) {
+  std::array<bool, 2> is_taken{};
+  for_active(step, [&](std::size_t i) { is_taken[lanes<std::uint32_t>(step.a)[i]] = true; });
+  if (is_taken[0] && is_taken[1]) for_active(step, [&](std::size_t i) { splits_[i] = step.fault; });
+}
+
+void Machine::pass_barrier(const Instruction& step) {
+  const auto* mask = lanes<std::uint32_t>(step.mask);
+  const std::size_t count = ops_.count_active(mask, lane_count_);
+  if (count == threads_ && debugger_ != nullptr) debugger_->pass_barrier(step.operand != 0);
+  if (count == 0 || count == threads_) return;
+  const auto absent = std::find(mask, mask + threads_, 0) - mask;
+  const Fault& fault = code_.faults[step.fault];
+  fail(fault.code, "{}; thread {} went another way at {}", fault.text(static_cast<std::int64_t>(count)),
+       absent, code_.faults[splits_[absent]].where);
 }
 
 void Machine::run(std::size_t first_step) {
@@ -224,10 +252,8 @@ void Machine::run(std::size_t first_step) {
             raise(step, lanes<std::int64_t>(step.b)[i]);
         });
         break;
-      case Code::barrier:
-        if (const std::size_t count = active(step); count != 0 && count != threads_)
-          raise(step, static_cast<std::int64_t>(count));
-        break;
+      case Code::split: note_split(step); break;
+      case Code::barrier: pass_barrier(step); break;
       case Code::shuffle:
         for_active(step, [&, last = code_.subgroup_size - 1](std::size_t i) {
           lanes<std::uint32_t>(step.result)[i] =
@@ -235,7 +261,9 @@ void Machine::run(std::size_t first_step) {
         });
         break;
       case Code::load:
-      case Code::store: move_buffer(step); break;
+      case Code::store:
+        debugger_ != nullptr && debugger_->watches(step.buffer) ? move_watched(step) : move_buffer(step);
+        break;
       case Code::atomic:
       case Code::atomic_shared: visit_scalar(step.type, [&]<class T>(T) { run_atomic<T>(step); }); break;
       default: size_of(step.type) == 8 ? move_scalars<Bits>(step) : move_scalars<std::uint32_t>(step);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/interpreter/bytecode.hpp"
+#include "compiler/interpreter/debugger.hpp"
 #include "compiler/interpreter/interpreter.hpp"
 
 namespace kernelry::dialect {
@@ -16,7 +16,8 @@ public:
 
   explicit Machine(const Bytecode& code);
 
-  void set_arguments(std::span<const std::byte> block, std::span<const Bounds> buffers);
+  void set_arguments(std::span<const std::byte> block, std::span<const Bounds> buffers,
+                     Debugger* debugger = nullptr);
   void set_group(Dim3 group);
   void set_thread_count(std::size_t threads);
   void run(std::size_t first_step = 0);
@@ -49,8 +50,11 @@ private:
   template <class Word>
   void move_scalars(const Instruction& step);
   void move_buffer(const Instruction& step);
+  void move_watched(const Instruction& step);
   template <class T>
   void run_atomic(const Instruction& step);
+  void note_split(const Instruction& step);
+  void pass_barrier(const Instruction& step);
 
   const Bytecode& code_;
   const VectorOps& ops_ = vector_ops();
@@ -62,6 +66,9 @@ private:
   void** registers_;
   std::vector<Bits> shared_;
   std::vector<View> views_;
+  Debugger* debugger_ = nullptr;
+  /// For each thread, the last test at which it parted from others.
+  std::vector<std::int32_t> splits_;
   std::size_t threads_ = 0;
   std::size_t lane_count_ = 0;
 };

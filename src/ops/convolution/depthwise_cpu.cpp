@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <kernelry/extend/cpu/parallel.hpp>
 #include <kernelry/extend/cpu/window_rows.hpp>
 #include "ops/convolution/depthwise.hpp"
@@ -32,6 +34,8 @@ void sum_taps_of(const Sliding& sliding, std::int64_t images_per_part, const Ten
   const auto sum_parts = [&](std::int64_t begin, std::int64_t end) HWY_ATTR {
     WindowRows<Real> sources(sliding, 0);
     std::vector<Real> g(width + row_slack);
+    const std::vector<Real> zeros(g.size());
+    std::vector<const Real*> tap_values(taps);
     std::vector<Real> sums;
     for (std::int64_t task = begin; task < end; ++task) {
       sums.assign(taps * lanes<Real>, 0);
@@ -41,9 +45,11 @@ void sum_taps_of(const Sliding& sliding, std::int64_t images_per_part, const Ten
       for (std::int64_t plane = first; plane < last; plane += sliding.filters) {
         for (std::int64_t row = plane * rows; row < (plane + 1) * rows; ++row) {
           read_block({sliding.target, row * width, 1, width, 0, 1}, g.data(), 0);
-          for (const auto& term : sources.runs_of(row)[0].terms) {
-            add_products(g.data(), term.values, width, &sums[term.tap * lanes<Real>]);
-          }
+          // A row of padding counts too, since its product with an infinity is NaN.
+          std::ranges::fill(tap_values, zeros.data());
+          for (const auto& term : sources.runs_of(row)[0].terms) tap_values[term.tap] = term.values;
+          for (std::int64_t tap = 0; tap < taps; ++tap)
+            add_products(g.data(), tap_values[tap], width, &sums[tap * lanes<Real>]);
         }
       }
       for (std::int64_t tap = 0; tap < taps; ++tap) {

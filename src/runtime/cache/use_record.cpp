@@ -42,7 +42,7 @@ std::set<std::string> read_uses(const std::string& path) {
 
 void record_use(const detail::DeviceState& device, const ProgramRequest& request) {
   const std::string path = environment("KERNELRY_RECORD");
-  if (path.empty() || device.is_cpu()) return;
+  if (path.empty()) return;
   serial::Writer use;
   use(device.name(), request.name, request.dtype, request.wide_index, request.source);
   try {

@@ -2,6 +2,7 @@
 
 #include <kernelry/compiler.hpp>
 
+#include "backends/cpu/kernels.hpp"
 #include "backends/cuda/cuda.hpp"
 #include "backends/cuda/nvrtc.hpp"
 #include "backends/hip/hip.hpp"
@@ -57,7 +58,8 @@ void compile_on(Device device, const KernelSource& source, const EmitOptions& op
 
 void compile_for(Language target, const KernelSource& source, const EmitOptions& options) {
   if (target == Language::portable) {
-    compile_on(Device::cpu(), source, options);
+    const backend::Device& host = detail::DeviceState::of(Device::cpu()).driver();
+    cpu::debugged_kernel(source, {options.dtype, options.wide_index, host.target}, host.properties);
   } else if (target == Language::opencl) {
     compile_on(Device::open("opencl"), source, options);
   } else if (source.language == Language::ptx) {

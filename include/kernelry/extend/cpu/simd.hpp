@@ -36,7 +36,7 @@ namespace kernelry {
 
 enum class VectorLevel { baseline, avx2, avx512 };
 
-/// The best that this processor has.
+/// The best that this processor has, and that KERNELRY_VECTORS allows.
 KERNELRY_API VectorLevel vector_level();
 
 template <class Function>

@@ -1,0 +1,70 @@
+#include "compiler/jit/executable.hpp"
+
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/cpu/streaming.hpp>
+
+#include "compiler/jit/services.hpp"
+#include "core/interrupt.hpp"
+
+namespace kernelry::jit {
+namespace {
+
+/// Between two polls for Ctrl-C, which a gang with a long loop makes too.
+constexpr std::int64_t gangs_per_call = 1024;
+
+struct alignas(cache_line) Line {
+  std::byte bytes[cache_line];
+};
+
+Plan plan_of(std::string_view code) {
+  Plan plan{};
+  if (code.size() >= sizeof(plan)) std::memcpy(&plan, code.data(), sizeof(plan));
+  if (plan.width == 0) fail(ErrorCode::compile_failed, "machine code cannot be loaded: it is cut short");
+  return plan;
+}
+
+/// A function of its own, so that no variable is in doubt after the jump.
+[[gnu::noinline]] void run_guarded(Session& session, const auto& body) {
+  if (setjmp(session.escape) != 0) std::rethrow_exception(session.error);
+  body();
+}
+
+}  // namespace
+
+Executable::Executable(const Signature& signature, std::string_view code)
+    : plan_(plan_of(code)),
+      object_(code.substr(sizeof(Plan))),
+      run_(reinterpret_cast<Run*>(object_.find("run"))),
+      gangs_(ceil_div(signature.workgroup_size.x, plan_.width)) {}
+
+void Executable::run(std::span<const std::byte> block, std::span<const dialect::Bounds> buffers, Dim3 groups,
+                     std::int64_t first, std::int64_t last) const {
+  // It is taken while in use, since a signal's handler may launch a kernel during a poll.
+  static thread_local std::vector<Line> spare;
+  std::vector<Line> room = std::move(spare);
+  room.resize(std::max(room.size(),
+                       (plan_.shared_size + plan_.frames * plan_.frame_size + array_slack) / cache_line));
+  auto* shared = reinterpret_cast<std::byte*>(room.data());
+
+  Session session;
+  session.block = block.data();
+  session.buffers = buffers.data();
+  session.frame_stride = plan_.frames > 1 ? plan_.frame_size : 0;
+  session.serve = serve;
+  session.width = plan_.width;
+  run_guarded(session, [&] {
+    for (std::int64_t group = first; group < last;) {
+      const std::int64_t x = group % groups.x;
+      const std::int64_t count = std::min({last - group, groups.x - x, ceil_div(gangs_per_call, gangs_)});
+      session.group[0] = x;
+      session.group[1] = group / groups.x % groups.y;
+      session.group[2] = group / groups.x / groups.y;
+      run_(&session, count, shared, shared + plan_.shared_size);
+      group += count;
+      if ((steps_until_poll -= static_cast<int>(count * gangs_)) < 0) poll_interrupt();
+    }
+  });
+  spare = std::move(room);
+}
+
+}  // namespace kernelry::jit
