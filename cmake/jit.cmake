@@ -15,7 +15,7 @@ add_custom_command(OUTPUT ${kernelry_jit_object}
           -Wl,--start-group ${llvm_archives} -Wl,--end-group
   # Outside their groups, our inline variables would clash with the other objects' copies.
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=*kernelry* --weaken-symbol=*kernelry*
-          ${kernelry_jit_object}
+          --redefine-sym __cxa_atexit=kernelry_forget_at_exit ${kernelry_jit_object}
   DEPENDS kernelry_jit $<TARGET_OBJECTS:kernelry_jit> ${script}
   COMMENT "Joining the JIT with LLVM" COMMAND_EXPAND_LISTS VERBATIM)
 add_custom_target(kernelry_joined_jit DEPENDS ${kernelry_jit_object})

@@ -17,8 +17,6 @@ struct Specialization {
   /// Whether index_t has 64 bits.
   bool wide_index = false;
   Target target;
-  /// For the CPU's interpreter, and not its machine code.
-  bool is_interpreted = false;
 };
 
 struct Translation {

@@ -139,13 +139,6 @@ std::int64_t* OperandKernel::auto_dtypes(const Operands& operands, Constants& co
   return next;
 }
 
-const dialect::HostFunction& OperandKernel::host_function(const Call& call, const Operands& operands,
-                                                          std::string_view name) const {
-  Constants constants;
-  return kernel_.state().host_function(name, call.dtype(),
-                                       {constants.data(), auto_dtypes(operands, constants)});
-}
-
 OperandKernel::Numbers OperandKernel::converted(const Call& call, List<Scalar> numbers) const {
   call.check(numbers.size() == numbers_.size(), "an engine takes {} numbers, and is given {}",
              numbers_.size(), numbers.size());

@@ -121,7 +121,7 @@ Packing::Packing(const Operands& operands, const Walk& walk, int count, int pack
     Access chosen = step_along_run(walk, k) == 1 ? adjacent : strided;
     if (can_pack(k) && follows_lead(k)) chosen = packed;
     if (pack > 1 && step_along_run(walk, k) == 0) chosen = repeated;
-    access |= std::int64_t{operands[k] ? chosen : absent} << 3 * k;
+    set_access(k, operands[k] ? chosen : absent);
   }
   slots = ceil_div(walk.run_length() + (lead < 0 ? 0 : pack - 1), pack);
 }

@@ -24,9 +24,12 @@ foreach(source IN LISTS sources)
 endforeach()
 set_target_properties(kernelry_objects PROPERTIES SOURCES "${sources}" UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_target_properties(kernelry_fuzz PROPERTIES UNITY_BUILD ON)
+set_target_properties(kernelry_jit PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_definitions(kernelry_objects PRIVATE HWY_COMPILE_ONLY_STATIC)
 
 # Tracing comparisons would slow the lexer down, and fixed addresses make a seeded run repeat.
-target_compile_options(kernelry_objects PUBLIC
-  -fsanitize=address,undefined -fno-sanitize-recover=all -fsanitize-coverage=inline-8bit-counters,pc-table)
+foreach(objects kernelry_objects kernelry_jit)
+  target_compile_options(${objects} PUBLIC
+    -fsanitize=address,undefined -fno-sanitize-recover=all -fsanitize-coverage=inline-8bit-counters,pc-table)
+endforeach()
 target_link_options(kernelry_fuzz PRIVATE -fsanitize=address,undefined,fuzzer -no-pie)

@@ -5,6 +5,7 @@
 #include <kernelry/ops/expression.hpp>
 
 #include "compiler/interpreter/interpreter.hpp"
+#include "compiler/jit/jit.hpp"
 #include "fuzz/target.hpp"
 
 namespace kernelry::fuzz {
@@ -35,6 +36,7 @@ void compile_kernel(std::string_view text) {
   dialect::dtype_parameter(source);
   if (specialization.target.language == Language::portable) {
     const dialect::InterpretedKernel lowered(source, specialization);
+    jit::compile(source, specialization, jit::Processor::of(vector_level()));
   } else {
     dialect::translate(source, specialization);
   }

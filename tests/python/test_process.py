@@ -185,3 +185,31 @@ def test_the_stub_has_every_operator():
     compile(stub, "ops.pyi", "exec")
     assert "def softmax(x: TensorLike, /, *, dim: int = -1, out: TensorLike | None = None) -> Tensor:" in stub
     assert all(f"def {name}(" in stub for name in kr.ops.__all__)
+
+
+def test_the_debugger_names_a_race_that_machine_code_lets_pass(monkeypatch):
+    script = """
+import kernelry as kr
+try:
+    kr.Kernel("kernel k(out i64 y[]) { y[0] = local_id(0); }", 4, name="k.kr")(kr.asarray([9], device="cpu"), groups=1)
+    print("ran")
+except kr.Error as error:
+    print(error)
+"""
+    monkeypatch.delenv("KERNELRY_DEBUG", raising=False)
+    assert output_of("-c", script) == "ran\n"
+    monkeypatch.setenv("KERNELRY_DEBUG", "1")
+    assert "k.kr:1:25: a race: thread 1 of group 0 writes y[0]" in output_of("-c", script)
+
+
+def test_a_forked_child_compiles_for_the_cpu_and_runs_its_parents_code():
+    script = """
+import os, kernelry as kr
+x = kr.asarray([-1.0, 2.0], device="cpu")
+kr.relu(x)
+if os.fork() == 0:
+    print(kr.relu(x).tolist(), kr.neg(x).tolist(), flush=True)
+    os._exit(0)
+os.wait()
+"""
+    assert output_of("-W", "ignore", "-c", script) == "[0.0, 2.0] [1.0, -2.0]\n"

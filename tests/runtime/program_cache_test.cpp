@@ -205,7 +205,7 @@ TEST_P(StoredKernels, AreNotNeeded) {
   EXPECT_EQ(log.count("cannot be written"), 1);
 }
 
-KERNELRY_TEST_ON_EVERY_GPU(StoredKernels);
+KERNELRY_TEST_ON_EVERY_DEVICE(StoredKernels);
 
 }  // namespace
 }  // namespace kernelry

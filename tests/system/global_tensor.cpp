@@ -7,7 +7,7 @@ namespace kr = kernelry;
 
 struct Global {
   ~Global() {
-    if (kr::sum(kr::softmax(ones)).item<float>() != 1) std::_Exit(1);
+    if (kr::sum(kr::softmax(kr::neg(ones))).item<float>() != 1) std::_Exit(1);
   }
 
   kr::Tensor ones = kr::full({.shape = 4, .value = 1, .device = kr::Device::cpu()});

@@ -77,7 +77,6 @@ public:
   const Description& description() const;
 
   class State;
-  const State& state() const { return *state_; }
 
 private:
   /// A registered one is never freed, so that an operator still works in a static destructor.

@@ -9,10 +9,6 @@
 
 namespace kernelry {
 
-namespace dialect {
-class HostFunction;
-}
-
 /// An item of a list of operands, written "[type] name". A tensor's type is T unless it is given as `real`,
 /// as a dtype, or as `auto` for the dtype that it is launched with. A number's is `real`.
 struct OperandName {
@@ -58,8 +54,6 @@ public:
   Numbers converted(const Call& call, List<Scalar> numbers) const;
 
   void launch(const Call& call, const Launch& launch) const;
-  const dialect::HostFunction& host_function(const Call& call, const Operands& operands,
-                                             std::string_view name) const;
 
 private:
   KernelTemplate::Description completed(KernelTemplate::Description description, List<Role> roles,

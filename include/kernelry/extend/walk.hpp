@@ -103,6 +103,9 @@ struct KERNELRY_API Packing {
   Packing(const Operands& operands, const Walk& walk, int count, int pack, Starts starts = Starts::anywhere);
 
   Access access_of(int operand) const { return static_cast<Access>(access >> 3 * operand & 7); }
+  void set_access(int operand, Access chosen) {
+    access ^= std::int64_t{access_of(operand) ^ chosen} << 3 * operand;
+  }
 
   int pack;
   /// An Access for each operand, in three bits.

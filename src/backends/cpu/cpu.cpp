@@ -9,6 +9,7 @@
 #include <kernelry/extend/cpu/streaming.hpp>
 
 #include "backends/cpu/kernels.hpp"
+#include "core/format.hpp"
 #include "core/settings.hpp"
 #include "core/small_buffer.hpp"
 #include "platform/host.hpp"
@@ -94,7 +95,11 @@ public:
 
   std::unique_ptr<backend::Queue> make_queue() override { return std::make_unique<HostQueue>(); }
 
-  std::string identity() const override { return is_debugging_ ? "" : jit::identity(processor_); }
+  std::string identity() const override {
+    return is_debugging_
+               ? ""
+               : formatted("{}, {}, {}", properties.name, properties.driver, jit::identity(processor_));
+  }
 
   std::unique_ptr<backend::Kernel> compile(const KernelSource& source, DType dtype,
                                            bool wide_index) override {

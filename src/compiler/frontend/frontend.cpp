@@ -15,9 +15,7 @@ void check_workgroup_size(Dim3 size) {
 }
 
 /// What the library must know of the kernel and its target.
-void define_target(Preprocessor& preprocessor, const KernelSource& source,
-                   const Specialization& specialization) {
-  const Target& target = specialization.target;
+void define_target(Preprocessor& preprocessor, const KernelSource& source, const Target& target) {
   const auto define = [&](std::string_view name, std::int64_t value) {
     preprocessor.define(name, std::to_string(value));
   };
@@ -27,7 +25,6 @@ void define_target(Preprocessor& preprocessor, const KernelSource& source,
   define("GROUP_SIZE", source.workgroup_size.product());
   define("SUBGROUP_SIZE", subgroup_size(source, target));
   define("KR_CPU", is_cpu);
-  define("KR_INTERPRETER", specialization.is_interpreted);
   define("KR_GLSL", is_glsl);
   define("KR_NVIDIA", target.is_nvidia);
   define("KR_AMPERE", target.is_ampere_or_later);
@@ -53,7 +50,7 @@ void parse(Program& program, const KernelSource& source, const Specialization& s
   std::vector<Token> library;
   if (entry != Entry::parameters) {
     check_workgroup_size(source.workgroup_size);
-    define_target(preprocessor, source, specialization);
+    define_target(preprocessor, source, target);
     library = preprocessor.run("#include \"compiler/library/prelude.kr\"", {.in_library = true});
     parser.parse_library(library);
   }
@@ -65,7 +62,6 @@ void parse(Program& program, const KernelSource& source, const Specialization& s
   const Location file = file_of(source);
   const std::vector<Token> tokens = preprocessor.run(source.source, file);
   parser.parse_file(tokens);
-  if (entry == Entry::helper) parser.select_helper(source.entry_point, file);
   if (entry == Entry::signature) parser.select_signature(source.entry_point, file);
   if (entry == Entry::kernel) {
     parser.select_kernel(source.entry_point, file);

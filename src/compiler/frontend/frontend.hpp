@@ -7,9 +7,9 @@
 
 namespace kernelry::dialect {
 
-/// What a check starts from: the source's kernel, only its signature, a helper, a native kernel's parameters,
-/// or nothing.
-enum class Entry { kernel, signature, helper, parameters, none };
+/// What a check starts from: the source's kernel, only its signature, a native kernel's parameters, or
+/// nothing.
+enum class Entry { kernel, signature, parameters, none };
 
 /// The IR after the target's passes. The source must outlive the program.
 std::unique_ptr<Program> check(const KernelSource& source, const Specialization& specialization, Entry entry,

@@ -217,16 +217,6 @@ void Parser::select_kernel(std::string_view name, const Location& file) {
   program_.entry = instantiate(kernel, arguments, false);
 }
 
-void Parser::select_helper(std::string_view name, const Location& file) {
-  const Symbol* symbol = file_.find(name);
-  if (symbol == nullptr || symbol->value == nullptr || symbol->value->overloads.empty() ||
-      !symbol->value->overloads[0]->body) {
-    reject(file, "there is no helper '{}'", name);
-  }
-  const Declaration& helper = *symbol->value->overloads[0];
-  program_.entry = instantiate(helper, typical_arguments(helper), false);
-}
-
 std::span<const Token> after_declarations(std::span<const Token> tokens) {
   const auto last =
       std::find_if(tokens.rbegin(), tokens.rend(), [](const Token& token) { return token.is(";"); });

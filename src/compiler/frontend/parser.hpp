@@ -85,7 +85,6 @@ public:
 
   // Each of these sets the program's entry.
   void select_kernel(std::string_view name, const Location& file);
-  void select_helper(std::string_view name, const Location& file);
 
   // These set only its parameters.
   void select_signature(std::string_view name, const Location& file);

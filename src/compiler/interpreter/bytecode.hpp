@@ -2,7 +2,6 @@
 // into masks. A register holds one scalar for every thread of a workgroup.
 #pragma once
 
-#include <bitset>
 #include <memory>
 #include <mutex>
 
@@ -80,13 +79,6 @@ struct SharedInfo {
   std::int64_t cells_in_element;
 };
 
-/// A parameter or the result of a HostFunction.
-struct Port {
-  std::vector<Register> registers;
-  ScalarType type;
-  Access access;
-};
-
 class Machine;
 
 struct Bytecode {
@@ -101,29 +93,15 @@ struct Bytecode {
   std::vector<Fault> faults;
   std::vector<BufferInfo> buffers;
   std::vector<SharedInfo> shared_arrays;
-  std::vector<Port> ports;
   std::int64_t shared_cells = 0;
   std::size_t threads = 0;
   std::size_t subgroup_size = 1;
-  /// A formula's first steps, whose results are the same for every element.
-  std::size_t fixed_steps = 0;
-  /// A formula's output that only its last step writes, and that may therefore be an input's memory.
-  std::optional<Register> last_output;
 
   /// Machines whose constants are already in place, kept between runs.
   mutable std::mutex idle_mutex;
   mutable std::vector<std::unique_ptr<Machine>> idle;
 };
 
-/// A kernel takes its arguments from the block, and a helper takes them through ports.
 std::unique_ptr<Bytecode> lower_kernel(const Program& program, const Linkage& linkage, int subgroup_size);
-std::unique_ptr<Bytecode> lower_helper(const Program& program, const Linkage& linkage, std::size_t lanes);
-
-using PortSet = std::bitset<64>;
-
-/// Whether a helper is only vector steps, from inputs to outputs.
-bool is_formula(const Bytecode& code);
-/// The formula in fewer steps and registers, given the inputs that have one value for every element.
-std::unique_ptr<Bytecode> straighten(const Bytecode& code, PortSet repeated);
 
 }  // namespace kernelry::dialect

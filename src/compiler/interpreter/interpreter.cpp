@@ -12,8 +12,7 @@ Dim3 group_at(std::int64_t number, Dim3 groups) {
 
 }  // namespace
 
-InterpretedKernel::InterpretedKernel(const KernelSource& source, Specialization specialization) {
-  specialization.is_interpreted = true;
+InterpretedKernel::InterpretedKernel(const KernelSource& source, const Specialization& specialization) {
   const auto program = check(source, specialization, Entry::kernel);
   const Linkage linkage = link(*program, source, specialization.target);
   signature_ = linkage.signature;

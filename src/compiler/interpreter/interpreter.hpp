@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <span>
 
@@ -18,7 +17,7 @@ struct Bytecode;
 class InterpretedKernel {
 public:
   /// The target's language is portable, and its subgroup size any power of two.
-  InterpretedKernel(const KernelSource& source, Specialization specialization);
+  InterpretedKernel(const KernelSource& source, const Specialization& specialization);
 
   const Signature& signature() const { return signature_; }
 
@@ -32,35 +31,6 @@ public:
 private:
   Signature signature_;
   std::shared_ptr<const Bytecode> code_;
-};
-
-/// A helper function of a portable source, applied to many elements at once: the CPU implementation of an
-/// elementwise expression. Its parameters are scalars or complex values, and so is its result. Any number
-/// of threads may call it at once.
-class HostFunction {
-public:
-  /// Elements `stride` apart, which may be 0 or negative. They convert as a buffer's do, then as C's do.
-  struct Operand {
-    void* data;
-    DType dtype;
-    std::int64_t stride;
-  };
-
-  /// `source.entry_point` names the function.
-  HostFunction(const KernelSource& source, DType dtype);
-
-  /// Moves the operands' data on to another run of elements and gives its length, or 0 after the last.
-  using NextRun = std::function<std::int64_t()>;
-
-  /// The operands are the function's parameters in order, then its result unless that is void. `out` and
-  /// `inout` parameters are written. An output may be exactly an input. `total` counts the elements of all
-  /// the runs on all the threads, and tells whether the outputs can stay in the cache.
-  void operator()(std::span<const Operand> operands, std::int64_t count, const NextRun& next = {},
-                  std::int64_t total = 0) const;
-
-private:
-  class Forms;
-  std::shared_ptr<Forms> forms_;
 };
 
 }  // namespace kernelry::dialect

@@ -14,12 +14,6 @@ bool is_harmless(const Expr* expr) {
   return !is_risky && std::all_of(expr->operands.begin(), expr->operands.end(), is_harmless);
 }
 
-/// Whether it is the dialect's own, and gives a scalar.
-bool is_library_formula(const Function& function) {
-  const Expr* last = function.body.empty() ? nullptr : function.body.back().value;
-  return function.result->is_scalar() && last != nullptr && last->where.in_library;
-}
-
 }  // namespace
 
 Register Lowering::compute(VectorOp op, Register a, Register b, Register c) {
@@ -139,10 +133,6 @@ Value Lowering::evaluate_call(const Expr& expr) {
     arguments.push_back(read(place));
     // An item chosen at run time was gathered into a copy.
     if (place.dynamic_offset) written.emplace_back(place, arguments.back());
-  }
-  if (is_library_formula(*expr.function)) {
-    if (const VectorOp op = ops_.shortcut(expr.function->name, expr.type->scalar))
-      return {compute(op, arguments.front()[0], arguments.back()[0])};
   }
   const Location outer = std::exchange(caller_, expr.where.in_library ? caller_ : expr.where);
   Value result = call(*expr.function, arguments);

@@ -232,29 +232,4 @@ std::unique_ptr<Bytecode> lower_kernel(const Program& program, const Linkage& li
   return lowering.finish();
 }
 
-std::unique_ptr<Bytecode> lower_helper(const Program& program, const Linkage& linkage, std::size_t lanes) {
-  const Function& helper = *program.entry;
-  if (!linkage.buffers.empty() || !linkage.values.empty() || !linkage.shared.empty()) {
-    fail(ErrorCode::compile_failed, "'{}' works on single elements, so it cannot use ids, groups or fail",
-         helper.name);
-  }
-  std::vector<Port> ports;
-  const auto add_port = [&](const Type* type, const Value& value, Access access) {
-    if (!type->is_scalar() && !type->is_complex())
-      fail(ErrorCode::compile_failed, "'{}' cannot pass a {}", helper.name, type);
-    ports.push_back({value, scalars_of(type)[0]->scalar, access});
-  };
-  Lowering lowering(linkage, lanes, 1);
-  std::vector<Value> arguments;
-  for (const Variable* parameter : helper.parameters) {
-    arguments.push_back(lowering.allocate(parameter->type->scalars));
-    add_port(parameter->type, arguments.back(), parameter->access);
-  }
-  const Value result = lowering.call(helper, arguments);
-  if (!result.empty()) add_port(helper.result, result, Access::out);
-  auto code = lowering.finish();
-  code->ports = std::move(ports);
-  return code;
-}
-
 }  // namespace kernelry::dialect

@@ -39,16 +39,13 @@ void Machine::Release::operator()(Machine* machine) const {
 Machine::Machine(const Bytecode& code)
     : code_(code),
       stride_(static_cast<std::ptrdiff_t>(round_up(code.threads, lane_multiple) * sizeof(Bits) + cache_line)),
-      storage_((code.presets.size() + code.register_count + 1) * stride_ + cache_line),
-      places_(code.presets.size() + code.register_count + 1),
-      registers_(&places_[code.presets.size()]),
+      storage_((code.presets.size() + code.register_count) * stride_ + cache_line),
       shared_(code.shared_cells),
-      splits_(code.threads) {
+      splits_(code.threads),
+      lane_count_(round_up(code.threads, lane_multiple)) {
   const std::size_t misalignment = reinterpret_cast<std::uintptr_t>(storage_.data()) % cache_line;
   first_register_ = storage_.data() + cache_line - misalignment + code.presets.size() * stride_;
-  for (auto index = -static_cast<Register>(code.presets.size()); index <= code.register_count; ++index)
-    place(index, nullptr);
-  set_thread_count(code.threads);
+  std::fill_n(lanes<std::uint32_t>(active_lanes), threads_, 1);
   for (std::size_t i = 0; i < code.presets.size(); ++i) {
     const Preset& preset = code.presets[i];
     auto* ids = lanes<std::uint32_t>(-1 - static_cast<Register>(i));
@@ -64,14 +61,6 @@ void Machine::fill(std::size_t preset, Bits bits) {
   } else {
     std::fill_n(lanes<std::uint32_t>(index), lane_count_, static_cast<std::uint32_t>(bits));
   }
-}
-
-void Machine::set_thread_count(std::size_t threads) {
-  if (threads == threads_) return;
-  threads_ = threads;
-  lane_count_ = round_up(threads, lane_multiple);
-  auto* mask = lanes<std::uint32_t>(active_lanes);
-  std::fill(std::fill_n(mask, threads, 1), mask + lane_count_, 0);
 }
 
 void Machine::set_arguments(std::span<const std::byte> block, std::span<const Bounds> buffers,
@@ -229,13 +218,13 @@ void Machine::pass_barrier(const Instruction& step) {
        absent, code_.faults[splits_[absent]].where);
 }
 
-void Machine::run(std::size_t first_step) {
+void Machine::run() {
   throw_if_interrupted();
   const std::span<const Instruction> steps = code_.instructions;
   const auto active = [&](const Instruction& step) {
     return ops_.count_active(lanes<std::uint32_t>(step.mask), lane_count_);
   };
-  for (std::size_t next = first_step; next < steps.size();) {
+  for (std::size_t next = 0; next < steps.size();) {
     const Instruction& step = steps[next++];
     switch (step.code) {
       case Code::vector:

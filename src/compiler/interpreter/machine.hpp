@@ -19,20 +19,7 @@ public:
   void set_arguments(std::span<const std::byte> block, std::span<const Bounds> buffers,
                      Debugger* debugger = nullptr);
   void set_group(Dim3 group);
-  void set_thread_count(std::size_t threads);
-  void run(std::size_t first_step = 0);
-
-  template <class T = void>
-  T* lanes(Register index) {
-    return static_cast<T*>(registers_[index]);
-  }
-  /// Makes the memory the register's lanes. Null gives it back its own.
-  void place(Register index, void* memory) {
-    registers_[index] = memory != nullptr ? memory : first_register_ + index * stride_;
-  }
-  /// A register that the bytecode leaves alone.
-  void* spare() { return lanes(code_.register_count); }
-  std::size_t lane_count() const { return lane_count_; }
+  void run();
 
 private:
   /// A buffer, in scalars from its first element.
@@ -42,6 +29,10 @@ private:
     std::int64_t end;
   };
 
+  template <class T = void>
+  T* lanes(Register index) {
+    return reinterpret_cast<T*>(first_register_ + index * stride_);
+  }
   void fill(std::size_t preset, Bits bits);
   template <class Action>
   void for_active(const Instruction& step, Action action);
@@ -61,16 +52,13 @@ private:
   std::ptrdiff_t stride_;
   std::vector<std::byte> storage_;
   std::byte* first_register_;
-  std::vector<void*> places_;
-  /// Register 0's entry in places_.
-  void** registers_;
   std::vector<Bits> shared_;
   std::vector<View> views_;
   Debugger* debugger_ = nullptr;
   /// For each thread, the last test at which it parted from others.
   std::vector<std::int32_t> splits_;
-  std::size_t threads_ = 0;
-  std::size_t lane_count_ = 0;
+  const std::size_t threads_ = code_.threads;
+  const std::size_t lane_count_;
 };
 
 }  // namespace kernelry::dialect

@@ -11,8 +11,6 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include <kernelry/extend/cpu/simd_math-inl.hpp>
-
 HWY_BEFORE_NAMESPACE();
 namespace kernelry::HWY_NAMESPACE::interpreter {
 
@@ -102,88 +100,28 @@ VectorOp select(ScalarType type) {
   X(fmin, a < b || std::isnan(b) ? a : b) \
   X(fmax, a > b || std::isnan(b) ? a : b)
 
-#define KERNELRY_SHORTCUTS(X)            \
-  X(copysign, std::copysign(a, b))       \
-  X(min, a < b || std::isnan(a) ? a : b) \
-  X(max, a > b || std::isnan(a) ? a : b)
-
-// The rest of f64's math is the C library's. f32's is the dialect's own, which vectorizes.
-// clang-format off
-#define KERNELRY_LIBRARY_PRIMITIVES(X)            \
-  X(cbrt, std::cbrt(static_cast<long double>(a))) \
-  X(exp, std::exp(a))                             \
-  X(exp2, std::exp2(a))                           \
-  X(exp10, std::pow(T{10}, a))                    \
-  X(expm1, std::expm1(a))                         \
-  X(log, std::log(a))                             \
-  X(log2, std::log2(a))                           \
-  X(log10, std::log10(a))                         \
-  X(log1p, std::log1p(a))                         \
-  X(pow, std::pow(a, b))                          \
-  X(sin, std::sin(a))                             \
-  X(cos, std::cos(a))                             \
-  X(tan, std::tan(a))                             \
-  X(asin, std::asin(a))                           \
-  X(acos, std::acos(a))                           \
-  X(atan, std::atan(a))                           \
-  X(atan2, std::atan2(a, b))                      \
-  X(sinh, std::sinh(a))                           \
-  X(cosh, std::cosh(a))                           \
-  X(tanh, std::tanh(a))                           \
-  X(asinh, std::asinh(a))                         \
-  X(acosh, std::acosh(a))                         \
-  X(atanh, std::atanh(a))                         \
-  X(erf, std::erf(a))                             \
-  X(erfc, std::erfc(a))                           \
-  X(hypot, std::hypot(a, b))                      \
-  X(fmod, std::fmod(a, b))
-// clang-format on
-
 #define KERNELRY_DEFINE(name, value)                                        \
   template <class T>                                                        \
   HWY_INLINE T name##_of(T a, [[maybe_unused]] T b, [[maybe_unused]] T c) { \
     return value;                                                           \
   }
 KERNELRY_VECTOR_PRIMITIVES(KERNELRY_DEFINE)
-KERNELRY_SHORTCUTS(KERNELRY_DEFINE)
-KERNELRY_LIBRARY_PRIMITIVES(KERNELRY_DEFINE)
 
 HWY_INLINE std::int32_t leading_zeros(Flag value, Flag, Flag) { return std::countl_zero(value); }
 HWY_INLINE std::int32_t set_bits(Flag value, Flag, Flag) { return std::popcount(value); }
-
-using Floats = hn::CappedTag<float, lane_multiple>;
-
-template <hn::Vec<Floats> (*Function)(Floats, hn::Vec<Floats>)>
-void map_vectors(void* result, const void* a, const void*, const void*, std::size_t lanes) {
-  const Floats d;
-  for (std::size_t i = 0; i < lanes; i += hn::Lanes(d)) {
-    hn::StoreU(Function(d, hn::LoadU(d, static_cast<const float*>(a) + i)), d,
-               static_cast<float*>(result) + i);
-  }
-}
 
 template <class T>
 VectorOp float_primitive(std::string_view wanted) {
 #define KERNELRY_FIND(name, value) \
   if (wanted == #name) return map<T, T, T, name##_of<T>>;
   KERNELRY_VECTOR_PRIMITIVES(KERNELRY_FIND)
-  if constexpr (std::is_same_v<T, double>) {
-    KERNELRY_LIBRARY_PRIMITIVES(KERNELRY_FIND)
-  }
-  return wanted == "exp" ? map_vectors<exp_f32<Floats>> : nullptr;
+  return nullptr;
 }
 
 VectorOp primitive(std::string_view name, ScalarType type) {
   if (name == "kr_leading_zeros") return map<std::int32_t, Flag, Flag, leading_zeros>;
   if (name == "kr_popcount") return map<std::int32_t, Flag, Flag, set_bits>;
   return type == ScalarType::f32 ? float_primitive<float>(name) : float_primitive<double>(name);
-}
-
-VectorOp shortcut(std::string_view wanted, ScalarType type) {
-  using T = float;
-  if (type != ScalarType::f32) return nullptr;
-  KERNELRY_SHORTCUTS(KERNELRY_FIND)
-  return wanted == "erf" ? map_vectors<erf_f32<Floats>> : nullptr;
 }
 
 /// A buffer's bool is any nonzero byte.
@@ -259,7 +197,7 @@ std::size_t count_active(const Flag* mask, std::size_t lanes) {
 }
 
 VectorOps table() {
-  return {operation, conversion, encoding, decoding, select, primitive, shortcut, transfer, count_active};
+  return {operation, conversion, encoding, decoding, select, primitive, transfer, count_active};
 }
 
 }  // namespace kernelry::HWY_NAMESPACE::interpreter

@@ -36,8 +36,6 @@ struct VectorOps {
   VectorOp (*select)(ScalarType type);
   /// Null if there is none.
   VectorOp (*primitive)(std::string_view name, ScalarType type);
-  /// One step that does the work of a function of the dialect's library, or null.
-  VectorOp (*shortcut)(std::string_view name, ScalarType type);
   Transfer (*transfer)(DType dtype);
   std::size_t (*count_active)(const std::uint32_t* mask, std::size_t lanes);
 };

@@ -53,6 +53,8 @@ using Run = void(Context* context, std::uint32_t groups, std::byte* shared, std:
 struct Plan {
   std::uint32_t width;
   std::uint32_t frames;
+  /// How many threads are worth handing to another processor.
+  std::uint64_t grain;
   std::uint64_t frame_size;
   std::uint64_t shared_size;
 };

@@ -39,11 +39,8 @@ Executable::Executable(const Signature& signature, std::string_view code)
 
 void Executable::run(std::span<const std::byte> block, std::span<const dialect::Bounds> buffers, Dim3 groups,
                      std::int64_t first, std::int64_t last) const {
-  // It is taken while in use, since a signal's handler may launch a kernel during a poll.
-  static thread_local std::vector<Line> spare;
-  std::vector<Line> room = std::move(spare);
-  room.resize(std::max(room.size(),
-                       (plan_.shared_size + plan_.frames * plan_.frame_size + array_slack) / cache_line));
+  const std::size_t size = plan_.shared_size + plan_.frames * plan_.frame_size;
+  std::vector<Line> room(size == 0 ? 0 : (size + array_slack) / cache_line);
   auto* shared = reinterpret_cast<std::byte*>(room.data());
 
   Session session;
@@ -64,7 +61,6 @@ void Executable::run(std::span<const std::byte> block, std::span<const dialect::
       if ((steps_until_poll -= static_cast<int>(count * gangs_)) < 0) poll_interrupt();
     }
   });
-  spare = std::move(room);
 }
 
 }  // namespace kernelry::jit

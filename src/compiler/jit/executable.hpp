@@ -13,6 +13,8 @@ public:
   /// Takes Compiled's two parts.
   Executable(const Signature& signature, std::string_view code);
 
+  std::int64_t grain() const { return static_cast<std::int64_t>(plan_.grain); }
+
   /// As InterpretedKernel::run.
   void run(std::span<const std::byte> block, std::span<const dialect::Bounds> buffers, Dim3 groups,
            std::int64_t first, std::int64_t last) const;

@@ -8,6 +8,8 @@ namespace kernelry::jit {
 namespace {
 
 constexpr std::size_t largest_frames = std::size_t{1} << 30;
+constexpr std::size_t grain_with_loops = 512;
+constexpr std::size_t instructions_in_grain = 1 << 23;
 
 }  // namespace
 
@@ -101,7 +103,10 @@ std::optional<Plan> Generator::generate(const dialect::Program& program, const d
   const auto frames = static_cast<std::uint32_t>(linkage.has_barrier ? ceil_div(threads, gang_.width) : 1);
   const std::size_t frame_size = round_up(schedule.finish(room_.used), cache_line);
   if (frames * frame_size > largest_frames) throw TooLarge();
-  return Plan{gang_.width, frames, frame_size, shared_size};
+  const std::size_t grain = costs.in_loops > 0
+                                ? grain_with_loops
+                                : std::max(instructions_in_grain / code_.size(), grain_with_loops);
+  return Plan{gang_.width, frames, grain, frame_size, shared_size};
 }
 
 }  // namespace kernelry::jit

@@ -1,12 +1,7 @@
 #include <kernelry/extend/elementwise.hpp>
 
-#include <algorithm>
-
-#include <kernelry/extend/cpu/blocks.hpp>
-#include <kernelry/extend/cpu/parallel.hpp>
 #include <kernelry/extend/variants.hpp>
 
-#include "compiler/interpreter/interpreter.hpp"
 #include "core/format.hpp"
 #include "engines/operator_file.hpp"
 
@@ -38,6 +33,7 @@ KernelTemplate::Description describe(const Elementwise::Description& function) {
           .file = "kernelry/elementwise.kr",
           .dtypes = function.dtypes.list(),
           .defines = std::move(defines),
+          .constants = {{"BY_RUNS", 0}},
           .headers = file.headers};
 }
 
@@ -45,7 +41,7 @@ struct ElementwiseWork {
   const OperandKernel& kernel;
   const Call& call;
   const Operands& operands;
-  Walk& walk;
+  const Walk& walk;
   std::int64_t count;
   List<Scalar> numbers;
 };
@@ -64,42 +60,29 @@ void launch_elements(const ElementwiseWork& work) {
                        .size = Items{pieces}});
 }
 
-void run_elements_on_cpu(const ElementwiseWork& work) {
-  const Operands& operands = work.operands;
-  Walk& walk = work.walk;
-  // Each run costs a call, so a very short one trades places with a longer dim.
-  const int last = walk.rank() - 1;
-  if (last > 0 && walk.size(last) < std::min<std::int64_t>(16, walk.size(last - 1)))
-    walk.swap(last - 1, last);
-
-  const dialect::HostFunction& function = work.kernel.host_function(work.call, operands, "apply");
-  const OperandKernel::Numbers numbers = work.kernel.converted(work.call, work.numbers);
-  const auto run_elements = [&](std::int64_t begin, std::int64_t end) {
-    std::array<dialect::HostFunction::Operand, Operands::capacity + OperandKernel::max_numbers> arguments;
-    std::size_t argument_count = operands.count();
-    for (const Scalar& number : std::span(numbers).first(work.numbers.size())) {
-      arguments.at(argument_count++) = std::visit(
-          []<class T>(const T& held) {
-            return dialect::HostFunction::Operand{const_cast<T*>(&held), dtype_of<T>(), 0};
-          },
-          number.value);
-    }
-    const auto next_run = [&]() -> std::int64_t {
-      if (begin == end) return 0;
-      const std::int64_t length = std::min(end - begin, walk.run_length() - begin % walk.run_length());
-      const Place place = walk.advanced({}, {0, walk.rank()}, begin);
-      for (int k = 0; k < operands.count(); ++k) {
-        arguments[k] = {element_address(operands[k], place[k]), operands[k].dtype(), walk.run_stride(k)};
-      }
-      begin += length;
-      return length;
-    };
-    function(std::span(arguments.data(), argument_count), next_run(), std::cref(next_run), work.count);
-  };
-  cpu::parallel_for(work.count, elements_per_task, std::cref(run_elements));
+/// A CPU's threads are the lanes of its vectors, so each takes one element. Where runs are long, a group
+/// stays within one, and its lanes' addresses then follow each other.
+void launch_on_cpu(const ElementwiseWork& work) {
+  constexpr int threads = 64;
+  const auto& [kernel, call, operands, walk, count, numbers] = work;
+  Packing packing(operands, walk, operands.count(), 1);
+  for (int k = 0; k < operands.count(); ++k) {
+    if (packing.access_of(k) == Packing::strided && walk.run_stride(k) == 0)
+      packing.set_access(k, Packing::repeated);
+  }
+  const std::int64_t length = walk.run_length();
+  const bool by_runs = walk.rank() > 1 && length >= threads / 2;
+  kernel.launch(call, {.operands = operands,
+                       .walk = walk,
+                       .packing = packing,
+                       .numbers = numbers,
+                       .constants = {by_runs},
+                       .arguments = {length, count},
+                       .group_size = threads,
+                       .size = by_runs ? Items{length, count / length} : Items{count}});
 }
 
-const auto elementwise_variants = cpu_and_portable("elementwise", run_elements_on_cpu, launch_elements);
+const auto elementwise_variants = cpu_and_portable("elementwise", launch_on_cpu, launch_elements);
 
 }  // namespace
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "compiler/interpreter/interpreter.hpp"
 #include "core/embedded.hpp"
 #include "core/format.hpp"
 
@@ -18,11 +17,6 @@ void define(Defines& defines, const KernelTemplate::Constant& constant, std::int
 }
 
 }  // namespace
-
-struct KernelTemplate::State::Function {
-  std::string name;
-  dialect::HostFunction code;
-};
 
 KernelTemplate::KernelTemplate(Description description) : state_(new State(std::move(description))) {}
 
@@ -42,11 +36,7 @@ KernelTemplate::State::State(Description given) : description(std::move(given)),
   }
 }
 
-KernelTemplate::State::~State() {
-  kernels_.clear();
-  functions_.for_each([](const FunctionKey&, const Function* function) { delete function; });
-  functions_.clear();
-}
+KernelTemplate::State::~State() { kernels_.clear(); }
 
 const KernelTemplate::State* KernelTemplate::State::first() { return newest; }
 
@@ -122,21 +112,6 @@ const Kernel& KernelTemplate::State::get(Device device, DType dtype, Dim3 workgr
   text.defines = options.defines;
   text.workgroup_size = workgroup_size;
   return kernels_.add(key_hash, key, text, device, dtype);
-}
-
-const dialect::HostFunction& KernelTemplate::State::host_function(
-    std::string_view name, DType dtype, std::span<const std::int64_t> values) const {
-  FunctionKey key{name, dtype, with_defaults(values)};
-  const std::uint64_t key_hash = hash(dtype, key.values);
-  if (const auto* known = functions_.find(key_hash, key)) return (*known)->code;
-
-  KernelSource text = source();
-  text.entry_point = name;
-  text.defines = defines_for(dtype, key.values);
-  auto function = std::make_unique<const Function>(Function{text.entry_point, {text, dtype}});
-  key.name = function->name;
-  const Function* kept = functions_.add(key_hash, key, function.get());
-  return (kept == function.get() ? function.release() : kept)->code;
 }
 
 }  // namespace kernelry

@@ -6,10 +6,6 @@
 
 namespace kernelry {
 
-namespace dialect {
-class HostFunction;
-}
-
 // A nested class would be exported with the public one.
 class __attribute__((visibility("hidden"))) KernelTemplate::State {
 public:
@@ -20,9 +16,6 @@ public:
 
   const Kernel& get(Device device, DType dtype, Dim3 workgroup_size,
                     std::span<const std::int64_t> values) const;
-  /// A helper function of the same source, for the CPU, cached in the same way.
-  const dialect::HostFunction& host_function(std::string_view name, DType dtype,
-                                             std::span<const std::int64_t> values) const;
 
   KernelId id(DType dtype) const;
   /// With the constants at their defaults.
@@ -45,22 +38,12 @@ private:
     friend bool operator==(const KernelKey&, const KernelKey&) = default;
   };
 
-  struct FunctionKey {
-    std::string_view name;
-    DType dtype;
-    Values values;
-    friend bool operator==(const FunctionKey&, const FunctionKey&) = default;
-  };
-
-  struct Function;
-
   Values with_defaults(std::span<const std::int64_t> values) const;
   std::uint64_t hash(DType dtype, const Values& values) const;
   Defines defines_for(DType dtype, const Values& values) const;
 
   const State* next_;
   mutable AppendOnlyMap<KernelKey, Kernel> kernels_;
-  mutable AppendOnlyMap<FunctionKey, const Function*, 4> functions_;
 };
 
 }  // namespace kernelry

@@ -1,5 +1,4 @@
-// Math on Highway vectors, shared by the interpreter and the operators' CPU implementations. Included once
-// per target.
+// Math on Highway vectors, for the operators' CPU implementations. Included once per target.
 #if defined(KERNELRY_SIMD_MATH_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef KERNELRY_SIMD_MATH_INL
 #undef KERNELRY_SIMD_MATH_INL
@@ -50,21 +49,6 @@ HWY_INLINE hn::Vec<D> exp_f32(D d, hn::Vec<D> x) {
   const auto low = hn::BitCast(d, hn::ShiftLeft<23>(half));
   const auto high = hn::BitCast(d, hn::ShiftLeft<23>(hn::Sub(power, half)));
   return hn::IfThenZeroElse(vanishes, hn::Mul(hn::Mul(fraction, low), high));
-}
-
-/// erf of f32 lanes, from the fits in the dialect's error_function.kr.
-template <class D>
-HWY_INLINE hn::Vec<D> erf_f32(D d, hn::Vec<D> x) {
-  const auto one = hn::Set(d, 1.0F);
-  const auto t = hn::Sub(hn::Min(hn::Abs(x), hn::Set(d, 4.0F)), one);
-  const auto log_tail = polynomial(d, t, -1.84960584F, -2.63895347F, -0.843204155F, -0.0413113347F,
-                                   9.73253801e-3F, -1.80944884e-3F, 2.2403049e-4F, -1.32723618e-5F);
-  hn::Vec<hn::RebindToUnsigned<D>> power;
-  const auto fraction = exp_fraction<127>(d, log_tail, power);
-  const auto far = hn::NegMulAdd(fraction, hn::BitCast(d, hn::ShiftLeft<23>(power)), one);
-  const auto fit = polynomial(d, hn::Mul(x, x), 0.128379166F, -0.376126267F, 0.112835947F, -0.026854212F,
-                              5.18908742e-3F, -8.01686429e-4F, 7.87587506e-5F);
-  return hn::IfThenElse(hn::Gt(hn::Abs(x), one), hn::CopySignToAbs(far, x), hn::MulAdd(x, fit, x));
 }
 
 }  // namespace kernelry::HWY_NAMESPACE
