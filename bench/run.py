@@ -88,6 +88,9 @@ class Bench:
         if compiles:
             compiled = compile_anew(case)
             times["compiled"] = milliseconds(lambda: compiled(*inputs), self.wait, self.calls)
+        if self.home == "cpu":
+            # PyTorch's idle threads spin for 200 ms, on the cores that ours need.
+            time.sleep(0.3)
         scratch, winners = 0, {}
         for device in self.devices:
             call = functools.partial(

@@ -40,7 +40,7 @@ struct CheckOptions {
 struct CheckResult {
   enum class Outcome { passed, failed, skipped };
 
-  /// `portable` stands for the front end and the CPU's interpreter.
+  /// `portable` stands for the front end and the CPU.
   Language target;
   Outcome outcome;
   /// The compiler's errors, or why it was skipped.

@@ -122,7 +122,7 @@ struct Signature {
 
 /// What the dialect must know of a device to write code for it.
 struct Target {
-  /// cuda, hip, opencl or glsl; portable for the CPU's interpreter.
+  /// cuda, hip, opencl or glsl; portable for the CPU.
   Language language = Language::portable;
   /// A power of two. Vulkan pipelines must be made with this size, and with full subgroups where it
   /// divides the workgroup size. A kernel whose workgroup it does not divide sees subgroups of 1.

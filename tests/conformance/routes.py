@@ -123,6 +123,11 @@ ROUTES = {
     "indexing_staged_scatter": Route("scatter"),
     "indexing_scatter_add": Route("scatter_add", Sample((3, 5), Index((3, 37), 5), (3, 37), dim=1)),
     **gemm("matrix_matmul", "matmul", Sample((5, 301), (301, 19), (19,))),
+    "matrix_matmul__few_rows": Route(
+        "matmul",
+        Sample((2, 131), (19, 131), (19,), transpose_b=True),
+        is_sure_on=lambda device: device.backend == "cpu",
+    ),
     "matrix_matmul__sm90": Route(
         "matmul", Sample((72, 136), (136, 88), (88,)), "f16", is_sure_on=is_h100("cuda")
     ),

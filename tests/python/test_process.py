@@ -190,8 +190,9 @@ def test_the_stub_has_every_operator():
 def test_the_debugger_names_a_race_that_machine_code_lets_pass(monkeypatch):
     script = """
 import kernelry as kr
+kernel = kr.Kernel("kernel k(out i64 y[]) { y[0] = local_id(0); }", 4, name="k.kr")
 try:
-    kr.Kernel("kernel k(out i64 y[]) { y[0] = local_id(0); }", 4, name="k.kr")(kr.asarray([9], device="cpu"), groups=1)
+    kernel(kr.asarray([9], device="cpu"), groups=1)
     print("ran")
 except kr.Error as error:
     print(error)

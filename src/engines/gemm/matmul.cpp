@@ -87,10 +87,13 @@ void multiply(const Call& call, const Tensor& a, const Tensor& b, const Tensor& 
 
 const Variants<const Matmul&>& matmul_variants() {
   static const Variants<const Matmul&> variants(
-      "matmul", {{"cpu", VariantKind::cpu, multiply_on_cpu},
-                 {"sm90", VariantKind::native, multiply_on_hopper, fits_hopper},
-                 {"cooperative", VariantKind::native, multiply_cooperatively, fits_cooperative_matrices},
-                 {"portable", VariantKind::portable, multiply_portably}});
+      "matmul",
+      {{"cpu", VariantKind::cpu, multiply_on_cpu,
+        [](const Matmul& matmul) { return fits_few_rows(matmul) == Fit::yes ? Fit::on_request : Fit::yes; }},
+       {"sm90", VariantKind::native, multiply_on_hopper, fits_hopper},
+       {"cooperative", VariantKind::native, multiply_cooperatively, fits_cooperative_matrices},
+       {"few_rows", VariantKind::portable, multiply_few_rows, fits_few_rows},
+       {"portable", VariantKind::portable, multiply_portably}});
   return variants;
 }
 

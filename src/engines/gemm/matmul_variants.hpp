@@ -6,6 +6,9 @@ namespace kernelry {
 
 void multiply_on_cpu(const Matmul& matmul);
 
+void multiply_few_rows(const Matmul& matmul);
+Fit fits_few_rows(const Matmul& matmul);
+
 void multiply_on_hopper(const Matmul& matmul);
 Fit fits_hopper(const Matmul& matmul);
 

@@ -26,7 +26,7 @@ struct Version {
   bool is_tunable = false;
 };
 
-/// With this, `cpu` takes the portable kernels, whose every access the interpreter checks.
+/// With this, `cpu` runs what a GPU would, for the debugger to check.
 bool takes_cpu_variants(Device device) {
   static const bool prefers_kernels = environment_flag("KERNELRY_NO_CPU_FORMS");
   return device.is_cpu() && !prefers_kernels;
@@ -76,7 +76,7 @@ private:
     Decision& decision = list_.tunable->decision_for(work_);
     if (!watchers().tuner) return decision.winner.load(std::memory_order_relaxed);
     std::vector<int> candidates = fitting(usual(true));
-    // The interpreter would lose, and take long to.
+    // A kernel that is planned for a GPU would lose, and take long to compile.
     if (kind(candidates[0]) == VariantKind::cpu)
       std::erase_if(candidates, [&](int i) { return kind(i) != VariantKind::cpu; });
     return watchers().on_trial(decision, candidates);

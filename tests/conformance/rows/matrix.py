@@ -82,6 +82,8 @@ ROWS = [
             Sample((3, 40, 72), (3, 72, 520), (520,)),
             Sample((2, 264, 24), (264, 16), transpose_a=True),
             Sample((9, 520), (264, 520), transpose_b=True),
+            Sample((1, 523), (37, 523), (37,), transpose_b=True),
+            Sample((3, 128), (17, 128), transpose_b=True),
             Sample((300, 260), (260, 10)),
             Sample((3, 4100), (4100, 5)),
             Sample((7, 13), (19, 7), transpose_a=True, transpose_b=True),
