@@ -121,7 +121,7 @@ Json bench_device(const BenchRequest& request, const std::vector<Case>& cases, D
   const Tensor small = full({.shape = 1024, .value = 1, .device = device});
   report["small_add_us"] = 1000 * milliseconds_per_call(
                                       device, [&] { add(small, small); }, 300);
-  if (!device.is_cpu()) report["kernel_load"] = time_kernel_loads(device);
+  report["kernel_load"] = time_kernel_loads(device);
   report["compilations"] = stats().compilations - compiled;
   device.trim_memory();
   return report;
