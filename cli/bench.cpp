@@ -140,14 +140,12 @@ void print_report(const Json& report) {
   print_table(rows);
   std::cout << "  An add of 1,024 floats takes " << with_decimals(report["small_add_us"], 2)
             << " us a call.\n";
-  if (report.contains("kernel_load")) {
-    const Json& load = report["kernel_load"];
-    std::cout << (load["from"] == "disk" ? "  A kernel loads from the disk cache in "
-                                         : "  A kernel compiles in ")
-              << with_decimals(load["median_ms"], 3)
-              << " ms (the slowest of 5: " << with_decimals(load["max_ms"], 3)
-              << (load["from"] == "disk" ? ").\n" : "). Run again to time the disk cache.\n");
-  }
+  const Json& load = report["kernel_load"];
+  std::cout << (load["from"] == "disk" ? "  A kernel loads from the disk cache in "
+                                       : "  A kernel compiles in ")
+            << with_decimals(load["median_ms"], 3)
+            << " ms (the slowest of 5: " << with_decimals(load["max_ms"], 3)
+            << (load["from"] == "disk" ? ").\n" : "). Run again to time the disk cache.\n");
   std::cout << "  Compilations: " << report["compilations"] << std::endl;
 }
 

@@ -8,12 +8,12 @@ namespace kernelry::python {
 namespace {
 
 using Path = std::filesystem::path;
-using Tensors = std::map<std::string, Tensor>;
+using TensorsByName = std::map<std::string, Tensor>;
 using Metadata = std::map<std::string, std::string>;
 /// Each has its elements' name, its shape and its bytes.
 using OpaqueArrays = std::map<std::string, std::tuple<std::string, std::vector<std::int64_t>, Tensor>>;
 
-std::tuple<Tensors, Metadata, OpaqueArrays> load_parts(const Path& path) {
+std::tuple<TensorsByName, Metadata, OpaqueArrays> load_parts(const Path& path) {
   const NamedTensors file = load_safetensors(path);
   OpaqueArrays opaque;
   for (const auto& [name, array] : file.opaque)
@@ -21,7 +21,7 @@ std::tuple<Tensors, Metadata, OpaqueArrays> load_parts(const Path& path) {
   return {file, file.metadata, opaque};
 }
 
-void save_parts(const Path& path, const Tensors& tensors, const Metadata& metadata,
+void save_parts(const Path& path, const TensorsByName& tensors, const Metadata& metadata,
                 const OpaqueArrays& opaque) {
   NamedTensors file(tensors);
   file.metadata = metadata;

@@ -78,7 +78,10 @@ TEST(Debugger, FindsOtherRaces) {
       "k.kr:3:1: a race: thread 0 of group 1 writes y[0], which thread 0 of group 0 wrote at k.kr:3:1");
   expect_finding({"if (i == 0) y[1] = y[9];\nbarrier();\nif (i == 9) y[i] += 1;", 8, 2},
                  "which thread 0 of group 0 read");
-  // A group's sum waits, and orders no buffer.
+  expect_finding({"if (i == 0) y[0] = 9;\nbarrier();\natomic_add(y[0], 1);", 8, 2},
+                 "thread 0 of group 1 atomically updates y[0], which thread 0 of group 0 wrote");
+  // A group's sum waits, and orders nothing of the user's.
+  expect_finding({"shared i32 s[64]; s[t] = t; y[i] = group_sum(t) + s[63 - t];", 64}, "reads s[63]");
   expect_finding({"y[i] = 99; const i32 sum = group_sum(t); if (t == 0) y[0] = y[63] + sum;", 64},
                  "reads y[63]");
 }

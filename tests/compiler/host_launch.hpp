@@ -14,12 +14,13 @@ struct HostLaunch {
   int threads = 8;
   int groups = 1;
   int length = threads * groups;
+  std::string helpers;
 
   KernelSource source() const {
-    return {
-        .source = "kernel k(inout i32 y[]) { const i32 i = global_id(0), t = local_id(0);\n" + body + "\n}",
-        .workgroup_size = {threads},
-        .file_name = "k.kr"};
+    return {.source = helpers + "kernel k(inout i32 y[]) { const i32 i = global_id(0), t = local_id(0);\n" +
+                      body + "\n}",
+            .workgroup_size = {threads},
+            .file_name = "k.kr"};
   }
   static dialect::Specialization specialization() { return {.target = {.subgroup_size = 8}}; }
 

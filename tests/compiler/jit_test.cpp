@@ -73,7 +73,7 @@ TEST(Jit, ComparesConsecutiveLanesWithABound) {
 }
 
 TEST(Jit, FollowsThreadsThatPart) {
-  for (const int threads : {1, 3, 8, 20, 64, 100}) {
+  for (const int threads : {1, 2, 3, 8, 20, 64, 100}) {
     expect_agreement({R"(
       i32 total = 1, seen[5];
       for (i32 k = t; k < 150; k += 7) {
@@ -88,6 +88,19 @@ TEST(Jit, FollowsThreadsThatPart) {
       do total += seen[total % 5] + 1; while (total % 4 != 0);
       y[i] = total;)",
                       threads, 2});
+  }
+}
+
+TEST(Jit, KeepsAnArrayThatIsIndexedAtRunTime) {
+  for (const int threads : {1, 2, 3, 32}) {
+    expect_agreement({"i32 a[4][2]; a[y[40] & 3][1] = 7; y[i] = a[y[i] & 3][1];", threads, 1, 41});
+    expect_agreement(
+        {"i32 a[4]; a[y[41] & 3] = 1; if (atomic_add(y[40], 0) == 77) a[0] = 9; y[i] = a[0] - 1;", threads, 1,
+         42});
+    expect_agreement({"const i32 r = sum(i, y[40]); i32 b[100]; y[i] = r + b[1] + sum(i, y[40]) + 1;",
+                      threads, 1, 41,
+                      "i32 sum(i32 v, i32 n) { i32 a[64], s; for (i32 k = 0; k < n; ++k) a[k] += v, s += "
+                      "a[0]; return s; }"});
   }
 }
 

@@ -1,5 +1,6 @@
 // Lambdas, constexpr loops, and the built-ins that walk a struct's members and a kernel's buffers.
 #include "compiler/kernels.hpp"
+#include "core/format.hpp"
 
 namespace kernelry {
 namespace {
@@ -141,8 +142,7 @@ TEST(LambdaFaults, InliningHasLimits) {
 
   std::string source = "kernel k(out f32 y[]) { auto f0 = [&] { y[0] += 1; };";
   for (int i = 0; i < 40; ++i) {
-    const std::string call = "f" + std::to_string(i) + "();";
-    source += "auto f" + std::to_string(i + 1) + " = [&] {" + call + call + "};";
+    source += formatted("auto f{1} = [&] {{ f{0}(); f{0}(); }};", i, i + 1);
   }
   EXPECT_ERROR(compile_failed, "with its lambdas inlined",
                dialect::translate({.source = source + "f40(); }"}, {}));

@@ -6,8 +6,6 @@
 namespace kernelry {
 namespace {
 
-using testing::ElementsAre;
-
 class OpenBuffers : public DeviceTest {
 protected:
   template <class T>

@@ -16,12 +16,12 @@ using Buffers = std::span<const dialect::Bounds>;
 
 constexpr std::int64_t interpreted_grain = 2048;
 
-void run_on_pool(const auto& code, std::int64_t grain, const Signature& signature,
-                 std::span<const std::byte> block, Buffers buffers, Dim3 groups) {
+void run_on_pool(const auto& code, std::int64_t grain, std::span<const std::byte> block, Buffers buffers,
+                 Dim3 groups) {
   const auto run = [&](std::int64_t first, std::int64_t last) {
     code.run(block, buffers, groups, first, last);
   };
-  parallel_for(groups.product(), ceil_div(grain, signature.workgroup_size.product()), std::cref(run));
+  parallel_for(groups.product(), grain, std::cref(run));
 }
 
 class MachineCodeKernel final : public HostKernel {
@@ -34,7 +34,7 @@ public:
 
   std::string binary() const override { return binary_; }
   void run(std::span<const std::byte> block, Buffers buffers, Dim3 groups) const override {
-    run_on_pool(code_, code_.grain(), signature, block, buffers, groups);
+    run_on_pool(code_, code_.groups_in_grain(), block, buffers, groups);
   }
 
 private:
@@ -52,8 +52,8 @@ public:
 
   std::string binary() const override { return {}; }
   void run(std::span<const std::byte> block, Buffers buffers, Dim3 groups) const override {
-    debugs_ ? code_.debug(block, buffers, groups)
-            : run_on_pool(code_, interpreted_grain, signature, block, buffers, groups);
+    if (debugs_) return code_.debug(block, buffers, groups);
+    run_on_pool(code_, ceil_div(interpreted_grain, signature.workgroup_size.x), block, buffers, groups);
   }
 
 private:

@@ -38,7 +38,7 @@ struct Instruction {
     jump_if_idle,   // to `operand`, if the mask is empty
     check,          // faults unless 0 <= a < operand; the message may show b
     split,          // notes the fault's line for each lane, if only those of `a` go on
-    barrier,        // faults unless the mask is full; it orders buffers too, if `operand`
+    barrier,        // faults unless the mask is full; `operand` is 1 for the user's barrier()
     shuffle,        // result = a of lane b in the subgroup
     gather,         // result = tables[operand + a]
     scatter,        // tables[operand + a] = b
@@ -77,6 +77,8 @@ struct SharedInfo {
   std::string name;
   std::int64_t first_cell;
   std::int64_t cells_in_element;
+  /// Whether any code but the dialect's library names it.
+  bool is_users = false;
 };
 
 class Machine;

@@ -34,9 +34,9 @@ void Debugger::start_group() {
   std::ranges::fill(shared_, History());
 }
 
-void Debugger::pass_barrier(bool orders_buffers) {
+void Debugger::pass_barrier(bool is_users) {
   ++time_;
-  if (orders_buffers) last_buffer_barrier_ = time_;
+  if (is_users) last_barrier_ = time_;
 }
 
 std::optional<Debugger::Event> Debugger::add(History& history, const Event& event, Time ordered) const {
@@ -46,18 +46,15 @@ std::optional<Debugger::Event> Debugger::add(History& history, const Event& even
   const auto is_unordered = [&](const Event& each) {
     return is_of_other_group(each) || (each.time >= ordered && each.thread != event.thread);
   };
-  for (const Witnesses* witnesses : {&history.writes, &history.reads}) {
+  for (const Witnesses* witnesses : {&history.writes, &history.atomics, &history.reads}) {
     for (const Event& earlier : *witnesses) {
       if (is_unordered(earlier) && conflict(earlier.use, event.use)) return earlier;
     }
   }
-  auto& [first, second] = event.use == Use::read ? history.reads : history.writes;
-  if (is_unordered(first)) {
-    second = event;
-  } else if (first.time < ordered || event.use != Use::atomic) {
-    // The thread's own plain write stays on record, since another's atomic would race with it.
-    first = event;
-  }
+  auto& [first, second] = event.use == Use::read     ? history.reads
+                          : event.use == Use::atomic ? history.atomics
+                                                     : history.writes;
+  (is_unordered(first) ? second : first) = event;
   return {};
 }
 
@@ -83,7 +80,8 @@ void Debugger::use_shared(const Instruction& step, Use use, std::size_t thread, 
          present_tense[static_cast<std::size_t>(use)], array.name, index());
   }
   const Event event = now(step, use, thread);
-  if (const auto earlier = add(history, event, time_)) report(event, *earlier, array.name, index());
+  if (const auto earlier = add(history, event, array.is_users ? last_barrier_ : time_))
+    report(event, *earlier, array.name, index());
 }
 
 void Debugger::use_buffer(const Instruction& step, Use use, std::size_t thread, std::int64_t index,
@@ -93,8 +91,7 @@ void Debugger::use_buffer(const Instruction& step, Use use, std::size_t thread, 
   const std::uintptr_t number = reinterpret_cast<std::uintptr_t>(scalar) >> size;
   History& history = pages_[size][number / scalars_in_page][number % scalars_in_page];
   const Event event = now(step, use, thread);
-  if (const auto earlier = add(history, event, last_buffer_barrier_))
-    report(event, *earlier, buffer.name, index);
+  if (const auto earlier = add(history, event, last_barrier_)) report(event, *earlier, buffer.name, index);
 }
 
 }  // namespace kernelry::dialect

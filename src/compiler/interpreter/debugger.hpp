@@ -18,7 +18,8 @@ public:
   Debugger(const Bytecode& code, std::span<const Bounds> buffers);
 
   void start_group();
-  void pass_barrier(bool orders_buffers);
+  /// The barriers inside a group's reduction or scan order only the library's own arrays.
+  void pass_barrier(bool is_users);
 
   void use_shared(const Instruction& step, Use use, std::size_t thread, std::int64_t cell);
   /// Whether the launch can write the buffer's memory, under any name.
@@ -43,6 +44,7 @@ private:
   struct History {
     Witnesses reads;
     Witnesses writes;
+    Witnesses atomics;
   };
 
   static constexpr std::size_t scalars_in_page = 256;
@@ -63,7 +65,7 @@ private:
   /// By the address of each scalar in units of its size, so that two names of one memory meet.
   std::array<std::unordered_map<std::uintptr_t, Page>, 4> pages_;
   Time time_ = 0;
-  Time last_buffer_barrier_ = 0;
+  Time last_barrier_ = 0;
   std::vector<Time> group_starts_;
 };
 

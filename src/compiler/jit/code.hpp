@@ -41,6 +41,8 @@ public:
   LLVMModuleRef module() const { return module_.get(); }
   /// How many instructions have been asked for.
   std::size_t size() const { return size_; }
+  /// For one that LLVM will turn into many.
+  void add_hidden_size(std::size_t count) { size_ += count; }
 
   IrType none() const { return LLVMVoidTypeInContext(context_.get()); }
   IrType pointer() const { return LLVMPointerTypeInContext(context_.get(), 0); }

@@ -9,9 +9,6 @@
 namespace kernelry::jit {
 namespace {
 
-/// Between two polls for Ctrl-C, which a gang with a long loop makes too.
-constexpr std::int64_t gangs_per_call = 1024;
-
 struct alignas(cache_line) Line {
   std::byte bytes[cache_line];
 };
@@ -35,7 +32,7 @@ Executable::Executable(const Signature& signature, std::string_view code)
     : plan_(plan_of(code)),
       object_(code.substr(sizeof(Plan))),
       run_(reinterpret_cast<Run*>(object_.find("run"))),
-      gangs_(ceil_div(signature.workgroup_size.x, plan_.width)) {}
+      groups_in_grain_(ceil_div<std::int64_t>(plan_.grain, signature.workgroup_size.x)) {}
 
 void Executable::run(std::span<const std::byte> block, std::span<const dialect::Bounds> buffers, Dim3 groups,
                      std::int64_t first, std::int64_t last) const {
@@ -50,15 +47,18 @@ void Executable::run(std::span<const std::byte> block, std::span<const dialect::
   session.serve = serve;
   session.width = plan_.width;
   run_guarded(session, [&] {
+    // A gang with a long loop polls too.
+    std::int64_t until_poll = groups_in_grain_;
     for (std::int64_t group = first; group < last;) {
+      if (until_poll == 0) poll_interrupt(), until_poll = groups_in_grain_;
       const std::int64_t x = group % groups.x;
-      const std::int64_t count = std::min({last - group, groups.x - x, ceil_div(gangs_per_call, gangs_)});
+      const std::int64_t count = std::min({last - group, groups.x - x, until_poll});
       session.group[0] = x;
       session.group[1] = group / groups.x % groups.y;
       session.group[2] = group / groups.x / groups.y;
       run_(&session, count, shared, shared + plan_.shared_size);
       group += count;
-      if ((steps_until_poll -= static_cast<int>(count * gangs_)) < 0) poll_interrupt();
+      until_poll -= count;
     }
   });
 }

@@ -13,7 +13,8 @@ public:
   /// Takes Compiled's two parts.
   Executable(const Signature& signature, std::string_view code);
 
-  std::int64_t grain() const { return static_cast<std::int64_t>(plan_.grain); }
+  /// How many groups are worth handing to another processor.
+  std::int64_t groups_in_grain() const { return groups_in_grain_; }
 
   /// As InterpretedKernel::run.
   void run(std::span<const std::byte> block, std::span<const dialect::Bounds> buffers, Dim3 groups,
@@ -23,7 +24,7 @@ private:
   Plan plan_;
   LoadedObject object_;
   Run* run_;
-  std::int64_t gangs_;
+  std::int64_t groups_in_grain_;
 };
 
 }  // namespace kernelry::jit

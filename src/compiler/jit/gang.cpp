@@ -26,6 +26,7 @@ Lanes Gang::constant(ScalarType type, Bits bits) const {
 }
 
 Lanes Gang::make(ScalarType type, Ir value, Spread spread) {
+  if (length_of(value) == 1) value = code.lane(value, std::int64_t{0});
   if (const std::optional<Bits> bits = known_bits(value)) return constant(type, *bits);
   if (length_of(value) == 0) return {{type}, value};
   if (type == truth) value = code.resize(value, processor.mask_bits, true);
@@ -81,6 +82,7 @@ Ir Gang::divide(Op op, ScalarType type, Ir a, Ir b) {
     quotient = code.cast(has_sign ? LLVMFPToSI : LLVMFPToUI, code.binary(LLVMFDiv, real(a), real(divisor)),
                          code.type_of(type));
   } else {
+    code.add_hidden_size(4 * length_of(a));
     quotient = code.binary(has_sign ? LLVMSDiv : LLVMUDiv, a, divisor);
   }
   if (op == Op::remainder) return code.binary(LLVMSub, a, code.binary(LLVMMul, quotient, divisor));

@@ -83,7 +83,7 @@ Generator::Place Generator::in_memory(const Type* type, const Value& value, bool
 
 Generator::Place Generator::declare(const Variable* variable, const Value& value) {
   const Type* type = variable->type;
-  const bool needs_memory = findings_.in_memory.contains(variable) || type->scalars > most_scalars_in_slots;
+  const bool needs_memory = in_memory_.contains(variable) || type->scalars > most_scalars_in_slots;
   Place place = needs_memory ? in_memory(type, value, variable->is_assigned) : in_slots(type, value);
   place.variable = variable;
   return variables_[variable] = place;

@@ -129,6 +129,8 @@ private:
 
   Code& code_;
   Findings& findings_;
+  /// As this try began, since the slots' numbers follow from it.
+  const std::set<const Variable*> in_memory_ = findings_.in_memory;
   Gang gang_;
   Flow flow_{gang_};
   HostRequests host_{gang_, flow_};

@@ -56,8 +56,10 @@ Compiled compile(const KernelSource& source, const dialect::Specialization& spec
   const dialect::Linkage linkage = link(*program, source, specialization.target);
   const int subgroup_size = dialect::subgroup_size(source, specialization.target);
   const auto threads = static_cast<unsigned>(source.workgroup_size.product());
-  const unsigned least = std::min(std::bit_ceil(threads),
-                                  std::max<unsigned>(processor.lanes, specialization.target.subgroup_size));
+  // Never two lanes: LLVM 19 may forward a stored vector of 64 bits whole to a load of its first half.
+  const unsigned enough = threads == 2 ? 4 : std::bit_ceil(threads);
+  const unsigned least =
+      std::min(enough, std::max<unsigned>(processor.lanes, specialization.target.subgroup_size));
   try {
     Draft best = draft(*program, linkage, processor, least, subgroup_size);
     if (const unsigned width = best_width(best, processor, source.workgroup_size); width != least)

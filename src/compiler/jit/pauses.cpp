@@ -82,11 +82,12 @@ private:
         uses_[operand].push_back({user, i});
       }
     }
-    const auto dead = std::ranges::stable_partition(
-        steps_, [&](Ir step) { return has_effect(step) || uses_.contains(step); });
-    for (Ir step : dead) LLVMReplaceAllUsesWith(step, LLVMGetPoison(LLVMTypeOf(step)));
-    for (Ir step : dead) LLVMInstructionEraseFromParent(step);
-    steps_.erase(dead.begin(), dead.end());
+    std::erase_if(steps_, [&](Ir step) {
+      if (has_effect(step) || uses_.contains(step)) return false;
+      LLVMReplaceAllUsesWith(step, LLVMGetPoison(LLVMTypeOf(step)));
+      LLVMInstructionEraseFromParent(step);
+      return true;
+    });
   }
 
   /// These blocks and those that lead to them, as far back as any of the limits.

@@ -12,7 +12,7 @@ namespace {
 void specialize_for(const Parameter& parameter, const Tensor& tensor, KernelSource& source) {
   source.defines.erase(dialect::absence_define(parameter.name));
   if (!tensor) {
-    source.defines[dialect::absence_define(parameter.name)] = "1";
+    source.defines.emplace(dialect::absence_define(parameter.name), "1");
   } else if (parameter.takes_any_dtype && tensor.dtype() != parameter.dtype) {
     source.defines[dialect::dtype_define(parameter.name)] = to_string(tensor.dtype());
   }
