@@ -58,13 +58,12 @@ foreach(name SPIRV glslang MachineIndependent GenericCodeGen OGLCompiler OSDepen
     message(FATAL_ERROR "lib${name}.a is missing: install glslang-dev and spirv-tools")
   endif()
 endforeach()
+target_link_libraries(kernelry_dependencies INTERFACE ${kernelry_archives})
 
-# LLVM compiles kernels for the CPU. jit.cmake takes it into the library, and leaves these two for the linker.
+# LLVM compiles kernels for the CPU. It refers to zlib and zstd, and jit.cmake takes all three into the library.
 find_library(KERNELRY_LLVM_LIBRARY libLLVMCore.a PATH_SUFFIXES llvm-19/lib llvm19/lib)
 find_library(KERNELRY_ZLIB_LIBRARY libz.a)
 find_library(KERNELRY_ZSTD_LIBRARY libzstd.a)
 if(NOT KERNELRY_LLVM_LIBRARY OR NOT KERNELRY_ZLIB_LIBRARY OR NOT KERNELRY_ZSTD_LIBRARY)
   message(FATAL_ERROR "LLVM 19's static libraries are missing: install llvm-19-dev, zlib1g-dev and libzstd-dev")
 endif()
-list(APPEND kernelry_archives ${KERNELRY_ZLIB_LIBRARY} ${KERNELRY_ZSTD_LIBRARY})
-target_link_libraries(kernelry_dependencies INTERFACE ${kernelry_archives})

@@ -12,10 +12,11 @@ set(kernelry_jit_object ${CMAKE_CURRENT_BINARY_DIR}/jit.o)
 add_custom_command(OUTPUT ${kernelry_jit_object}
   COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -o ${kernelry_jit_object} -T ${script} $<TARGET_OBJECTS:kernelry_jit>
           -Wl,--force-group-allocation,--gc-sections,--undefined=LLVMContextCreate
-          -Wl,--start-group ${llvm_archives} -Wl,--end-group
-  # Outside their groups, our inline variables would clash with the other objects' copies.
+          -Wl,--start-group ${llvm_archives} -Wl,--end-group ${KERNELRY_ZLIB_LIBRARY} ${KERNELRY_ZSTD_LIBRARY}
+  # Outside their groups, our inline variables would clash with the other objects' copies. zstd's hooks
+  # are optional, which the linker forgets.
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=*kernelry* --weaken-symbol=*kernelry*
-          --redefine-sym __cxa_atexit=kernelry_forget_at_exit ${kernelry_jit_object}
+          --weaken-symbol=ZSTD_trace_* --redefine-sym __cxa_atexit=kernelry_forget_at_exit ${kernelry_jit_object}
   DEPENDS kernelry_jit $<TARGET_OBJECTS:kernelry_jit> ${script}
   COMMENT "Joining the JIT with LLVM" COMMAND_EXPAND_LISTS VERBATIM)
 add_custom_target(kernelry_joined_jit DEPENDS ${kernelry_jit_object})

@@ -26,7 +26,7 @@ endfunction()
 
 include(${PROJECT_SOURCE_DIR}/cmake/jit.cmake)
 kernelry_add_objects(kernelry_objects ${sources} ${embedded})
-target_link_libraries(kernelry_objects INTERFACE ${kernelry_jit_object} ${kernelry_archives})
+target_link_libraries(kernelry_objects INTERFACE ${kernelry_jit_object})
 add_dependencies(kernelry_objects kernelry_joined_jit)
 # glslang is built without the type information that UBSan would ask of it.
 set_source_files_properties(backends/vulkan/glsl.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)

@@ -16,7 +16,7 @@ Window flattened(const Window& window) {
 }
 
 /// A window that reads only its own position has planes for rows, which are longer.
-HostPatches patches_of(const Convolution& conv, const Tensor& x) {
+HostPatches host_patches_of(const Convolution& conv, const Tensor& x) {
   const bool is_pointwise = conv.window.all_axes([](const WindowAxis& axis) {
     return axis.taps == 1 && axis.stride == 1 && axis.padding == 0 && axis.input == axis.output;
   });
@@ -29,7 +29,7 @@ class ForwardTiles final : public HostGemmTiles {
 public:
   ForwardTiles(const Convolution& conv, const Tensor& x, const Tensor& w, const Tensor& bias, const Tensor& y)
       : conv_(conv),
-        patches_(patches_of(conv, x)),
+        patches_(host_patches_of(conv, x)),
         w_(w),
         bias_(bias),
         y_(y.is_contiguous() ? y.reshape({y.size(0), y.size(1), 1, 1, -1}) : y),
@@ -72,7 +72,7 @@ private:
 class WeightGradient final : public HostGemmTiles {
 public:
   WeightGradient(const Convolution& conv, const Tensor& g, const Tensor& x, const Tensor& dw)
-      : conv_(conv), g_(g), patches_(patches_of(conv, x)), dw_(dw) {}
+      : conv_(conv), g_(g), patches_(host_patches_of(conv, x)), dw_(dw) {}
 
   void read_a(const Tile& tile, void* values, std::int64_t pitch) const override {
     patches_.read(tile, values, pitch);
