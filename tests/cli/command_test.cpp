@@ -140,6 +140,8 @@ TEST_F(Command, AFailedRunNamesTheCauseAndLeavesTheOutput) {
     EXPECT_THAT(error_of("run " + arguments + " -o y.npy"), StartsWith("kernelry: " + message));
     EXPECT_EQ(contents_of(path("y.npy")), "old");
   }
+  // The cast is compiled before its result is refused.
+  std::filesystem::remove_all(path("cache"));
   EXPECT_EQ(file_count(), 5);
 }
 
@@ -205,8 +207,9 @@ TEST_P(CommandOnGpu, ASecondProcessCompilesNothingUntilTheCacheIsCleared) {
   output_of("run relu x.npy --device " + GetParam());
   unsetenv("KERNELRY_RECORD");
   output_of("cache clear");
-  EXPECT_THAT(output_of("cache warm run.record"), HasSubstr("ready: 1\n"));
-  EXPECT_EQ(json_of("cache info")["entries"], 1);
+  // The other is the CPU's cast, for printing the result.
+  EXPECT_THAT(output_of("cache warm run.record"), HasSubstr("ready: 2\n"));
+  EXPECT_EQ(json_of("cache info")["entries"], 2);
 
   const std::string bench = "bench --case add --shape 8,64 --device " + GetParam();
   EXPECT_GT(json_of(bench)[0]["compilations"], 0);

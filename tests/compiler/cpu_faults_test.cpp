@@ -102,10 +102,11 @@ TEST(Debugger, TellsWhereAThreadThatSkipsABarrierWent) {
 }
 
 TEST(Debugger, PassesWhatIsOrdered) {
-  for (const char* body : {"shared i32 s[8]; s[t] = t; barrier(); y[i] = s[7 - t]; barrier(); s[t] = 0;",
+  for (const char* body : {"shared i32 s[64]; s[t] = t; barrier(); y[i] = s[63 - t]; barrier(); s[t] = 0;",
                            "const i32 other = y[i ^ 1]; barrier(); y[i] = other;", "atomic_add(y[0], t);",
-                           "if (t > 2) y[0] = 7;", "y[i] += group_sum(t) + group_scan(t);"}) {
-    const HostLaunch launch{body, 8, 3};
+                           "if (t > 2) y[0] = 7;", "y[i] += group_sum(t) + group_scan(t);",
+                           "y[i] += group_reduce(t, [](i32 a, i32 b) { return a ^ b; });"}) {
+    const HostLaunch launch{body, 64, 3};
     EXPECT_EQ(launch.debug(), launch.compile_and_run()) << body;
   }
 }

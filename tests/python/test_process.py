@@ -193,6 +193,7 @@ import kernelry as kr
 kernel = kr.Kernel("kernel k(out i64 y[]) { y[0] = local_id(0); }", 4, name="k.kr")
 try:
     kernel(kr.asarray([9], device="cpu"), groups=1)
+    kr.device("cpu").synchronize()
     print("ran")
 except kr.Error as error:
     print(error)
@@ -214,3 +215,17 @@ if os.fork() == 0:
 os.wait()
 """
     assert output_of("-W", "ignore", "-c", script) == "[0.0, 2.0] [1.0, -2.0]\n"
+
+
+def test_a_process_that_may_not_make_memory_executable_interprets():
+    script = """
+import ctypes, kernelry as kr
+SET_MEMORY_DENY_WRITE_EXECUTE = 65
+if ctypes.CDLL(None).prctl(SET_MEMORY_DENY_WRITE_EXECUTE, *map(ctypes.c_ulong, (1, 0, 0, 0))) == 0:
+    kr.configure(log=print)
+    print(kr.relu(kr.asarray([-1.0, 2.0], device="cpu")).tolist())
+"""
+    output = output_of("-c", script)
+    if not output:
+        pytest.skip("Linux can deny that from 6.3 on")
+    assert "the CPU interprets elementwise" in output and output.endswith("[0.0, 2.0]\n")

@@ -16,7 +16,7 @@ def test_an_expression_is_one_cached_kernel(device):
     before = kr.stats()
     kr.elementwise("a * b + exp(c)", **operands, out=y)
     assert kr.stats()["compilations"] == before["compilations"]
-    assert kr.stats()["launches"] - before["launches"] == (device.backend != "cpu")
+    assert kr.stats()["launches"] - before["launches"] == 1
     assert kr.elementwise("x > t ? x : 0", x=kr.asarray([1.0, 3.0], device=device), t=2).tolist() == [0, 3]
 
 

@@ -68,15 +68,15 @@ std::unique_ptr<HostKernel> compiled_kernel(const KernelSource& source,
                                             const DeviceProperties& properties,
                                             const jit::Processor& processor) {
   const jit::Compiled compiled = jit::compile(source, specialization, processor);
-  if (!compiled.code.empty()) {
-    backend::check_requirements(compiled.signature, properties);
-    return loaded_kernel(compiled.signature, compiled.code);
+  backend::check_requirements(compiled.signature, properties);
+  std::string why = "it is too large to compile";
+  try {
+    if (!compiled.code.empty()) return loaded_kernel(compiled.signature, compiled.code);
+  } catch (const Error& error) {
+    why = error.what();
   }
-  auto kernel = std::make_unique<BytecodeKernel>(source, specialization, false);
-  backend::check_requirements(kernel->signature, properties);
-  log_message(
-      formatted("{} is too large to compile for the CPU, and is interpreted", kernel->signature.name));
-  return kernel;
+  log_message(formatted("the CPU interprets {}: {}", compiled.signature.name, why));
+  return std::make_unique<BytecodeKernel>(source, specialization, false);
 }
 
 std::unique_ptr<HostKernel> loaded_kernel(const Signature& signature, std::string_view binary) {

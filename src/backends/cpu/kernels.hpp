@@ -14,7 +14,7 @@ public:
                    Dim3 groups) const = 0;
 };
 
-/// A kernel that is too large to compile is interpreted.
+/// It is interpreted if it is too large to compile, or if the process may not make memory executable.
 std::unique_ptr<HostKernel> compiled_kernel(const KernelSource& source,
                                             const dialect::Specialization& specialization,
                                             const DeviceProperties& properties,

@@ -121,7 +121,12 @@ void Parser::parse_shared() {
     }
     if (cursor().peek().is("=")) reject(cursor().here(), "shared memory takes no initializer");
     const Expr* memory =
-        refer_to(&program_.memories.emplace_back(Memory{name.text, type, true, lengths}), name.where);
+        refer_to(&program_.memories.emplace_back(Memory{.name = name.text,
+                                                        .element = type,
+                                                        .is_shared = true,
+                                                        .lengths = lengths,
+                                                        .in_library = name.where.in_library}),
+                 name.where);
     declare(name, {.value = lengths.empty()
                                 ? element(memory, build_.integer(0, name.where), type->widened(), name.where)
                                 : memory});

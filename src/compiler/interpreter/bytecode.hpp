@@ -77,8 +77,7 @@ struct SharedInfo {
   std::string name;
   std::int64_t first_cell;
   std::int64_t cells_in_element;
-  /// Whether any code but the dialect's library names it.
-  bool is_users = false;
+  bool in_library;
 };
 
 class Machine;

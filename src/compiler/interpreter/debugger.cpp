@@ -80,7 +80,7 @@ void Debugger::use_shared(const Instruction& step, Use use, std::size_t thread, 
          present_tense[static_cast<std::size_t>(use)], array.name, index());
   }
   const Event event = now(step, use, thread);
-  if (const auto earlier = add(history, event, array.is_users ? last_barrier_ : time_))
+  if (const auto earlier = add(history, event, array.in_library ? time_ : last_barrier_))
     report(event, *earlier, array.name, index());
 }
 

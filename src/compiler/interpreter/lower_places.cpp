@@ -16,11 +16,7 @@ Lowering::Place Lowering::locate(const Expr* expr) {
   if (expr->kind != Kind::part && expr->kind != Kind::item && !is_shared) return {expr->type, evaluate(expr)};
 
   Place place = is_shared ? Place{.array = shared_numbers_.at(expr->memory)} : locate(expr->operands[0]);
-  if (is_shared) {
-    SharedInfo& array = code_->shared_arrays[place.array];
-    place.offset = array.first_cell;
-    array.is_users |= !expr->where.in_library;
-  }
+  if (is_shared) place.offset = code_->shared_arrays[place.array].first_cell;
   if (expr->kind == Kind::part) {
     place.offset += place.type->scalars_before(static_cast<std::int64_t>(expr->bits));
   } else {

@@ -30,7 +30,7 @@ Lowering::Lowering(const Linkage& linkage, std::size_t threads, int subgroup_siz
   for (const Memory* shared : linkage.shared) {
     shared_numbers_[shared] = static_cast<std::int32_t>(code_->shared_arrays.size());
     code_->shared_arrays.push_back(
-        {std::string(shared->name), code_->shared_cells, shared->element->scalars});
+        {std::string(shared->name), code_->shared_cells, shared->element->scalars, shared->in_library});
     code_->shared_cells += shared->count() * shared->element->scalars;
   }
 }

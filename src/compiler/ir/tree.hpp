@@ -43,6 +43,8 @@ struct Memory {
   bool is_absent = false;
   /// Declared `auto`.
   bool takes_any_dtype = false;
+  /// A shared array that the dialect's library declares.
+  bool in_library = false;
 
   std::int64_t count() const {
     std::int64_t product = 1;

@@ -87,8 +87,10 @@ private:
       operand = expr->writes(i) || expr->is_place() ? hold_indices(operand, out) : hold(operand, out);
     }
     // A fault in the library's code is reported at the user's call, which is about to vanish.
-    if (expr->where.in_library && calls_ > 0) result.where = frame_.where;
-    return result.operands == operands && !expr->is_barrier() ? expr : make_.add(std::move(result));
+    const bool moves = expr->where.in_library && calls_ > 0;
+    if (moves) result.where = frame_.where;
+    const bool can_fault = expr->is_barrier() || expr->memory != nullptr || expr->function != nullptr;
+    return result.operands == operands && !(moves && can_fault) ? expr : make_.add(std::move(result));
   }
 
   const Expr* select_by_branch(const Expr& select, Block& out) {
