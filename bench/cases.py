@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -20,6 +21,8 @@ class Input:
     indices: int = 0
     dtype: Any = None
     seed: int = 0
+    # The dims in memory, the slowest first, if they are not in order.
+    order: Shape = ()
 
 
 @dataclass(frozen=True)
@@ -262,13 +265,57 @@ def compute_bound(shrink: int, less: int = 0) -> list[Case]:
     ]
 
 
+def channels_last(cases: list[Case]) -> list[Case]:
+    """Those that take images."""
+
+    def turned(spec: Input) -> Input:
+        return replace(spec, order=(0, 2, 3, 1)) if len(spec.shape) == 4 else spec
+
+    return [
+        replace(each, inputs=[*map(turned, each.inputs)]) for each in cases if len(each.inputs[0].shape) == 4
+    ]
+
+
+def with_tf32(a: Any, b: Any) -> Any:
+    torch.backends.cuda.matmul.allow_tf32 = True
+    product = a @ b
+    torch.backends.cuda.matmul.allow_tf32 = False
+    return product
+
+
+def matmuls(shrink: int) -> list[Case]:
+    """Real models' shapes, and other dtypes. Each has one dtype of its own, and 8-bit weights lie along k."""
+
+    def product(label: str, sizes: Shape, dtype: Any, theirs: Any = torch.matmul, **attributes: Any) -> Case:
+        m, k, n = sizes[0] // shrink, *sizes[1:]
+        inputs = [
+            Input((m, k), dtype=dtype),
+            Input((k, n), dtype=dtype, seed=1, order=(1, 0) * (dtype.itemsize == 1)),
+        ]
+        return Case(f"matmul {m}x{k}x{n}, {label}", "matmul", inputs, theirs, attributes)
+
+    cube, one = (4096,) * 3, Input((), dtype=torch.float32)
+    scaled = product("fp8", cube, torch.float8_e4m3fn, partial(torch._scaled_mm, out_dtype=torch.bfloat16))
+    return [
+        *(
+            product("bf16", sizes, torch.bfloat16)
+            for sizes in [(8192, 50257, 768), (4097,) * 3, (768, 8192, 768), (1001, 777, 3003)]
+        ),
+        product("TF32", cube, torch.float32, with_tf32, precision="tf32"),
+        product("f32, split", cube, torch.float32, precision="split"),
+        product("f64", cube, torch.float64),
+        product("int8", cube, torch.int8, torch._int_mm, dtype="i32"),
+        replace(scaled, operator="scaled_matmul", inputs=[*scaled.inputs, one, one]),
+    ]
+
+
 def sets(shrink: int) -> dict[str, list[Case]]:
     """`shrink` divides each leading dim."""
 
     def lead(*shape: int) -> Shape:
         return (shape[0] // shrink, *shape[1:])
 
-    return {
+    cases = {
         "memory": memory_bound(
             lead(32768, 4096),
             [lead(1048576, 128), lead(2048, 50257)],
@@ -290,4 +337,6 @@ def sets(shrink: int) -> dict[str, list[Case]]:
         "other": other(shrink),
         "compute": compute_bound(shrink),
         "compute-odd": compute_bound(shrink, less=8),
+        "matmuls": matmuls(shrink),
     }
+    return cases | {f"{name}-channels-last": channels_last(cases[name]) for name in ("memory", "compute")}

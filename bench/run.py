@@ -43,6 +43,14 @@ def as_list(results: Any) -> list[Any]:
     return list(results) if isinstance(results, tuple | list) else [results]
 
 
+def moved(x: Any, device: kr.Device) -> kr.Tensor:
+    """With its dims in the same order in memory."""
+    if device.backend == x.device.type:
+        return kr.asarray(x)
+    order = sorted(range(x.ndim), key=lambda d: -x.stride(d))
+    return kr.asarray(x.permute(order)).to(device).permute([order.index(d) for d in range(x.ndim)])
+
+
 class Bench:
     def __init__(self, devices: list[kr.Device], calls: int, tunes: bool = False) -> None:
         self.devices, self.calls, self.tunes = devices, calls, tunes
@@ -51,9 +59,7 @@ class Bench:
         self.wait = torch.cuda.synchronize if self.home == "cuda" else lambda: None
         self.random = functools.lru_cache(maxsize=6)(self.make_input)
         # Moving a tensor to OpenCL or Vulkan takes longer than timing it.
-        self.moved = functools.lru_cache(maxsize=4 * len(devices))(
-            lambda tensor, to: kr.asarray(tensor).to(to)
-        )
+        self.moved = functools.lru_cache(maxsize=4 * len(devices))(moved)
         torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
         torch.backends.cudnn.benchmark = True
 
@@ -61,7 +67,11 @@ class Bench:
         torch.manual_seed(spec.seed)
         if spec.indices:
             return torch.randint(spec.indices, spec.shape, device=self.home)
-        return torch.randn(spec.shape, dtype=spec.dtype or DTYPES[dtype], device=self.home)
+        held, order = spec.dtype or DTYPES[dtype], spec.order or range(len(spec.shape))
+        drawn = torch.float32 if held.itemsize == 1 else held
+        values = torch.randn([spec.shape[d] for d in order], dtype=drawn, device=self.home)
+        values = (values * 30).clamp(-127, 127) if held == torch.int8 else values
+        return values.to(held).permute([order.index(d) for d in range(values.ndim)])
 
     def inputs(self, case: Case, dtype: str) -> list[Any]:
         return list(case.prepare(*(self.random(spec, dtype) for spec in case.inputs)))
@@ -74,10 +84,10 @@ class Bench:
 
     def check(self, ours: kr.Tensor, theirs: Any, dtype: str, what: str) -> None:
         step = theirs.numel() // CHECKED_VALUES | 1
-        expected = theirs.reshape(-1)[::step].cpu()
+        wide = torch.complex64 if theirs.is_complex() else torch.float32
+        expected = theirs.reshape(-1)[::step].cpu().to(wide)
         actual = torch.from_dlpack(ours.reshape(-1)[::step].to("cpu"))
-        wide = torch.complex64 if expected.is_complex() else torch.float32
-        error = (actual.to(wide) - expected.to(wide)).abs().max() / expected.abs().max()
+        error = (actual.to(wide) - expected).abs().max() / expected.abs().max().clamp(min=1e-30)
         if ours.shape != theirs.shape or not error <= TOLERANCES[dtype]:
             raise kr.Error(f"{what} differs from PyTorch's by {error:.2g} of the largest value")
 
@@ -106,7 +116,12 @@ class Bench:
             pooled = kr.stats()["bytes_pooled"]
             results = as_list(call())
             scratch = max(scratch, kr.stats()["bytes_pooled"] - pooled)
-            self.check(results[0], expected, dtype, f"{case.name} on {device}")
+            self.check(
+                results[0],
+                expected,
+                "bf16" if expected.dtype == torch.bfloat16 else dtype,
+                f"{case.name} on {device}",
+            )
             times[device.backend] = milliseconds(call, device.synchronize, self.calls)
         size = sum(x.nbytes for x in inputs) + sum(y.size * y.itemsize for y in results)
         row = {"case": case.name, "dtype": dtype, "bytes": size, "scratch_bytes": scratch, "ms": times}
@@ -136,11 +151,16 @@ def warm_compilers(devices: list[str], arguments: argparse.Namespace, job: tuple
         # A pool cannot send its error back, and the timed call will show it.
         with contextlib.suppress(Exception):
             compile_anew(case)(*inputs)
-    layouts = [(x.shape, x.dtype) for x in inputs]
+    layouts = [(x.shape, x.dtype, sorted(range(x.ndim), key=lambda d: -x.stride(d))) for x in inputs]
     del inputs
     torch.cuda.empty_cache()
     for device in map(kr.device, devices):
-        zeros = (kr.full(shape=shape, value=0, dtype=held, device=device) for shape, held in layouts)
+        zeros = (
+            kr.full(shape=[shape[d] for d in order], value=0, dtype=held, device=device).permute(
+                [order.index(d) for d in range(len(order))]
+            )
+            for shape, held, order in layouts
+        )
         call = functools.partial(getattr(kr, case.operator), *zeros, **case.attributes)
         call()
         if arguments.tune:

@@ -28,7 +28,10 @@ Lowered lower(const KernelSource& source, const dialect::Specialization& special
 
 Lowered lower(const KernelSource& source, DType dtype, bool wide_index, const Device& device) {
   Lowered lowered = lower(source, {dtype, wide_index, device.target});
-  check_requirements(lowered.signature, device.properties);
+  DeviceProperties properties = device.properties;
+  if (lowered.signature.uses_tiles)
+    properties.shared_memory = std::max<std::size_t>(properties.shared_memory, device.target.shared_memory);
+  check_requirements(lowered.signature, properties);
   return lowered;
 }
 

@@ -36,6 +36,10 @@ std::string ir_text(const KernelSource& source, const Specialization& specializa
 inline std::string dtype_define(std::string_view buffer) { return "KR_DTYPE_" + std::string(buffer); }
 inline std::string absence_define(std::string_view buffer) { return "KR_ABSENT_" + std::string(buffer); }
 
+/// The define that gives a view one of these orders. Without it, it has the first.
+inline std::string order_define(std::string_view buffer) { return "KR_ORDER_" + std::string(buffer); }
+inline constexpr std::array<std::string_view, 3> order_names{"ROW_MAJOR", "COLUMN_MAJOR", "ANY_ORDER"};
+
 /// The signature of a native source, from its `parameters`.
 Signature native_signature(const KernelSource& source, const Specialization& specialization);
 

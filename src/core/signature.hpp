@@ -19,6 +19,8 @@
 #include <kernelry/dtype.hpp>
 #include <kernelry/source.hpp>
 
+#include "core/matrix_unit.hpp"
+
 namespace kernelry {
 
 /// The types that kernels compute in. A bool takes 4 bytes of a block.
@@ -48,6 +50,9 @@ struct Field {
 
 enum class Access : std::uint8_t { in, out, inout };
 
+/// How the last two dims of a view lie. The first two promise whole, aligned packs of 16 bytes along one.
+enum class Order : std::uint8_t { row_major, column_major, any };
+
 struct Parameter {
   std::string name;
   /// Its place in the block.
@@ -68,9 +73,13 @@ struct Parameter {
   bool takes_any_dtype = false;
   /// What the kernel's widest access needs of the view's address, in bytes.
   std::uint32_t address_alignment = 1;
+  /// Where a buffer that is declared as `x[][]` takes its tensor's sizes, and then its strides. A launch
+  /// compiles the kernel for its order too.
+  std::vector<Field> dims;
+  Order order = Order::row_major;
 
   bool is_buffer() const { return fields.empty(); }
-  bool is_open() const { return is_optional || takes_any_dtype; }
+  bool is_open() const { return is_optional || takes_any_dtype || !dims.empty(); }
   /// A buffer of u64 also takes the bits of an i64 tensor.
   bool takes(DType given) const {
     return given == dtype || takes_any_dtype || (dtype == DType::u64 && given == DType::i64);
@@ -107,6 +116,7 @@ struct Signature {
   Dim3 workgroup_size;
   std::uint32_t shared_memory = 0;
   bool uses_f64 = false;
+  bool uses_tiles = false;
 
   std::uint32_t block_size = 0;
   bool spilled = false;
@@ -143,6 +153,9 @@ struct Target {
   /// GLSL: without these, an element of that size is moved as part of a word.
   bool has_8_bit_storage = true;
   bool has_16_bit_storage = true;
+  /// As in DeviceProperties. A pipeline of tiles takes as many stages as fit.
+  std::uint32_t shared_memory = 32 << 10;
+  MatrixUnit matrix_unit;
 
   friend bool operator==(const Target&, const Target&) = default;
 };

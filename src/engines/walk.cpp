@@ -91,14 +91,24 @@ std::int64_t step_along_run(const Walk& walk, int operand) {
 
 }  // namespace
 
-int Packing::widest(const Operands& operands, const Walk& walk, int count) {
+int Packing::widest(const Operands& operands, const Walk& walk, int count, unsigned ignored) {
   std::size_t item = 1;
   for (int k = 0; k < count; ++k) {
-    if (operands[k] && (k == 0 || step_along_run(walk, k) != 0)) {
+    if (operands[k] && !contains(ignored, k) && (k == 0 || step_along_run(walk, k) != 0)) {
       item = std::max(item, item_size(operands[k].dtype()));
     }
   }
   return static_cast<int>(16 / item);
+}
+
+unsigned Packing::still(const Walk& walk, int count) {
+  unsigned found = 0;
+  for (int k = 1; k < count && walk.rank() > 1; ++k) {
+    bool is_still = walk.run_stride(k) != 0;
+    for (int d = 0; d + 1 < walk.rank(); ++d) is_still &= walk.stride(k, d) == 0;
+    found |= static_cast<unsigned>(is_still) << k;
+  }
+  return found;
 }
 
 Packing::Packing(const Operands& operands, const Walk& walk, int count, int pack, Starts starts)

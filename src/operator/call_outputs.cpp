@@ -11,6 +11,31 @@ namespace {
 
 std::size_t bytes_of(const Tensor& tensor) { return tensor.numel() * item_size(tensor.dtype()); }
 
+/// Whether it is broadcast along some dim, which then has no place in its order.
+bool repeats(const Tensor& tensor) {
+  for (int d = 0; d < tensor.rank(); ++d) {
+    if (tensor.strides()[d] == 0 && tensor.shape()[d] > 1) return true;
+  }
+  return false;
+}
+
+/// Dense strides. The model's dims of size 1 keep their places, since their strides mean nothing.
+Shape strides_in_order_of(const Tensor& model, const Shape& shape) {
+  Shape moved;
+  for (int d = 0; d < model.rank(); ++d) {
+    if (model.shape()[d] != 1) moved.push_back(d);
+  }
+  std::ranges::stable_sort(moved, {}, [&](std::int64_t d) { return -std::abs(model.strides()[d]); });
+  Shape strides = shape;
+  std::int64_t step = 1;
+  for (int place = model.rank() - 1, next = moved.size(); place >= 0; --place) {
+    const std::int64_t d = model.shape()[place] == 1 ? place : moved[--next];
+    strides[d] = step;
+    step *= std::max<std::int64_t>(shape[d], 1);
+  }
+  return strides;
+}
+
 }  // namespace
 
 const Tensor& Call::keep(Tensor tensor) { return kept_.emplace_front(std::move(tensor)); }
@@ -58,6 +83,19 @@ Call::Result& Call::next_result() {
 }
 
 const Tensor& Call::output(const Tensor& out, const Shape& shape, DType dtype, Writes writes) {
+  if (writes != Writes::elementwise) return add_result(nullptr, out, shape, dtype, writes);
+  const auto model = std::ranges::find_if(
+      inputs_, [&](const Tensor* it) { return *it && it->shape() == shape && !repeats(*it); });
+  return add_result(model == inputs_.end() ? nullptr : *model, out, shape, dtype, writes);
+}
+
+const Tensor& Call::output_like(const Tensor& model, const Tensor& out, const Shape& shape, DType dtype,
+                                Writes writes) {
+  return add_result(repeats(model) ? nullptr : &model, out, shape, dtype, writes);
+}
+
+const Tensor& Call::add_result(const Tensor* model, const Tensor& out, const Shape& shape, DType dtype,
+                               Writes writes) {
   Result& result = next_result();
   if (out) {
     const std::string_view name = info_.results.size() == 1 ? "out" : info_.results[result_count_].c_str();
@@ -71,7 +109,10 @@ const Tensor& Call::output(const Tensor& out, const Shape& shape, DType dtype, W
     check_size(shape, dtype);
   }
   ++result_count_;
-  result.written = out && !result.needs_copy ? out : Tensor::empty(shape, dtype, device_);
+  if (out && !result.needs_copy) return result.written = out;
+  result.written = Tensor::empty(shape, dtype, device_);
+  if (model != nullptr && !model->is_contiguous())
+    result.written = as_strided(result.written, shape, strides_in_order_of(*model, shape));
   return result.written;
 }
 

@@ -9,7 +9,7 @@ import kernelry as kr
 from conformance.dtypes import TORCH
 
 # For "broadcast", the values are also made equal along the first dim, and inputs get a stride of 0 there.
-LAYOUTS = ["contiguous", "transposed", "sliced", "misaligned", "reversed", "broadcast"]
+LAYOUTS = ["contiguous", "transposed", "sliced", "misaligned", "reversed", "broadcast", "channels_last"]
 MARGIN = 64
 # Bytes of 0xff are a NaN in every float, so a result that is read before it is written shows.
 GUARD = 0xFF
@@ -23,6 +23,12 @@ def arrange(flat, shape, layout):
         return flat[MARGIN : MARGIN + math.prod(stored)].reshape(stored)[..., 1::2]
     start = MARGIN + (layout == "misaligned")
     packed = flat[start : start + count]
+    if layout == "channels_last" and len(shape) >= 4:
+        stored, dims = (
+            packed.reshape((shape[0], *shape[2:], shape[1])),
+            (0, len(shape) - 1, *range(1, len(shape) - 1)),
+        )
+        return stored.transpose(dims) if isinstance(stored, np.ndarray) else stored.permute(dims)
     if layout == "transposed":
         return packed.reshape(shape[::-1]).T
     return packed.reshape(shape)[::-1] if layout == "reversed" and shape else packed.reshape(shape)

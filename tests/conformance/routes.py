@@ -19,6 +19,7 @@ class Route:
     dtype: str | None = None
     # For kr.Choose.
     choices: str = ""
+    layout: str = "contiguous"
     # Other devices may lack what the kernel needs.
     is_sure_on: Callable = lambda device: True
 
@@ -27,20 +28,9 @@ def is_h100(*backends):
     return lambda device: device.backend in backends and "H100" in device.properties["name"]
 
 
-def has_fragments(device):
-    """Without a GPU they are emulated."""
-    return not device.properties["is_gpu"] or is_h100("cuda", "opencl")(device)
-
-
 def gemm(kernel, operator, deep):
-    """The engine's variants, from a sample with one tile and a long k."""
-    split = "gemm groups a compute unit=8"
-    return {
-        f"{kernel}__merge": Route(operator, deep, choices=split),
-        f"{kernel}__tensor": Route(
-            operator, deep, "f16", f"gemm=tensor_cores,{split}", is_sure_on=has_fragments
-        ),
-    }
+    """From a sample with one tile and a long k."""
+    return {f"{kernel}__merge": Route(operator, deep, choices="gemm parts=4")}
 
 
 def reductions(*names):
@@ -58,12 +48,16 @@ def sum_of_products(name, inputs):
 
 
 def window(rule, operator, **attributes):
-    def pooling(kernel_size, stride):
+    def pooling(kernel_size, stride, shape=(2, 19, 23), **more):
         return Route(
-            operator, Sample((2, 19, 23), kernel_size=kernel_size, stride=stride, padding=1, **attributes)
+            operator, Sample(shape, kernel_size=kernel_size, stride=stride, padding=1, **attributes), **more
         )
 
-    return {f"window_{rule}": pooling(3, 2), f"window_{rule}__any": pooling((7, 8), (5, 6))}
+    return {
+        f"window_{rule}": pooling(3, 2),
+        f"window_{rule}__any": pooling((7, 8), (5, 6)),
+        f"window_{rule}__channels": pooling(3, 2, (2, 24, 9, 12), layout="channels_last"),
+    }
 
 
 def share(route, prefix, *endings):
@@ -76,6 +70,7 @@ def over_batch(kernel, operator):
 
 
 WIDE_WINDOW = layer((2, 2, 15, 17), (2, 2, 7, 8), (4,), stride=(5, 6), padding=3)
+CHANNELS = layer((2, 12, 9, 11), (12, 1, 3, 3), (12,), padding=1)
 TANH = Sample((3, 5, 7), approximate="tanh")
 
 ROUTES = {
@@ -86,11 +81,8 @@ ROUTES = {
     "convolution_locally_connected": Route("locally_connected2d"),
     **gemm("convolution_locally_connected", "locally_connected2d", local((3, 70, 2, 3), 5, (2, 2), (1, 1))),
     "convolution_depthwise_backward_weight": Route("depthwise_conv2d_backward_weight"),
-    **share(
-        Route("conv2d", layer((3, 7, 5, 27), (35, 7, 3, 3), (35,), padding=1), "f16", "correlation=im2col"),
-        "convolution_im2col__",
-        "copy_columns",
-        "order_filters",
+    "convolution_depthwise_backward_weight__channels": Route(
+        "depthwise_conv2d_backward_weight", CHANNELS, layout="channels_last"
     ),
     **share(
         Route(
@@ -131,9 +123,7 @@ ROUTES = {
     "matrix_matmul__sm90": Route(
         "matmul", Sample((72, 136), (136, 88), (88,)), "f16", is_sure_on=is_h100("cuda")
     ),
-    "matrix_matmul__cooperative": Route(
-        "matmul", Sample((72, 136), (136, 88), (88,)), "f16", is_sure_on=is_h100("vulkan")
-    ),
+    "matrix_pack": Route("conv2d"),
     **over_batch("normalization_moments", "batch_norm"),
     **over_batch("normalization_affine_gradients", "batch_norm_backward"),
     **share(
@@ -168,6 +158,16 @@ ROUTES = {
     **window("mean_of_inside", "avg_pool2d", count_include_pad=False),
     **window("mean_of_inside_backward", "avg_pool2d_backward", count_include_pad=False),
     "window_weighted": Route("depthwise_conv2d"),
+    "window_weighted__channels": Route("depthwise_conv2d", CHANNELS, layout="channels_last"),
+    "window_weighted_backward__channels": Route(
+        "depthwise_conv2d_backward_input", CHANNELS, layout="channels_last"
+    ),
+    "window_sum__channels": Route(
+        "upsample_nearest2d_backward", Sample((2, 8, 3, 5), scale=2), layout="channels_last"
+    ),
+    "resampling_upsample_bilinear2d__channels": Route(
+        "upsample_bilinear2d", Sample((2, 8, 3, 5), size=(7, 9)), layout="channels_last"
+    ),
     "window_weighted__any": Route("depthwise_conv2d", WIDE_WINDOW),
     "window_weighted_backward": Route("depthwise_conv2d_backward_input"),
     "window_weighted_backward__any": Route("depthwise_conv2d_backward_input", WIDE_WINDOW),

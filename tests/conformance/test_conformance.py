@@ -15,13 +15,21 @@ from conformance.runner import Case, assert_close, check
 from conformance.table import DECLARED
 
 
+def has_images(sample):
+    return any(
+        len(getattr(each, "shape", each if isinstance(each, tuple) else ())) >= 4
+        for each in sample.inputs[:1]
+    )
+
+
 def cases_of(row):
     first = row.samples[0]
     return [
         Case(first, gives_out=False),
         Case(first, in_graph=True),
         *(Case(sample) for sample in row.samples),
-        *(Case(first, layout) for layout in LAYOUTS[1:]),
+        *(Case(first, layout) for layout in LAYOUTS[1:-1]),
+        *(Case(sample, "channels_last") for sample in row.samples if has_images(sample)),
         *(Case(first, special=special) for special in SPECIALS),
     ]
 

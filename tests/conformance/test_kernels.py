@@ -57,7 +57,7 @@ def test_a_call_launches(kernel, device):
     dtype = route.dtype or main_dtype(DECLARED[route.operator]["dtypes"])
     kr.configure(vendors="off")
     with kr.Choose(route.choices), kr.Profiler() as profiler:
-        check(row, Case(route.sample or row.samples[0]), dtype, device)
+        check(row, Case(route.sample or row.samples[0], route.layout), dtype, device)
     if kernel not in launched(profiler) and not route.is_sure_on(device):
         pytest.skip("the device lacks what this kernel needs")
     assert kernel in launched(profiler), "routes.py must have a call that launches it"

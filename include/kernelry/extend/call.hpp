@@ -148,8 +148,12 @@ public:
   const Tensor& contiguous(const Tensor& tensor);
   /// The same, for work that may run in place: a view is copied to the result, which has its shape.
   const Tensor& contiguous_for(const Tensor& result, const Tensor& tensor);
-  /// Where to write the next result. It checks `out`, which may be absent.
+  /// Where to write the next result. It checks `out`, which may be absent. A new result is contiguous, but
+  /// one that is written elementwise takes the dim order of the first input of its shape.
   const Tensor& output(const Tensor& out, const Shape& shape, DType dtype, Writes writes = Writes::strided);
+  /// The same, where a new result takes the dim order of a tensor of its rank.
+  const Tensor& output_like(const Tensor& model, const Tensor& out, const Shape& shape, DType dtype,
+                            Writes writes = Writes::strided);
   /// Where to read and write an input that the operator changes in place. It counts as the next result.
   const Tensor& updated(const Tensor& input);
 
@@ -202,6 +206,8 @@ private:
   void deliver();
   void record() const;
   Result& next_result();
+  const Tensor& add_result(const Tensor* model, const Tensor& out, const Shape& shape, DType dtype,
+                           Writes writes);
   Tensor take(std::size_t position) { return std::move(results_[position].written); }
   template <class Results, std::size_t... positions>
   Results take_first(std::index_sequence<positions...>) {

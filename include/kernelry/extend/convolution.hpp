@@ -28,8 +28,8 @@ struct Convolution {
 /// In this order, they write y, x and w.
 enum class Pass { forward, input_gradient, weight_gradient };
 
-/// The tensors are contiguous and on the call's device, and x and y have the layer's own rank. A gradient
-/// stands in the place of what it is the gradient of.
+/// The tensors have any strides but the bias, and are on the call's device. x and y have the layer's own
+/// rank. A gradient stands in the place of what it is the gradient of.
 struct ConvolutionPass {
   const Call& call;
   Pass pass;
@@ -42,6 +42,10 @@ struct ConvolutionPass {
   /// Whether the layer is a transposed convolution, whose forward pass is this one's input gradient.
   bool is_transposed;
 };
+
+/// Runs the pass on contiguous copies of those of its tensors that are not.
+KERNELRY_API void run_contiguous(const ConvolutionPass& work,
+                                 const std::function<void(const ConvolutionPass&)>& run);
 
 /// The list named "convolution".
 KERNELRY_API const Variants<const ConvolutionPass&>& convolution_variants();

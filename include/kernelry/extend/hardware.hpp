@@ -8,12 +8,8 @@
 
 namespace kernelry {
 
-/// Whether the matmuls of compiler/library/matrices.kr run in hardware.
-KERNELRY_API bool multiplies_fragments(Device device);
-
-/// Whether it has Vulkan's cooperative matrices of that dtype.
-KERNELRY_API bool multiplies_cooperatively(Device device, DType dtype);
-
+/// Whether `mma` runs on tensor cores for operands of that dtype. f32 stands for TF32.
+KERNELRY_API bool has_matrix_unit(Device device, DType dtype);
 /// Whether it runs CUDA that uses wgmma and TMA.
 KERNELRY_API bool is_hopper(Device device);
 

@@ -29,20 +29,24 @@ struct StridedMatrix {
     return (run_along ? along : line) == 1 && pitch() > 0 && is_aligned(pitch()) &&
            is_aligned(batch_strides[0]) && address_alignment(tensor) >= 16;
   }
+};
 
-  /// Whether every run of four values is one aligned pack.
-  bool is_packed(bool run_along, std::int64_t length) const {
-    const auto keeps_alignment = [](std::int64_t stride) { return stride % 4 == 0; };
-    return length % 4 == 0 && (run_along ? along : line) == 1 && keeps_alignment(run_along ? line : along) &&
-           std::all_of(batch_strides.begin(), batch_strides.end(), keeps_alignment) &&
-           address_alignment(tensor) >= 4 * item_size(tensor.dtype());
-  }
+/// What may become of f32 operands, in the order of the attribute's choices. `split` multiplies each as three
+/// bf16 parts.
+enum class MatmulPrecision { full, tf32, split };
+
+struct MatmulSettings {
+  MatmulPrecision precision = MatmulPrecision::full;
+  /// f32 factors: one, or one for each row of A and each column of B. There are both or neither, and no batch
+  /// with them.
+  Tensor a_scale;
+  Tensor b_scale;
 };
 
 /// c = a b + bias, in as few batch dims as the strides allow.
 struct KERNELRY_API Matmul {
   Matmul(const Call& call, const Tensor& left, const Tensor& right, const Tensor& added, const Tensor& result,
-         bool allows_tf32);
+         const MatmulSettings& settings);
 
   Shape sizes() const { return {size.batches, size.m, size.n, size.k}; }
 
@@ -53,13 +57,15 @@ struct KERNELRY_API Matmul {
   const Tensor& bias;
   Shape batch;
   GemmSize size;
-  bool allows_tf32;
+  MatmulPrecision precision;
+  const Tensor& a_scale;
+  const Tensor& b_scale;
 };
 
 /// c = a b + bias, on the call's device. All three have the same batch dims and then two more, with any
 /// strides. c has the call's dtype, or that widened. The bias is absent or has one dim.
 KERNELRY_API void multiply(const Call& call, const Tensor& a, const Tensor& b, const Tensor& bias,
-                           const Tensor& c, bool allows_tf32 = false);
+                           const Tensor& c, const MatmulSettings& settings = {});
 
 /// The list named "matmul", which `multiply` runs.
 KERNELRY_API const Variants<const Matmul&>& matmul_variants();

@@ -28,6 +28,10 @@ inline constexpr std::size_t memory_alignment = 64;
 /// The largest power of two, up to memory_alignment, that divides the first element's address.
 KERNELRY_API std::size_t address_alignment(const Tensor& tensor);
 
+/// Whether its elements along the dim are neighbours, in whole packs of `count` that are each aligned to
+/// their size. By default a pack is 16 bytes.
+KERNELRY_API bool holds_packs(const Tensor& tensor, int dim, std::int64_t count = 0);
+
 /// A view of the same memory, starting `offset` elements from base's first. It must lie inside that memory.
 KERNELRY_API Tensor as_strided(const Tensor& base, const Shape& shape, const Shape& strides,
                                std::int64_t offset = 0);
@@ -35,6 +39,22 @@ KERNELRY_API Tensor as_strided(const Tensor& base, const Shape& shape, const Sha
 /// The same, reading the bytes as another dtype. Strides and offset count elements of that dtype.
 KERNELRY_API Tensor reinterpret(const Tensor& base, DType dtype, const Shape& shape, const Shape& strides,
                                 std::int64_t offset = 0);
+
+/// Gives `write` the target if that is contiguous, and otherwise a tensor that is then copied to it.
+void write_contiguous(const Tensor& target, const auto& write) {
+  if (target.is_contiguous()) return write(target);
+  const Tensor result = Tensor::empty(target.shape(), target.dtype(), target.device());
+  write(result);
+  target.copy_from(result);
+}
+
+/// A view of [images, channels, ...] as [images, ..., channels].
+KERNELRY_API Tensor channels_moved_last(const Tensor& tensor);
+
+/// Whether that view of a tensor of 4 dims or more is contiguous, and the tensor is not.
+inline bool is_channels_last(const Tensor& tensor) {
+  return tensor.rank() >= 4 && !tensor.is_contiguous() && channels_moved_last(tensor).is_contiguous();
+}
 
 /// False only if the two surely share no byte.
 KERNELRY_API bool may_overlap(const Tensor& a, const Tensor& b);

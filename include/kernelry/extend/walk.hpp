@@ -96,8 +96,14 @@ struct KERNELRY_API Packing {
   enum Access { packed, repeated, strided, absent, adjacent };
   enum class Starts { anywhere, aligned };
 
-  /// The most elements of the first `count` operands that fit in 16 bytes.
-  static int widest(const Operands& operands, const Walk& walk, int count);
+  /// The most elements of the first `count` operands that fit in 16 bytes, leaving out those with a bit in
+  /// `ignored`.
+  static int widest(const Operands& operands, const Walk& walk, int count, unsigned ignored = 0);
+
+  /// A bit for each of the first `count` operands that moves along the run and along no other dim, as a
+  /// channel's statistics do in channels-last images. A thread that takes several runs reads such an operand
+  /// once.
+  static unsigned still(const Walk& walk, int count);
 
   /// For the first `count` operands.
   Packing(const Operands& operands, const Walk& walk, int count, int pack, Starts starts = Starts::anywhere);
@@ -107,8 +113,10 @@ struct KERNELRY_API Packing {
     access ^= std::int64_t{access_of(operand) ^ chosen} << 3 * operand;
   }
 
+  void set_still(unsigned operands) { access |= std::int64_t{operands} << 3 * Operands::capacity; }
+
   int pack;
-  /// An Access for each operand, in three bits.
+  /// An Access for each operand, in three bits; and then the bits of those that are still.
   std::int64_t access = 0;
   /// -1 where every run starts a pack.
   int lead = -1;

@@ -21,7 +21,8 @@ enum class WindowRule {
   weighted,
 };
 
-/// The tensors are contiguous and on the call's device, and those that the rule has no use for are absent.
+/// The tensors are on the call's device, and those that the rule has no use for are absent. `slide` takes any
+/// strides, and copies what is not contiguous unless source, target and indices are channels-last.
 struct Sliding {
   WindowRule rule;
   Window window;
@@ -39,6 +40,8 @@ struct Sliding {
 
   std::int64_t sources(int axis) const { return backward ? window[axis].output : window[axis].input; }
   std::int64_t targets(int axis) const { return backward ? window[axis].input : window[axis].output; }
+  /// Whether a kernel can take the tensors as channels-last images. At least one is not contiguous.
+  KERNELRY_API bool is_channels_last() const;
   std::int64_t target_planes() const { return target.numel() / (targets(0) * targets(1) * targets(2)); }
 };
 

@@ -21,6 +21,7 @@ struct KERNELRY_API WindowBlocks {
 
   std::int64_t rows;
   std::int64_t columns;
+  /// They run along the rows, or in channels-last images along the channels.
   std::int64_t source_pack;
   std::int64_t target_pack;
   VolumeSizes counts;

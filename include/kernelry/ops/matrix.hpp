@@ -9,10 +9,12 @@ struct MatmulOptions {
   /// Each swaps an operand's last two dims.
   bool transpose_a = false;
   bool transpose_b = false;
-  /// "full", or "tf32" to allow f32 operands to be rounded to TF32.
+  /// "full"; "tf32" to allow f32 operands to be rounded to TF32; or "split" to allow them to be multiplied as
+  /// three bf16 parts.
   std::string precision = "full";
   Tensor out;
-  /// Of the result: the operands' if unset. f32 keeps the sums of f16 or bf16 operands unrounded.
+  /// Of the result: the operands' if unset. f32 keeps the sums of f16 or bf16 operands unrounded, and i32
+  /// those of i8 whole.
   std::optional<DType> dtype;
 };
 
@@ -20,6 +22,17 @@ struct MatmulOptions {
 KERNELRY_API Tensor matmul(const Tensor& a, const Tensor& b, const Tensor& bias,
                            const MatmulOptions& options = {});
 KERNELRY_API Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options = {});
+
+struct ScaledMatmulOptions {
+  /// Of the result: bf16, f16 or f32.
+  DType dtype = DType::bf16;
+  Tensor out;
+};
+
+/// Of 8-bit floats a[M, K] and b[K, N]. Each scale is an f32: one number, or one for each row of a or column
+/// of b.
+KERNELRY_API Tensor scaled_matmul(const Tensor& a, const Tensor& b, const Tensor& a_scale,
+                                  const Tensor& b_scale, const ScaledMatmulOptions& options = {});
 
 /// a[B, M, K] times b[B, K, N].
 KERNELRY_API Tensor bmm(const Tensor& a, const Tensor& b, const OutputOptions& options = {});

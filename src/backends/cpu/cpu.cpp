@@ -77,7 +77,9 @@ public:
                   .shared_memory = std::size_t{256} << 10,
                   .subgroup_size = 8,
                   .has_f64 = true};
-    target = {.subgroup_size = properties.subgroup_size, .max_block_size = UINT32_MAX};
+    target = {.subgroup_size = properties.subgroup_size,
+              .max_block_size = UINT32_MAX,
+              .shared_memory = static_cast<std::uint32_t>(properties.shared_memory)};
     limits.max_groups = {UINT32_MAX, UINT32_MAX, UINT32_MAX};
   }
 

@@ -22,6 +22,9 @@ public:
     properties.has_tensor_cores = capability_ >= 70;
     target = cuda::target;
     target.is_ampere_or_later = capability_ >= 80;
+    target.shared_memory = properties.shared_memory;
+
+    target.matrix_unit = nvidia_matrix_unit(capability_, capability_ == 90 && driver_major() >= 12);
     limits = {.max_groups = {attribute(max_grid_x), attribute(max_grid_y), attribute(max_grid_z)},
               .has_clusters = capability_ >= 90 && api.launch_with != nullptr,
               .languages = {Language::ptx, Language::cuda}};

@@ -25,7 +25,8 @@ public:
     properties.shared_memory = attribute(max_shared_memory);
     properties.subgroup_size = attribute(warp_size);
     is_integrated = attribute(integrated) != 0;
-    target = hip::target(properties.subgroup_size);
+    target = hip::target(properties.subgroup_size, architecture_);
+    target.shared_memory = properties.shared_memory;
     limits = {.max_groups = {attribute(max_grid_x), attribute(max_grid_y), attribute(max_grid_z)},
               .max_threads = UINT32_MAX,
               .languages = {Language::hip}};

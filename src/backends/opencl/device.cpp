@@ -12,8 +12,11 @@ namespace kernelry::opencl {
 namespace {
 
 constexpr cl_uint nvidia_vendor = 0x10de;
-/// CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV.
-constexpr cl_device_info nvidia_generation = 0x4000;
+/// CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, and MINOR_NV.
+constexpr cl_device_info nvidia_major = 0x4000;
+constexpr cl_device_info nvidia_minor = 0x4001;
+/// The driver reports 48 KiB, and takes this much.
+constexpr std::uint32_t hopper_local_memory = 200 << 10;
 constexpr cl_int no_platform = -1001;
 
 struct Buffer : backend::Memory {
@@ -70,11 +73,17 @@ public:
     // The other half of the parameters' room is for the buffers.
     const std::size_t block_size =
         std::min<std::size_t>(info<std::size_t>(CL_DEVICE_MAX_PARAMETER_SIZE), 4096) / 2;
+    const int capability =
+        is_nvidia ? static_cast<int>(10 * info<cl_uint>(nvidia_major) + info<cl_uint>(nvidia_minor)) : 0;
     target = {.language = Language::opencl,
               .subgroup_size = properties.subgroup_size,
               .max_block_size = static_cast<std::uint32_t>(block_size),
               .is_nvidia = is_nvidia,
-              .is_ampere_or_later = is_nvidia && info<cl_uint>(nvidia_generation) >= 8};
+              .is_ampere_or_later = capability >= 80,
+              .shared_memory = capability == 90 ? hopper_local_memory
+                                                : static_cast<std::uint32_t>(std::min<std::size_t>(
+                                                      properties.shared_memory, 256 << 10)),
+              .matrix_unit = nvidia_matrix_unit(capability)};
     properties.has_tensor_cores = target.is_ampere_or_later;
     is_integrated = properties.is_gpu && info<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY);
     // OpenCL states no limit on groups. NVIDIA's are the hardware's; AMD and others count threads in 32 bits.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/format.hpp"
 #include "core/settings.hpp"
@@ -32,11 +33,14 @@ Adapter::Adapter(VkPhysicalDevice physical_device) : handle(physical_device) {
   for (const auto& extension :
        enumerate<VkExtensionProperties>(vk.vkEnumerateDeviceExtensionProperties, handle, nullptr)) {
     const std::string_view name = extension.extensionName;
-    has_size_control_ |= name == VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
+
     counts_multiprocessors |= name == VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME;
-    has_atomic_float_ |= name == VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME;
-    is_subset_ |= name == portability_subset;
-    has_matrices_ |= name == VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME;
+    for (const char* wanted :
+         {VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME, VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME,
+          VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME, matrices_extension, bfloat16_extension,
+          portability_subset}) {
+      if (name == wanted) extensions_.push_back(wanted);
+    }
   }
 
   VkPhysicalDeviceSubgroupSizeControlPropertiesEXT control{
@@ -46,7 +50,7 @@ Adapter::Adapter(VkPhysicalDevice physical_device) : handle(physical_device) {
   VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &v11};
   v11.pNext = &v12;
   control.pNext = counts_multiprocessors ? &counts : nullptr;
-  v12.pNext = has_size_control_ ? &control : control.pNext;
+  v12.pNext = has(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME) ? &control : control.pNext;
   vk.vkGetPhysicalDeviceProperties2(handle, &all);
   v11.pNext = v12.pNext = nullptr;
   if (counts.shaderSMCount > 0) multiprocessors = counts.shaderSMCount;
@@ -56,12 +60,21 @@ Adapter::Adapter(VkPhysicalDevice physical_device) : handle(physical_device) {
   if (!features.core.features.shaderFloat64) v12.shaderSignedZeroInfNanPreserveFloat64 = VK_FALSE;
   choose_queue_family();
   choose_subgroup_size(control);
+  choose_matrix_unit();
 }
 
+bool Adapter::has(std::string_view extension) const { return std::ranges::count(extensions_, extension) > 0; }
+
 VkPhysicalDeviceFeatures2* Adapter::chained(Features& all) const {
-  all.atomic_float.pNext = has_matrices_ ? &all.matrices : nullptr;
-  all.size_control.pNext = has_atomic_float_ ? &all.atomic_float : all.atomic_float.pNext;
-  all.v12.pNext = has_size_control_ ? &all.size_control : all.size_control.pNext;
+  all.v12.pNext = nullptr;
+  const auto link = [&](auto& more, std::string_view extension) {
+    if (has(extension)) more.pNext = std::exchange(all.v12.pNext, &more);
+  };
+  link(all.size_control, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
+  link(all.atomic_float, VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME);
+  link(all.nvidia_matrices, VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME);
+  link(all.matrices, matrices_extension);
+  link(all.bfloat16, bfloat16_extension);
   all.v11.pNext = &all.v12;
   all.core.pNext = &all.v11;
   return &all.core;
@@ -96,7 +109,10 @@ void Adapter::choose_features() {
   }
   KERNELRY_WANT(size_control, subgroupSizeControl)
   KERNELRY_WANT(size_control, computeFullSubgroups)
+  KERNELRY_WANT(nvidia_matrices, cooperativeMatrix)
   KERNELRY_WANT(matrices, cooperativeMatrix)
+  KERNELRY_WANT(bfloat16, shaderBFloat16Type)
+  KERNELRY_WANT(bfloat16, shaderBFloat16CooperativeMatrix)
 #undef KERNELRY_NEED
 #undef KERNELRY_WANT
   features.atomic_float = offered.atomic_float;
@@ -133,6 +149,14 @@ void Adapter::choose_subgroup_size(const VkPhysicalDeviceSubgroupSizeControlProp
   }
 }
 
+void Adapter::choose_matrix_unit() {
+  if (!features.matrices.cooperativeMatrix || !features.v12.vulkanMemoryModel || subgroup_size == 1) return;
+  matrix_unit = query_matrix_unit(handle, subgroup_size);
+  if (!features.v12.shaderFloat16) matrix_unit[DType::f16] = {};
+  if (!features.v12.shaderInt8) matrix_unit[DType::i8] = {};
+  if (!features.bfloat16.shaderBFloat16CooperativeMatrix) matrix_unit[DType::bf16] = {};
+}
+
 VkDevice Adapter::create_device() const {
   std::array<float, most_queues> priorities{};
   priorities.fill(1.0F);
@@ -140,18 +164,13 @@ VkDevice Adapter::create_device() const {
                                        .queueFamilyIndex = queue_family,
                                        .queueCount = queue_count,
                                        .pQueuePriorities = priorities.data()};
-  std::vector<const char*> extensions;
-  if (has_size_control_) extensions.push_back(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
-  if (has_atomic_float_) extensions.push_back(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME);
-  if (has_matrices_) extensions.push_back(VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME);
-  if (is_subset_) extensions.push_back(portability_subset);
   Features enabled = features;
   const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                 .pNext = chained(enabled),
                                 .queueCreateInfoCount = 1,
                                 .pQueueCreateInfos = &queues,
-                                .enabledExtensionCount = static_cast<std::uint32_t>(extensions.size()),
-                                .ppEnabledExtensionNames = extensions.data()};
+                                .enabledExtensionCount = static_cast<std::uint32_t>(extensions_.size()),
+                                .ppEnabledExtensionNames = extensions_.data()};
   VkDevice device = VK_NULL_HANDLE;
   check(instance().vkCreateDevice(handle, &info, nullptr, &device), "starting the device",
         ErrorCode::backend_not_available);

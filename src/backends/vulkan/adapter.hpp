@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "backends/vulkan/api.hpp"
+#include "backends/vulkan/matrices.hpp"
 
 namespace kernelry::vulkan {
 
@@ -15,8 +15,11 @@ struct Features {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT};
   VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomic_float{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT};
-  VkPhysicalDeviceCooperativeMatrixFeaturesNV matrices{
+  /// Only for native shaders.
+  VkPhysicalDeviceCooperativeMatrixFeaturesNV nvidia_matrices{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_NV};
+  MatrixFeatures matrices;
+  Bfloat16Features bfloat16;
 };
 
 /// What a physical device is, and what we will ask of it.
@@ -51,6 +54,7 @@ public:
   /// The size could vary, so each pipeline must ask for it.
   bool requires_subgroup_size = false;
   std::uint32_t max_workgroup_size = 0;
+  MatrixUnit matrix_unit;
 
 private:
   VkPhysicalDeviceFeatures2* chained(Features& all) const;
@@ -58,10 +62,11 @@ private:
   void choose_queue_family();
   void choose_subgroup_size(const VkPhysicalDeviceSubgroupSizeControlPropertiesEXT& control);
 
-  bool has_size_control_ = false;
-  bool has_atomic_float_ = false;
-  bool has_matrices_ = false;
-  bool is_subset_ = false;
+  void choose_matrix_unit();
+  bool has(std::string_view extension) const;
+
+  /// Those that we use, of those that it has.
+  std::vector<const char*> extensions_;
 };
 
 }  // namespace kernelry::vulkan

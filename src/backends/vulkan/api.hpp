@@ -14,6 +14,7 @@ namespace kernelry::vulkan {
   X(vkEnumerateDeviceExtensionProperties)        \
   X(vkEnumeratePhysicalDevices)                  \
   X(vkGetDeviceProcAddr)                         \
+  X(vkGetInstanceProcAddr)                       \
   X(vkGetPhysicalDeviceFeatures2)                \
   X(vkGetPhysicalDeviceMemoryProperties)         \
   X(vkGetPhysicalDeviceProperties)               \

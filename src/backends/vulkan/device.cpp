@@ -67,8 +67,10 @@ public:
               .preserves_special_f32 = adapter_.v12.shaderSignedZeroInfNanPreserveFloat32 != 0,
               .preserves_special_f64 = adapter_.v12.shaderSignedZeroInfNanPreserveFloat64 != 0,
               .has_8_bit_storage = adapter_.features.v12.storageBuffer8BitAccess != 0,
-              .has_16_bit_storage = adapter_.features.v11.storageBuffer16BitAccess != 0};
-    properties.has_tensor_cores = target.is_nvidia && adapter_.features.matrices.cooperativeMatrix &&
+              .has_16_bit_storage = adapter_.features.v11.storageBuffer16BitAccess != 0,
+              .shared_memory = most.maxComputeSharedMemorySize,
+              .matrix_unit = adapter_.matrix_unit};
+    properties.has_tensor_cores = target.is_nvidia && adapter_.features.nvidia_matrices.cooperativeMatrix &&
                                   adapter_.features.v12.vulkanMemoryModel && target.subgroup_size == 32;
     const auto groups = [&](int axis) {
       return std::min<std::int64_t>(most.maxComputeWorkGroupCount[axis], INT32_MAX);

@@ -4,6 +4,7 @@
 #include <glslang/SPIRV/GlslangToSpv.h>
 
 #include "backends/lowering.hpp"
+#include "backends/vulkan/matrices.hpp"
 #include "core/format.hpp"
 
 namespace kernelry::vulkan {
@@ -79,7 +80,9 @@ Spirv compile_glsl(const KernelSource& source) {
   Spirv words;
   spv::SpvBuildLogger logger;
   glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), words, &logger);
-  return words;
+  return source.source.find("#define KR_OPERAND_DTYPE") == std::string::npos
+             ? words
+             : declare_matrix_types(std::move(words));
 }
 
 std::string glsl_compiler_identity() {

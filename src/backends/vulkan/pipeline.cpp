@@ -96,7 +96,7 @@ void Pipeline::check_support(const ShaderInterface& shader) const {
           backend_not_supported);
   require(spv::CapabilityVulkanMemoryModel, has.v12.vulkanMemoryModel, "Vulkan's memory model",
           backend_not_supported);
-  require(spv::CapabilityCooperativeMatrixNV, has.matrices.cooperativeMatrix, "cooperative matrices",
+  require(spv::CapabilityCooperativeMatrixNV, has.nvidia_matrices.cooperativeMatrix, "cooperative matrices",
           backend_not_supported);
 
   const VkPhysicalDeviceLimits& limits = vk_.adapter.limits();

@@ -71,6 +71,14 @@ KR_FUNCTION f32 kr_max_or_nan(f32 a, f32 b) {
 }
 #endif
 
+// A pack is a place of 16 bytes.
+#define kr_read_pack(pack, a, b, c, d)                  \
+  {                                                     \
+    kr_words4 kr_all = pack;                            \
+    a = kr_all.x, b = kr_all.y, c = kr_all.z, d = kr_all.w; \
+  }
+#define kr_write_pack(pack, a, b, c, d) pack = kr_make_words4(a, b, c, d)
+
 #if KR_AMPERE
 KR_FUNCTION i32 kr_dot4_i8(u32 a, u32 b, i32 sum) {
   asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
@@ -81,15 +89,4 @@ KR_FUNCTION u32 kr_dot4_u8(u32 a, u32 b, u32 sum) {
   asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
   return sum;
 }
-
-#define KR_MMA(form, c0, c1, c2, c3, a0, a1, a2, a3, b0, b1)                                  \
-  asm volatile("mma.sync.aligned." form " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-      : "+f"(c0), "+f"(c1), "+f"(c2), "+f"(c3)                                                \
-      : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1))
-#define kr_mma_f16(c0, c1, c2, c3, a0, a1, a2, a3, b0, b1) \
-  KR_MMA("m16n8k16.row.col.f32.f16.f16.f32", c0, c1, c2, c3, a0, a1, a2, a3, b0, b1)
-#define kr_mma_bf16(c0, c1, c2, c3, a0, a1, a2, a3, b0, b1) \
-  KR_MMA("m16n8k16.row.col.f32.bf16.bf16.f32", c0, c1, c2, c3, a0, a1, a2, a3, b0, b1)
-#define kr_mma_tf32(c0, c1, c2, c3, a0, a1, a2, a3, b0, b1) \
-  KR_MMA("m16n8k8.row.col.f32.tf32.tf32.f32", c0, c1, c2, c3, a0, a1, a2, a3, b0, b1)
 #endif

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "compiler/emit/printer.hpp"
 #include "compiler/passes/tables.hpp"
 
@@ -6,13 +8,18 @@ namespace {
 
 constexpr std::uint32_t most_static_shared_memory = 48 << 10;
 
-/// Past CUDA's limit on declared arrays, they lie in dynamic memory, which the launch adds.
+/// Past CUDA's limit on declared arrays, they lie in dynamic memory, which the launch adds. So do tiles, and
+/// ahead of the others, since a swizzle works on the bits of an address.
 std::string shared_arrays(const Unit& unit, Printer& printer) {
-  const bool is_dynamic = unit.target.language == Language::cuda &&
-                          unit.linkage.signature.shared_memory > most_static_shared_memory;
-  std::string text = is_dynamic ? "extern __shared__ __attribute__((aligned(16))) char kr_shared[];\n" : "";
+  const auto& tiles = unit.linkage.held_as_packs;
+  const bool is_dynamic =
+      unit.target.language == Language::cuda &&
+      (unit.linkage.signature.shared_memory > most_static_shared_memory || !tiles.empty());
+  std::string text = is_dynamic ? "extern __shared__ __attribute__((aligned(1024))) char kr_shared[];\n" : "";
+  std::vector<const Memory*> arrays = unit.linkage.shared;
+  std::ranges::stable_partition(arrays, [&](const Memory* shared) { return tiles.contains(shared); });
   std::uint32_t offset = 0;
-  for (const Memory* shared : unit.linkage.shared) {
+  for (const Memory* shared : arrays) {
     const std::string type = printer.storage_type(shared);
     const std::string name = printer.name(shared);
     text += is_dynamic ? formatted("#define {} reinterpret_cast<{}*>(kr_shared + {})\n", name, type, offset)
@@ -33,6 +40,7 @@ std::string constants_array(const std::string& bytes) {
 std::string emit_cuda(const Unit& unit) {
   // Parentheses hide the commas in braces from the prelude's macros.
   static constexpr Syntax syntax{.prelude = "compiler/emit/prelude.cu",
+                                 .tiles_prelude = "compiler/emit/tiles.cu",
                                  .structure = "struct {} {{\n{}}};\n\n",
                                  .make_structure = "({}{{{}}})",
                                  .make_array = "({}{{{{{}}}}})",

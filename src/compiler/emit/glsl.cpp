@@ -10,6 +10,18 @@ std::string preserve_special_values(int float_bits) {
       float_bits);
 }
 
+/// What tiles.glsl must know.
+std::string describe_matrices(const Unit& unit) {
+  const DType operand = unit.program.matrix_operand;
+  const MatrixShape shape = unit.target.matrix_unit[operand];
+  return formatted(
+      "#pragma use_vulkan_memory_model\n#define KR_OPERAND_DTYPE {}\n#define KR_SUM_DTYPE {}\n#define KR_SUM "
+      "{}\n"
+      "#define KR_M {}\n#define KR_N {}\n#define KR_K {}\n",
+      static_cast<int>(operand), static_cast<int>(widened(operand)), widened(operand), shape.m, shape.n,
+      shape.k);
+}
+
 bool is_unsafe_operation(Op op, ScalarType type) {
   if (is_floating(type)) return false;
   if (op == Op::remainder) return is_signed(type);
@@ -28,6 +40,7 @@ bool is_unsafe_conversion(ScalarType to, ScalarType from) {
 
 std::string emit_glsl(const Unit& unit) {
   static constexpr Syntax syntax{.prelude = "compiler/emit/prelude.glsl",
+                                 .tiles_prelude = "compiler/emit/tiles.glsl",
                                  .structure = "struct {} {{\n{}}};\n\n",
                                  .make_structure = "{}({})",
                                  .make_array = "{0}({2}[]({1}))",
@@ -39,6 +52,7 @@ std::string emit_glsl(const Unit& unit) {
                                  .constants = "kr.constants",
                                  .buffer = "kr.{}",
                                  .shared = "{}",
+                                 .word_of_packs = "{0}[({1}) >> 2][({1}) & 3]",
                                  .block_address = "kr_address",
                                  .f64_suffix = "lf",
                                  .unroll = "[[unroll]] ",
@@ -62,9 +76,11 @@ std::string emit_glsl(const Unit& unit) {
       extensions += formatted("#extension GL_EXT_shader_explicit_arithmetic_types_int{} : require\n",
                               8 * shared->element->size());
     }
-    globals +=
-        formatted("shared {} {}[{}];\n", printer.storage_type(shared), printer.name(shared), shared->count());
+    const bool in_packs = unit.linkage.held_as_packs.contains(shared);
+    globals += formatted("shared {} {}[{}];\n", in_packs ? "uvec4" : printer.storage_type(shared),
+                         printer.name(shared), shared->count() / (in_packs ? 4 : 1));
   }
+  if (unit.program.matrix_unit == MatrixUnit::Kind::cooperative) extensions += describe_matrices(unit);
   const Target& target = unit.target;
   if (target.preserves_special_f32) globals += preserve_special_values(32);
   if (target.preserves_special_f64 && signature.uses_f64) globals += preserve_special_values(64);

@@ -12,6 +12,7 @@ bool could_trap(Op op, ScalarType type) {
 /// OpenCL C has no global pointers, and only a kernel may declare local memory: a context holds both.
 std::string emit_opencl(const Unit& unit) {
   static constexpr Syntax syntax{.prelude = "compiler/emit/prelude.cl",
+                                 .tiles_prelude = "compiler/emit/tiles.cl",
                                  .structure = "typedef struct {{\n{1}}} {0};\n\n",
                                  .make_structure = "(({}){{{}}})",
                                  .make_array = "(({}){{{{{}}}}})",
@@ -52,8 +53,8 @@ std::string emit_opencl(const Unit& unit) {
     const std::string type = printer.storage_type(shared);
     const std::string name = printer.name(shared);
     members += formatted("  __local {}* {};\n", type, name);
-    body += formatted("  __local {0} {1}[{2}] __attribute__((aligned(16)));\n  context.{1} = {1};\n", type,
-                      name, shared->count());
+    body += formatted("  __local {0} {1}[{2}] __attribute__((aligned({3})));\n  context.{1} = {1};\n", type,
+                      name, shared->count(), unit.linkage.held_as_packs.contains(shared) ? 128 : 16);
   }
   parameters += signature.spilled ? "__global const kr_block* block" : "const kr_block block";
   return printer.assemble(

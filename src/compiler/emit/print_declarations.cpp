@@ -127,11 +127,12 @@ std::string Printer::assemble(std::string_view globals, std::string_view entry_p
 
   return formatted(
       "#define KR_GROUP_SIZE {}\n#define KR_SUBGROUP_SIZE {}\n#define KR_NVIDIA {:d}\n#define KR_AMPERE "
-      "{:d}\n{}\n{}\n{}{}\n{}{}{}",
+      "{:d}\n{}\n{}{}\n{}{}\n{}{}{}",
       unit_.linkage.signature.workgroup_size.x, unit_.subgroup_size, unit_.target.is_nvidia,
       unit_.target.is_ampere_or_later, find_embedded(syntax_.prelude)->text,
-      find_embedded("compiler/emit/common.inc")->text, definitions_, globals, table_accessors_, functions,
-      entry_point);
+      find_embedded("compiler/emit/common.inc")->text,
+      unit_.program.matrix_unit ? find_embedded(syntax_.tiles_prelude)->text : "", definitions_, globals,
+      table_accessors_, functions, entry_point);
 }
 
 }  // namespace kernelry::dialect

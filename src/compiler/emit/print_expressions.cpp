@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "compiler/emit/printer.hpp"
 #include "compiler/ir/limits.hpp"
@@ -66,10 +67,25 @@ std::string Printer::expression(const Expr* expr) {
     case Kind::construct: return make(expr->type, operands());
     case Kind::call: return call(expr->function, operands());
     case Kind::atomic: return atomic(*expr);
+    case Kind::pack: return pack(*expr);
+    case Kind::assembly: return assembly(*expr);
     case Kind::assignment: return assignment(expr->operands[0], expr->operands[1]);
     case Kind::sequence: return formatted("({})", joined(operands()));
     default: return formatted("{}({})", expr->name, joined(operands()));
   }
+}
+
+std::string Printer::assembly(const Expr& expr) {
+  const auto list = [&](std::span<const Expr* const> operands, std::string_view access) {
+    return joined(operands, ", ", [&](const Expr* operand) {
+      const bool is_wide = size_of(operand->type->scalar) == 8;
+      const char kind = operand->type->is_floating() ? (is_wide ? 'd' : 'f') : (is_wide ? 'l' : 'r');
+      return formatted("\"{}{}\"({})", access, kind, expression(operand));
+    });
+  };
+  const std::span operands(expr.operands);
+  return formatted("asm volatile(\"{}\" : {} : {} : \"memory\")", expr.name,
+                   list(operands.first(expr.bits), "+"), list(operands.subspan(expr.bits), ""));
 }
 
 std::string Printer::conversion(const Expr& expr) {

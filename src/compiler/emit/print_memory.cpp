@@ -41,7 +41,14 @@ std::string_view Printer::reach(const Expr& access) const {
 }
 
 std::string Printer::shared_place(const Expr& access) {
-  return formatted("{}[{}]", spell(syntax_.shared, name(access.memory)), subscript(access.operands[0]));
+  return spell(unit_.linkage.held_as_packs.contains(access.memory) ? syntax_.word_of_packs : "{}[{}]",
+               spell(syntax_.shared, name(access.memory)), subscript(access.operands[0]));
+}
+
+std::string Printer::pack(const Expr& expr) {
+  if (!expr.memory->is_shared) return formatted("kr_load16({}, {})", reach(expr), address(expr));
+  return formatted("kr_shared_pack({}, {})", spell(syntax_.shared, name(expr.memory)),
+                   subscript(expr.operands[0]));
 }
 
 std::string Printer::storage_type(const Memory* shared) {

@@ -12,6 +12,8 @@ namespace kernelry::dialect {
 /// Where the targets' spellings differ. Each {} is filled as its comment says.
 struct Syntax {
   std::string_view prelude;
+  /// The primitives of tiles, for a kernel that has any.
+  std::string_view tiles_prelude;
   std::string_view structure;          // name, members
   std::string_view make_structure;     // type, parts
   std::string_view make_array;         // type, items, item type
@@ -31,6 +33,8 @@ struct Syntax {
   std::string_view short_tables;
   std::string_view buffer;  // name
   std::string_view shared;  // name
+  /// An element of a shared array that is held as packs.
+  std::string_view word_of_packs = "{}[{}]";  // array, index
   /// The type of a buffer's field in the block.
   std::string_view block_address;
   std::string_view f64_suffix;
@@ -89,6 +93,7 @@ private:
   std::string expression(const Expr* expr);
   std::string constant(const Type* type, Bits bits);
   std::string select(const Expr& expr);
+  std::string assembly(const Expr& expr);
   std::string operation(const Expr& expr);
   std::string call(const Function* function, std::vector<std::string> arguments);
   std::string make(const Type* type, std::vector<std::string> parts);
@@ -110,6 +115,7 @@ private:
   std::size_t short_table_start(const Expr* table);
   std::string table_item(const Expr& place);
   std::string atomic(const Expr& expr);
+  std::string pack(const Expr& expr);
   std::string decode(const Type* element, std::uint32_t offset, std::uint32_t size);
   std::vector<std::string> encode(const Type* element, const std::vector<std::string>& values);
 

@@ -136,7 +136,8 @@ const Expr* Builder::operation(Op op, const Type* type, Operands operands, const
 }
 
 const Expr* Builder::unary(Op op, const Expr* operand, const Location& where) {
-  if (is_vector(operand->type)) return vector_operation(op, operand, integer(0, where), where);
+  if (is_vector(operand->type) || operand->type->is_tile())
+    return vector_operation(op, operand, integer(0, where), where);
   if (op == Op::logical_not) return operation(op, type_of(ScalarType::boolean), {condition(operand)}, where);
   if (op == Op::negate && operand->type->is_complex())
     return call_library_("kr_complex_negate", {operand}, where);
@@ -149,7 +150,8 @@ const Expr* Builder::unary(Op op, const Expr* operand, const Location& where) {
 }
 
 const Expr* Builder::binary(Op op, const Expr* left, const Expr* right, const Location& where) {
-  if (is_vector(left->type) || is_vector(right->type)) return vector_operation(op, left, right, where);
+  if (is_vector(left->type) || is_vector(right->type) || left->type->is_tile() || right->type->is_tile())
+    return vector_operation(op, left, right, where);
   if (left->type->is_scoped_enum && left->type == right->type && is_comparison(op))
     return operation(op, left->type, {left, right}, where);
   const bool is_complex = left->type->is_complex() || right->type->is_complex();

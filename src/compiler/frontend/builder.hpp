@@ -62,6 +62,7 @@ private:
   const Expr* compare_exactly(Op op, const Expr* left, const Expr* right, const Location& where);
   const Expr* narrow(const Expr* value, const Type* type);
   const Expr* vector_operation(Op op, const Expr* left, const Expr* right, const Location& where);
+  const Expr* tile_cast(const Expr* value, const Type* type);
   const Expr* retype(const Expr* flexible, const Type* type);
   const Expr* operation(Op op, const Type* type, Operands operands, const Location& where);
 

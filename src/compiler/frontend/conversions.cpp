@@ -208,6 +208,7 @@ const Expr* Builder::convert(const Expr* value, const Type* type) {
     if (value->type->is_scalar()) return construct(type, {value}, where);
     return call_library_("kr_other_complex", {value}, where);
   }
+  if (type->is_tile()) return tile_cast(value, type);
   if (type->is_narrow()) return narrow(value, type);
   if (type->is(ScalarType::boolean)) return binary(Op::not_equal, value, integer(0, where), where);
   if (value->is_constant())
@@ -255,6 +256,7 @@ std::optional<int> Builder::conversion_cost(const Expr* value, const Type* type)
   if (type->is_complex() && (value->type->is_scalar() || value->type->is_complex())) {
     return to_complex + (default_type(value) > type->part(0)->scalar ? narrowing : 0);
   }
+  if (type->is_tile() && (value->type->is_scalar() || value->type->is_tile())) return to_complex;
   if (!value->type->is_scalar() || !type->is_scalar()) return std::nullopt;
 
   const int distance = static_cast<int>(type->scalar) - static_cast<int>(default_type(value));

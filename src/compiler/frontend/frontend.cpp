@@ -42,11 +42,33 @@ Location file_of(const KernelSource& source) {
   return {source.file_name.empty() ? std::string_view("<source>") : source.file_name};
 }
 
-void parse(Program& program, const KernelSource& source, const Specialization& specialization, Entry entry) {
+/// The library of tiles is parsed only for a source that names such a type.
+bool has_tiles(std::span<const Token> tokens) {
+  for (Cursor cursor(tokens); !cursor.at_end();) {
+    if (cursor.next().is("tile") && cursor.peek().is("<") &&
+        (cursor.peek(2).is(",") || cursor.peek(1).is("typeof")))
+      return true;
+  }
+  return false;
+}
+
+/// It has a preprocessor of its own, which knows none of the source's macros.
+std::vector<Token> tile_library(Program& program, const KernelSource& source, const Target& target,
+                                const TilePlan& plan) {
+  Preprocessor preprocessor(source.headers, program.texts);
+  define_target(preprocessor, source, target);
+  for (const auto& [name, value] : plan.macros()) preprocessor.define(name, std::to_string(value));
+  program.matrix_unit = plan.unit;
+  program.matrix_operand = plan.operand;
+  return preprocessor.run("#include \"compiler/library/tiles.kr\"", {.in_library = true});
+}
+
+/// False if the plan has been revised, so that the source must be parsed again.
+bool parse(Program& program, const KernelSource& source, const Specialization& specialization, Entry entry,
+           TilePlan& plan) {
   const Target& target = specialization.target;
   Preprocessor preprocessor(source.headers, program.texts);
-  Parser parser(program, source, specialization);
-
+  Parser parser(program, source, specialization, plan);
   std::vector<Token> library;
   if (entry != Entry::parameters) {
     check_workgroup_size(source.workgroup_size);
@@ -56,18 +78,23 @@ void parse(Program& program, const KernelSource& source, const Specialization& s
   }
   // After the library, which they must not change.
   for (const auto& [name, value] : source.defines) preprocessor.define(name, value);
+  if (entry == Entry::parameters) {
+    parser.select_parameters(preprocessor.run(source.parameters, {"<parameters>"}));
+    return true;
+  }
 
-  if (entry == Entry::parameters)
-    return parser.select_parameters(preprocessor.run(source.parameters, {"<parameters>"}));
   const Location file = file_of(source);
   const std::vector<Token> tokens = preprocessor.run(source.source, file);
+  std::vector<Token> tiles;
+  if (has_tiles(tokens)) parser.parse_library(tiles = tile_library(program, source, target, plan));
   parser.parse_file(tokens);
   if (entry == Entry::signature) parser.select_signature(source.entry_point, file);
-  if (entry == Entry::kernel) {
-    parser.select_kernel(source.entry_point, file);
-    parser.check_helpers(file.file);
-    if (target.loop_limit > 0) program.epilogue = parser.library_function("kr_check_loop_limit");
-  }
+  if (entry != Entry::kernel) return true;
+  parser.select_kernel(source.entry_point, file);
+  if (!tiles.empty() && plan.revise(parser.tile_use())) return false;
+  parser.check_helpers(file.file);
+  if (target.loop_limit > 0) program.epilogue = parser.library_function("kr_check_loop_limit");
+  return true;
 }
 
 /// The tokens from the kernel of that name on; from the first kernel, for no name.
@@ -119,8 +146,11 @@ std::optional<std::size_t> dtype_parameter(const KernelSource& source) {
 
 std::unique_ptr<Program> check(const KernelSource& source, const Specialization& specialization, Entry entry,
                                const Observer& observe) {
-  auto program = std::make_unique<Program>(specialization.wide_index);
-  reporting_rejections([&] { parse(*program, source, specialization, entry); });
+  TilePlan plan(specialization.target, source);
+  std::unique_ptr<Program> program;
+  do {
+    program = std::make_unique<Program>(specialization.wide_index);
+  } while (!reporting_rejections([&] { return parse(*program, source, specialization, entry, plan); }));
   run_passes(*program, specialization.target, observe);
   return program;
 }

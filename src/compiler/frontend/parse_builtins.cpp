@@ -118,6 +118,8 @@ const Expr* Parser::builtin_call(const Token& name, Operands arguments) {
   }
   require_count(name, arguments, 1);
   if (name.is("is_present")) {
+    if (arguments[0]->type->role == Type::Role::view)
+      arguments[0] = static_member(arguments[0]->type, {.text = "DATA"});
     if (arguments[0]->kind != Kind::memory)
       reject(where, "{} takes a buffer, not {}", name, describe(arguments[0]));
     return build_.boolean(!arguments[0]->memory->is_absent, where);
@@ -147,6 +149,7 @@ const Expr* Parser::atomic_call(const Token& name, const Operands& arguments) {
 const Expr* Parser::library_builtin(const Token& name, const Operands& arguments) {
   const Location& where = name.where;
   const Memory* memory = arguments[0]->kind == Kind::memory ? arguments[0]->memory : nullptr;
+  if (const Expr* result = tile_builtin(name, arguments)) return result;
   if (name.is("kr_is_shared")) return build_.boolean(memory != nullptr && memory->is_shared, where);
   if (name.is("kr_map_scalars")) return map_scalars(arguments[0], arguments[1], arguments[2]);
   if (name.is("kr_item_by_item")) {

@@ -220,7 +220,9 @@ void Parser::parse_body(const Declaration& declaration, const Operands& argument
       continue;
     }
     Variable* variable = add_variable(parameter.name, arguments[i]->type, parameter.is_const);
-    variable->access = parameter.access.value_or(Access::in);
+    // A view's access is that of its buffer.
+    const bool is_view = !parameter.lengths.empty() && variable->type->role == Type::Role::view;
+    variable->access = is_view ? Access::in : parameter.access.value_or(Access::in);
     function.parameters.push_back(variable);
     declare(parameter.name, {.value = build_.reference(variable, parameter.name.where)});
   }

@@ -6,10 +6,12 @@
 
 namespace kernelry::dialect {
 
-Parser::Parser(Program& program, const KernelSource& source, const Specialization& specialization)
+Parser::Parser(Program& program, const KernelSource& source, const Specialization& specialization,
+               const TilePlan& tile_plan)
     : program_(program),
       source_(source),
       specialization_(specialization),
+      tile_plan_(tile_plan),
       build_(program,
              specialization.dtype == DType::f64 || specialization.dtype == DType::c64 ? ScalarType::f64
                                                                                       : ScalarType::f32,
@@ -88,7 +90,12 @@ bool Parser::at_declaration() {
 /// Leaves the semicolon.
 void Parser::parse_declaration(Block& block) {
   if (cursor().accept("static_assert")) return parse_static_assert();
-  if (cursor().accept("shared")) return parse_shared();
+  if (cursor().accept("shared")) {
+    const Symbol* type = state_.scope->find(cursor().peek().text);
+    const bool is_tile =
+        type != nullptr && type->generic != nullptr && type->generic->role == Type::Role::tile;
+    return is_tile ? parse_shared_tiles(block) : parse_shared();
+  }
   if (cursor().accept("typedef")) {
     const Type* type = parse_type();
     const Token& name = parse_name();

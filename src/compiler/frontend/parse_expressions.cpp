@@ -63,7 +63,9 @@ const Expr* Parser::parse_postfix() {
     } else if (cursor().peek().is("[") && value->kind == Kind::memory) {
       value = parse_element(value);
     } else if (cursor().accept("[")) {
-      value = build_.item(value, parse_expression(), where);
+      const Expr* index = parse_expression();
+      value = value->type->role == Type::Role::view ? index_view(value, index, where)
+                                                    : build_.item(value, index, where);
       cursor().expect("]");
     } else if (cursor().accept(".")) {
       value = parse_member(value);
@@ -147,8 +149,9 @@ const Expr* Parser::parse_member(const Expr* structure) {
   const auto& members = structure->type->members;
   const auto found =
       std::find_if(members.begin(), members.end(), [&](const Member& m) { return name.is(m.name); });
-  if (found == members.end()) reject(name.where, "{} has no member {}", describe(structure), name);
-  return build_.part(structure, found - members.begin(), name.where);
+  if (found != members.end()) return build_.part(structure, found - members.begin(), name.where);
+  if (const Expr* constant = static_member(structure->type, name)) return constant;
+  reject(name.where, "{} has no member {}", describe(structure), name);
 }
 
 /// Takes an index for each axis, and makes them one. Without the last, a short row is a vector of elements.

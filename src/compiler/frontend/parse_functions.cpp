@@ -133,7 +133,7 @@ void Parser::add_overload(const Declaration* declaration) {
 }
 
 /// The source's defines say what an optional or `auto` buffer is given.
-const Memory* Parser::kernel_buffer(const DeclaredParameter& parameter) {
+Memory* Parser::kernel_buffer(const DeclaredParameter& parameter) {
   const Token& name = parameter.name;
   if (!parameter.access) reject(name.where, "the buffer {} must be 'in', 'out' or 'inout'", name);
   if (source_.language != Language::portable && (parameter.type == nullptr || parameter.is_optional))
@@ -163,12 +163,17 @@ Operands Parser::kernel_arguments(const std::vector<DeclaredParameter>& paramete
   Operands arguments;
   for (const DeclaredParameter& parameter : parameters) {
     const Token& name = parameter.name;
+    if (parameter.lengths.size() > 1 && parameter.lengths.back() == any_length) {
+      arguments.push_back(view_parameter(parameter));
+      continue;
+    }
     if (parameter.lengths != Lengths{any_length}) {
       if (parameter.access.value_or(Access::in) != Access::in || parameter.strided || parameter.is_optional ||
           parameter.is_constexpr) {
         reject(name.where, "a kernel takes {} by value: a buffer is '{}[]'", name, name.text);
       }
       const Type* type = value_type(parameter.type, parameter.lengths, name.where);
+      if (type->role != Type::Role::plain) reject(name.where, "a kernel cannot take {}", type);
       for (const Type* scalar : scalars_of(type)) {
         if (!scalar->is_narrow()) continue;
         reject(name.where, "only a buffer passes {} to a kernel: take {}, or 'real' for T", scalar,

@@ -137,6 +137,7 @@ void Parser::parse_simple_statements(Block& block) {
 Statement Parser::parse_simple_statement(Block& block) {
   const Token& first = cursor().peek();
   if (first.is("load_pack") || first.is("store_pack")) return parse_pack();
+  if (first.is("kr_ptx") && first.where.in_library) return parse_assembly();
   if (first.is("print") && cursor().peek(2).kind == Token::Kind::string) return parse_print(block);
   if (first.is_identifier() && cursor().peek(1).is_identifier())
     reject(first.where, "{} is not a type{}", first, advice_for(first.text));

@@ -32,7 +32,8 @@ const Type* Parser::parse_type() {
     reject(cursor().here(), "there are no pointers: a buffer is 'in {} x[]'", token.text);
   const Symbol* symbol = state_.scope->find(token.text);
   if (symbol == nullptr) return parse_enum();
-  return symbol->generic != nullptr ? parse_instance(token, *symbol->generic) : symbol->type;
+  if (symbol->generic == nullptr) return symbol->type;
+  return instance(token, *symbol->generic, parse_template_arguments(token, *symbol->generic));
 }
 
 const Type* Parser::parse_type_or_expression() {
@@ -58,12 +59,18 @@ const Type* Parser::parse_struct() {
   return type;
 }
 
-const Type* Parser::parse_members(std::string name, const Location& where) {
+const Type* Parser::parse_members(std::string name, const Location& where, const Template* generic) {
   cursor().expect("{");
   std::vector<Member> members;
   while (!cursor().accept("}")) {
     if (cursor().accept("static_assert")) {
       parse_static_assert();
+      cursor().expect(";");
+      continue;
+    }
+    if (generic != nullptr && (cursor().peek().is("const") || cursor().peek().is("constexpr"))) {
+      Block none;
+      parse_declaration(none);
       cursor().expect(";");
       continue;
     }
@@ -81,13 +88,15 @@ const Type* Parser::parse_members(std::string name, const Location& where) {
     cursor().expect(";");
   }
   if (members.empty()) reject(where, "a struct needs a member");
-  return value_type(program_.types.structure(std::move(name), members), {}, where);
+  return value_type(
+      program_.types.structure(std::move(name), members, generic ? generic->role : Type::Role::plain), {},
+      where);
 }
 
 Lengths Parser::parse_lengths() {
   Lengths lengths;
   while (cursor().accept("[")) {
-    if (lengths.empty() && cursor().accept("]")) {
+    if ((lengths.empty() || lengths.back() == any_length) && cursor().accept("]")) {
       lengths.push_back(any_length);
       continue;
     }

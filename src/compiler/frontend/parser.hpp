@@ -8,6 +8,7 @@
 #include "compiler/dialect.hpp"
 #include "compiler/frontend/builder.hpp"
 #include "compiler/frontend/cursor.hpp"
+#include "compiler/tiles/plan.hpp"
 
 namespace kernelry::dialect {
 
@@ -65,11 +66,14 @@ struct Declaration {
 
 /// A generic struct, before it meets its arguments.
 struct Template {
-  /// One with no type is a `typename`.
+  /// One with no type is a `typename`, unless it has a length: then it is an `auto`, which takes memory.
   std::vector<DeclaredParameter> parameters;
   /// `vec` has none.
   std::optional<Cursor> body;
   const Scope* scope = nullptr;
+  Type::Role role = Type::Role::plain;
+  /// Its body is another type, after `using NAME =`.
+  bool is_alias = false;
 };
 
 /// A native kernel's parameters, without the structs and typedefs that may come first.
@@ -77,7 +81,8 @@ std::span<const Token> after_declarations(std::span<const Token> tokens);
 
 class Parser {
 public:
-  Parser(Program& program, const KernelSource& source, const Specialization& specialization);
+  Parser(Program& program, const KernelSource& source, const Specialization& specialization,
+         const TilePlan& tile_plan);
 
   /// The tokens must outlive the parser.
   void parse_library(std::span<const Token> tokens);
@@ -93,6 +98,7 @@ public:
   /// Checks the helpers of a file that nothing has called, where their declarations say enough.
   void check_helpers(std::string_view file);
   const Function* library_function(std::string_view name);
+  TileUse tile_use() const;
 
 private:
   /// Where the parser stands. A call sets it aside to parse the helper.
@@ -134,7 +140,7 @@ private:
   bool at_type(std::size_t ahead = 0);
   const Type* parse_type();
   const Type* parse_struct();
-  const Type* parse_members(std::string name, const Location& where);
+  const Type* parse_members(std::string name, const Location& where, const Template* generic = nullptr);
   const Type* parse_type_or_expression();
   Lengths parse_lengths();
   const Type* value_type(const Type* element, const Lengths& lengths, const Location& where);
@@ -147,7 +153,11 @@ private:
   // parse_templates.cpp
   void parse_template();
   std::vector<Symbol> parse_template_arguments(const Token& name, const Template& generic);
-  const Type* parse_instance(const Token& name, const Template& generic);
+  const Type* instance(const Token& name, const Template& generic, const std::vector<Symbol>& arguments);
+  const Type* library_instance(std::string_view name, const Location& where,
+                               const std::vector<Symbol>& arguments);
+  /// An argument or a constant of a generic struct's instance, or null. A type gives its zero.
+  const Expr* static_member(const Type* type, const Token& name);
   const Type* vector_type(const Type* item, const Expr* length);
 
   // parse_declarations.cpp
@@ -169,7 +179,7 @@ private:
   std::vector<DeclaredParameter> parse_parameters(std::string_view close);
   void add_overload(const Declaration* declaration);
   const Declaration& find_kernel(std::string_view name, const Location& file);
-  const Memory* kernel_buffer(const DeclaredParameter& parameter);
+  Memory* kernel_buffer(const DeclaredParameter& parameter);
   Operands kernel_arguments(const std::vector<DeclaredParameter>& parameters);
   Operands typical_arguments(const Declaration& declaration);
 
@@ -196,6 +206,16 @@ private:
   void parse_switch(Block& block);
   bool at_label();
   const Expr* parse_label(const Type* type);
+
+  // parse_views.cpp
+  const Expr* view_parameter(const DeclaredParameter& parameter);
+  const Expr* index_view(const Expr* view, const Expr* index, const Location& where);
+
+  // parse_tiles.cpp
+  void parse_shared_tiles(Block& block);
+  /// Null if the name is not one of theirs.
+  const Expr* tile_builtin(const Token& name, const Operands& arguments);
+  Statement parse_assembly();
 
   // parse_print.cpp
   Statement parse_print(Block& block);
@@ -242,6 +262,8 @@ private:
   Program& program_;
   const KernelSource& source_;
   const Specialization& specialization_;
+  const TilePlan& tile_plan_;
+  TileUse tile_use_;
   Builder build_;
   Scope library_;
   Scope file_{&library_};
@@ -253,6 +275,7 @@ private:
   std::deque<Scope> captures_;
   std::deque<Template> templates_;
   std::map<const Type*, Scope> enumerators_;
+  std::map<const Type*, Scope> static_members_;
   std::vector<const Declaration*> kernels_;
   /// Those of the kernel that is being compiled, once there is one.
   std::optional<Operands> kernel_buffers_;

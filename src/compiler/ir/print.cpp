@@ -75,6 +75,8 @@ private:
       case Kind::call: return formatted("{}({})", name(expr->function, expr->function->name), joined(parts));
       case Kind::atomic:
         return formatted("@atomic_{}({}, {})", expr->name, name(expr->memory), joined(parts));
+      case Kind::pack: return formatted("&{}[{}]", name(expr->memory), parts[0]);
+      case Kind::assembly: return formatted("@asm(\"{}\"; {})", expr->name, joined(parts));
       case Kind::assignment: return formatted("{} = {}", parts[0], parts[1]);
       case Kind::sequence: return formatted("({})", joined(parts, "; "));
       default: return formatted("@{}({})", expr->name, joined(parts));

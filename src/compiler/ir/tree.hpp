@@ -45,6 +45,10 @@ struct Memory {
   bool takes_any_dtype = false;
   /// A shared array that the dialect's library declares.
   bool in_library = false;
+  /// Of a buffer that is declared as `x[][]`: the entry's parameter with its sizes and strides, and their
+  /// order.
+  const Variable* view = nullptr;
+  Order order = Order::row_major;
 
   std::int64_t count() const {
     std::int64_t product = 1;
@@ -72,6 +76,9 @@ struct Expr {
     atomic,      // name, on memory[operands[0]]; its type is the integer or float that it works as
     assignment,  // operands[0] = operands[1]
     sequence,    // each of the operands in turn; the last gives the value
+    // These two are never the CPU's.
+    pack,      // the 16 bytes from memory[operands[0]], as an operand of a primitive or of assembly
+    assembly,  // name is PTX, and the first `bits` operands are read and written
     // These two are only ever arguments, and never reach a finished tree.
     memory,
     overloads,
@@ -196,6 +203,9 @@ struct Program {
   const Function* epilogue = nullptr;
   LaunchValues launch{};
   std::vector<std::string> kernel_names;
+  /// What multiplies its tiles, if it has any, and the dtype of the first product's operands.
+  std::optional<MatrixUnit::Kind> matrix_unit;
+  DType matrix_operand = DType::f32;
   /// What only the passes before `inline_lambdas` and `lower_labels` may meet.
   bool has_lambdas = false;
   bool has_labels = false;

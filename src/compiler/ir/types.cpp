@@ -97,8 +97,9 @@ const Type* TypeTable::array(const Type* element, std::int64_t length) {
   return type;
 }
 
-const Type* TypeTable::structure(std::string name, std::vector<Member> members) {
-  Type* type = add({.kind = Type::Kind::structure, .name = std::move(name), .members = std::move(members)});
+const Type* TypeTable::structure(std::string name, std::vector<Member> members, Type::Role role) {
+  Type* type = add(
+      {.kind = Type::Kind::structure, .name = std::move(name), .members = std::move(members), .role = role});
   type->scalars = type->scalars_before(type->part_count());
   for (const Member& member : type->members) type->depth = std::max(type->depth, member.type->depth + 1);
   return type;

@@ -21,6 +21,9 @@ struct Member {
 struct Type {
   enum class Kind : std::uint8_t { none, scalar, array, structure };
 
+  /// The library's generic structs that the front end knows. views.kr has the same numbers.
+  enum class Role : std::uint8_t { plain, view, tile, shared_tile, stage };
+
   Kind kind = Kind::none;
   std::string name;
   ScalarType scalar = ScalarType::i32;
@@ -35,6 +38,7 @@ struct Type {
   /// How many numbers it holds.
   std::int64_t scalars = 1;
   int depth = 0;
+  Role role = Role::plain;
 
   bool is_void() const { return kind == Kind::none; }
   bool is_scalar() const { return kind == Kind::scalar; }
@@ -42,6 +46,7 @@ struct Type {
   bool is_narrow() const { return is_scalar() && element != nullptr; }
   /// Whether it is a scalar that differs from the plain one that holds it.
   bool is_distinct() const { return is_narrow() || is_scoped_enum; }
+  bool is_tile() const { return role == Role::tile; }
   bool is_array() const { return kind == Kind::array; }
   bool is_aggregate() const { return kind == Kind::array || kind == Kind::structure; }
   bool is_floating() const { return is_scalar() && kernelry::is_floating(scalar); }
@@ -91,7 +96,7 @@ public:
   const Type* of(ScalarType scalar) const { return &types_[static_cast<std::size_t>(scalar)]; }
   const Type* of(DType dtype) const;
   const Type* array(const Type* element, std::int64_t length);
-  const Type* structure(std::string name, std::vector<Member> members);
+  const Type* structure(std::string name, std::vector<Member> members, Type::Role role = Type::Role::plain);
   const Type* enumeration(std::string name, const Type* integer, bool is_scoped);
 
   const std::deque<Type>& all() const { return types_; }

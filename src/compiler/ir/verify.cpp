@@ -1,5 +1,6 @@
 #include "compiler/ir/verify.hpp"
 
+#include <functional>
 #include <stdexcept>
 #include <unordered_set>
 
@@ -90,6 +91,10 @@ private:
       case Kind::construct: return is_sound_construct(expr);
       case Kind::call: return is_sound_call(expr);
       case Kind::primitive: return !expr.name.empty();
+      case Kind::pack: return count == 1 && first->is_integer() && expr.memory != nullptr;
+      case Kind::assembly:
+        return expr.bits <= count && std::all_of(expr.operands.begin(), expr.operands.begin() + expr.bits,
+                                                 std::mem_fn(&Expr::is_place));
       case Kind::atomic:
         return count >= 2 && expr.memory != nullptr && first->is_integer() && same(type, last);
       case Kind::assignment: return count == 2 && is_assignable(expr.operands[0], expr.operands[1]);

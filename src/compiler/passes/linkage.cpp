@@ -21,9 +21,13 @@ public:
     visit(program_.entry);
     visit(program_.epilogue);
     for (const auto& parameter : program_.parameters) {
-      signature_.parameters.push_back(
-          std::visit([&](const auto* declared) { return add(declared); }, parameter));
+      const auto* value = std::get_if<const Variable*>(&parameter);
+      // A view is part of its buffer's parameter.
+      if (value == nullptr || (*value)->type->role != Type::Role::view)
+        signature_.parameters.push_back(
+            std::visit([&](const auto* declared) { return add(declared); }, parameter));
     }
+    signature_.uses_tiles = program_.matrix_unit.has_value();
     const LaunchValues& launch = program_.launch;
     if (alignments_.contains(launch.status)) signature_.status = add(launch.status).offset;
     signature_.tag = add_if_read(launch.tag);
@@ -70,6 +74,7 @@ private:
         expr->memory->element->is_floating()) {
       linkage_.held_as_bits.insert(expr->memory);
     }
+    if (expr->kind == Expr::Kind::pack) linkage_.held_as_packs.insert(expr->memory);
     if (seen_.insert(expr->memory).second) {
       linkage_.shared.push_back(expr->memory);
       if (__builtin_add_overflow(signature_.shared_memory, shared_size(*expr->memory),
@@ -98,6 +103,12 @@ private:
     parameter.strided = buffer->strided;
     parameter.is_optional = buffer->is_optional;
     parameter.takes_any_dtype = buffer->takes_any_dtype;
+    if (buffer->view != nullptr) {
+      parameter.dims = add(buffer->view).fields;
+      // The view's offset stays 0.
+      parameter.dims.pop_back();
+      parameter.order = buffer->order;
+    }
     if (buffer->is_absent) return parameter;
     parameter.address_alignment = std::max(alignments_[buffer], 1U);
     note_type(buffer->element);
@@ -134,6 +145,7 @@ private:
 }  // namespace
 
 std::uint32_t access_size(const Expr& element) {
+  if (element.kind == Expr::Kind::pack) return widest_access;
   return item_size(*element.memory->element->dtype) * (element.type->is_array() ? element.type->length : 1);
 }
 

@@ -14,6 +14,8 @@ struct Linkage {
   std::vector<const Memory*> shared;
   /// Shared floats that a compare-and-swap works on, which GLSL allows only for integers.
   std::set<const Memory*> held_as_bits;
+  /// Shared arrays that a tile moves 16 bytes at a time.
+  std::set<const Memory*> held_as_packs;
   bool has_barrier = false;
   /// Long tables, which a compiler would build anew in each thread: a scalar to every 8 bytes.
   std::string constants;

@@ -1,5 +1,8 @@
 #include <kernelry/extend/elementwise.hpp>
 
+#include <bit>
+#include <numeric>
+
 #include <kernelry/extend/variants.hpp>
 
 #include "core/format.hpp"
@@ -33,7 +36,7 @@ KernelTemplate::Description describe(const Elementwise::Description& function) {
           .file = "kernelry/elementwise.kr",
           .dtypes = function.dtypes.list(),
           .defines = std::move(defines),
-          .constants = {{"BY_RUNS", 0}},
+          .constants = {{"BY_RUNS", 0}, {"RUNS", 1}},
           .headers = file.headers};
 }
 
@@ -48,12 +51,23 @@ struct ElementwiseWork {
 
 void launch_elements(const ElementwiseWork& work) {
   const auto& [kernel, call, operands, walk, count, numbers] = work;
-  const Packing packing(operands, walk, operands.count(), Packing::widest(operands, walk, operands.count()));
-  const std::int64_t pieces = count / walk.run_length() * packing.slots;
+  // Several still operands would outweigh the others, unless a thread read them once for several runs.
+  const unsigned still = Packing::still(walk, operands.count());
+  const std::int64_t run_count = count / walk.run_length();
+  const int runs =
+      std::popcount(still) > 1 && count >= 1 << 18 && run_count % 4 == 0 && walk.run_length() % 4 == 0 ? 4
+                                                                                                       : 1;
+  const int pack = Packing::widest(operands, walk, operands.count(), runs > 1 ? still : 0);
+  Packing packing(operands, walk, operands.count(),
+                  runs > 1 ? static_cast<int>(std::gcd(pack, walk.run_length())) : pack,
+                  runs > 1 ? Packing::Starts::aligned : Packing::Starts::anywhere);
+  packing.set_still(runs > 1 ? still : 0);
+  const std::int64_t pieces = run_count / runs * packing.slots;
   kernel.launch(call, {.operands = operands,
                        .walk = walk,
                        .packing = packing,
                        .numbers = numbers,
+                       .constants = {false, runs},
                        .arguments = {packing.slots, pieces},
                        .group_size = group_size(call.device(), group_threads.pick(call.device(), call.dtype(),
                                                                                   {count, operands.count()})),

@@ -23,12 +23,13 @@ const KernelTemplate few_rows_kernel({.module = "matrix",
 
 Fit fits_few_rows(const Matmul& matmul) {
   const GemmSize& size = matmul.size;
-  return fit_if(matmul.call.device().backend() == Backend::cpu && size.batches == 1 && size.m <= most_rows &&
-                size.n >= 16 && size.k >= 128 && matmul.a.along == 1 && matmul.b.along == 1);
+  return fit_if(matmul.call.device().backend() == Backend::cpu && floats.contains(matmul.a.tensor.dtype()) &&
+                size.batches == 1 && size.m <= most_rows && size.n >= 16 && size.k >= 128 &&
+                matmul.a.along == 1 && matmul.b.along == 1);
 }
 
 void multiply_few_rows(const Matmul& matmul) {
-  const auto& [call, a, b, c, bias, batch, size, allows_tf32] = matmul;
+  const auto& [call, a, b, c, bias, batch, size, precision, a_scale, b_scale] = matmul;
   // The sums fill half of AVX2's registers at most.
   const std::int64_t columns = size.m <= 2 ? 4 : 2;
   few_rows_kernel.get(call.device(), call.dtype(), {lanes}, {size.m, columns})

@@ -7,16 +7,28 @@
 #include <kernelry/extend/variants.hpp>
 #include <kernelry/extend/views.hpp>
 
+#include <kernelry/extend/hardware.hpp>
+#include <kernelry/extend/kernel_types.hpp>
+#include <kernelry/extend/shapes.hpp>
+
 #include "engines/gemm/matmul_variants.hpp"
 
 namespace kernelry {
 namespace {
 
+#include "engines/gemm/matmul_plan.kr"
+
 const Gemm strided_gemm({.module = "matrix",
                          .name = "matmul",
                          .file = "engines/gemm/matmul.kr",
-                         .constants = {
-                             {"BATCH_RANK", 1}, {"A_PACKED", 1}, {"B_PACKED", 1}, {"C_PACKED", 1}}});
+                         .constants = {{"BATCH_RANK", 1},
+                                       {"A_PACKED", 1},
+                                       {"B_PACKED", 1},
+                                       {"HAS_BIAS", 1},
+                                       {"IS_SCALED", 0},
+                                       {"RESULT", static_cast<int>(DType::f32), true},
+                                       {"BIAS", static_cast<int>(DType::f32), true}},
+                         .dtypes = floats | byte_floats | DTypeSet{DType::i8}});
 
 StridedMatrix matrix(const Tensor& tensor, int line_dim, int along_dim) {
   const Shape& strides = tensor.strides();
@@ -24,34 +36,85 @@ StridedMatrix matrix(const Tensor& tensor, int line_dim, int along_dim) {
           Shape(std::span(strides.begin(), tensor.rank() - 2))};
 }
 
-void multiply_portably(const Matmul& matmul) {
-  const auto& [call, a, b, c, bias, batch, size, allows_tf32] = matmul;
-  std::array<std::int64_t, 10 + 4 * max_rank> problem{
-      0, a.line, a.along, 0, b.line, b.along, 0, c.line, c.along, bias ? bias.strides()[0] : 0};
-  std::size_t count = 10;
-  for (int d = 0; d < batch.size(); ++d) {
-    for (const Shape* numbers : {&batch, &a.batch_strides, &b.batch_strides, &c.batch_strides})
-      problem[count++] = (*numbers)[d];
+/// As [batch..., lines, length], with one matrix along each batch dim that repeats it.
+Tensor as_tensor(const StridedMatrix& matrix, Shape shape, std::int64_t lines, std::int64_t length) {
+  Shape strides = matrix.batch_strides;
+  for (int d = 0; d < shape.size(); ++d) shape[d] = strides[d] == 0 ? 1 : shape[d];
+  for (const auto& [size, stride] : {std::pair(lines, matrix.line), std::pair(length, matrix.along)})
+    shape.push_back(size), strides.push_back(stride);
+  return as_strided(matrix.tensor, shape, strides);
+}
+
+/// A or B as the kernel reads it. Where that pays, it is a copy that moves in packs.
+struct Operand {
+  Operand(const Matmul& matmul, const StridedMatrix& matrix, std::int64_t lines, std::int64_t uses,
+          Parts parts)
+      : tensor(as_tensor(matrix, matmul.batch, lines, matmul.size.k)), along_k(matrix.runs_along()) {
+    const int last = tensor.rank() - 1;
+    is_packed = holds_packs(tensor, along_k ? last : last - 1);
+    // Tensor cores turn only 16-bit operands as they read them.
+    const bool has_cores = has_matrix_unit(tensor.device(), tensor.dtype());
+    const bool must_turn =
+        !along_k && (parts != Parts::whole || (has_cores && item_size(tensor.dtype()) == 1));
+    const bool pays = tensor.device().properties().is_gpu && uses >= 128 && tensor.numel() * uses >= 1 << 26;
+    if (parts == Parts::whole && !(pays && (must_turn || !is_packed))) return;
+    along_k |= must_turn;
+    is_packed = true;
+    tensor = along_k ? packed_copy(tensor, parts) : swap_last_two(packed_copy(swap_last_two(tensor)));
   }
-  strided_gemm.launch(
-      call, {.size = size,
-             .a = a.tensor,
-             .b = b.tensor,
-             .bias = bias,
-             .c = c.tensor,
-             .a_along_k = a.runs_along(),
-             .b_along_k = b.runs_along(),
-             .problem = std::span(problem).first(count),
-             .constants = {batch.size(), a.is_packed(a.runs_along(), a.runs_along() ? size.k : size.m),
-                           b.is_packed(b.runs_along(), b.runs_along() ? size.k : size.n),
-                           c.is_packed(true, size.n)},
-             .allows_tf32 = allows_tf32});
+
+  std::int64_t stride(int dim) const { return tensor.size(dim) == 1 ? 0 : tensor.strides()[dim]; }
+  MatrixStrides strides() const { return {stride(tensor.rank() - 2), stride(tensor.rank() - 1)}; }
+
+  Tensor tensor;
+  bool along_k;
+  bool is_packed;
+};
+
+void multiply_portably(const Matmul& matmul) {
+  const auto& [call, a, b, c, bias, batch, size, precision, a_scale, b_scale] = matmul;
+  const Device device = call.device();
+  const bool is_f32 = a.tensor.dtype() == DType::f32;
+  const bool is_tf32 = is_f32 && precision == MatmulPrecision::tf32 && has_matrix_unit(device, DType::f32);
+  const bool is_split = is_f32 && precision == MatmulPrecision::split && has_matrix_unit(device, DType::bf16);
+  const Parts usual = is_tf32 ? Parts::tf32 : Parts::whole;
+  const Operand left(matmul, a, size.m, size.n, is_split ? Parts::left_split : usual);
+  const Operand right(matmul, b, size.n, size.m, is_split ? Parts::right_split : usual);
+
+  const Tensor result = as_tensor(c, batch, size.m, size.n);
+  int run = static_cast<int>(std::min<std::size_t>(16 / item_size(result.dtype()), 8));
+  while (run > 1 && !holds_packs(result, result.rank() - 1, run)) run /= 2;
+  const auto step = [](const Tensor& row) { return row && row.size(0) > 1 ? row.strides()[0] : 0; };
+  const MatmulStrides strides{left.strides(), right.strides(), {c.line, c.along},
+                              step(bias),     step(a_scale),   step(b_scale)};
+  std::vector<Scalar> dims;
+  for (int d = 0; d < batch.size(); ++d)
+    dims.insert(dims.end(), {batch[d], left.stride(d), right.stride(d), c.batch_strides[d]});
+  std::vector<KernelArgument> arguments{left.tensor, right.tensor, result};
+  for (const Tensor* row : {&bias, &a_scale, &b_scale}) {
+    if (*row) arguments.emplace_back(*row);
+  }
+  arguments.insert(arguments.end(), {strides, std::span<const Scalar>(dims)});
+
+  const DType dtype = left.tensor.dtype();
+  const auto number = [](const Tensor& it) { return static_cast<int>(it.dtype()); };
+  strided_gemm.launch(device,
+                      {.size = {size.batches, size.m, size.n, is_split ? left.tensor.size(-1) : size.k},
+                       .dtype = dtype,
+                       .a_along_k = left.along_k,
+                       .b_along_k = right.along_k,
+                       .run = run,
+                       .arguments = List<KernelArgument>(arguments),
+                       .constants = {batch.size(), left.is_packed, right.is_packed, bool(bias), bool(a_scale),
+                                     number(result), number(bias ? bias : result)},
+                       .is_tf32 = is_tf32,
+                       .promotes = is_split || (byte_floats.contains(dtype) && is_hopper(device))});
 }
 
 }  // namespace
 
 Matmul::Matmul(const Call& call, const Tensor& left, const Tensor& right, const Tensor& added,
-               const Tensor& result, bool allows_tf32)
+               const Tensor& result, const MatmulSettings& settings)
     : call(call),
       a(matrix(left, -2, -1)),
       b(matrix(right, -1, -2)),
@@ -59,7 +122,9 @@ Matmul::Matmul(const Call& call, const Tensor& left, const Tensor& right, const 
       bias(added),
       batch(std::span(result.shape().begin(), result.rank() - 2)),
       size{1, result.size(-2), result.size(-1), left.size(-1)},
-      allows_tf32(allows_tf32) {
+      precision(settings.precision),
+      a_scale(settings.a_scale),
+      b_scale(settings.b_scale) {
   std::array strides{a.batch_strides, b.batch_strides, c.batch_strides};
   collapse_dims(batch, strides);
   // Where B is shared and the other two follow on, the last batch dim is just more rows.
@@ -77,23 +142,25 @@ Matmul::Matmul(const Call& call, const Tensor& left, const Tensor& right, const 
 }
 
 void multiply(const Call& call, const Tensor& a, const Tensor& b, const Tensor& bias, const Tensor& c,
-              bool allows_tf32) {
+              const MatmulSettings& settings) {
   if (c.numel() == 0) return;
-  const Matmul matmul(call, a, b, bias, c, allows_tf32);
+  const Matmul matmul(call, a, b, bias, c, settings);
   Shape sizes = matmul.sizes();
-  sizes.push_back(allows_tf32);
+  sizes.push_back(static_cast<int>(settings.precision));
   matmul_variants().run({call.device(), call.dtype(), sizes}, matmul);
 }
 
 const Variants<const Matmul&>& matmul_variants() {
   static const Variants<const Matmul&> variants(
-      "matmul",
-      {{"cpu", VariantKind::cpu, multiply_on_cpu,
-        [](const Matmul& matmul) { return fits_few_rows(matmul) == Fit::yes ? Fit::on_request : Fit::yes; }},
-       {"sm90", VariantKind::native, multiply_on_hopper, fits_hopper},
-       {"cooperative", VariantKind::native, multiply_cooperatively, fits_cooperative_matrices},
-       {"few_rows", VariantKind::portable, multiply_few_rows, fits_few_rows},
-       {"portable", VariantKind::portable, multiply_portably}});
+      "matmul", {{"cpu", VariantKind::cpu, multiply_on_cpu,
+                  [](const Matmul& matmul) {
+                    return fit_if(floats.contains(matmul.a.tensor.dtype()),
+                                  fits_few_rows(matmul) != Fit::yes);
+                  }},
+                 {"sm90", VariantKind::native, multiply_on_hopper, fits_hopper},
+
+                 {"few_rows", VariantKind::portable, multiply_few_rows, fits_few_rows},
+                 {"portable", VariantKind::portable, multiply_portably}});
   return variants;
 }
 

@@ -80,20 +80,22 @@ std::int64_t usual_boxes(const GemmSize& size, int units) {
 }  // namespace
 
 Fit fits_hopper(const Matmul& matmul) {
-  const auto& [call, a, b, c, bias, batch, size, allows_tf32] = matmul;
-  if (item_size(c.tensor.dtype()) != 2 || !is_hopper(call.device())) return Fit::no;
+  const auto& [call, a, b, c, bias, batch, size, precision, a_scale, b_scale] = matmul;
+  if (item_size(a.tensor.dtype()) != 2 || a.tensor.dtype() != c.tensor.dtype() || !is_hopper(call.device()))
+    return Fit::no;
   const std::int64_t most_groups = box_tilings.back().groups(size);
   const std::int64_t largest =
       std::max({size.m, size.n, size.k, most_groups, bias ? std::abs(bias.strides()[0]) : 0});
   const bool is_aligned = a.has_aligned_rows(a.runs_along()) && b.has_aligned_rows(b.runs_along()) &&
                           c.has_aligned_rows(true) && size.n % 8 == 0;
   // Only the portable kernel has split-K.
-  const bool wants_split_k = 4 * most_groups < call.device().properties().compute_units && size.k > 4096;
+  const bool wants_split_k =
+      2 * box_tilings[2].groups(size) < call.device().properties().compute_units && size.k >= 4096;
   return fit_if(batch.size() == 1 && size.k > 0 && largest >> 30 == 0 && is_aligned, !wants_split_k);
 }
 
 void multiply_on_hopper(const Matmul& matmul) {
-  const auto& [call, a, b, c, bias, batch, size, allows_tf32] = matmul;
+  const auto& [call, a, b, c, bias, batch, size, precision, a_scale, b_scale] = matmul;
   const Device device = call.device();
   const DType dtype = call.dtype();
   const std::int64_t bias_stride = bias ? bias.strides()[0] : 0;

@@ -12,7 +12,4 @@ Fit fits_few_rows(const Matmul& matmul);
 void multiply_on_hopper(const Matmul& matmul);
 Fit fits_hopper(const Matmul& matmul);
 
-void multiply_cooperatively(const Matmul& matmul);
-Fit fits_cooperative_matrices(const Matmul& matmul);
-
 }  // namespace kernelry

@@ -150,7 +150,8 @@ void Reduction::launch(const Call& call, const ReductionPlan& plan) const {
                    {outputs, plan.reduced.count, plan.by_columns, field_count_});
   };
 
-  int pack = Packing::widest(plan.operands, walk, plan.input_count);
+  const unsigned still = plan.by_columns ? Packing::still(walk, plan.input_count) : 0;
+  int pack = Packing::widest(plan.operands, walk, plan.input_count, still);
   // The column form keeps a Total for each element of each thread's pack in shared memory.
   std::size_t total_size = 0;
   for (int i = 0; i < field_count_; ++i)
@@ -158,8 +159,9 @@ void Reduction::launch(const Call& call, const ReductionPlan& plan) const {
   while (plan.by_columns && pack > 1 && threads * pack * total_size > device.properties().shared_memory) {
     pack /= 2;
   }
-  const Packing packing(plan.operands, walk, plan.input_count, pack,
-                        plan.by_columns ? Packing::Starts::aligned : Packing::Starts::anywhere);
+  Packing packing(plan.operands, walk, plan.input_count, pack,
+                  plan.by_columns ? Packing::Starts::aligned : Packing::Starts::anywhere);
+  packing.set_still(still);
 
   // `lanes` threads share the `steps` of one target: an output, or in the column form a pack of them.
   const std::int64_t run_count = plan.by_columns ? outputs : plan.reduced.count;
@@ -168,7 +170,7 @@ void Reduction::launch(const Call& call, const ReductionPlan& plan) const {
   const std::int64_t steps = plan.by_columns ? plan.reduced.count : pieces;
   std::int64_t lanes = threads;
   if (plan.by_columns) {
-    lanes = threads / (targets >= 32 ? 32 : 4);
+    lanes = threads / (targets >= 32 ? 32 : targets >= 8 ? 8 : 4);
   } else if (outputs > few_outputs) {
     lanes =
         std::min<std::int64_t>(threads, std::bit_ceil<std::uint64_t>(ceil_div(steps, pick(steps_a_lane))));

@@ -135,8 +135,8 @@ private:
 std::int64_t count_parts(Device device, DType dtype, const Shape& matrix) {
   const DeviceProperties& properties = device.properties();
   const std::int64_t rows = matrix[0];
-  const std::int64_t usual =
-      std::bit_floor(std::max<std::uint64_t>(16384 / std::max<std::int64_t>(matrix[1], 1), 2));
+  const std::int64_t usual = std::bit_floor(
+      std::max<std::uint64_t>(32768 / std::max<std::uint64_t>(matrix[1] * item_size(dtype), 1), 2));
   const std::int64_t filling = properties.compute_units * pick_or(usual, parts_a_unit, device, dtype, matrix);
   const std::int64_t most_turns =
       properties.loop_limit > 0 ? std::max<std::int64_t>(16 / (matrix[1] / 4096 + 1), 1) : 1024;

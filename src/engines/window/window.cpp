@@ -6,17 +6,20 @@
 #include <kernelry/extend/arithmetic.hpp>
 #include <kernelry/extend/operand_kernel.hpp>
 #include <kernelry/extend/variants.hpp>
+#include <kernelry/extend/views.hpp>
 #include <kernelry/extend/window_blocks.hpp>
 
 namespace kernelry {
 namespace {
 
-/// The two kernels of a rule in one direction.
+/// The kernels of a rule in one direction.
 struct WindowKernels {
   WindowKernels(const char* name, WindowRule rule, bool backward)
       : rule(rule),
         backward(backward),
         small(describe(name, "", "kernelry/window_small.kr", WindowBlocks::declared_constants())),
+        channels(
+            describe(name, "channels", "kernelry/window_channels.kr", WindowBlocks::declared_constants())),
         any(describe(name, "any", "kernelry/window_any.kr", {{"LANES", 8}, {"OPTION", 0}})) {}
 
   KernelTemplate::Description describe(const char* name, const char* variant, const char* file,
@@ -33,6 +36,7 @@ struct WindowKernels {
   WindowRule rule;
   bool backward;
   KernelTemplate small;
+  KernelTemplate channels;
   KernelTemplate any;
 };
 
@@ -83,23 +87,30 @@ void slide_on_gpu(const Call& call, const Sliding& sliding) {
   const WindowKernels& kernels = *std::find_if(
       window_kernels.begin(), window_kernels.end(),
       [&](const auto& each) { return each.rule == sliding.rule && each.backward == sliding.backward; });
+  const auto dense = [](const Tensor& it) { return it.is_contiguous() ? it : channels_moved_last(it); };
   const auto launch = [&](const Kernel& kernel, std::int64_t threads, const auto&... rest) {
     const Planes planes{sliding.filters, sliding.multiplier};
     const auto with = [&](const auto&... buffers) {
-      kernel.launch(Items{threads}, sliding.source, sliding.target, buffers..., sliding.window, planes,
-                    rest...);
+      kernel.launch(Items{threads}, dense(sliding.source), dense(sliding.target), buffers..., sliding.window,
+                    planes, rest...);
     };
-    if (sliding.indices) return with(sliding.indices);
+    if (sliding.indices) return with(dense(sliding.indices));
     // An absent bias is never read, but its buffer needs some tensor.
     if (sliding.weights) return with(sliding.weights, sliding.bias ? sliding.bias : sliding.weights);
     with();
   };
 
   if (const auto blocks = WindowBlocks::plan(sliding)) {
-    const std::int64_t count = sliding.target_planes() * blocks->per_plane();
+    const bool by_channels = sliding.is_channels_last();
+    const std::int64_t count =
+        sliding.target_planes() / (by_channels ? blocks->source_pack : 1) * blocks->per_plane();
     const auto constants = blocks->constants(sliding.window, option_of(sliding));
-    launch(kernels.small.get(device, call.dtype(), {group_size(device, 128)}, constants), count,
-           blocks->counts, count);
+    const Kernel& kernel = (by_channels ? kernels.channels : kernels.small)
+                               .get(device, call.dtype(), {group_size(device, 128)}, constants);
+    if (by_channels)
+      return launch(kernel, count, blocks->counts, count,
+                    Divisor(sliding.source.size(1) / blocks->source_pack));
+    launch(kernel, count, blocks->counts, count);
   } else {
     const int threads = group_size(device);
     const auto lanes = share_sources(sliding, threads);
@@ -112,7 +123,8 @@ void slide_on_gpu(const Call& call, const Sliding& sliding) {
 
 /// The CPU implementation stages its rows with their padding, unless it only routes.
 Fit fits_cpu(const Call&, const Sliding& sliding) {
-  return fit_if(sliding.rule == WindowRule::routed || !sliding.window.dwarfs_input());
+  return fit_if(!sliding.is_channels_last() &&
+                (sliding.rule == WindowRule::routed || !sliding.window.dwarfs_input()));
 }
 
 const Variants<const Call&, const Sliding&> window_variants(
@@ -121,8 +133,33 @@ const Variants<const Call&, const Sliding&> window_variants(
 
 }  // namespace
 
-void slide(const Call& call, const Sliding& sliding) {
-  if (sliding.target.numel() > 0) window_variants.run({call.device()}, call, sliding);
+bool Sliding::is_channels_last() const {
+  const auto is_images = [&](const Tensor& it, std::int64_t volume) {
+    return it.rank() >= 4 && it.numel() == it.size(0) * it.size(1) * volume &&
+           channels_moved_last(it).is_contiguous();
+  };
+  return !(source.is_contiguous() && target.is_contiguous()) && multiplier == 1 &&
+         is_images(source, sources(0) * sources(1) * sources(2)) &&
+         is_images(target, targets(0) * targets(1) * targets(2)) &&
+         (!indices || channels_moved_last(indices).is_contiguous());
+}
+
+void slide(const Call& call, const Sliding& given) {
+  if (given.target.numel() == 0) return;
+  Sliding sliding = given;
+  if (sliding.weights) sliding.weights = sliding.weights.contiguous();
+  const auto run = [&] { window_variants.run({call.device()}, call, sliding); };
+  if (sliding.is_channels_last() && WindowBlocks::plan(sliding)) return run();
+  sliding.source = sliding.source.contiguous();
+  write_contiguous(given.target, [&](const Tensor& target) {
+    sliding.target = target;
+    if (sliding.rule == WindowRule::routed) sliding.indices = sliding.indices.contiguous();
+    if (sliding.rule != WindowRule::indexed_maximum) return run();
+    write_contiguous(given.indices, [&](const Tensor& indices) {
+      sliding.indices = indices;
+      run();
+    });
+  });
 }
 
 }  // namespace kernelry

@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::int64_t longest_block_stride = 4;
 const Tunable most_block_rows("window rows a thread", {0, 8, 4, 2, 1});
+const Tunable most_channels("window channels a thread", {0, 8, 4, 2, 1});
 /// A thread keeps its patch and its totals in registers, and its taps are unrolled.
 constexpr std::int64_t most_block_values = 96;
 constexpr std::int64_t most_block_taps = 320;
@@ -37,12 +38,60 @@ std::int64_t usual_rows(const Sliding& sliding, std::int64_t columns) {
   return sliding.window.y.stride > 1 ? 2 : std::clamp<std::int64_t>(16 / columns, 2, 8);
 }
 
+/// Of so many outputs, and `stride` inputs for each.
+WindowBlocks make_blocks(const Sliding& sliding, std::int64_t rows, std::int64_t columns,
+                         std::int64_t input_pack, std::int64_t output_pack) {
+  const auto& [depth, down, across] = sliding.window;
+  WindowBlocks blocks =
+      sliding.backward ? WindowBlocks{rows * down.stride, columns * across.stride, output_pack, input_pack}
+                       : WindowBlocks{rows, columns, input_pack, output_pack};
+  blocks.counts = {sliding.targets(0), ceil_div(sliding.targets(1), blocks.rows),
+                   ceil_div(sliding.targets(2), blocks.columns)};
+  return blocks;
+}
+
+/// What a thread holds for a block of outputs.
+std::int64_t block_values(const Sliding& sliding, std::int64_t rows, std::int64_t columns) {
+  const auto& [depth, down, across] = sliding.window;
+  const std::int64_t patch =
+      patch_size(down, sliding.backward, rows) * patch_size(across, sliding.backward, columns);
+  return patch * depth.taps + rows * columns * (sliding.backward ? down.stride * across.stride : 1);
+}
+
+std::optional<WindowBlocks> plan_channels(const Sliding& sliding) {
+  const Tensor& source = sliding.source;
+  const auto pick = [&](std::int64_t usual, const Tunable& choice) {
+    return pick_or(
+        usual, choice, source.device(), source.dtype(),
+        {source.size(1), sliding.window.taps(), sliding.window.x.stride, static_cast<int>(sliding.rule)});
+  };
+  // A CPU's neighbouring threads are the lanes of one vector.
+  const std::int64_t bytes = source.device().is_cpu()                                ? 1
+                             : sliding.rule == WindowRule::routed || sliding.weights ? 8
+                                                                                     : 16;
+  std::int64_t pack = pick(std::max<std::int64_t>(bytes / item_size(source.dtype()), 1), most_channels);
+  const auto has_packs = [&](const Tensor& it) {
+    return !it || (it.size(1) % pack == 0 &&
+                   address_alignment(it) >= std::min<std::size_t>(pack * item_size(it.dtype()), 16));
+  };
+  while (!has_packs(source) || !has_packs(sliding.target) || !has_packs(sliding.indices)) pack /= 2;
+  const bool overlaps = sliding.window.x.stride == 1 && sliding.window.x.taps > 1;
+  for (std::int64_t rows = pick(overlaps ? 4 : 1, most_block_rows); rows > 0; rows /= 2) {
+    const std::int64_t columns = std::min<std::int64_t>(rows, 2);
+    if (block_values(sliding, rows, columns) <= most_block_values &&
+        rows * columns * sliding.window.taps() * pack <= 2 * most_block_taps)
+      return make_blocks(sliding, rows, columns, pack, pack);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<WindowBlocks> WindowBlocks::plan(const Sliding& sliding) {
   const auto& [depth, down, across] = sliding.window;
   if (std::max(down.stride, across.stride) > longest_block_stride || sliding.window.dwarfs_input())
     return std::nullopt;
+  if (sliding.is_channels_last()) return plan_channels(sliding);
   const bool backward = sliding.backward;
   const Tensor& input = backward ? sliding.target : sliding.source;
   const Tensor& output = backward ? sliding.source : sliding.target;
@@ -55,18 +104,10 @@ std::optional<WindowBlocks> WindowBlocks::plan(const Sliding& sliding) {
              pick_or(usual_rows(sliding, columns), most_block_rows, input.device(), input.dtype(),
                      {down.input, across.input, sliding.window.taps(), across.stride, backward});
          rows > 0; rows /= 2) {
-      const std::int64_t patch = patch_size(down, backward, rows) * patch_size(across, backward, columns);
-      const std::int64_t targets = rows * columns * (backward ? down.stride * across.stride : 1);
-      if (patch * depth.taps + targets > most_block_values / (sliding.indices ? 2 : 1) ||
-          rows * columns * sliding.window.taps() > most_block_taps || rows / 2 >= down.output) {
-        continue;
+      if (block_values(sliding, rows, columns) <= most_block_values / (sliding.indices ? 2 : 1) &&
+          rows * columns * sliding.window.taps() <= most_block_taps && rows / 2 < down.output) {
+        return make_blocks(sliding, rows, columns, input_pack, output_pack);
       }
-      WindowBlocks blocks =
-          backward ? WindowBlocks{rows * down.stride, columns * across.stride, output_pack, input_pack}
-                   : WindowBlocks{rows, columns, input_pack, output_pack};
-      blocks.counts = {sliding.targets(0), ceil_div(sliding.targets(1), blocks.rows),
-                       ceil_div(sliding.targets(2), blocks.columns)};
-      return blocks;
     }
   }
   return std::nullopt;

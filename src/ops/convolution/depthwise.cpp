@@ -4,6 +4,7 @@
 #include <kernelry/extend/cpu/blocks.hpp>
 #include <kernelry/extend/operand_kernel.hpp>
 #include <kernelry/extend/variants.hpp>
+#include <kernelry/extend/views.hpp>
 #include <kernelry/extend/window_blocks.hpp>
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/reduction.hpp>
@@ -14,8 +15,16 @@ namespace {
 const KernelTemplate sum_taps({.module = "convolution",
                                .operation = "depthwise_backward_weight",
                                .file = "ops/convolution/depthwise.kr",
+                               .entry_point = "sum_taps",
                                .dtypes = floats.list(),
                                .constants = WindowBlocks::declared_constants()});
+const KernelTemplate sum_channels({.module = "convolution",
+                                   .operation = "depthwise_backward_weight",
+                                   .variant = "channels",
+                                   .file = "ops/convolution/depthwise.kr",
+                                   .entry_point = "sum_channels",
+                                   .dtypes = floats.list(),
+                                   .constants = WindowBlocks::declared_constants()});
 
 /// Enough to outweigh a group's reduction of every tap.
 constexpr std::int64_t blocks_per_thread = 16;
@@ -61,14 +70,24 @@ void run_depthwise(const ConvolutionPass& work) {
   const Window& window = work.conv.window;
   const Sliding sliding = sliding_of(work);
   if (work.pass != Pass::weight_gradient) return slide(call, sliding);
-  const WindowBlocks blocks = WindowBlocks::plan(sliding).value();
+  const std::optional<WindowBlocks> blocks = WindowBlocks::plan(sliding);
+  const bool by_channels = blocks && sliding.is_channels_last();
+  if (!by_channels && !(work.x.is_contiguous() && work.y.is_contiguous()))
+    return run_contiguous(work, run_depthwise);
   const int threads = group_size(call.device(), 128);
-  const std::int64_t count = work.conv.images * blocks.per_plane();
-  const std::int64_t parts = ceil_div(count, threads * blocks_per_thread);
+  const std::int64_t count = work.conv.images * blocks->per_plane();
+  const std::int64_t parts = ceil_div(count, (by_channels ? 1 : threads) * blocks_per_thread);
   const Tensor partials = make_partials(work, parts);
-  sum_taps.get(call.device(), call.dtype(), {threads}, blocks.constants(window))
-      .launch(Groups{sliding.filters, parts}, work.x, work.y, partials, window, sliding.multiplier,
-              blocks.counts, count);
+  const Kernel& kernel = (by_channels ? sum_channels : sum_taps)
+                             .get(call.device(), call.dtype(), {threads}, blocks->constants(window));
+  if (by_channels) {
+    const std::int64_t packs = sliding.filters / blocks->source_pack;
+    kernel.launch(Items{parts * packs}, channels_moved_last(work.x), channels_moved_last(work.y), partials,
+                  window, Divisor(packs), blocks->counts, count, parts);
+  } else {
+    kernel.launch(Groups{sliding.filters, parts}, work.x, work.y, partials, window, sliding.multiplier,
+                  blocks->counts, count);
+  }
   add_partials(partials, work.w);
 }
 

@@ -1,128 +1,172 @@
 #include "ops/convolution/implicit_gemm.hpp"
 
-#include <algorithm>
-#include <bit>
-
 #include <kernelry/extend/arithmetic.hpp>
 #include <kernelry/extend/gemm.hpp>
-#include <kernelry/extend/variants.hpp>
+#include <kernelry/extend/hardware.hpp>
 #include <kernelry/extend/views.hpp>
 
-#include "ops/convolution/im2col.hpp"
 #include "ops/convolution/winograd.hpp"
 
 namespace kernelry {
 namespace {
 
-Gemm::Description patch_gemm(std::string_view name, std::string_view file) {
-  return {.module = "convolution",
-          .name = name,
-          .file = file,
-          .constants = {{"IS_VOLUME", 1},
-                        {"Z_TAPS", 2},
-                        {"Y_TAPS", 3},
-                        {"X_TAPS", 3},
-                        {"Y_STRIDE", 1},
-                        {"X_STRIDE", 1},
-                        {"Y_DILATION", 1},
-                        {"X_DILATION", 1},
-                        {"W_PACKED", 1},
-                        {"Y_PACKED", 1}}};
-}
-
-const Gemm forward_gemm(patch_gemm("correlate", "ops/convolution/correlate.kr"));
-const Gemm weight_gemm(patch_gemm("backward_weight", "ops/convolution/backward_weight.kr"));
-
 #include "ops/convolution/patches_plan.kr"
 
-/// Each row of outputs is rounded up to whole runs of four.
-PatchProblem patches_of(const Convolution& conv, const Tensor& y) {
-  const Window& window = conv.window;
-  PatchProblem problem{window,
-                       {window.z.output, window.y.output, ceil_div(window.x.output, 4)},
-                       {},
-                       conv.groups,
-                       conv.channels,
-                       conv.filters};
-  std::copy(y.strides().begin(), y.strides().end(), problem.y_strides);
-  return problem;
+const Gemm forward_gemm({.module = "convolution",
+                         .name = "correlate",
+                         .file = "ops/convolution/correlate.kr",
+                         .constants = {{"IS_VOLUME", 1}, {"FILTERS_FIRST", 0}, {"HAS_BIAS", 1}}});
+const Gemm weight_gemm({.module = "convolution",
+                        .name = "backward_weight",
+                        .file = "ops/convolution/backward_weight.kr",
+                        .constants = {{"IS_VOLUME", 1}}});
+
+/// The dims along which a tensor of five may hold packs.
+enum Along { outer, channels, pixels };
+
+/// Whether each group's part of the dim is whole packs. A plane's pixels count as one dim, if they are
+/// contiguous.
+bool has_packs(const Tensor& tensor, Along along, std::int64_t groups, std::int64_t count = 0) {
+  if (count == 0) count = 16 / static_cast<std::int64_t>(item_size(tensor.dtype()));
+  if (along != pixels) return tensor.size(along) / groups % count == 0 && holds_packs(tensor, along, count);
+  Shape sizes{tensor.size(2), tensor.size(3), tensor.size(4)};
+  Shape strides{tensor.strides()[2], tensor.strides()[3], tensor.strides()[4]};
+  collapse_dims(sizes, {&strides, 1});
+  return sizes.size() == 1 && tensor.numel() > 0 &&
+         holds_packs(as_strided(tensor, {tensor.size(0), tensor.size(1), sizes[0]},
+                                {tensor.strides()[0], tensor.strides()[1], strides[0]}),
+                     2, count);
 }
 
-std::int64_t columns_per_image(const PatchProblem& problem) {
-  return problem.runs.z.value * problem.runs.y.value * problem.runs.x.value * 4;
+int longest_run(const Tensor& tensor, Along along, std::int64_t groups) {
+  int run = static_cast<int>(16 / item_size(tensor.dtype()));
+  while (run > 1 && !has_packs(tensor, along, groups, run)) run /= 2;
+  return run;
 }
 
-bool holds_packs(const Tensor& tensor, std::int64_t row) {
-  return row % 4 == 0 &&
-         address_alignment(tensor) >= std::min<std::size_t>(4 * item_size(tensor.dtype()), 16);
+/// An operand that moves in packs: along its channels, or else along `other` if it can; and otherwise a copy.
+struct Operand {
+  Operand(const Tensor& given, std::int64_t groups, std::optional<Along> other, std::int64_t other_groups,
+          bool is_tf32)
+      : tensor(given) {
+    if (!is_tf32 && has_packs(given, channels, groups)) return;
+    along_channels = is_tf32 || !other || !has_packs(given, *other, other_groups);
+    if (along_channels) tensor = channels_last_copy(given, groups, is_tf32);
+  }
+
+  Tensor tensor;
+  bool along_channels = true;
+};
+
+bool takes_tf32(const Call& call, const Convolution& conv) {
+  return conv.precision == Precision::tf32 && call.dtype() == DType::f32 &&
+         has_matrix_unit(call.device(), DType::f32);
 }
 
-/// The arguments lack their problem and constants. w and y stand for their gradients too.
-void launch_patches(const Call& call, const Gemm& gemm, const Convolution& conv, const PatchProblem& problem,
-                    const Tensor& w, const Tensor& y, Gemm::Arguments arguments) {
+/// Where each output reads the input at its own place, a pack of x may run along the pixels.
+std::optional<Along> other_way_of_x(const Convolution& conv, DType dtype) {
+  const auto is_pointwise = [](const WindowAxis& it) {
+    return it.taps == 1 && it.stride == 1 && it.padding == 0 && it.input == it.output;
+  };
+  return conv.window.all_axes(is_pointwise) && conv.channels * item_size(dtype) % 16 == 0
+             ? std::optional(pixels)
+             : std::nullopt;
+}
+
+Patches patches_of(const Convolution& conv, const Tensor& x, const Tensor& w, const Tensor& y) {
+  const auto axis = [](const WindowAxis& it) {
+    return PatchAxis{it.input, it.stride, it.padding, it.dilation};
+  };
+  const auto strides = [](const Tensor& it) {
+    const auto at = [&](int d) { return it.size(d) == 1 ? 0 : it.strides()[d]; };
+    return VolumeStrides{at(0), at(1), at(2), at(3), at(4)};
+  };
   const auto& [depth, down, across] = conv.window;
-  const auto numbers = std::bit_cast<std::array<std::int64_t, sizeof problem / 8>>(problem);
-  const std::array<std::int64_t, 10> constants{!conv.window.is_flat(),
-                                               depth.taps,
-                                               down.taps,
-                                               across.taps,
-                                               down.stride,
-                                               across.stride,
-                                               down.dilation,
-                                               across.dilation,
-                                               holds_packs(w, conv.features()),
-                                               y.is_contiguous() && holds_packs(y, across.output)};
-  arguments.problem = numbers;
-  arguments.allows_tf32 = conv.precision == Precision::tf32;
-  arguments.constants = {constants.data(), constants.size()};
-  gemm.launch(call, arguments);
+  return {axis(depth),
+          axis(down),
+          axis(across),
+          {depth.output, down.output, across.output},
+          down.taps,
+          across.taps,
+          x.size(1) / conv.groups,
+          strides(x),
+          strides(w),
+          strides(y)};
 }
 
 void correlate_implicitly(const Correlation& work) {
-  const auto& [call, conv, x, w, bias, y] = work;
-  const PatchProblem problem = patches_of(conv, y);
-  launch_patches(
-      call, forward_gemm, conv, problem, w, y,
-      {.size = {conv.groups, conv.filters, conv.images * columns_per_image(problem), conv.features()},
-       .a = w,
-       .b = x,
-       .bias = bias,
-       .c = y,
-       .a_along_k = true,
-       .b_along_k = false});
+  const auto& [call, conv, given_x, given_w, bias, y] = work;
+  const bool is_tf32 = takes_tf32(call, conv);
+  const bool is_padded = conv.channels * item_size(call.dtype()) % 16 != 0;
+  const Operand x(given_x, conv.groups, other_way_of_x(conv, call.dtype()), 1, is_tf32);
+  const Operand w(given_w, 1, is_padded ? std::nullopt : std::optional(outer), conv.groups, is_tf32);
+  const Patches patches = patches_of(conv, x.tensor, w.tensor, y);
+  const bool filters_first = y.size(1) == 1 || (y.strides()[1] != 1 && conv.window.outputs() > 1);
+  const std::int64_t pixel_count = conv.images * conv.window.outputs();
+
+  std::vector<KernelArgument> arguments{x.tensor, w.tensor, y};
+  if (bias) arguments.emplace_back(bias);
+  arguments.emplace_back(patches);
+  forward_gemm.launch(call.device(), {.size = {conv.groups, filters_first ? conv.filters : pixel_count,
+                                               filters_first ? pixel_count : conv.filters,
+                                               w.tensor.size(1) * conv.window.taps()},
+                                      .dtype = call.dtype(),
+                                      .a_along_k = (filters_first ? w : x).along_channels,
+                                      .b_along_k = (filters_first ? x : w).along_channels,
+                                      .run = longest_run(y, filters_first ? pixels : channels, conv.groups),
+                                      .arguments = List<KernelArgument>(arguments),
+                                      .constants = {!conv.window.is_flat(), filters_first, bool(bias)},
+                                      .is_tf32 = is_tf32});
 }
 
-void correlate_with_gradient_implicitly(const Call& call, const Convolution& conv, const Tensor& g,
-                                        const Tensor& x, const Tensor& dw) {
-  const auto& [depth, down, across] = conv.window;
-  const Tensor y =
-      g.reshape({conv.images, conv.groups * conv.filters, depth.output, down.output, across.output});
-  const PatchProblem problem = patches_of(conv, y);
-  launch_patches(
-      call, weight_gemm, conv, problem, dw, y,
-      {.size = {conv.groups, conv.filters, conv.features(), conv.images * columns_per_image(problem)},
-       .a = y,
-       .b = x,
-       .bias = {},
-       .c = dw,
-       .a_along_k = true,
-       .b_along_k = true});
+void correlate_with_gradient_implicitly(const Call& call, const Convolution& conv, const Tensor& given_g,
+                                        const Tensor& given_x, const Tensor& dw) {
+  const bool is_tf32 = takes_tf32(call, conv);
+  const Operand x(given_x, conv.groups, other_way_of_x(conv, call.dtype()), 1, is_tf32);
+  const Operand g(given_g, conv.groups, pixels, 1, is_tf32);
+  const Patches patches = patches_of(conv, x.tensor, dw, g.tensor);
+  weight_gemm.launch(
+      call.device(),
+      {.size = {conv.groups, conv.filters, x.tensor.size(1) / conv.groups * conv.window.taps(),
+                conv.images * conv.window.outputs()},
+       .dtype = call.dtype(),
+       .a_along_k = !g.along_channels,
+       .b_along_k = !x.along_channels,
+       .run = longest_run(dw, channels, 1),
+       .arguments = {x.tensor, g.tensor, dw, patches, conv.channels, g.tensor.size(1) / conv.groups},
+       .constants = {!conv.window.is_flat()},
+       .is_tf32 = is_tf32});
+}
+
+void correlate_contiguous_on_cpu(const Correlation& work) {
+  correlate_on_cpu(work.conv, work.x.contiguous(), work.w.contiguous(), work.bias, work.y);
+}
+
+void correlate_with_gradient_contiguous_on_cpu(const Call&, const Convolution& conv, const Tensor& g,
+                                               const Tensor& x, const Tensor& dw) {
+  write_contiguous(dw, [&](const Tensor& result) {
+    correlate_with_gradient_on_cpu(conv, g.contiguous(), x.contiguous(), result);
+  });
 }
 
 const Variants<const Correlation&> correlation_variants(
-    "correlation", {{"cpu", VariantKind::cpu,
-                     [](const Correlation& it) { correlate_on_cpu(it.conv, it.x, it.w, it.bias, it.y); }},
+    "correlation", {{"cpu", VariantKind::cpu, correlate_contiguous_on_cpu},
                     {"winograd", VariantKind::portable, correlate_by_winograd, fits_winograd},
-                    {"im2col", VariantKind::portable, correlate_by_im2col, fits_im2col},
                     {"implicit", VariantKind::portable, correlate_implicitly}});
 
-const Variants<const Call&, const Convolution&, const Tensor&, const Tensor&, const Tensor&>
-    gradient_variants("weight gradient",
-                      {{"cpu", VariantKind::cpu,
-                        [](const Call&, const auto&... rest) { correlate_with_gradient_on_cpu(rest...); }},
-                       {"implicit", VariantKind::portable, correlate_with_gradient_implicitly}});
+const auto gradient_variants = cpu_and_portable("weight gradient", correlate_with_gradient_contiguous_on_cpu,
+                                                correlate_with_gradient_implicitly);
 
 }  // namespace
+
+Tensor channels_last_copy(const Tensor& tensor, std::int64_t groups, bool is_tf32) {
+  const Shape& shape = tensor.shape();
+  const Tensor grouped = tensor.reshape({shape[0], groups, shape[1] / groups, shape[2], shape[3], shape[4]})
+                             .permute({0, 3, 4, 5, 1, 2});
+  const Tensor packed = packed_copy(grouped, is_tf32 ? Parts::tf32 : Parts::whole);
+  return packed.reshape({shape[0], shape[2], shape[3], shape[4], groups * packed.size(-1)})
+      .permute({0, 4, 1, 2, 3});
+}
 
 void correlate(const Correlation& work) {
   const Convolution& conv = work.conv;

@@ -1,14 +1,12 @@
-// Convolution as a GEMM with the matrix of x's patches, which is never stored. It has a row for each
-// feature (a channel and a tap) and a column for each image and output position. Each group is a batch of the
-// GEMM.
+// Convolution as a GEMM with the matrix of x's patches, which is never stored. Each group is a batch of the
+// GEMM. The tensors have five dims, as a volume's do, and any strides.
 #pragma once
 
 #include <kernelry/extend/convolution.hpp>
 
 namespace kernelry {
 
-/// y = w patches + bias. y is [images, groups * filters, depth, height, width], with any strides. The padding
-/// may be negative, and the outputs any number.
+/// y = w patches + bias. The padding may be negative, and the outputs any number.
 struct Correlation {
   const Call& call;
   const Convolution& conv;
@@ -23,6 +21,10 @@ void correlate(const Correlation& work);
 void correlate_with_gradient(const Call& call, const Convolution& conv, const Tensor& g, const Tensor& x,
                              const Tensor& dw);
 
+/// Each group's channels are padded with zeros to whole packs.
+Tensor channels_last_copy(const Tensor& tensor, std::int64_t groups, bool is_tf32 = false);
+
+/// All but y are contiguous.
 void correlate_on_cpu(const Convolution& conv, const Tensor& x, const Tensor& w, const Tensor& bias,
                       const Tensor& y);
 void correlate_with_gradient_on_cpu(const Convolution& conv, const Tensor& g, const Tensor& x,

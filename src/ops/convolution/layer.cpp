@@ -76,13 +76,12 @@ Tensor layer_forward(const Operator& op, const Tensor& x, const Tensor& w, const
   Call call(op, {x, w, b}, settings.options);
   const Layer layer = plan_layer(call, x.shape(), w.shape(), settings);
   call.check_shape(b, {layer.y[1]});
-  const Tensor& y = call.output(settings.out, layer.y, x.dtype(), Writes::contiguous);
+  const Tensor& y = call.output_like(x, settings.out, layer.y, x.dtype());
   if (settings.kind == LayerKind::transposed) {
-    run_pass({call, Pass::input_gradient, layer.conv, y, call.contiguous(w), call.contiguous(x),
-              call.contiguous(b), true});
+    run_pass(
+        {call, Pass::input_gradient, layer.conv, y, call.input(w), call.input(x), call.contiguous(b), true});
   } else {
-    run_pass({call, Pass::forward, layer.conv, call.contiguous(x), call.contiguous(w), y, call.contiguous(b),
-              false});
+    run_pass({call, Pass::forward, layer.conv, call.input(x), call.input(w), y, call.contiguous(b), false});
   }
   return call.finish();
 }
@@ -93,11 +92,11 @@ Tensor layer_backward_input(const Operator& op, const Tensor& g, const Tensor& w
   const Shape shape = call.shape("input_shape", settings.gradient_shape);
   const Layer layer = plan_layer(call, shape, w.shape(), settings);
   call.check_shape(g, layer.y);
-  const Tensor& dx = call.output(settings.out, shape, g.dtype(), Writes::contiguous);
+  const Tensor& dx = call.output_like(g, settings.out, shape, g.dtype());
   if (settings.kind == LayerKind::transposed) {
-    run_pass({call, Pass::forward, layer.conv, call.contiguous(g), call.contiguous(w), dx, {}, true});
+    run_pass({call, Pass::forward, layer.conv, call.input(g), call.input(w), dx, {}, true});
   } else {
-    run_pass({call, Pass::input_gradient, layer.conv, dx, call.contiguous(w), call.contiguous(g), {}, false});
+    run_pass({call, Pass::input_gradient, layer.conv, dx, call.input(w), call.input(g), {}, false});
   }
   return call.finish();
 }
@@ -108,14 +107,17 @@ Tensor layer_backward_weight(const Operator& op, const Tensor& g, const Tensor& 
   const Shape shape = call.shape("weight_shape", settings.gradient_shape);
   const Layer layer = plan_layer(call, x.shape(), shape, settings);
   call.check_shape(g, layer.y);
-  const Tensor& dw = call.output(settings.out, shape, g.dtype(), Writes::contiguous);
+  // The other kinds of weights are seen in other shapes, which only contiguous ones surely have.
+  const bool is_reshaped = settings.kind == LayerKind::depthwise || settings.kind == LayerKind::local;
+  const Tensor& dw = is_reshaped ? call.output(settings.out, shape, g.dtype(), Writes::contiguous)
+                                 : call.output_like(x, settings.out, shape, g.dtype());
   const bool is_transposed = settings.kind == LayerKind::transposed;
   run_pass({call,
             Pass::weight_gradient,
             layer.conv,
-            call.contiguous(is_transposed ? g : x),
+            call.input(is_transposed ? g : x),
             dw,
-            call.contiguous(is_transposed ? x : g),
+            call.input(is_transposed ? x : g),
             {},
             is_transposed});
   return call.finish();

@@ -1,6 +1,5 @@
 #include "ops/convolution/local.hpp"
 
-#include <bit>
 #include <cstring>
 
 #include <kernelry/extend/cpu/blocks.hpp>
@@ -11,11 +10,12 @@
 namespace kernelry {
 namespace {
 
-const Gemm local_gemm({.module = "convolution",
-                       .name = "locally_connected",
-                       .file = "ops/convolution/local.kr",
-                       .constants = {
-                           {"PASS", 1}, {"Y_TAPS", 3}, {"X_TAPS", 3}, {"Y_STRIDE", 2}, {"X_STRIDE", 2}}});
+const Gemm local_gemm(
+    {.module = "convolution",
+     .name = "locally_connected",
+     .file = "ops/convolution/local.kr",
+     .constants = {
+         {"PASS", 1}, {"Y_TAPS", 3}, {"X_TAPS", 3}, {"Y_STRIDE", 2}, {"X_STRIDE", 2}, {"HAS_BIAS", 1}}});
 
 #include "ops/convolution/local_plan.kr"
 
@@ -178,18 +178,17 @@ void multiply_locally_on_cpu(const LocalGemm& gemm) {
 
 void multiply_locally(const LocalGemm& gemm) {
   const auto& [work, a, b, c, problem, size] = gemm;
-  const auto numbers = std::bit_cast<std::array<std::int64_t, sizeof problem / 8>>(problem);
-  local_gemm.launch(work.call,
+  std::vector<KernelArgument> arguments{a, b, c};
+  if (work.bias) arguments.emplace_back(work.bias);
+  arguments.emplace_back(static_cast<const LocalProblem&>(problem));
+  local_gemm.launch(work.call.device(),
                     {.size = size,
-                     .a = a,
-                     .b = b,
-                     .bias = work.bias,
-                     .c = c,
+                     .dtype = work.call.dtype(),
                      .a_along_k = true,
                      .b_along_k = true,
-                     .problem = numbers,
+                     .arguments = List<KernelArgument>(arguments),
                      .constants = {static_cast<int>(work.pass), problem.down().taps, problem.across().taps,
-                                   problem.down().stride, problem.across().stride}});
+                                   problem.down().stride, problem.across().stride, bool(work.bias)}});
 }
 
 const auto local_variants = cpu_and_portable("locally connected", multiply_locally_on_cpu, multiply_locally);

@@ -45,37 +45,46 @@ std::vector<Phase> phases_of(const WindowAxis& axis) {
   return phases;
 }
 
-/// [images, groups * planes, depth, height, width].
-Tensor as_volumes(const Tensor& tensor, const Convolution& conv, std::int64_t planes,
-                  std::int64_t WindowAxis::*size) {
+/// An image, or its filters, as a volume of one slice.
+Tensor as_volumes(const Tensor& tensor) {
+  const Shape& shape = tensor.shape();
+  return tensor.rank() == 5 ? tensor : tensor.reshape({shape[0], shape[1], 1, shape[2], shape[3]});
+}
+
+/// [groups * filters, channels, depth, height, width], which a depthwise layer's weights are not.
+Tensor as_filters(const Tensor& w, const Convolution& conv) {
   const auto& [z, y, x] = conv.window;
-  return tensor.reshape({conv.images, conv.groups * planes, z.*size, y.*size, x.*size});
+  return w.reshape({conv.groups * conv.filters, conv.channels, z.taps, y.taps, x.taps});
+}
+
+/// The same with each group's filters and channels swapped.
+Tensor turned(const Tensor& filters, const Convolution& conv) {
+  const auto& [z, y, x] = conv.window;
+  return filters.reshape({conv.groups, conv.filters, conv.channels, z.taps, y.taps, x.taps})
+      .permute({0, 2, 1, 3, 4, 5})
+      .reshape({conv.groups * conv.channels, conv.filters, z.taps, y.taps, x.taps});
 }
 
 void correlate_phase(const Call& call, const Convolution& conv, const std::array<Phase, 3>& phases,
                      const Tensor& g, const Tensor& w, const Tensor& bias, Tensor dx) {
   Convolution part = conv;
   std::swap(part.channels, part.filters);
-  const auto& [z, y, x] = conv.window;
-  const Tensor all = w.reshape({conv.groups, conv.filters, conv.channels, z.taps, y.taps, x.taps})
-                         .permute({0, 2, 1, 3, 4, 5});
-  Shape shape = all.shape();
-  Shape strides = all.strides();
+  Shape shape = w.shape();
+  Shape strides = w.strides();
   std::int64_t offset = 0;
   for (int a = 0; a < 3; ++a) {
     const Phase& phase = phases[a];
     part.window[a] = phase.correlation;
-    shape[3 + a] = phase.correlation.taps;
-    offset += phase.last_tap * strides[3 + a];
-    strides[3 + a] *= -phase.tap_step;
+    shape[2 + a] = phase.correlation.taps;
+    offset += phase.last_tap * strides[2 + a];
+    strides[2 + a] *= -phase.tap_step;
     dx = dx.slice(2 + a, phase.first_input, dx.size(2 + a), conv.window[a].stride);
   }
-  correlate({call, part, g, as_strided(all, shape, strides, offset).contiguous(), bias, dx});
+  correlate({call, part, g, as_strided(w, shape, strides, offset), bias, dx});
 }
 
-void correlate_phases(const Call& call, const Convolution& conv, const Tensor& g, const Tensor& w,
+void correlate_phases(const Call& call, const Convolution& conv, Tensor g, const Tensor& w,
                       const Tensor& bias, const Tensor& dx) {
-  const Tensor volumes = as_volumes(dx, conv, conv.channels, &WindowAxis::input);
   std::array<std::vector<Phase>, 3> phases;
   bool reaches_all = true;
   for (int a = 0; a < 3; ++a) {
@@ -83,30 +92,40 @@ void correlate_phases(const Call& call, const Convolution& conv, const Tensor& g
     phases[a] = phases_of(axis);
     reaches_all &= std::ssize(phases[a]) == std::min(axis.stride, axis.input);
   }
-  if (!reaches_all && bias) volumes.copy_from(bias.reshape({-1, 1, 1, 1}));
+  if (!reaches_all && bias) dx.copy_from(bias.reshape({-1, 1, 1, 1}));
   if (!reaches_all && !bias) full({.shape = dx.shape(), .value = 0, .dtype = dx.dtype(), .out = dx});
+  // Each phase would copy it.
+  if (phases[0].size() * phases[1].size() * phases[2].size() > 1) {
+    const bool wants_channels = !call.device().is_cpu() && conv.filters * item_size(g.dtype()) % 16 == 0;
+    g = !wants_channels ? g.contiguous() : is_channels_last(g) ? g : channels_last_copy(g, conv.groups);
+  }
   for (const Phase& z : phases[0]) {
     for (const Phase& y : phases[1]) {
-      for (const Phase& x : phases[2]) correlate_phase(call, conv, {z, y, x}, g, w, bias, volumes);
+      for (const Phase& x : phases[2]) correlate_phase(call, conv, {z, y, x}, g, w, bias, dx);
     }
   }
 }
 
 void run_as_gemm(const ConvolutionPass& work) {
-  const auto& [call, pass, conv, x, w, y, bias, is_transposed] = work;
-  switch (pass) {
-    case Pass::forward:
-      return correlate({call, conv, x, w, bias, as_volumes(y, conv, conv.filters, &WindowAxis::output)});
-    case Pass::input_gradient: return correlate_phases(call, conv, y, w, bias, x);
-    case Pass::weight_gradient: return correlate_with_gradient(call, conv, y, x, w);
+  const Convolution& conv = work.conv;
+  const Tensor x = as_volumes(work.x);
+  const Tensor y = as_volumes(work.y);
+  const Tensor w = as_filters(work.w, conv);
+  switch (work.pass) {
+    case Pass::forward: return correlate({work.call, conv, x, w, work.bias, y});
+    case Pass::input_gradient: return correlate_phases(work.call, conv, y, turned(w, conv), work.bias, x);
+    case Pass::weight_gradient: return correlate_with_gradient(work.call, conv, y, x, w);
   }
 }
 
 [[maybe_unused]] const bool has_variants = [] {
   const auto& variants = convolution_variants();
-  variants.add({"depthwise_cpu", VariantKind::cpu, run_depthwise_on_cpu, fits_depthwise_on_cpu});
+  variants.add({"depthwise_cpu", VariantKind::cpu,
+                [](const ConvolutionPass& work) { run_contiguous(work, run_depthwise_on_cpu); },
+                fits_depthwise_on_cpu});
   variants.add({"depthwise", VariantKind::portable, run_depthwise, fits_depthwise});
-  variants.add({"local", VariantKind::portable, run_locally,
+  variants.add({"local", VariantKind::portable,
+                [](const ConvolutionPass& work) { run_contiguous(work, run_locally); },
                 [](const ConvolutionPass& work) { return fit_if(work.conv.is_local); }});
   variants.add({"gemm", VariantKind::portable, run_as_gemm,
                 [](const ConvolutionPass& work) { return fit_if(!work.conv.is_local); }});

@@ -58,7 +58,9 @@ Fit fits_winograd(const Correlation& work) {
 }
 
 void correlate_by_winograd(const Correlation& work) {
-  const auto& [call, conv, x, w, bias, y] = work;
+  const auto& [call, conv, given_x, given_w, bias, y] = work;
+  const Tensor x = given_x.contiguous();
+  const Tensor w = given_w.contiguous();
   const Device device = call.device();
   const WinogradPlan plan = plan_tiles(conv);
   const Tensor filters = Tensor::empty({36, conv.filters, conv.channels}, DType::f32, device);

@@ -106,9 +106,8 @@ WindowRule mean_rule(const auto& options) {
 Tensor pool(const Operator& op, int rank, WindowRule rule, const Tensor& x, const auto& options) {
   Call call(op, {x}, options);
   const Window window = pool_window(call, rank, x.shape(), options);
-  const Tensor& y =
-      call.output(options.out, window.with_outputs(x.shape(), rank), x.dtype(), Writes::contiguous);
-  slide(call, {.rule = rule, .window = window, .source = call.contiguous(x), .target = y});
+  const Tensor& y = call.output_like(x, options.out, window.with_outputs(x.shape(), rank), x.dtype());
+  slide(call, {.rule = rule, .window = window, .source = call.input(x), .target = y});
   return call.finish();
 }
 
@@ -119,9 +118,9 @@ Pooled pool_with_indices(const Operator& op, int rank, const Tensor& x,
   const Shape shape = window.with_outputs(x.shape(), rank);
   slide(call, {.rule = WindowRule::indexed_maximum,
                .window = window,
-               .source = call.contiguous(x),
-               .target = call.output(options.out.y, shape, x.dtype(), Writes::contiguous),
-               .indices = call.output(options.out.indices, shape, DType::i64, Writes::contiguous)});
+               .source = call.input(x),
+               .target = call.output_like(x, options.out.y, shape, x.dtype()),
+               .indices = call.output_like(x, options.out.indices, shape, DType::i64)});
   return call.finish<Pooled>();
 }
 
@@ -134,9 +133,9 @@ Tensor unpool(const Operator& op, int rank, WindowRule rule, List<TensorRef> inp
   slide(call, {.rule = rule,
                .window = window,
                .backward = true,
-               .source = call.contiguous(*inputs[0]),
-               .target = call.output(options.out, shape, call.dtype(), Writes::contiguous),
-               .indices = inputs.size() > 1 ? call.contiguous(*inputs[1]) : Tensor()});
+               .source = call.input(*inputs[0]),
+               .target = call.output_like(*inputs[0], options.out, shape, call.dtype()),
+               .indices = inputs.size() > 1 ? call.input(*inputs[1]) : Tensor()});
   return call.finish();
 }
 

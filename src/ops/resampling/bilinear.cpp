@@ -11,6 +11,8 @@
 #include <kernelry/extend/window_geometry.hpp>
 #include <kernelry/ops/resampling.hpp>
 
+#include "ops/resampling/rearrange.hpp"
+
 namespace kernelry {
 namespace {
 
@@ -36,8 +38,16 @@ const Tunable band_rows("bilinear rows a thread", {0, 2, 4, 8, 16});
 const KernelTemplate resize_kernel({.module = "resampling",
                                     .operation = "upsample_bilinear2d",
                                     .file = "ops/resampling/bilinear.kr",
+                                    .entry_point = "resize",
                                     .dtypes = floats.list(),
                                     .constants = {{"PACK", 2}, {"ROWS", 16}}});
+const KernelTemplate resize_channels_kernel({.module = "resampling",
+                                             .operation = "upsample_bilinear2d",
+                                             .variant = "channels",
+                                             .file = "ops/resampling/bilinear.kr",
+                                             .entry_point = "resize_channels",
+                                             .dtypes = floats.list(),
+                                             .constants = {{"PACK", 2}, {"ROWS", 4}}});
 const KernelTemplate resize_backward_kernel({.module = "resampling",
                                              .operation = "upsample_bilinear2d_backward",
                                              .file = "ops/resampling/bilinear.kr",
@@ -68,6 +78,16 @@ void resize_on_gpu(const Resize& resize, const Tensor& x, const Tensor& y) {
               count);
 }
 
+void resize_channels(const Resize& resize, const Tensor& x, const Tensor& y) {
+  std::int64_t pack = y.device().is_cpu() ? 1 : 16 / static_cast<std::int64_t>(item_size(y.dtype()));
+  while (pack > 1 && !(holds_packs(x, 3, pack) && holds_packs(y, 3, pack))) pack /= 2;
+  constexpr std::int64_t rows = 4;
+  const VolumeSizes counts{ceil_div(resize.down.output, rows), resize.across.output, y.size(3) / pack};
+  const std::int64_t count = y.size(0) * counts.z.value * counts.y.value * counts.x.value;
+  resize_channels_kernel.get(y.device(), y.dtype(), {group_size(y.device(), 128)}, {pack, rows})
+      .launch(Items{count}, x, y, resize.down, resize.across, counts.z, counts.y, counts.x, count);
+}
+
 void resize_backward_on_gpu(const Resize& resize, const Tensor& g, const Tensor& dx) {
   const int threads = group_size(g.device());
   const std::int64_t readers =
@@ -88,9 +108,13 @@ const auto gradient_variants =
 Tensor upsample_bilinear2d(const Tensor& x, const BilinearOptions& options) {
   Call call(bilinear_op, {x}, options);
   const Resize resize = plan_resize(call, x.shape(), *options.size, options.align_corners);
-  const Tensor& y = call.output(options.out, with_plane(x.shape(), resize.down.output, resize.across.output),
-                                x.dtype(), Writes::contiguous);
-  if (y.numel() > 0) resize_variants.run({call.device()}, resize, call.contiguous(x), y);
+  const Tensor& y = output_for_images(call, x, options.out,
+                                      with_plane(x.shape(), resize.down.output, resize.across.output));
+  if (is_channels_last(y)) {
+    resize_channels(resize, channels_moved_last(call.input(x)), channels_moved_last(y));
+  } else if (y.numel() > 0) {
+    resize_variants.run({call.device()}, resize, call.contiguous(x), y);
+  }
   return call.finish();
 }
 
@@ -101,8 +125,11 @@ Tensor upsample_bilinear2d_backward(const Tensor& g, const BilinearBackwardOptio
   const Integers size = options.size.is_set() ? options.size : Integers{g.size(-2), g.size(-1)};
   const Resize resize = plan_resize(call, shape, size, options.align_corners);
   call.check_shape(g, with_plane(shape, resize.down.output, resize.across.output));
-  const Tensor& dx = call.output(options.out, shape, g.dtype(), Writes::contiguous);
-  if (dx.numel() > 0) gradient_variants.run({call.device()}, resize, call.contiguous(g), dx);
+  const Tensor& dx = output_for_images(call, g, options.out, shape);
+  if (dx.numel() > 0)
+    write_contiguous(dx, [&](const Tensor& result) {
+      gradient_variants.run({call.device()}, resize, call.contiguous(g), result);
+    });
   return call.finish();
 }
 

@@ -54,6 +54,16 @@ const Operator& cat_op = declare(cat,
                                   .help = "The tensors, joined along dim."},
                                  {{"dim", &CatOptions::dim}});
 
+/// The source has the target's dims, and the target may be channels-last.
+void rearrange_images(const Call& call, Rearrangement from, const Tensor& target) {
+  if (!is_channels_last(target)) return rearrange(call, from, target);
+  from.source = channels_moved_last(from.source);
+  for (Shape* amounts : {&from.before, &from.after}) {
+    if (!amounts->empty()) std::rotate(amounts->begin() + 1, amounts->begin() + 2, amounts->end());
+  }
+  rearrange(call, from, channels_moved_last(target));
+}
+
 std::int64_t checked_factor(const Call& call, const PixelShuffleOptions& options) {
   call.check(*options.factor > 0, "factor is {}, and must be 1 or more", *options.factor);
   return *options.factor;
@@ -70,8 +80,12 @@ Tensor pixel_shuffle(const Tensor& x, const PixelShuffleOptions& options) {
              x.size(-3), area);
   Shape shape = with_plane(x.shape(), call.scaled(x.size(-2), factor), call.scaled(x.size(-1), factor));
   shape[x.rank() - 3] /= area;
-  const Tensor& y = call.output(options.out, shape, x.dtype(), Writes::contiguous);
-  if (y.numel() > 0) {
+  const Tensor& y = output_for_images(call, x, options.out, shape);
+  if (is_channels_last(y)) {
+    const Tensor cells =
+        channels_moved_last(call.input(x)).reshape({-1, x.size(3), shape[1], factor, factor});
+    rearrange(call, {cells.permute({0, 3, 1, 4, 2})}, channels_moved_last(y));
+  } else if (y.numel() > 0) {
     const Tensor cells = call.contiguous(x).reshape({-1, factor, factor, x.size(-2), x.size(-1)});
     rearrange(call, {cells.select(2, 0).permute({0, 2, 1, 3}), factor, x.size(-2) * x.size(-1)}, y);
   }
@@ -86,8 +100,12 @@ Tensor pixel_shuffle_backward(const Tensor& g, const PixelShuffleOptions& option
              "g has shape {}, whose height and width must be multiples of factor, {}", g.shape(), factor);
   Shape shape = with_plane(g.shape(), g.size(-2) / factor, g.size(-1) / factor);
   shape[g.rank() - 3] = call.scaled(g.size(-3), call.scaled(factor, factor));
-  const Tensor& dx = call.output(options.out, shape, g.dtype(), Writes::contiguous);
-  if (dx.numel() > 0) {
+  const Tensor& dx = output_for_images(call, g, options.out, shape);
+  if (is_channels_last(dx)) {
+    const Tensor cells =
+        channels_moved_last(call.input(g)).reshape({-1, factor, shape[3], factor, g.size(1)});
+    rearrange(call, {cells.permute({0, 2, 4, 1, 3})}, channels_moved_last(dx));
+  } else if (dx.numel() > 0) {
     const Tensor cells = call.input(g).reshape({-1, dx.size(-2), factor, dx.size(-1), factor});
     rearrange(call, {cells.permute({0, 2, 4, 1, 3})}, dx);
   }
@@ -105,7 +123,7 @@ Tensor crop(const Tensor& x, const CropOptions& options) {
   };
   const Tensor rows = cut(call.input(x), -2, "top and height", *options.top, *options.height);
   const Tensor box = cut(rows, -1, "left and width", *options.left, *options.width);
-  rearrange(call, {box}, call.output(options.out, box.shape(), x.dtype(), Writes::contiguous));
+  rearrange_images(call, {box}, output_for_images(call, x, options.out, box.shape()));
   return call.finish();
 }
 
@@ -131,7 +149,7 @@ Tensor pad(const Tensor& x, const PadOptions& options) {
     padded.source = padded.source.slice(d, padded.before[d] - before, shape[d] + after - padded.after[d]);
     shape[d] += before + after;
   }
-  rearrange(call, padded, call.output(options.out, shape, x.dtype(), Writes::contiguous));
+  rearrange_images(call, padded, output_for_images(call, x, options.out, shape));
   return call.finish();
 }
 

@@ -32,8 +32,12 @@ Tensor upsample_nearest2d(const Tensor& x, const NearestOptions& options) {
   const auto scale = per_axis(call, "scale", *options.scale, 2, 1);
   const Shape shape =
       with_plane(x.shape(), call.scaled(x.size(-2), scale[1]), call.scaled(x.size(-1), scale[2]));
-  const Tensor& y = call.output(options.out, shape, x.dtype(), Writes::contiguous);
-  if (y.numel() > 0) {
+  const Tensor& y = output_for_images(call, x, options.out, shape);
+  if (is_channels_last(y)) {
+    const Tensor pixels = channels_moved_last(call.input(x)).reshape({-1, 1, x.size(3), 1, x.size(1)});
+    const Shape repeated{pixels.size(0), scale[1], x.size(3), scale[2], x.size(1)};
+    channels_moved_last(y).reshape(repeated).copy_from(pixels);
+  } else if (y.numel() > 0) {
     const Tensor rows = call.input(x).reshape({-1, 1, x.size(-1)});
     rearrange(call, {rows.expand({rows.size(0), scale[1], x.size(-1)}), scale[2]}, y);
   }
@@ -52,9 +56,8 @@ Tensor upsample_nearest2d_backward(const Tensor& g, const NearestOptions& option
     window[a] = {
         .input = size, .output = size / scale[a], .taps = scale[a], .stride = scale[a], .dilation = 1};
   }
-  const Tensor& dx =
-      call.output(options.out, window.with_outputs(g.shape(), 2), g.dtype(), Writes::contiguous);
-  slide(call, {.rule = WindowRule::sum, .window = window, .source = call.contiguous(g), .target = dx});
+  const Tensor& dx = call.output_like(g, options.out, window.with_outputs(g.shape(), 2), g.dtype());
+  slide(call, {.rule = WindowRule::sum, .window = window, .source = call.input(g), .target = dx});
   return call.finish();
 }
 

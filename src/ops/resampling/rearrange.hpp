@@ -3,6 +3,7 @@
 #pragma once
 
 #include <kernelry/extend/call.hpp>
+#include <kernelry/extend/views.hpp>
 
 namespace kernelry {
 
@@ -21,5 +22,13 @@ struct Rearrangement {
 };
 
 void rearrange(const Call& call, const Rearrangement& rearrangement, const Tensor& target);
+
+/// Where to write a result of x's dtype. It is channels-last if x and any `out` are such images, and else
+/// contiguous.
+inline const Tensor& output_for_images(Call& call, const Tensor& x, const Tensor& out, const Shape& shape) {
+  if (x.rank() == 4 && is_channels_last(x) && (!out || is_channels_last(out)))
+    return call.output_like(x, out, shape, x.dtype());
+  return call.output(out, shape, x.dtype(), Writes::contiguous);
+}
 
 }  // namespace kernelry

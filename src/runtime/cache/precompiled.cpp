@@ -24,6 +24,7 @@ std::vector<Target> targets_of(Language binary) {
   if (binary == Language::ptx) {
     Target ampere = cuda::target;
     ampere.is_ampere_or_later = true;
+    ampere.matrix_unit = nvidia_matrix_unit(80);
     return {ampere, cuda::target};
   }
   if (binary != Language::spirv)
@@ -44,6 +45,8 @@ bool fits(const Precompiled& binary, Target device) {
   device.has_8_bit_storage = code.has_8_bit_storage;
   device.has_16_bit_storage = code.has_16_bit_storage;
   device.max_block_size = std::min(device.max_block_size, code.max_block_size);
+  device.shared_memory = code.shared_memory;
+  device.matrix_unit = code.matrix_unit;
   device.is_nvidia &= code.is_nvidia;
   device.is_ampere_or_later &= code.is_ampere_or_later;
   device.has_f32_atomic_add &= code.has_f32_atomic_add;
@@ -101,6 +104,8 @@ std::unique_ptr<backend::Kernel> load_precompiled(detail::DeviceState& device,
   try {
     for (const Precompiled& code : unpack_precompiled(request.source.precompiled)) {
       if (!fits(code, driver.target) || code.origin != origin_of(request, code.header_names)) continue;
+      // Tiles that are compiled for the device at hand can be several times as fast.
+      if (code.signature.uses_tiles && driver.missing_compiler().empty()) continue;
       backend::check_requirements(code.signature, driver.properties);
       return driver.load(code.signature, true, code.binary);
     }

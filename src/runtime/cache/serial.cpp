@@ -13,18 +13,20 @@ bool lies_within(std::uint64_t offset, std::uint64_t size, std::uint64_t whole) 
 }
 
 bool is_sound_parameter(const Parameter& parameter, std::uint32_t block_size) {
+  const auto is_in_block = [&](const Field& field) {
+    return field.type <= ScalarType::f64 && lies_within(field.offset, size_of(field.type), block_size);
+  };
   const auto is_sound_field = [&](const Field& field) {
     const bool is_flag = field.type == ScalarType::boolean;
     const std::uint32_t host_size = field.is_index ? 8 : is_flag ? 1 : size_of(field.type);
-    return field.type <= ScalarType::f64 && lies_within(field.offset, size_of(field.type), block_size) &&
-           lies_within(field.host_offset, host_size, parameter.host_size);
+    return is_in_block(field) && lies_within(field.host_offset, host_size, parameter.host_size);
   };
   return lies_within(parameter.offset, parameter.size, block_size) &&
          std::has_single_bit(parameter.alignment) &&
          (!parameter.is_buffer() || parameter.size == sizeof(std::uint64_t)) &&
          parameter.host_size <= 2 * parameter.size && parameter.dtype <= all_dtypes.back() &&
-         parameter.access <= Access::inout &&
-         std::all_of(parameter.fields.begin(), parameter.fields.end(), is_sound_field);
+         parameter.access <= Access::inout && std::ranges::all_of(parameter.fields, is_sound_field) &&
+         std::ranges::all_of(parameter.dims, is_in_block);
 }
 
 }  // namespace

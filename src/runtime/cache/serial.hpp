@@ -27,18 +27,20 @@ void members(Struct& value, Visit& visit) {
     visit(type, is_index, offset, host_offset);
   } else if constexpr (std::is_same_v<T, Parameter>) {
     auto& [name, offset, size, alignment, fields, host_size, dtype, access, strided, is_optional,
-           takes_any_dtype, address_alignment] = value;
+           takes_any_dtype, address_alignment, dims, order] = value;
     visit(name, offset, size, alignment, fields, host_size, dtype, access, strided, is_optional,
-          takes_any_dtype, address_alignment);
+          takes_any_dtype, address_alignment, dims, order);
   } else if constexpr (std::is_same_v<T, Signature>) {
-    auto& [name, entry, parameters, workgroup, shared, f64, block, spilled, constants, status, tag, first,
-           count] = value;
-    visit(name, entry, parameters, workgroup, shared, f64, block, spilled, constants, status, tag, first,
-          count);
+    auto& [name, entry, parameters, workgroup, shared, f64, tiles, block, spilled, constants, status, tag,
+           first, count] = value;
+    visit(name, entry, parameters, workgroup, shared, f64, tiles, block, spilled, constants, status, tag,
+          first, count);
   } else if constexpr (std::is_same_v<T, Target>) {
-    auto& [language, subgroup, block, loop_limit, nvidia, ampere, atomic_add, f32, f64, bytes, halves] =
-        value;
-    visit(language, subgroup, block, loop_limit, nvidia, ampere, atomic_add, f32, f64, bytes, halves);
+    auto& [language, subgroup, block, loop_limit, nvidia, ampere, atomic_add, f32, f64, bytes, halves, shared,
+           unit] = value;
+    visit(language, subgroup, block, loop_limit, nvidia, ampere, atomic_add, f32, f64, bytes, halves, shared,
+          unit.kind);
+    for (auto& shape : unit.shapes) visit(shape.m, shape.n, shape.k);
   } else {
     static_assert(std::is_same_v<T, KernelSource>);
     auto& [text, language, entry, workgroup, shared, cores, parameters, defines, options, headers, file,

@@ -103,11 +103,6 @@ void PackedArguments::pack_buffer(const Parameter& parameter, const KernelArgume
   if (parameter.access != Access::in && is_read_only(tensor)) {
     fail(ErrorCode::invalid_argument, "'{}' is written, and the tensor is read-only", name);
   }
-  if (!parameter.strided && !tensor.is_contiguous()) {
-    fail(ErrorCode::invalid_argument,
-         "'{}' must be contiguous, and has shape {} and strides {}: use contiguous()", name, tensor.shape(),
-         tensor.strides());
-  }
   if (address_alignment(tensor) < std::min<std::size_t>(parameter.address_alignment, memory_alignment)) {
     fail(ErrorCode::invalid_argument, "'{}' must be aligned to {} bytes, and the view is aligned to {}", name,
          parameter.address_alignment, address_alignment(tensor));
@@ -115,6 +110,18 @@ void PackedArguments::pack_buffer(const Parameter& parameter, const KernelArgume
   const backend::Region region = Storage::region(tensor, queue);
   needs_wide_index_ |= can_widen_ && region.size > narrow_index_limit * item_size(tensor.dtype());
   add_buffer(parameter.offset, region, Storage::byte_offset(tensor));
+  if (!parameter.dims.empty()) pack_dims(parameter, tensor);
+}
+
+void PackedArguments::pack_dims(const Parameter& parameter, const Tensor& tensor) {
+  const int rank = static_cast<int>(parameter.dims.size() / 2);
+  if (tensor.rank() != rank)
+    fail(ErrorCode::invalid_argument, "'{}' takes a tensor of {} dims, and was given one of shape {}",
+         parameter.name, rank, tensor.shape());
+  for (int d = 0; d < rank; ++d) {
+    pack_number(parameter, parameter.dims[d], tensor.size(d));
+    pack_number(parameter, parameter.dims[rank + d], tensor.strides()[d]);
+  }
 }
 
 void PackedArguments::pack_value(const Parameter& parameter, const KernelArgument& argument) {

@@ -41,6 +41,7 @@ public:
 private:
   void pack_buffer(const Parameter& parameter, const KernelArgument& argument,
                    const detail::QueueState& queue);
+  void pack_dims(const Parameter& parameter, const Tensor& tensor);
   void pack_value(const Parameter& parameter, const KernelArgument& argument);
   void pack_number(const Parameter& parameter, const Field& field, const Scalar& number);
 

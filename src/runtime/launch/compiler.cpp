@@ -66,14 +66,17 @@ void compile_for(Language target, const KernelSource& source, const EmitOptions&
     compile_on(Device::open("cuda"), source, options);
   } else if (target == Language::cuda) {
     const cuda::Nvrtc& compiler = cuda::Nvrtc::find();
-    compiler.compile(lower_for(source, target, options).source, hopper);
+    // Each index width is tried on one kind of GPU.
+    const Target kind = options.wide_index ? cuda::target : cuda::hopper_target();
+    compiler.compile(backend::lower(source, {options.dtype, options.wide_index, kind}).source, hopper);
   } else if (target == Language::hip) {
     // hipRTC is slow, so each index width is tried on one size of wavefront.
     const auto [architecture, wavefront] =
-        options.wide_index ? std::pair("gfx1100", 32) : std::pair("gfx90a", 64);
+        options.wide_index ? std::pair("gfx1100", 32) : std::pair("gfx942", 64);
     const hip::Hiprtc& compiler = hip::Hiprtc::find();
     compiler.compile(
-        backend::lower(source, {options.dtype, options.wide_index, hip::target(wavefront)}).source,
+        backend::lower(source, {options.dtype, options.wide_index, hip::target(wavefront, architecture)})
+            .source,
         architecture);
   } else if (target == Language::glsl) {
     const backend::Lowered lowered = lower_for(source, target, options);

@@ -36,6 +36,9 @@ private:
   /// Compiled by the first launch that needs it.
   const Program& wide_program() const;
   void launch_program(const LaunchConfig& config, std::span<const KernelArgument> arguments) const;
+  /// With a contiguous copy in the place of each view that its buffer cannot take, which is written back if
+  /// need be.
+  void launch_copies(const LaunchConfig& config, std::span<const KernelArgument> arguments) const;
   void call_function(const LaunchConfig& config, std::span<const KernelArgument> arguments) const;
 
   std::string name_;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/views.hpp>
 
 #include "core/append_only_map.hpp"
 #include "core/format.hpp"
@@ -82,6 +83,21 @@ void note_launch(std::span<const Parameter> parameters, std::span<const KernelAr
   if (own) causes.push_back(std::move(own));
   for_each_storage(Access::in, [&](Storage& written) { written.note_write(causes); });
   counters.launches.fetch_add(1, std::memory_order_relaxed);
+}
+
+/// Null unless the argument is a tensor that is not contiguous, for a buffer that must be.
+const Tensor* view_to_copy(const Parameter& parameter, const KernelArgument& argument) {
+  const auto* tensor = std::get_if<const Tensor*>(&argument.value);
+  return tensor && !parameter.strided && parameter.is_buffer() && **tensor && !(*tensor)->is_contiguous()
+             ? *tensor
+             : nullptr;
+}
+
+bool needs_copies(std::span<const Parameter> parameters, std::span<const KernelArgument> arguments) {
+  for (std::size_t i = 0; i < parameters.size() && parameters.size() == arguments.size(); ++i) {
+    if (view_to_copy(parameters[i], arguments[i]) != nullptr) return true;
+  }
+  return false;
 }
 
 void keep_for_graph(const QueueState& queue, const Program& program) {
@@ -207,6 +223,7 @@ void KernelState::launch(const LaunchConfig& config, std::span<const KernelArgum
 
 void KernelState::launch_program(const LaunchConfig& config,
                                  std::span<const KernelArgument> arguments) const {
+  if (needs_copies(program_->signature.parameters, arguments)) return launch_copies(config, arguments);
   QueueState& queue = device_.queue();
   const Grid grid = grid_of(config, source_.workgroup_size);
   check_native_options(config, grid.groups, *program_, device_);
@@ -245,7 +262,34 @@ void KernelState::launch_program(const LaunchConfig& config,
   note_launch(program_->signature.parameters, arguments, watch.verdict);
 }
 
+void KernelState::launch_copies(const LaunchConfig& config, std::span<const KernelArgument> arguments) const {
+  const std::vector<Parameter>& parameters =
+      function_ ? function_signature_->parameters : program_->signature.parameters;
+  std::vector<KernelArgument> given(arguments.begin(), arguments.end());
+  std::vector<Tensor> copies(arguments.size());
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Tensor* view = view_to_copy(parameters[i], arguments[i]);
+    if (view == nullptr) continue;
+    if (parameters[i].access != Access::in && (is_read_only(*view) || overlaps_itself(*view)))
+      fail(ErrorCode::invalid_argument,
+           "'{}' is written, and the tensor is read-only or names an element twice", parameters[i].name);
+    // Even an `out` buffer is copied in, since the kernel may write only part of it. One view has one copy.
+    for (std::size_t j = 0; j < i && !copies[i]; ++j) {
+      if (copies[j] && same_view(*view, tensor_for(parameters[j], arguments[j]))) copies[i] = copies[j];
+    }
+    if (!copies[i]) copies[i] = view->contiguous();
+    given[i] = copies[i];
+  }
+  function_ ? call_function(config, given) : launch_program(config, given);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (copies[i] && parameters[i].access != Access::in)
+      tensor_for(parameters[i], arguments[i]).copy_from(copies[i]);
+  }
+}
+
 void KernelState::call_function(const LaunchConfig& config, std::span<const KernelArgument> arguments) const {
+  if (function_signature_ && needs_copies(function_signature_->parameters, arguments))
+    return launch_copies(config, arguments);
   const Dim3 workgroup = source_.workgroup_size;
   const Grid grid = grid_of(config, workgroup);
   for (std::size_t i = 0; i < arguments.size(); ++i) {

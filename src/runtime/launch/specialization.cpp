@@ -1,6 +1,8 @@
-// A kernel with optional or `auto` buffers has a program for each combination that it is launched with. They
-// differ by their defines, so every cache tells them apart.
+// A kernel with optional or `auto` buffers, or with views, has a program for each combination that it is
+// launched with. They differ by their defines, so every cache tells them apart.
 #include <algorithm>
+
+#include <kernelry/extend/views.hpp>
 
 #include "compiler/dialect.hpp"
 #include "runtime/launch/arguments.hpp"
@@ -9,7 +11,15 @@
 namespace kernelry::detail {
 namespace {
 
+Order order_of(const Parameter& parameter, const Tensor& tensor) {
+  if (parameter.dims.empty() || !tensor || tensor.rank() < 2) return parameter.order;
+  if (holds_packs(tensor, tensor.rank() - 1)) return Order::row_major;
+  return holds_packs(tensor, tensor.rank() - 2) ? Order::column_major : Order::any;
+}
+
 void specialize_for(const Parameter& parameter, const Tensor& tensor, KernelSource& source) {
+  if (const Order order = order_of(parameter, tensor); order != parameter.order)
+    source.defines[dialect::order_define(parameter.name)] = dialect::order_names.at(static_cast<int>(order));
   source.defines.erase(dialect::absence_define(parameter.name));
   if (!tensor) {
     source.defines.emplace(dialect::absence_define(parameter.name), "1");
@@ -38,7 +48,9 @@ const KernelState& KernelState::specialized(std::span<const KernelArgument> argu
     const Parameter& parameter = open_parameters_[i];
     if (!parameter.is_open()) continue;
     const Tensor& tensor = tensor_for(parameter, arguments[i]);
-    key += tensor ? static_cast<char>(tensor.dtype()) : '-';
+    key += tensor ? static_cast<char>(3 * static_cast<int>(tensor.dtype()) +
+                                      static_cast<int>(order_of(parameter, tensor)))
+                  : 'z';
   }
   const std::uint64_t hash = std::hash<std::string>()(key);
   if (const auto* known = specializations_.find(hash, key)) return **known;

@@ -12,12 +12,8 @@ const cuda::TileMapper* mapper_of(Device device) {
 
 }  // namespace
 
-bool multiplies_fragments(Device device) {
-  return detail::DeviceState::of(device).driver().target.is_ampere_or_later;
-}
-
-bool multiplies_cooperatively(Device device, DType dtype) {
-  return device.backend() == Backend::vulkan && device.properties().has_tensor_cores && dtype == DType::f16;
+bool has_matrix_unit(Device device, DType dtype) {
+  return bool(detail::DeviceState::of(device).driver().target.matrix_unit[dtype]);
 }
 
 bool is_hopper(Device device) { return device.backend() == Backend::cuda && mapper_of(device)->is_hopper(); }

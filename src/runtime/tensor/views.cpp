@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "core/format.hpp"
 #include "runtime/memory/storage.hpp"
@@ -104,6 +105,23 @@ void collapse_dims(Shape& shape, std::span<Shape> strides) {
 std::size_t address_alignment(const Tensor& tensor) {
   const std::uint64_t bits = address_of(tensor) | memory_alignment;
   return bits & -bits;
+}
+
+bool holds_packs(const Tensor& tensor, int dim, std::int64_t count) {
+  const auto item = static_cast<std::int64_t>(item_size(tensor.dtype()));
+  if (count == 0) count = 16 / item;
+  for (int d = 0; d < tensor.rank(); ++d) {
+    const std::int64_t stride = tensor.strides()[d];
+    if (tensor.size(d) != 1 && (d == dim ? stride != 1 : stride % count != 0)) return false;
+  }
+  return tensor.size(dim) % count == 0 && std::cmp_greater_equal(address_alignment(tensor), count * item);
+}
+
+Tensor channels_moved_last(const Tensor& tensor) {
+  Shape dims{0};
+  for (int d = 2; d < tensor.rank(); ++d) dims.push_back(d);
+  dims.push_back(1);
+  return tensor.permute(dims);
 }
 
 Tensor as_strided(const Tensor& base, const Shape& shape, const Shape& strides, std::int64_t offset) {

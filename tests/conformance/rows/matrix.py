@@ -1,6 +1,6 @@
 import torch
 
-from conformance.table import Row, Sample
+from conformance.table import Data, Row, Sample
 
 
 def matmul(a, b, bias=None, transpose_a=False, transpose_b=False, precision="full"):
@@ -11,6 +11,13 @@ def matmul(a, b, bias=None, transpose_a=False, transpose_b=False, precision="ful
 def drawn_product(n):
     m, k, width, batch = n(1, 70), n(1, 70), n(1, 70), (n(1, 3),) * n(0, 1)
     return Sample((*batch, m, k), (width, k), (width,) if n(0, 1) else None, transpose_b=True)
+
+
+def scaled(m, k, n, scale_shape=None):
+    scales = (
+        Data((size,) if scale_shape is None else scale_shape, statistic=True, tame=True) for size in (m, n)
+    )
+    return Sample(Data((m, k), tame=True), Data((k, n), tame=True), *scales)
 
 
 def swapped(dim):
@@ -94,5 +101,13 @@ ROWS = [
         ],
         drawn_product,
         error="terms",
+    ),
+    Row(
+        "scaled_matmul",
+        lambda a, b, a_scale, b_scale: (a * a_scale.reshape(-1, 1)) @ (b * b_scale),
+        [scaled(13, 7, 19), scaled(0, 3, 2), scaled(2, 0, 3), scaled(130, 272, 144), scaled(5, 48, 32, ())],
+        lambda n: scaled(n(1, 40), n(1, 70), n(1, 40)),
+        error="terms",
+        result_dtypes=lambda dtype, attributes: "bf16",
     ),
 ]

@@ -1,0 +1,143 @@
+#include "engines/gemm/tilings.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/hardware.hpp>
+
+namespace kernelry {
+namespace {
+
+struct Candidate {
+  int rows;
+  int columns;
+  /// Of k in one step.
+  int bytes;
+  int threads;
+  int stages;
+  /// How fast a compute unit runs its steps, beside the others of its list.
+  double speed;
+  /// Its start and its store, as the bytes of k that would take as long.
+  int overhead;
+};
+
+using Candidates = std::array<Candidate, 8>;
+
+// clang-format off
+constexpr Candidates for_wgmma{{
+    {128, 256, 128, 256, 4, 1.00, 900}, {128, 128, 128, 256, 3, 0.80, 300}, {128,  64, 128, 128, 3, 0.55, 250},
+    { 64, 128, 128, 128, 3, 0.55, 250}, { 64,  64, 128, 128, 4, 0.42, 200}, { 16, 128, 128, 128, 4, 0.13, 200},
+    {256,  64, 128, 256, 2, 0.55, 300}, { 64, 256, 128, 128, 2, 0.55, 300}}};
+constexpr Candidates for_subgroups{{
+    {128, 256,  64, 256, 4, 1.00, 400}, {128, 128,  64, 128, 3, 0.95, 200}, {128,  64,  64, 128, 3, 0.70, 150},
+    { 64, 128,  64, 128, 3, 0.70, 150}, { 64,  64, 128, 128, 3, 0.55, 150}, { 16, 128, 128, 128, 3, 0.20, 150},
+    {128, 128,  64, 256, 3, 0.85, 200}, { 32,  32, 128,  64, 2, 0.25, 100}}};
+constexpr Candidates for_fma{{
+    {128, 128,  64, 128, 3, 1.00, 200}, { 64, 128,  64, 128, 3, 0.90, 100}, {128,  64,  64, 128, 3, 0.90, 100},
+    { 64,  64,  64, 128, 3, 0.75, 100}, { 16, 256,  64, 128, 3, 0.55, 100}, {256,  16,  64, 128, 3, 0.50, 100},
+    {128, 128,  64, 256, 3, 0.95, 200}, { 32,  32,  64,  64, 2, 0.40, 100}}};
+// clang-format on
+
+/// Counted from 1.
+const Tunable tiling_number("gemm tiling", {0, 1, 2, 3, 4, 5, 6, 7, 8});
+const Tunable parts_of_k("gemm parts", {0, 1, 2, 4, 8, 16});
+const Tunable stage_count("gemm stages", {0, 1, 2, 3, 4, 5, 6});
+const Tunable step_bytes("gemm bytes", {0, 32, 64, 128, 256});
+
+class Chooser {
+public:
+  Chooser(Device device, const Gemm::Arguments& work, bool tensor_cores)
+      : device_(device),
+        properties_(device.properties()),
+        work_(work),
+        size_(work.size),
+        tensor_cores_(tensor_cores),
+        item_(static_cast<int>(item_size(tensor_cores ? work.dtype : widened(work.dtype)))) {}
+
+  const Candidates& candidates() const {
+    const bool is_wide = item_ == 2 || (item_ < 8 && work_.a_along_k && work_.b_along_k);
+    return !tensor_cores_ ? for_fma : is_hopper(device_) && is_wide ? for_wgmma : for_subgroups;
+  }
+
+  /// Whether it fits a thread's registers and the device. The last of a list always does.
+  bool fits(const Candidate& it) const {
+    const int words = it.rows * it.columns / it.threads * (item_ == 8 || work_.promotes ? 2 : 1);
+    const std::size_t bytes = (it.rows + it.columns) * depth(it) * item_size(work_.dtype);
+    // A CPU takes long to compile large tiles, and gains nothing by them.
+    return words <= (properties_.is_gpu ? 128 : 32) && it.threads <= workgroup_limit(device_) &&
+           3 * bytes <= 2 * properties_.shared_memory;
+  }
+
+  Tiling with_parts(const Candidate& it, std::int64_t parts) const {
+    const std::int64_t all = std::max<std::int64_t>(ceil_div(size_.k, depth(it)), 1);
+    std::int64_t steps = ceil_div(all, parts);
+    if (properties_.loop_limit > 0)
+      steps = std::min(steps, std::max<std::int64_t>(properties_.loop_limit / 64 / depth(it), 1));
+    return {it.rows, it.columns, depth(it), it.threads, it.stages, steps, ceil_div(all, steps)};
+  }
+
+  std::int64_t tiles(const Candidate& it) const {
+    return size_.batches * ceil_div(size_.m, it.rows) * ceil_div(size_.n, it.columns);
+  }
+
+  /// In the time that a compute unit takes for one byte of k and one sum, at a speed of 1.
+  double cost(const Candidate& it, const Tiling& tiling) const {
+    const auto units = static_cast<double>(properties_.compute_units);
+    const auto groups = static_cast<double>(tiles(it) * tiling.parts);
+    const double bytes = static_cast<double>(tiling.steps) * tiling.depth * item_ + it.overhead;
+    // A small group that has its compute unit to itself hides little latency.
+    const double waves = std::max(std::ceil(groups / units), it.rows * it.columns < 128 * 256 ? 1.4 : 1.0);
+    const double time = waves * bytes * it.rows * it.columns / it.speed;
+    if (tiling.parts == 1) return time;
+    const double byte_time = !tensor_cores_ ? 20 : &candidates() == &for_wgmma ? 200 : 100;
+    const double partial_bytes = 8.0 * static_cast<double>(size_.batches * size_.m * size_.n * tiling.parts);
+    return time + byte_time * (partial_bytes / units + 5e4);
+  }
+
+private:
+  int depth(const Candidate& it) const {
+    return std::max(it.bytes / item_, tensor_cores_ && item_ == 1 ? 32 : 16);
+  }
+
+  Device device_;
+  const DeviceProperties& properties_;
+  const Gemm::Arguments& work_;
+  const GemmSize& size_;
+  bool tensor_cores_;
+  /// The bytes of an operand as it is multiplied.
+  int item_;
+};
+
+}  // namespace
+
+Tiling choose_tiling(Device device, const Gemm::Arguments& work, bool tensor_cores, const Shape& sizes) {
+  const Chooser chooser(device, work, tensor_cores);
+  const auto pick = [&](const Tunable& choice) { return choice.pick(device, work.dtype, sizes); };
+  const Candidates& all = chooser.candidates();
+  std::span<const Candidate> allowed = all;
+  if (const std::int64_t number = pick(tiling_number); number > 0 && chooser.fits(all.at(number - 1)))
+    allowed = allowed.subspan(number - 1, 1);
+  const std::int64_t given_parts = pick(parts_of_k);
+
+  Tiling best = chooser.with_parts(all.back(), 1);
+  double least = std::numeric_limits<double>::infinity();
+  for (Candidate it : allowed) {
+    if (!chooser.fits(it)) continue;
+    it.stages = static_cast<int>(pick_or(it.stages, stage_count, device, work.dtype, sizes));
+    it.bytes = static_cast<int>(pick_or(it.bytes, step_bytes, device, work.dtype, sizes));
+    // Split-K fills whole waves of the compute units.
+    for (const std::int64_t waves : {0, 1, 2, 3, 4}) {
+      const std::int64_t filling =
+          device.properties().is_gpu ? waves * device.properties().compute_units / chooser.tiles(it) : 1;
+      const Tiling tiling =
+          chooser.with_parts(it, given_parts > 0 ? given_parts : std::max<std::int64_t>(filling, 1));
+      if (const double cost = chooser.cost(it, tiling); cost < least)
+        std::tie(best, least) = std::pair(tiling, cost);
+    }
+  }
+  return best;
+}
+
+}  // namespace kernelry
