@@ -67,14 +67,14 @@ def convolution_backward(
 def batch_norm(
     move: Move, x: Any, w: Any, b: Any, mean: Any, var: Any, _: bool, momentum: float, eps: float
 ) -> Timed:
-    x, w, b, *averages = move(x), move(w), move(b), move(mean.float()), move(var.float())
+    x, w, b, averages = map(move, (x, w, b, torch.stack([mean, var]).float()))
+    statistics = kr.copy(averages)
+    results = None, statistics[0], statistics[1]
 
     def run() -> Any:
-        y, *statistics = kr.batch_norm(x, w, b, eps=eps)
-        return [
-            y,
-            *(kr.lerp(old, new, weight=momentum) for old, new in zip(averages, statistics, strict=True)),
-        ]
+        y = kr.batch_norm(x, w, b, eps=eps, out=results)[0]
+        kr.lerp(averages, statistics, weight=momentum, out=averages)
+        return y
 
     return run
 

@@ -33,8 +33,10 @@ void Parser::parse_shared_tiles(Block& block) {
   for (std::int64_t& side : sides) {
     cursor().expect(",");
     side = parse_number("a tile's size");
-    if (side < 16 || side > longest_side || side % 16 != 0)
-      reject(where, "a tile's sizes are multiples of 16, up to {}, and {} is not", longest_side, side);
+    const int unit = item->size() < 4 ? 16 : 8;
+    if (side < unit || side > longest_side || side % unit != 0)
+      reject(where, "the sizes of a shared tile of {} are multiples of {}, up to {}, and {} is not", item,
+             unit, longest_side, side);
   }
   const bool by_columns =
       cursor().accept(",") && parse_number("a tile's order") == static_cast<int>(Order::column_major);

@@ -82,6 +82,9 @@ Patches patches_of(const Convolution& conv, const Tensor& x, const Tensor& w, co
     return VolumeStrides{at(0), at(1), at(2), at(3), at(4)};
   };
   const auto& [depth, down, across] = conv.window;
+  const auto tap_step = [&](const WindowAxis& it, int d) {
+    return it.taps == 1 || x.size(d) == 1 ? 0 : it.dilation * x.strides()[d];
+  };
   return {axis(depth),
           axis(down),
           axis(across),
@@ -90,6 +93,7 @@ Patches patches_of(const Convolution& conv, const Tensor& x, const Tensor& w, co
           across.taps,
           x.size(1) / conv.groups,
           strides(x),
+          {0, x.strides()[1], tap_step(depth, 2), tap_step(down, 3), tap_step(across, 4)},
           strides(w),
           strides(y)};
 }
