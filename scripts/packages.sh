@@ -48,6 +48,13 @@ install_hip() {
   if apt-cache show libamdhip64-dev &>/dev/null; then install_packages libamdhip64-dev; fi
 }
 
+# Makes build/lavapipe, with a lavapipe that has cooperative matrices, which Debian 12's lacks.
+install_lavapipe() {
+  [[ ! -d build/lavapipe && $(uname -m) == x86_64 ]] && command -v micromamba >/dev/null || return 0
+  echo "Installing into build/lavapipe: mesa-lavapipe"
+  micromamba create -q -y -p "$PWD/build/lavapipe" -c conda-forge 'mesa-lavapipe>=26'
+}
+
 # Makes build/dlpack, with a dlpack.h of version 1, which Debian 12 lacks.
 install_dlpack() {
   [[ ! -e build/dlpack/include/dlpack && ! -e build/dlpack/tvm_ffi/include/dlpack ]] || return 0

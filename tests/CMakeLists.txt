@@ -5,8 +5,8 @@ kernelry_use_dlpack(sources)
 add_executable(kernelry_tests ${sources})
 target_include_directories(kernelry_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(kernelry_tests PRIVATE kernelry_objects GTest::gmock GTest::gtest_main)
-set_source_files_properties(stored/stored_files_test.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-  COMPILE_DEFINITIONS KERNELRY_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+set_source_files_properties(stored/stored_files_test.cpp backends/amd_tiles_test.cpp
+  PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS KERNELRY_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 # Optimizing test bodies costs more build time than it saves in the run.
 target_compile_options(kernelry_tests PRIVATE -O0)
 target_precompile_headers(kernelry_tests PRIVATE <gmock/gmock.h>)
@@ -50,6 +50,13 @@ if(KERNELRY_BUILD_PYTHON)
   set_tests_properties(pytest portable_conformance PROPERTIES PROCESSORS ${cores} TIMEOUT 3600
     ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;KERNELRY_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
   set_property(TEST portable_conformance APPEND PROPERTY ENVIRONMENT KERNELRY_NO_CPU_FORMS=1 KERNELRY_DEBUG=1)
+  file(GLOB lavapipe ${PROJECT_SOURCE_DIR}/build/lavapipe/share/vulkan/icd.d/lvp_icd*.json)
+  if(lavapipe)
+    add_test(NAME cooperative_matrices WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+      COMMAND Python::Interpreter -m pytest -q -n ${cores} --devices vulkan tests/tiles)
+    set_tests_properties(cooperative_matrices PROPERTIES PROCESSORS ${cores}
+      ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;KERNELRY_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache;VK_ICD_FILENAMES=${lavapipe};KERNELRY_TEST_MATRICES=1")
+  endif()
   if(KERNELRY_BUILD_EXAMPLES)
     set_property(TEST pytest APPEND PROPERTY ENVIRONMENT KERNELRY_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   endif()

@@ -13,7 +13,11 @@ namespace {
 
 constexpr std::array<kernelry::Target, 5> languages{
     {{.language = Language::portable, .subgroup_size = 8},
-     {.language = Language::cuda, .subgroup_size = 32, .is_nvidia = true, .is_ampere_or_later = true},
+     {.language = Language::cuda,
+      .subgroup_size = 32,
+      .is_nvidia = true,
+      .is_ampere_or_later = true,
+      .matrix_unit = nvidia_matrix_unit(90, true)},
      {.language = Language::portable},
      {.language = Language::opencl},
      {.language = Language::glsl, .subgroup_size = 8, .loop_limit = 65535}}};

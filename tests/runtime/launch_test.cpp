@@ -14,6 +14,12 @@ TEST_P(Launch, HonoursAViewsOffset) {
   EXPECT_THAT(x.to_vector<float>(), ElementsAre(0, 11, 12, 13, 4));
 }
 
+TEST_P(Launch, APlainBufferTakesAnyViewAndWritesItBack) {
+  const Tensor x = ramp({5}, device());
+  Kernel(add_to_source(), device()).launch(Items{2}, x.slice(0, 1, 5, 2), 10, 2);
+  EXPECT_THAT(x.to_vector<float>(), ElementsAre(0, 11, 2, 13, 4));
+}
+
 TEST_P(Launch, ChecksArgumentsAgainstTheSignature) {
   const Kernel kernel(add_to_source(), device());
   const Tensor x = ramp({4}, device());
@@ -25,7 +31,6 @@ TEST_P(Launch, ChecksArgumentsAgainstTheSignature) {
   EXPECT_ERROR(invalid_argument, "'value' takes a value", kernel.launch(four, x, x, 4));
   EXPECT_ERROR(unsupported_dtype, "'x' takes f32, and was given i32",
                kernel.launch(four, Tensor::empty({4}, DType::i32, device()), 1, 4));
-  EXPECT_ERROR(invalid_argument, "must be contiguous", kernel.launch(four, x.slice(0, 0, 4, 2), 1, 2));
   EXPECT_ERROR(invalid_argument, "'n' takes index_t, and 2.5", kernel.launch(four, x, 1, 2.5));
   EXPECT_ERROR(invalid_argument, "out of its range", kernel.launch(four, x, 1e300, 4));
   EXPECT_ERROR(invalid_argument, "out of its range", kernel.launch(four, x, 1, UINT64_MAX));

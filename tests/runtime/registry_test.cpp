@@ -190,11 +190,10 @@ TEST(HostFunction, IsCheckedAsTheSourceThatItStandsInFor) {
   for (const KernelId& id : {portable, native}) {
     register_kernel(id, [](const HostCall& call) { call.tensor(0).data<float>()[0] += call.number<int>(1); });
     const Kernel kernel = get_kernel(id, Device::cpu());
-    EXPECT_ERROR(invalid_argument, "must be contiguous", kernel.launch(Items{1}, x.slice(0, 0, 4, 2), 2));
     EXPECT_ERROR(invalid_argument, "2.5 is a floating-point number", kernel.launch(Items{1}, x, 2.5));
     EXPECT_ERROR(invalid_argument, "takes 2 arguments", kernel.launch(Items{1}, x, 2, 3));
     EXPECT_ERROR(unsupported_dtype, "takes f32", kernel.launch(Items{0}, cast(x, {DType::i32}), 2));
-    kernel.launch(Items{1}, x, 2);
+    kernel.launch(Items{1}, x.slice(0, 0, 4, 2), 2);
   }
   EXPECT_EQ(x.select(0, 0).item<float>(), 5);
 }

@@ -2,6 +2,8 @@
 
 import functools
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -77,8 +79,17 @@ def unit_dtypes(device):
     return {"f16"} if os.environ.get("KERNELRY_TEST_MATRICES") and device.backend == "vulkan" else set()
 
 
+@pytest.fixture
+def quick_compiler(device, pytestconfig):
+    is_slow = device.backend != "cpu" and not device.properties["is_gpu"] and not unit_dtypes(device)
+    if is_slow and not pytestconfig.getoption("all"):
+        pytest.skip("this driver takes long to compile what cpu tests too: use --all")
+
+
 @pytest.mark.parametrize("dtype", TORCH)
-def test_each_dtype_is_multiplied(device, dtype):
+def test_each_dtype_is_multiplied(device, dtype, request):
+    if dtype not in ("f16", "i8"):
+        request.getfixturevalue("quick_compiler")
     on_tensor_cores = multiply(
         device, dtype, (80, 208, 48), ("rows", "columns", "rows"), K=16 if dtype == "f64" else 32
     )
@@ -117,7 +128,9 @@ def test_a_tile_starts_anywhere(device):
     ],
     ids=str,
 )
-def test_tiles_and_groups_have_any_shape(device, threads, shape):
+def test_tiles_and_groups_have_any_shape(device, threads, shape, quick_compiler):
+    if threads == 20 and unit_dtypes(device) == {"f16"}:
+        pytest.skip("it takes no cooperative matrices")
     multiply(device, "f16", (144, 208, 96), threads=threads, **shape)
 
 
@@ -206,3 +219,10 @@ def test_a_view_has_its_tensors_sizes_and_strides(device):
     assert y.tolist() == [[0] * 4, (x[1, 2] + 12).tolist()]
     with pytest.raises(kr.Error, match="'x' takes a tensor of 3 dims"):
         gather(y, y, items=1)
+
+
+def test_the_manual_shows_the_example_that_its_program_runs():
+    example = HERE / "../../examples/tiles/matmul_relu.kr"
+    assert example.read_text() in (HERE / "../../docs/tiles.md").read_text()
+    command = [sys.executable, example.with_suffix(".py"), "--device", "cpu", "--size", "70"]
+    assert "TFLOP/s" in subprocess.run(command, check=True, capture_output=True, text=True).stdout

@@ -31,7 +31,7 @@ std::string emit_opencl(const Unit& unit) {
                                  .buffer = "kr->{}",
                                  .shared = "kr->{}",
                                  .block_address = "u64",
-                                 .unroll = "_Pragma(\"unroll\") ",
+                                 .unroll = "KR_UNROLL ",
                                  .wraps_operation = could_trap};
   Printer printer(unit, syntax);
   const Signature& signature = unit.linkage.signature;

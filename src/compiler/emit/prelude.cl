@@ -14,6 +14,7 @@
 #pragma clang diagnostic ignored "-Weverything"
 #endif
 
+#define KR_UNROLL _Pragma("unroll")
 #define i32 int
 #define u32 uint
 #define i64 long

@@ -27,15 +27,24 @@ KR_FUNCTION kr_bits_of<Array> kr_bits(const Array& array) {
 }
 #define KR_ASSIGN(sums, vector) sums = __builtin_bit_cast(decltype(sums), vector)
 
+// The compiler would otherwise sink a step's products below the next barrier, and spill their operands.
+template <class Vector>
+KR_FUNCTION Vector kr_pinned(Vector sums) {
+  asm volatile("" : "+v"(sums));
+  return sums;
+}
+
 #ifdef __GFX12__
 #define KR_WMMA(form) __builtin_amdgcn_wmma_##form##_w32_gfx12
 #else
 #define KR_WMMA(form) __builtin_amdgcn_wmma_##form##_w32
 #endif
-#define kr_wmma_f16(sums, a, b) KR_ASSIGN(sums, KR_WMMA(f32_16x16x16_f16)(kr_bits(a), kr_bits(b), kr_bits(sums)))
-#define kr_wmma_bf16(sums, a, b) KR_ASSIGN(sums, KR_WMMA(f32_16x16x16_bf16)(kr_bits(a), kr_bits(b), kr_bits(sums)))
+#define kr_wmma_f16(sums, a, b) \
+  KR_ASSIGN(sums, kr_pinned(KR_WMMA(f32_16x16x16_f16)(kr_bits(a), kr_bits(b), kr_bits(sums))))
+#define kr_wmma_bf16(sums, a, b) \
+  KR_ASSIGN(sums, kr_pinned(KR_WMMA(f32_16x16x16_bf16)(kr_bits(a), kr_bits(b), kr_bits(sums))))
 #define kr_wmma_i8(sums, a, b) \
-  KR_ASSIGN(sums, KR_WMMA(i32_16x16x16_iu8)(true, kr_bits(a), true, kr_bits(b), kr_bits(sums), false))
+  KR_ASSIGN(sums, kr_pinned(KR_WMMA(i32_16x16x16_iu8)(true, kr_bits(a), true, kr_bits(b), kr_bits(sums), false)))
 
 #define KR_MFMA(form, sums, a, b) \
   KR_ASSIGN(sums, __builtin_amdgcn_mfma_##form(kr_bits(a), kr_bits(b), kr_bits(sums), 0, 0, 0))

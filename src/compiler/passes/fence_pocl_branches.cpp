@@ -63,6 +63,10 @@ private:
         enclose(statement.body);
         if (!statement.other.empty()) enclose(statement.other);
       }
+      // PoCL puts barriers around each loop that all threads run alike, and takes minutes over a tile's many.
+      if (program_.matrix_unit && statement.is_loop() && !in_head && !is_inside &&
+          !statement.value->is_constant())
+        statement.value = make_.primitive("kr_varying_for_pocl", statement.value->type, {statement.value});
       const bool steers = is_branch ? is_inside : statement.is_loop() && (in_head || is_inside);
       block.push_back(std::move(statement));
       if (steers && !may_skip_end(block.back())) block.push_back(fence());

@@ -1,0 +1,53 @@
+"""A result lies in memory as its inputs do."""
+
+import pytest
+import torch
+
+import kernelry as kr
+
+
+def images(device, *shape):
+    values = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    return kr.asarray(values.permute(0, 2, 3, 1).contiguous(), device=device).permute((0, 3, 1, 2))
+
+
+def order(x):
+    return sorted(range(x.ndim), key=lambda d: -x.strides[d])
+
+
+LAYERS = {
+    "add": lambda x, w, v: x + x,
+    "add a channel": lambda x, w, v: x + v.reshape((8, 1, 1)),
+    "cast": lambda x, w, v: kr.cast(x, dtype="f16"),
+    "conv2d": lambda x, w, v: kr.conv2d(x, w, padding=1),
+    "conv2d_backward_input": lambda x, w, v: kr.conv2d_backward_input(x, w, padding=1, input_shape=x.shape),
+    "conv2d_backward_weight": lambda x, w, v: kr.conv2d_backward_weight(
+        x, x, padding=1, weight_shape=w.shape
+    ),
+    "depthwise": lambda x, w, v: kr.conv2d(x, w[:, :1], padding=1, groups=8),
+    "batch_norm": lambda x, w, v: kr.batch_norm(x, v, v)[0],
+    "batch_norm_backward": lambda x, w, v: kr.batch_norm_backward(x, x, v, v, v)[0],
+    "max_pool2d": lambda x, w, v: kr.max_pool2d(x, kernel_size=2),
+    "avg_pool2d": lambda x, w, v: kr.avg_pool2d(x, kernel_size=2),
+    "upsample_nearest2d": lambda x, w, v: kr.upsample_nearest2d(x, scale=2),
+}
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_channels_last_stays_so(device, name):
+    x, w = images(device, 2, 8, 6, 6), images(device, 8, 8, 3, 3)
+    v = kr.full(shape=8, value=1, device=device)
+    y = LAYERS[name](x, w, v)
+    plain = LAYERS[name](x.contiguous(), w.contiguous(), v)
+    assert (order(y), order(plain)) == ([0, 2, 3, 1], [0, 1, 2, 3])
+    torch.testing.assert_close(
+        *(torch.from_dlpack(each.to("cpu")) for each in (y, plain)), atol=1e-4, rtol=1e-5
+    )
+
+
+def test_a_kernels_plain_buffer_takes_such_a_result(device):
+    y = kr.relu(images(device, 2, 8, 3, 3))
+    expected = torch.from_dlpack(y.to("cpu")) + torch.arange(y.size).reshape(y.shape)
+    number = kr.Kernel("kernel number(inout f32 x[]) { x[global_id(0)] += global_id(0); }", workgroup_size=16)
+    number(y, items=y.size)
+    assert torch.equal(torch.from_dlpack(y.to("cpu")), expected)

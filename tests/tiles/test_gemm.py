@@ -1,0 +1,52 @@
+"""The GEMM engine's dtypes and precisions."""
+
+import pytest
+import torch
+
+import kernelry as kr
+from conformance.routes import is_h100
+
+
+def product(device, a, b, choices="", **attributes):
+    """The result, and whether tensor cores made it."""
+    operands = [kr.asarray(x, device=device) for x in (a, b)]
+    with kr.Choose(f"matmul=portable,{choices}".strip(",")), kr.Profiler() as profiler:
+        c = kr.matmul(*operands, **attributes)
+    return torch.from_dlpack(c.to("cpu")), "gemm=tensor_cores" in profiler.summary()
+
+
+def test_i8_sums_are_whole(device):
+    generator = torch.Generator().manual_seed(0)
+    a, b = (torch.randint(-128, 128, shape, generator=generator) for shape in [(33, 2100), (2100, 40)])
+    a[0], b[:, 0] = -128, -127
+    c, on_tensor_cores = product(device, a.to(torch.int8), b.to(torch.int8), dtype="i32")
+    assert torch.equal(c.long(), a @ b)
+    assert on_tensor_cores or not is_h100("cuda", "opencl", "vulkan")(device)
+
+
+@pytest.mark.parametrize("spread", [0, 30])
+def test_split_f32_keeps_every_bit(device, spread):
+    generator = torch.Generator().manual_seed(spread)
+    a, b = (
+        torch.randn(shape, generator=generator)
+        * 2.0 ** torch.randint(-spread, spread + 1, shape, generator=generator)
+        for shape in [(40, 300), (300, 24)]
+    )
+    c, on_tensor_cores = product(device, a, b, precision="split")
+    assert ((c - a.double() @ b.double()).abs() / (a.abs().double() @ b.abs().double())).max() <= 1.3e-6
+    assert on_tensor_cores or not is_h100("cuda", "opencl", "vulkan")(device)
+
+
+def test_split_f32_passes_infinities_and_nan_on(device):
+    a, b = torch.ones(32, 32), torch.full((32, 32), 1.1)
+    a[0, 0], a[1, 1], a[2, 2], a[3, 3] = torch.inf, -torch.inf, torch.nan, 3e38
+    torch.testing.assert_close(product(device, a, b, precision="split")[0], a @ b, equal_nan=True)
+
+
+@pytest.mark.parametrize("parts", [1, 4])
+def test_odd_sizes_and_strides_take_tensor_cores(device, parts):
+    generator = torch.Generator().manual_seed(1)
+    a, b = (torch.randint(-3, 4, shape, generator=generator).half() for shape in [(37, 601), (45, 601)])
+    c, on_tensor_cores = product(device, a, b, f"gemm parts={parts}", transpose_b=True, dtype="f32")
+    assert torch.equal(c, a.float() @ b.float().T)
+    assert on_tensor_cores or not is_h100("cuda", "opencl", "vulkan")(device)
