@@ -36,6 +36,13 @@ TEST_P(DriverFaults, AWidenedIntegerKeepsItsSign) {
               ElementsAre(-(1LL << 31), 0, 7LL << 31, -(1LL << 62)));
 }
 
+TEST_P(DriverFaults, OnlyANarrowIntegersOwnBitsAreCounted) {
+  const std::string count = "result = popcount(u32(x));";
+  EXPECT_THAT(mapped<int>(count, std::vector<std::uint8_t>{0, 0x80, 0xff}), ElementsAre(0, 1, 8));
+  EXPECT_THAT(mapped<int>(count, std::vector<std::uint16_t>{1, 0x8001, 0xffff}), ElementsAre(1, 2, 16));
+  EXPECT_THAT(mapped<int>(count, std::vector{-1, INT32_MIN, INT32_MAX}), ElementsAre(32, 1, 31));
+}
+
 TEST_P(DriverFaults, TheHalvesOfAU64StayTogether) {
   using Wide = std::uint64_t;
   EXPECT_THAT(mapped<Wide>("result = u32(u64(x));", std::vector{0x1.0002p40F, 7.5F}),

@@ -34,7 +34,8 @@ layout(local_size_x = KR_GROUP_SIZE) in;
 #define kr_f64_to_bits doubleBitsToUint64
 #define kr_f64_from_bits uint64BitsToDouble
 #define kr_leading_zeros(value) (31 - findMSB(value))
-#define kr_popcount bitCount
+// NVIDIA's compiler narrows the count of a widened byte or short, and then extends its sign.
+int kr_popcount(uint value) { return bitCount(value | 0x80000000u) - 1 + int(value >> 31); }
 
 // GLSL's % is undefined for negative operands.
 i32 kr_remainder_i32(i32 a, i32 b) { return a - a / b * b; }

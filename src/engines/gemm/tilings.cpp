@@ -23,31 +23,31 @@ struct Candidate {
   int overhead;
 };
 
-using Candidates = std::array<Candidate, 12>;
+using Candidates = std::array<Candidate, 8>;
 
 // clang-format off
 constexpr Candidates for_wgmma{{
-    {128, 256, 128, 256, 4, 1.00, 900}, {128, 128, 128, 256, 3, 0.80, 300}, {128,  64, 128, 128, 3, 0.55, 250},
-    { 64, 128, 128, 128, 3, 0.55, 250}, { 64,  64, 128, 128, 4, 0.42, 200}, { 16, 128, 128, 128, 4, 0.13, 200},
-    {256,  64, 128, 256, 2, 0.55, 300}, { 64, 256, 128, 128, 2, 0.55, 300}, {256, 128, 128, 256, 4, 0.01, 900},
-    {128, 128, 128, 256, 6, 0.01, 900}, {128,  64, 128, 256, 4, 0.01, 900}, { 64,  64, 128, 128, 3, 0.01, 900}}};
-constexpr Candidates for_subgroups{{
-    {128, 256,  64, 256, 4, 1.00, 400}, {128, 128,  64, 128, 3, 0.95, 200}, {128,  64,  64, 128, 3, 0.70, 150},
-    { 64, 128,  64, 128, 3, 0.70, 150}, { 64,  64, 128, 128, 3, 0.55, 150}, { 16, 128, 128, 128, 3, 0.20, 150},
-    {128, 128,  64, 256, 3, 0.85, 200}, {128, 128, 128, 256, 3, 0.01, 200}, {256, 128,  64, 256, 4, 0.01, 400},
-    {256,  64,  64, 128, 3, 0.01, 200}, {128,  64, 128, 128, 3, 0.01, 200}, { 32,  32, 128,  64, 2, 0.25, 100}}};
+    {128, 256, 128, 256, 4, 1.00, 970}, {128, 128, 128, 256, 3, 0.88, 330}, {128,  64, 128, 128, 3, 0.51, 250},
+    { 64, 128, 128, 128, 3, 0.52, 250}, {256,  64, 128, 256, 2, 0.61, 300}, { 64, 256, 128, 128, 2, 0.55, 340},
+    { 16, 128, 128, 128, 4, 0.13, 200}, { 64,  64, 128, 128, 4, 0.36, 200}}};
+constexpr Candidates for_mma_sync{{
+    {128, 256,  64, 256, 4, 0.90, 400}, {128, 128,  64, 128, 3, 1.00, 200}, {128,  64,  64, 128, 3, 0.85, 150},
+    { 64, 128,  64, 128, 3, 0.85, 150}, {128, 128,  64, 256, 3, 0.86, 200}, { 64,  64, 128, 128, 3, 0.60, 150},
+    { 16, 128, 128, 128, 3, 0.20, 150}, { 32,  32, 128,  64, 2, 0.25, 100}}};
+// With no cp.async, and as little shared memory as Vulkan gives, a long step hides the most latency.
+constexpr Candidates for_registers{{
+    {128, 256,  64, 256, 2, 1.00, 250}, {128, 128, 128, 256, 2, 0.95, 300}, {256,  64,  64, 256, 2, 0.55, 200},
+    { 64, 256,  64, 256, 2, 0.55, 200}, {128, 128,  64, 256, 2, 0.65, 200}, { 64,  64, 128, 128, 2, 0.35, 200},
+    { 16, 128, 128, 128, 2, 0.15, 150}, { 32,  32, 128,  64, 2, 0.15, 100}}};
 constexpr Candidates for_fma{{
     {128, 128,  32, 128, 2, 1.00, 200}, { 64, 128,  64, 128, 2, 0.90, 100}, {128,  64,  64, 128, 2, 0.90, 100},
-    { 64,  64,  64, 128, 2, 0.75, 100}, { 16, 256,  64, 128, 2, 0.55, 100}, {256,  16,  64, 128, 2, 0.50, 100},
-    {128, 128,  64, 256, 2, 0.95, 200}, {128, 128,  32, 256, 2, 0.01, 200}, {128, 128,  64, 128, 2, 0.01, 200},
-    {128, 256,  32, 256, 2, 0.01, 200}, {128, 128,  32, 128, 3, 0.01, 200}, { 32,  32,  64,  64, 2, 0.40, 100}}};
+    { 64,  64,  64, 128, 2, 0.75, 100}, {128, 128,  64, 256, 2, 0.95, 200}, {256,  16,  64, 128, 2, 0.50, 100},
+    { 16, 256,  64, 128, 2, 0.55, 100}, { 32,  32,  64,  64, 2, 0.40, 100}}};
 // clang-format on
 
 /// Counted from 1.
-const Tunable tiling_number("gemm tiling", {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12});
+const Tunable tiling_number("gemm tiling", {0, 1, 2, 3, 4, 5, 6, 7, 8});
 const Tunable parts_of_k("gemm parts", {0, 1, 2, 4, 8, 16});
-const Tunable stage_count("gemm stages", {0, 1, 2, 3, 4, 5, 6});
-const Tunable step_bytes("gemm bytes", {0, 32, 64, 128, 256});
 
 class Chooser {
 public:
@@ -61,7 +61,9 @@ public:
 
   const Candidates& candidates() const {
     const bool is_wide = item_ == 2 || (item_ < 8 && work_.a_along_k && work_.b_along_k);
-    return !tensor_cores_ ? for_fma : is_hopper(device_) && is_wide ? for_wgmma : for_subgroups;
+    if (!tensor_cores_) return for_fma;
+    if (device_.backend() == Backend::vulkan || device_.backend() == Backend::hip) return for_registers;
+    return is_hopper(device_) && is_wide ? for_wgmma : for_mma_sync;
   }
 
   /// Whether it fits a thread's registers and the device. The last of a list always does.
@@ -126,10 +128,8 @@ Tiling choose_tiling(Device device, const Gemm::Arguments& work, bool tensor_cor
 
   Tiling best = chooser.with_parts(all.back(), 1);
   double least = std::numeric_limits<double>::infinity();
-  for (Candidate it : allowed) {
+  for (const Candidate& it : allowed) {
     if (!chooser.fits(it)) continue;
-    it.stages = static_cast<int>(pick_or(it.stages, stage_count, device, work.dtype, sizes));
-    it.bytes = static_cast<int>(pick_or(it.bytes, step_bytes, device, work.dtype, sizes));
     // Split-K fills whole waves of the compute units.
     for (const std::int64_t waves : {0, 1, 2, 3, 4}) {
       const std::int64_t filling =
