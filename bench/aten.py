@@ -1,7 +1,7 @@
 """ATen's calls as Kernelry's.
 
-An entry takes `move`, which gives a PyTorch tensor on the device, and the call's own arguments. It gives the function
-to time, whose first result is the call's.
+An entry takes `move`, which gives a PyTorch tensor on the device, and the call's own arguments. It gives the
+function to time, whose first result is the call's.
 """
 
 from collections.abc import Callable

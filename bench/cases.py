@@ -286,7 +286,9 @@ def with_tf32(a: Any, b: Any) -> Any:
 def matmuls(shrink: int) -> list[Case]:
     """Real models' shapes, and other dtypes. Each has one dtype of its own, and 8-bit weights lie along k."""
 
-    def product(label: str, sizes: Shape, dtype: Any, theirs: Any = torch.matmul, **attributes: Any) -> Case:
+    def product(
+        label: str, sizes: Shape, dtype: Any, theirs: Any = torch.matmul, /, **attributes: Any
+    ) -> Case:
         m, k, n = sizes[0] // shrink, *sizes[1:]
         inputs = [
             Input((m, k), dtype=dtype),

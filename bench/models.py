@@ -1,7 +1,8 @@
 """Times the ATen calls of real models' training steps, in PyTorch eager and as Kernelry's operators.
 
-A step is recorded from `transformers` in bf16, with random weights. Each distinct call is then checked and timed on
-the tensors that it had. A call that has no entry in aten.py counts with PyTorch's time on both sides.
+A step is recorded from `transformers` in bf16, with random weights. Each distinct call is then checked and
+timed on the tensors that it had. A call that has no entry in aten.py counts with PyTorch's time on both
+sides.
 """
 
 import argparse
@@ -135,9 +136,8 @@ def time_model(bench: Bench, step: Step, worst: int) -> dict[str, Any]:
             (row["count"] * (row["ms"][who] - row["ms"]["eager"]), row) for row in rows if who in row["ms"]
         ]
         for loss, row in sorted(losses, key=lambda each: -each[0])[:worst]:
-            print(
-                f"  {who} {loss:+.2f} ms: {row['count']} x {row['ms'][who]:.3f} for {row['ms']['eager']:.3f}, {row['call']}"
-            )
+            times = f"{row['count']} x {row['ms'][who]:.3f} for {row['ms']['eager']:.3f}"
+            print(f"  {who} {loss:+.2f} ms: {times}, {row['call']}")
     return {
         "calls": sum(row["count"] for row in rows),
         "ms": {who: total_ms(rows, who) for who in ["eager", *runners]},

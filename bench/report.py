@@ -36,6 +36,10 @@ def is_memory_bound(name: str) -> bool:
     return name.startswith("memory")
 
 
+def is_by_dtype(name: str) -> bool:
+    return not is_memory_bound(name) and name != "matmuls"
+
+
 def figure(report: Report, name: str, who: str, dtype: str | None = None) -> float | None:
     """The geometric mean of the share of the copy limit, or else of the speed against PyTorch eager's."""
     ratios = [
@@ -63,7 +67,7 @@ def summary(report: Report) -> str:
     rows = [
         [f"{name}, {dtype}" if dtype else name, *(cell(name, who, dtype) for who in columns)]
         for name, cases in report["sets"].items()
-        for dtype in ([None] if is_memory_bound(name) else dict.fromkeys(row["dtype"] for row in cases))
+        for dtype in (dict.fromkeys(row["dtype"] for row in cases) if is_by_dtype(name) else [None])
     ]
     if "memory" in report["sets"]:
         rows.append(

@@ -44,7 +44,7 @@ bool TilePlan::revise(const TileUse& use) {
     keeps_rows_whole_ = use.has_rows || unit == wgmma;
     widens = unit == MatrixUnit::Kind::fma;
     // A copy that passes through registers runs only one step ahead.
-    stages = target_.is_ampere_or_later ? 8 : target_.language == Language::portable ? 1 : 2;
+    stages = unit == mma_sync || unit == wgmma ? 8 : target_.language == Language::portable ? 1 : 2;
     return true;
   }
   const std::int64_t excess = use.shared_bytes - target_.shared_memory;

@@ -33,7 +33,9 @@ Tensor packed_copy(const Tensor& x, Parts parts) {
   Shape strides(std::span(x.strides().begin(), x.rank() - 1));
   collapse_dims(sizes, {&strides, 1});
   const int last = sizes.size() - 1;
-  std::vector<Scalar> batch{1, 0};
+  // Matrices, images and their filters all have three batch dims, and so share a kernel.
+  std::vector<Scalar> batch;
+  for (int d = last; d < 3; ++d) batch.insert(batch.end(), {1, 0});
   for (int d = 0; d < last; ++d) batch.insert(batch.end(), {sizes[d], strides[d]});
   const auto as_read = [](const Tensor& it) {
     return item_size(it.dtype()) == 1 ? reinterpret(it, DType::u8, it.shape(), it.strides()) : it;
@@ -42,7 +44,7 @@ Tensor packed_copy(const Tensor& x, Parts parts) {
   const int across = packs < 4 ? 1 : 4;
   packing
       .get(x.device(), as_read(x).dtype(), {across, group_size(x.device()) / across},
-           {static_cast<int>(parts), last + 1})
+           {static_cast<int>(parts), std::ssize(batch) / 2})
       .launch(Items{packs, sizes[last], x.numel() / length / sizes[last]}, as_read(x), as_read(packed),
               length, x.strides()[x.rank() - 1], sizes[last], strides[last], std::span<const Scalar>(batch));
   return packed;

@@ -17,7 +17,7 @@ struct Candidate {
   int bytes;
   int threads;
   int stages;
-  /// How fast a compute unit runs its steps, beside the others of its list.
+  /// How fast a compute unit runs its steps, beside the others of its list, as measured on Hopper.
   double speed;
   /// Its start and its store, as the bytes of k that would take as long.
   int overhead;
@@ -40,9 +40,9 @@ constexpr Candidates for_registers{{
     { 64, 256,  64, 256, 2, 0.55, 200}, {128, 128,  64, 256, 2, 0.65, 200}, { 64,  64, 128, 128, 2, 0.35, 200},
     { 16, 128, 128, 128, 2, 0.15, 150}, { 32,  32, 128,  64, 2, 0.15, 100}}};
 constexpr Candidates for_fma{{
-    {128, 128,  32, 128, 2, 1.00, 200}, { 64, 128,  64, 128, 2, 0.90, 100}, {128,  64,  64, 128, 2, 0.90, 100},
-    { 64,  64,  64, 128, 2, 0.75, 100}, {128, 128,  64, 256, 2, 0.95, 200}, {256,  16,  64, 128, 2, 0.50, 100},
-    { 16, 256,  64, 128, 2, 0.55, 100}, { 32,  32,  64,  64, 2, 0.40, 100}}};
+    {128, 128,  32, 128, 2, 1.15, 200}, { 64, 128,  64, 128, 2, 1.00, 100}, {128,  64,  64, 128, 2, 0.97, 100},
+    { 64,  64,  64, 128, 2, 0.80, 100}, {128, 128,  64, 256, 2, 0.90, 200}, {256,  16,  64, 128, 2, 0.55, 100},
+    { 16, 256,  64, 128, 2, 0.60, 100}, { 32,  32,  64,  64, 2, 0.45, 100}}};
 // clang-format on
 
 /// Counted from 1.
@@ -70,9 +70,13 @@ public:
   bool fits(const Candidate& it) const {
     const int words = it.rows * it.columns / it.threads * (item_ == 8 || work_.promotes ? 2 : 1);
     const std::size_t bytes = (it.rows + it.columns) * depth(it) * item_size(work_.dtype);
-    // A CPU takes long to compile large tiles, and gains nothing by them.
-    return words <= (properties_.is_gpu ? 128 : 32) && it.threads <= workgroup_limit(device_) &&
-           3 * bytes <= 2 * properties_.shared_memory;
+    // A CPU takes long to compile large tiles, and gains nothing by them. For FMA, only Vulkan's compiler
+    // does well with 128 sums.
+    const bool is_roomy = tensor_cores_ || item_ == 8 || device_.backend() == Backend::vulkan;
+    return words <= (!properties_.is_gpu ? 32
+                     : is_roomy          ? 128
+                                         : 64) &&
+           it.threads <= workgroup_limit(device_) && 3 * bytes <= 2 * properties_.shared_memory;
   }
 
   Tiling with_parts(const Candidate& it, std::int64_t parts) const {
@@ -96,12 +100,22 @@ public:
     const double waves = std::max(std::ceil(groups / units), it.rows * it.columns < 128 * 256 ? 1.4 : 1.0);
     const double time = waves * bytes * it.rows * it.columns / it.speed;
     if (tiling.parts == 1) return time;
-    const double byte_time = !tensor_cores_ ? 20 : &candidates() == &for_wgmma ? 200 : 100;
+
     const double partial_bytes = 8.0 * static_cast<double>(size_.batches * size_.m * size_.n * tiling.parts);
-    return time + byte_time * (partial_bytes / units + 5e4);
+    return time + byte_time() * (partial_bytes / units + launch_bytes);
+  }
+
+  /// Whether a launch takes about as long, so that a better tiling is not worth its compilation.
+  bool is_brief(const Candidate& it) const {
+    return cost(it, with_parts(it, 1)) < 3 * launch_bytes * byte_time();
   }
 
 private:
+  /// What a compute unit could read in the time that one more kernel adds.
+  static constexpr double launch_bytes = 5e4;
+
+  double byte_time() const { return !tensor_cores_ ? 20 : &candidates() == &for_wgmma ? 200 : 100; }
+
   int depth(const Candidate& it) const {
     return std::max(it.bytes / item_, !tensor_cores_ && item_size(work_.dtype) >= 4 ? 8 : 16);
   }
@@ -122,8 +136,13 @@ Tiling choose_tiling(Device device, const Gemm::Arguments& work, bool tensor_cor
   const auto pick = [&](const Tunable& choice) { return choice.pick(device, work.dtype, sizes); };
   const Candidates& all = chooser.candidates();
   std::span<const Candidate> allowed = all;
-  if (const std::int64_t number = pick(tiling_number); number > 0 && chooser.fits(all.at(number - 1)))
+  const auto* usual =
+      std::ranges::find_if(all, [](const Candidate& it) { return it.rows == 64 && it.columns == 64; });
+  if (const std::int64_t number = pick(tiling_number); number > 0 && chooser.fits(all.at(number - 1))) {
     allowed = allowed.subspan(number - 1, 1);
+  } else if (chooser.fits(*usual) && chooser.is_brief(*usual)) {
+    allowed = {usual, 1};
+  }
   const std::int64_t given_parts = pick(parts_of_k);
 
   Tiling best = chooser.with_parts(all.back(), 1);
