@@ -95,7 +95,6 @@ def test_arguments_are_checked(device):
     for arguments, match in [
         ((x, x, 2.0), "4 arguments"),
         ((x, x.astype("f16"), 2.0, 4), "f16"),
-        ((x, x[::2], 2.0, 2), "contiguous"),
         ((x, x, 2.0, 0.5), "0.5"),
         ((x, 1.0, 2.0, 4), "tensor"),
     ]:

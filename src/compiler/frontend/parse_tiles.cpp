@@ -62,8 +62,11 @@ void Parser::parse_shared_tiles(Block& block) {
     tile_use_.stages = std::max(tile_use_.stages, stages);
     if (stages > 1) tile_use_.stage_bytes += stage_size * stored->size();
 
-    const Memory& memory = program_.memories.emplace_back(
-        Memory{.name = name.text, .element = stored, .is_shared = true, .lengths = {stages * stage_size}});
+    const Memory& memory = program_.memories.emplace_back(Memory{.name = name.text,
+                                                                 .element = stored,
+                                                                 .is_shared = true,
+                                                                 .lengths = {stages * stage_size},
+                                                                 .in_library = true});
     const Type* type = library_instance("shared_tile", name.where,
                                         {{.value = refer_to(&memory, name.where)},
                                          {.type = item},
