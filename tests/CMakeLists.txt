@@ -5,8 +5,7 @@ kernelry_use_dlpack(sources)
 add_executable(kernelry_tests ${sources})
 target_include_directories(kernelry_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(kernelry_tests PRIVATE kernelry_objects GTest::gmock GTest::gtest_main)
-set_source_files_properties(stored/stored_files_test.cpp backends/amd_tiles_test.cpp
-  PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS KERNELRY_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_definitions(kernelry_tests PRIVATE KERNELRY_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 # Optimizing test bodies costs more build time than it saves in the run.
 target_compile_options(kernelry_tests PRIVATE -O0)
 target_precompile_headers(kernelry_tests PRIVATE <gmock/gmock.h>)

@@ -1,6 +1,8 @@
 """Every operator against PyTorch in float64. Without --all, a GPU back end runs a sample of the cases."""
 
+import os
 import random
+import re
 
 import pytest
 import torch
@@ -68,10 +70,16 @@ def test_zeros_do_not_pass_for_small_values(name, dtype):
         assert_close(ROWS[name], "y", actual, expected, torch.ones_like(expected))
 
 
+def takes_every_case(name, device, pytestconfig):
+    # The debugger takes minutes over the GEMMs' tiles.
+    is_slow = os.environ.get("KERNELRY_DEBUG") and re.match("conv|locally|.*matmul|bmm", name)
+    return pytestconfig.getoption("all") or (device.backend == "cpu" and not is_slow)
+
+
 @pytest.mark.parametrize("name", ROWS)
 def test_samples(name, device, pytestconfig):
     row, dtypes = ROWS[name], DECLARED[name]["dtypes"]
-    if pytestconfig.getoption("all") or device.backend == "cpu":
+    if takes_every_case(name, device, pytestconfig):
         run(row, [(case, dtype) for dtype in dtypes for case in cases_of(row)], device)
     else:
         run(row, sampled(row, dtypes), device)
@@ -79,7 +87,7 @@ def test_samples(name, device, pytestconfig):
 
 @pytest.mark.parametrize("name", ROWS)
 def test_drawn_shapes(name, device, pytestconfig):
-    if device.backend != "cpu" and not pytestconfig.getoption("all"):
+    if not takes_every_case(name, device, pytestconfig):
         pytest.skip("each shape may be another kernel: use --all")
 
     examples = 25 if device.backend == "cpu" else 4

@@ -41,7 +41,7 @@ const Component& component_of(DType dtype) {
 }
 
 constexpr std::uint32_t matrix_type = 4456;
-constexpr std::size_t header_words = 5;
+constexpr std::size_t first_instruction = 5;
 
 void append(Spirv& words, std::uint32_t operation, const Spirv& operands) {
   words.push_back((operands.size() + 1) << spv::WordCountShift | operation);
@@ -117,7 +117,7 @@ MatrixUnit query_matrix_unit(VkPhysicalDevice device, std::uint32_t subgroup_siz
 
 Spirv declare_matrix_types(Spirv words) {
   std::vector<std::span<std::uint32_t>> instructions;
-  for (std::size_t at = header_words; at < words.size(); at += instructions.back().size())
+  for (std::size_t at = first_instruction; at < words.size(); at += instructions.back().size())
     instructions.push_back(std::span(words).subspan(at, words[at] >> spv::WordCountShift));
   const auto operation_of = [](std::span<const std::uint32_t> instruction) {
     return instruction[0] & spv::OpCodeMask;
@@ -137,7 +137,7 @@ Spirv declare_matrix_types(Spirv words) {
     for (std::uint32_t& literal : it.subspan(3)) literal = ahead.constant(literal);
   }
 
-  Spirv result(words.begin(), words.begin() + header_words);
+  Spirv result(words.begin(), words.begin() + first_instruction);
   const auto add = [&](std::span<const std::uint32_t> more) {
     result.insert(result.end(), more.begin(), more.end());
   };
