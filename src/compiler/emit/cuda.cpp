@@ -17,7 +17,8 @@ std::string shared_arrays(const Unit& unit, Printer& printer) {
       (unit.linkage.signature.shared_memory > most_static_shared_memory || !tiles.empty());
   std::string text = is_dynamic ? "extern __shared__ __attribute__((aligned(1024))) char kr_shared[];\n" : "";
   std::vector<const Memory*> arrays = unit.linkage.shared;
-  std::ranges::stable_partition(arrays, [&](const Memory* shared) { return tiles.contains(shared); });
+  std::stable_partition(arrays.begin(), arrays.end(),
+                        [&](const Memory* shared) { return tiles.contains(shared); });
   std::uint32_t offset = 0;
   for (const Memory* shared : arrays) {
     const std::string type = printer.storage_type(shared);
