@@ -3,6 +3,7 @@
 A kernel needs no entry if it is named after an operator whose first sample launches it.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -24,8 +25,8 @@ class Route:
     is_sure_on: Callable = lambda device: True
 
 
-def is_h100(*backends):
-    return lambda device: device.backend in backends and "H100" in device.properties["name"]
+def is_hopper(*backends):
+    return lambda device: device.backend in backends and bool(re.search("H[12]00", device.properties["name"]))
 
 
 def gemm(kernel, operator, deep):
@@ -121,7 +122,7 @@ ROUTES = {
         is_sure_on=lambda device: device.backend == "cpu",
     ),
     "matrix_matmul__sm90": Route(
-        "matmul", Sample((72, 136), (136, 88), (88,)), "f16", is_sure_on=is_h100("cuda")
+        "matmul", Sample((72, 136), (136, 88), (88,)), "f16", is_sure_on=is_hopper("cuda")
     ),
     "matrix_pack": Route("conv2d"),
     **over_batch("normalization_moments", "batch_norm"),

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 
 import kernelry as kr
-from conformance.routes import is_h100
+from conformance.routes import is_hopper
 
 
 def ones(*shape, device="cpu", dtype="f32"):
@@ -132,7 +132,7 @@ def test_only_tf32_may_drop_bits(name, oracle, shapes, precision, device):
     with kr.Choose("gemm=tensor_cores"):
         y, kernels = run(name, operands, device, precision=precision)
     assert worst_error(y, oracle, operands) <= (2**-10 if precision == "tf32" else 1.3e-6)
-    if precision == "full" or is_h100("cuda", "opencl")(device):
+    if precision == "full" or is_hopper("cuda", "opencl")(device):
         assert ("gemm=tensor_cores" in kernels) == (precision == "tf32")
 
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import kernelry as kr
-from conformance.routes import is_h100
+from conformance.routes import is_hopper
 
 
 def product(device, a, b, choices="", **attributes):
@@ -21,7 +21,7 @@ def test_i8_sums_are_whole(device):
     a[0], b[:, 0] = -128, -127
     c, on_tensor_cores = product(device, a.to(torch.int8), b.to(torch.int8), dtype="i32")
     assert torch.equal(c.long(), a @ b)
-    assert on_tensor_cores or not is_h100("cuda", "opencl", "vulkan")(device)
+    assert on_tensor_cores or not is_hopper("cuda", "opencl", "vulkan")(device)
 
 
 @pytest.mark.parametrize("spread", [0, 30])
@@ -34,7 +34,7 @@ def test_split_f32_keeps_every_bit(device, spread):
     )
     c, on_tensor_cores = product(device, a, b, precision="split")
     assert ((c - a.double() @ b.double()).abs() / (a.abs().double() @ b.abs().double())).max() <= 1.3e-6
-    assert on_tensor_cores or not is_h100("cuda", "opencl", "vulkan")(device)
+    assert on_tensor_cores or not is_hopper("cuda", "opencl", "vulkan")(device)
 
 
 def test_split_f32_passes_infinities_and_nan_on(device):
@@ -49,4 +49,4 @@ def test_odd_sizes_and_strides_take_tensor_cores(device, parts):
     a, b = (torch.randint(-3, 4, shape, generator=generator).half() for shape in [(37, 601), (45, 601)])
     c, on_tensor_cores = product(device, a, b, f"gemm parts={parts}", transpose_b=True, dtype="f32")
     assert torch.equal(c, a.float() @ b.float().T)
-    assert on_tensor_cores or not is_h100("cuda", "opencl", "vulkan")(device)
+    assert on_tensor_cores or not is_hopper("cuda", "opencl", "vulkan")(device)

@@ -10,6 +10,7 @@ import pytest
 import torch
 
 import kernelry as kr
+from conformance.routes import is_hopper
 
 HERE = Path(__file__).parent
 TORCH = {
@@ -74,7 +75,7 @@ def multiply(device, dtype, sizes, orders=("rows", "rows", "rows"), threads=128,
 
 def unit_dtypes(device):
     """Those that the device is known to multiply on tensor cores."""
-    if "H100" in device.properties["name"]:
+    if is_hopper("cuda", "opencl", "vulkan")(device):
         return {"f16", "bf16", "i8"} if device.backend == "vulkan" else set(TORCH)
     return {"f16"} if os.environ.get("KERNELRY_TEST_MATRICES") and device.backend == "vulkan" else set()
 
