@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/compiler/jit/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/src/compiler/jit/")
 kernelry_use_dlpack(sources)
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS *.kr *.cu *.cl *.glsl *.inc ../kernels/*.kr
   ../include/kernelry/*.kr)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/interpreter/interpreter.hpp"
-#include "compiler/jit/executable.hpp"
+#include "compiler/jit/host/executable.hpp"
 #include "compiler/jit/jit.hpp"
 #include "compiler/kernels.hpp"
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <random>
 
-#include "compiler/frontend/lexer.hpp"
+#include "compiler/frontend/text/lexer.hpp"
 #include "core/embedded.hpp"
 #include "fuzz/target.hpp"
 

@@ -20,15 +20,6 @@ struct StridedMatrix {
   bool runs_along() const { return std::abs(along) == 1 || std::abs(line) != 1; }
 
   std::int64_t pitch() const { return runs_along() ? line : along; }
-
-  /// Whether its 16-bit elements lie in rows that each start at a multiple of 16 bytes, in one batch dim.
-  bool has_aligned_rows(bool run_along) const {
-    const auto is_aligned = [](std::int64_t stride) {
-      return stride % 8 == 0 && stride >= 0 && stride >> 32 == 0;
-    };
-    return (run_along ? along : line) == 1 && pitch() > 0 && is_aligned(pitch()) &&
-           is_aligned(batch_strides[0]) && address_alignment(tensor) >= 16;
-  }
 };
 
 /// What may become of f32 operands, in the order of the attribute's choices. `split` multiplies each as three

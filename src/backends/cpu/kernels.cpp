@@ -5,7 +5,7 @@
 
 #include "backends/lowering.hpp"
 #include "compiler/interpreter/interpreter.hpp"
-#include "compiler/jit/executable.hpp"
+#include "compiler/jit/host/executable.hpp"
 #include "compiler/jit/jit.hpp"
 #include "core/settings.hpp"
 

@@ -1,7 +1,7 @@
 #include "compiler/frontend/frontend.hpp"
 
-#include "compiler/frontend/parser.hpp"
-#include "compiler/frontend/preprocessor.hpp"
+#include "compiler/frontend/parser/parser.hpp"
+#include "compiler/frontend/text/preprocessor.hpp"
 
 namespace kernelry::dialect {
 namespace {

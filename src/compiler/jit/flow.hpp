@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "compiler/jit/gang.hpp"
+#include "compiler/jit/lanes/gang.hpp"
 
 namespace kernelry::jit {
 

@@ -1,8 +1,8 @@
 // The code that asks the host for something.
 #pragma once
 
-#include "compiler/jit/context.hpp"
 #include "compiler/jit/flow.hpp"
+#include "compiler/jit/host/context.hpp"
 
 namespace kernelry::jit {
 

@@ -2,7 +2,7 @@
 // frame of its own.
 #pragma once
 
-#include "compiler/jit/code.hpp"
+#include "compiler/jit/lanes/code.hpp"
 
 namespace kernelry::jit {
 

@@ -5,7 +5,7 @@
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
-#include "compiler/jit/code.hpp"
+#include "compiler/jit/lanes/code.hpp"
 #include "core/format.hpp"
 #include "core/settings.hpp"
 

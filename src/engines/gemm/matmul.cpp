@@ -158,7 +158,6 @@ const Variants<const Matmul&>& matmul_variants() {
                                   fits_few_rows(matmul) != Fit::yes);
                   }},
                  {"sm90", VariantKind::native, multiply_on_hopper, fits_hopper},
-
                  {"few_rows", VariantKind::portable, multiply_few_rows, fits_few_rows},
                  {"portable", VariantKind::portable, multiply_portably}});
   return variants;

@@ -56,6 +56,13 @@ KernelTemplate::Description describe_boxes(DType dtype) {
 const KernelTemplate f16_boxes(describe_boxes(DType::f16));
 const KernelTemplate bf16_boxes(describe_boxes(DType::bf16));
 
+/// Whether TMA can read it: each row starts at a multiple of 16 bytes, and no stride is negative or huge.
+bool suits_tma(const StridedMatrix& matrix, bool runs_along) {
+  const auto suits = [](std::int64_t stride) { return stride % 8 == 0 && stride >= 0 && stride >> 32 == 0; };
+  return (runs_along ? matrix.along : matrix.line) == 1 && matrix.pitch() > 0 && suits(matrix.pitch()) &&
+         suits(matrix.batch_strides[0]) && address_alignment(matrix.tensor) >= 16;
+}
+
 TileMap map_of(const StridedMatrix& matrix, std::int64_t batches, std::int64_t lines, std::int64_t length,
                int rows) {
   const bool along = matrix.runs_along();
@@ -86,8 +93,8 @@ Fit fits_hopper(const Matmul& matmul) {
   const std::int64_t most_groups = box_tilings.back().groups(size);
   const std::int64_t largest =
       std::max({size.m, size.n, size.k, most_groups, bias ? std::abs(bias.strides()[0]) : 0});
-  const bool is_aligned = a.has_aligned_rows(a.runs_along()) && b.has_aligned_rows(b.runs_along()) &&
-                          c.has_aligned_rows(true) && size.n % 8 == 0;
+  const bool is_aligned =
+      suits_tma(a, a.runs_along()) && suits_tma(b, b.runs_along()) && suits_tma(c, true) && size.n % 8 == 0;
   // Only the portable kernel has split-K.
   const bool wants_split_k =
       2 * box_tilings[2].groups(size) < call.device().properties().compute_units && size.k >= 4096;
