@@ -43,6 +43,19 @@ TEST_P(DriverFaults, OnlyANarrowIntegersOwnBitsAreCounted) {
   EXPECT_THAT(mapped<int>(count, std::vector{-1, INT32_MIN, INT32_MAX}), ElementsAre(32, 1, 31));
 }
 
+TEST_P(DriverFaults, ATruthKeepsNoValueThroughABitCast) {
+  using Wide = std::uint64_t;
+  const auto widened = [&](std::string_view bits) {
+    return mapped<Wide>(
+        formatted("result = {}; for (i32 i = 9; i < x; ++i) result = result * result + 3;", bits),
+        std::vector{0, 7});
+  };
+  EXPECT_THAT(widened("bit_cast(u32, f32(x != 0))"), ElementsAre(0, 0x3f800000));
+  EXPECT_THAT(widened("u32(bit_cast(u64, f64(x != 0)))"), ElementsAre(0, 0));
+  EXPECT_THAT(widened("u32(bit_cast(f32, u32(x != 0)))"), ElementsAre(0, 0));
+  EXPECT_THAT(widened("bit_cast(u16, f16(x != 0))"), ElementsAre(0, 0x3c00));
+}
+
 TEST_P(DriverFaults, TheHalvesOfAU64StayTogether) {
   using Wide = std::uint64_t;
   EXPECT_THAT(mapped<Wide>("result = u32(u64(x));", std::vector{0x1.0002p40F, 7.5F}),

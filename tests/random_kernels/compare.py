@@ -79,6 +79,8 @@ def results(case, device):
 
 def difference(expected, actual):
     for name in expected:
+        if expected[name].tobytes() == actual[name].tobytes():
+            continue
         # The text tells the two zeros apart, and no NaN from another.
         for index, (right, given) in enumerate(
             zip(expected[name].tolist(), actual[name].tolist(), strict=True)

@@ -4,6 +4,7 @@
 
 #include "compiler/emit/printer.hpp"
 #include "compiler/ir/limits.hpp"
+#include "compiler/passes/drivers.hpp"
 
 namespace kernelry::dialect {
 namespace {
@@ -92,12 +93,20 @@ std::string Printer::conversion(const Expr& expr) {
   const Type* to = expr.type;
   const Type* from = expr.operands[0]->type;
   const std::string value = expression(expr.operands[0]);
-  if (to->is_narrow())
-    return from_stored_bits(to, stored_bits(expr.kind == Kind::convert ? to : from, value));
-  if (expr.kind == Kind::convert) return convert(to->scalar, from->scalar, value);
-  if (from->is_floating()) return cast(to->scalar, formatted("kr_{}_to_bits({})", from->scalar, value));
-  const ScalarType bits = from->size() == 8 ? ScalarType::u64 : ScalarType::u32;
-  return formatted("kr_{}_from_bits({})", to->scalar, cast(bits, value));
+  if (expr.kind == Kind::convert)
+    return to->is_narrow() ? from_stored_bits(to, stored_bits(to, value))
+                           : convert(to->scalar, from->scalar, value);
+  const ScalarType word = from->size() == 8 ? ScalarType::u64 : ScalarType::u32;
+  // ptxas takes a 0 or 1 to survive any conversions, even with a bit cast between them.
+  const bool hides =
+      !expr.where.in_library && may_be_nvvm(unit_.target) && unit_.target.language != Language::glsl;
+  const auto hidden = [&](const std::string& bits) {
+    return hides ? formatted("kr_hidden_{}({})", word, bits) : bits;
+  };
+  if (to->is_narrow()) return from_stored_bits(to, hidden(stored_bits(from, value)));
+  if (from->is_floating())
+    return cast(to->scalar, hidden(formatted("kr_{}_to_bits({})", from->scalar, value)));
+  return formatted("kr_{}_from_bits({})", to->scalar, hidden(cast(word, value)));
 }
 
 std::string Printer::constant(const Type* type, Bits bits) {
