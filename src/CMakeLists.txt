@@ -20,6 +20,10 @@ function(kernelry_add_objects name)
   target_compile_options(${name} PRIVATE -fno-math-errno -fno-trapping-math)
   # Else GCC inlines no public function, which a small call feels.
   target_compile_options(${name} PRIVATE -fno-semantic-interposition)
+  # It also feels `rep stos`, with which GCC would clear each array of shapes. clang-tidy refuses the option.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT KERNELRY_FOR_LINT)
+    target_compile_options(${name} PRIVATE -mstringop-strategy=libcall)
+  endif()
   set_target_properties(${name} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()

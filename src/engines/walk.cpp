@@ -124,13 +124,13 @@ Packing::Packing(const Operands& operands, const Walk& walk, int count, int pack
     }
     return true;
   };
-  for (int k = 0; k < count && lead < 0 && starts == Starts::anywhere; ++k) {
+  for (int k = 0; k < count && lead < 0 && starts == Starts::anywhere && walk.rank() > 1; ++k) {
     if (can_pack(k) && !follows_lead(k)) lead = k;
   }
   for (int k = 0; k < count; ++k) {
-    Access chosen = step_along_run(walk, k) == 1 ? adjacent : strided;
-    if (can_pack(k) && follows_lead(k)) chosen = packed;
-    if (pack > 1 && step_along_run(walk, k) == 0) chosen = repeated;
+    const std::int64_t step = step_along_run(walk, k);
+    Access chosen = pack > 1 && step == 0 ? repeated : strided;
+    if (step == 1) chosen = can_pack(k) && follows_lead(k) ? packed : adjacent;
     set_access(k, operands[k] ? chosen : absent);
   }
   slots = ceil_div(walk.run_length() + (lead < 0 ? 0 : pack - 1), pack);
