@@ -77,6 +77,9 @@ TANH = Sample((3, 5, 7), approximate="tanh")
 ROUTES = {
     "convolution_correlate": Route("conv2d"),
     **gemm("convolution_correlate", "conv2d", layer((1, 70, 4, 5), (3, 70, 2, 2), (3,))),
+    "convolution_fold": Route(
+        "conv2d", layer((2, 1, 5, 9), (3, 1, 2, 3), (3,)), choices="convolution=folded"
+    ),
     "convolution_backward_weight": Route("conv2d_backward_weight"),
     **gemm("convolution_backward_weight", "conv2d_backward_weight", layer((1, 3, 4, 91), (35, 3, 2, 3))),
     "convolution_locally_connected": Route("locally_connected2d"),

@@ -50,3 +50,28 @@ def test_odd_sizes_and_strides_take_tensor_cores(device, parts):
     c, on_tensor_cores = product(device, a, b, f"gemm parts={parts}", transpose_b=True, dtype="f32")
     assert torch.equal(c, a.float() @ b.float().T)
     assert on_tensor_cores or not is_hopper("cuda", "opencl", "vulkan")(device)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "layout"), [(torch.half, torch.channels_last), (torch.float, torch.contiguous_format)]
+)
+def test_a_row_of_taps_folds_into_channels(device, dtype, layout):
+    generator = torch.Generator().manual_seed(2)
+    x, w, g = (
+        torch.randint(-2, 3, shape, generator=generator).double()
+        for shape in [(2, 3, 9, 30), (8, 3, 3, 7), (2, 8, 5, 12)]
+    )
+    window = {"stride": (2, 2), "padding": (1, 3), "dilation": (1, 2)}
+
+    def folded(operator, *operands, **attributes):
+        moved = [kr.asarray(each.to(dtype, memory_format=layout), device=device) for each in operands]
+        with kr.Choose("convolution=folded"), kr.Profiler() as profiler:
+            result = operator(*moved, **window, **attributes)
+        assert "convolution_fold" in profiler.summary()
+        return torch.from_dlpack(result.to("cpu")).double()
+
+    dw = torch.nn.grad.conv2d_weight(x, w.shape, g, **window)
+    assert torch.equal(folded(kr.conv2d_backward_weight, g, x, weight_shape=w.shape), dw)
+    # The zeros that fill a pack must not meet it.
+    x[1, 0, 4, 15], w = torch.inf, w.abs() + 1
+    assert torch.equal(folded(kr.conv2d, x, w), torch.conv2d(x, w, **window))

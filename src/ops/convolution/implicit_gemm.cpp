@@ -142,14 +142,18 @@ void correlate_with_gradient_implicitly(const Call& call, const Convolution& con
        .is_tf32 = is_tf32});
 }
 
+Tensor without_padding(const Tensor& x, const Convolution& conv) {
+  return x.slice(1, 0, conv.groups * conv.channels).contiguous();
+}
+
 void correlate_contiguous_on_cpu(const Correlation& work) {
-  correlate_on_cpu(work.conv, work.x.contiguous(), work.w.contiguous(), work.bias, work.y);
+  correlate_on_cpu(work.conv, without_padding(work.x, work.conv), work.w.contiguous(), work.bias, work.y);
 }
 
 void correlate_with_gradient_contiguous_on_cpu(const Call&, const Convolution& conv, const Tensor& g,
                                                const Tensor& x, const Tensor& dw) {
   write_contiguous(dw, [&](const Tensor& result) {
-    correlate_with_gradient_on_cpu(conv, g.contiguous(), x.contiguous(), result);
+    correlate_with_gradient_on_cpu(conv, g.contiguous(), without_padding(x, conv), result);
   });
 }
 

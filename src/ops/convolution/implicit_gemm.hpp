@@ -6,7 +6,8 @@
 
 namespace kernelry {
 
-/// y = w patches + bias. The padding may be negative, and the outputs any number.
+/// y = w patches + bias. The padding may be negative, and the outputs any number. If there is one group,
+/// zeros may fill up the last pack of x's channels.
 struct Correlation {
   const Call& call;
   const Convolution& conv;

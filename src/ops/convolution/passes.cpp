@@ -7,6 +7,7 @@
 #include <kernelry/ops/elementwise.hpp>
 
 #include "ops/convolution/depthwise.hpp"
+#include "ops/convolution/folding.hpp"
 #include "ops/convolution/implicit_gemm.hpp"
 #include "ops/convolution/local.hpp"
 
@@ -118,6 +119,18 @@ void run_as_gemm(const ConvolutionPass& work) {
   }
 }
 
+void run_folded(const ConvolutionPass& work) {
+  const Convolution conv = folded(work.conv);
+  const Tensor x = fold_input(as_volumes(work.x), work.conv.window[2]);
+  const Tensor y = as_volumes(work.y);
+  const Tensor w = as_filters(work.w, work.conv).permute({0, 2, 3, 4, 1});
+  const auto fold = [&](const Tensor& filters) {
+    return filters.reshape({w.size(0), w.size(1), w.size(2), 1, conv.channels}).permute({0, 4, 1, 2, 3});
+  };
+  if (work.pass == Pass::forward) return correlate({work.call, conv, x, fold(w), work.bias, y});
+  write_contiguous(w, [&](const Tensor& dw) { correlate_with_gradient(work.call, conv, y, x, fold(dw)); });
+}
+
 [[maybe_unused]] const bool has_variants = [] {
   const auto& variants = convolution_variants();
   variants.add({"depthwise_cpu", VariantKind::cpu,
@@ -127,6 +140,7 @@ void run_as_gemm(const ConvolutionPass& work) {
   variants.add({"local", VariantKind::portable,
                 [](const ConvolutionPass& work) { run_contiguous(work, run_locally); },
                 [](const ConvolutionPass& work) { return fit_if(work.conv.is_local); }});
+  variants.add({"folded", VariantKind::portable, run_folded, fits_folded});
   variants.add({"gemm", VariantKind::portable, run_as_gemm,
                 [](const ConvolutionPass& work) { return fit_if(!work.conv.is_local); }});
   return true;
