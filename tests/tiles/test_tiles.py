@@ -108,6 +108,29 @@ def test_operands_have_any_order(device, dtype, orders, pytestconfig):
     multiply(device, dtype, (80, 112, 48), orders)
 
 
+@pytest.mark.parametrize("steps", [8, 32])
+def test_f64_takes_its_steps_of_k_in_any_order(device, steps, quick_compiler):
+    multiply(device, "f64", (80, 104, 48), K=steps)
+
+
+@pytest.mark.parametrize("columns", [128, 160, 256])
+def test_a_long_sum_of_8_bit_floats_keeps_its_low_bits(device, columns, quick_compiler):
+    a, b = torch.ones(64, 8192), torch.ones(columns, 8192)
+    a[:, :64] = b[:, :64] = 256
+    c, flag = kr.empty((64, columns), "f32", device), kr.asarray([False], device=device)
+    left, right = (kr.asarray(x.to(torch.float8_e4m3fn), device=device) for x in (a, b))
+    kernel("matmul.kr", 128, M=64, N=columns, K=64, STAGES=3)(left, right.T, c, flag, 0, groups=1)
+    assert torch.equal(on_host(c), a.double() @ b.double().T)
+    assert flag.item() == ("f8e4m3" in unit_dtypes(device))
+
+
+def test_the_cpu_compiles_a_large_tile(own_settings):
+    messages = []
+    kr.configure(log=messages.append, cache_max_bytes=0)
+    multiply(kr.device("cpu"), "f32", (300, 70, 260), threads=256, M=256, N=256)
+    assert not any("interprets" in message for message in messages)
+
+
 @pytest.mark.parametrize("sizes", [(1, 1, 1), (17, 17, 17), (1, 1025, 17), (4097, 1, 1), (1, 0, 4097)])
 def test_no_access_passes_an_edge(device, sizes):
     multiply(device, "f16", sizes, ("odd", "odd", "rows"))

@@ -25,6 +25,7 @@ void define_target(Preprocessor& preprocessor, const KernelSource& source, const
   define("GROUP_SIZE", source.workgroup_size.product());
   define("SUBGROUP_SIZE", subgroup_size(source, target));
   define("KR_CPU", is_cpu);
+  define("KR_CUDA", target.language == Language::cuda);
   define("KR_GLSL", is_glsl);
   define("KR_NVIDIA", target.is_nvidia);
   define("KR_AMPERE", target.is_ampere_or_later);

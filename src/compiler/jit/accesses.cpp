@@ -42,6 +42,20 @@ Ir concatenated(Code& code, std::span<const Ir> vectors) {
   return code.shuffle(first, all, concatenated(code, vectors.last(vectors.size() / 2)));
 }
 
+/// A 32-bit index as a sum, whose second term is a constant.
+std::pair<Ir, std::int32_t> split_constant(Code& code, Ir index, int depth = 8) {
+  if (const std::optional<Bits> bits = known_bits(index)) return {code.number_like(index, 0), *bits};
+  const LLVMOpcode opcode = LLVMGetInstructionOpcode(index);
+  const std::optional<Bits> factor = opcode == LLVMMul ? known_bits(LLVMGetOperand(index, 1)) : std::nullopt;
+  if (depth == 0 || (opcode != LLVMAdd && !factor)) return {index, 0};
+  const auto [a, first] = split_constant(code, LLVMGetOperand(index, 0), depth - 1);
+  const auto [b, second] = factor ? std::pair(LLVMGetOperand(index, 1), 0)
+                                  : split_constant(code, LLVMGetOperand(index, 1), depth - 1);
+  const auto constant = static_cast<std::int32_t>(factor ? first * *factor : Bits{0} + first + second);
+  if (constant == 0 || std::abs(std::int64_t{constant}) >= std::int64_t{1} << offset_bits) return {index, 0};
+  return {known_bits(b) == 0 && !factor ? a : code.binary(opcode, a, b), constant};
+}
+
 }  // namespace
 
 Accesses::Vectors Accesses::either(Ir test, const Way& usual, const Way& other, Code::Odds odds) {
@@ -134,9 +148,14 @@ std::function<Ir(std::int64_t)> Accesses::addresses(const Transfer& access, cons
   };
 }
 
+/// An array's index is small, so its constant term can be a displacement, and neighbours share the rest.
 Ir Accesses::address(const Transfer& access, Ir index, std::int64_t scalar) {
-  return code_.offset(code_.offset(access.area.base, scalar * access.size()),
-                      code_.integer(8 * access.area.unit), index);
+  const Area& area = access.area;
+  std::int32_t steps = 0;
+  if (!area.is_buffer() && LLVMGetInstructionOpcode(index) == LLVMSExt)
+    std::tie(index, steps) = split_constant(code_, LLVMGetOperand(index, 0));
+  return code_.offset(code_.offset(area.base, code_.integer(8 * area.unit), index),
+                      steps * area.unit + scalar * access.size());
 }
 
 Ir Accesses::uniform_address(const Transfer& access) {

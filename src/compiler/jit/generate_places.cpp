@@ -56,20 +56,27 @@ Area Generator::private_area(std::int64_t unit, std::int64_t length) {
   return {code_.offset(room_.base, offset), unit, length};
 }
 
-Generator::Place Generator::in_memory(const Type* type, const Value& value, bool is_assigned) {
-  const std::int64_t cell = cell_size(type);
-  const std::string table = table_of(gang_, value, cell);
+Generator::Place Generator::room_for(const Type* type, const Value& value, bool is_assigned) {
   Place place{.type = type, .home = flow_.level(), .first = gang_.constant(cell_index, 0)};
-  if (!is_assigned && !table.empty()) {
-    place.area = Area{code_.data(table + std::string(array_slack, '\0')), cell, type->scalars};
-    return place;
-  }
   if (is_assigned || !std::ranges::all_of(value, &Lanes::is_uniform)) {
     place.first = gang_.lane_numbers(cell_index);
     place.pitch = gang_.width;
   }
-  const Area area = private_area(cell, type->scalars * place.pitch);
-  place.area = area;
+  place.area = private_area(cell_size(type), type->scalars * place.pitch);
+  return place;
+}
+
+Generator::Place Generator::in_memory(const Type* type, const Value& value, bool is_assigned) {
+  const std::int64_t cell = cell_size(type);
+  const std::string table = table_of(gang_, value, cell);
+  if (!is_assigned && !table.empty()) {
+    return {.type = type,
+            .home = flow_.level(),
+            .area = Area{code_.data(table + std::string(array_slack, '\0')), cell, type->scalars},
+            .first = gang_.constant(cell_index, 0)};
+  }
+  Place place = room_for(type, value, is_assigned);
+  const Area area = place.area.value();
   if (table.empty() || table.find_first_not_of('\0') != std::string::npos) {
     write(place, value);
   } else {
@@ -129,9 +136,13 @@ Generator::Place Generator::locate(const Expr* expr) {
   const Lanes index =
       checked(scalar(expr->operands[1]), whole.type->length, at(*expr, index_outside(*whole.type)));
   if (!whole.area && !index.known()) {
-    const Variable* variable = whole.variable;
-    if (variable != nullptr) flow_.has_new_facts |= findings_.in_memory.insert(variable).second;
-    whole = in_memory(whole.type, read(whole), variable != nullptr && variable->is_assigned);
+    if (const Variable* variable = whole.variable) {
+      // This code will be written again, so it need not hold the values.
+      flow_.has_new_facts |= findings_.in_memory.insert(variable).second;
+      whole = room_for(whole.type, read(whole), variable->is_assigned);
+    } else {
+      whole = in_memory(whole.type, read(whole), false);
+    }
   }
   return part_of(whole, expr->type, gang_.operate(Op::multiply, index, expr->type->scalars));
 }

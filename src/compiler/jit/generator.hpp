@@ -114,6 +114,7 @@ private:
 
   // generate_places.cpp
   Place in_slots(const Type* type, const Value& value);
+  Place room_for(const Type* type, const Value& value, bool is_assigned);
   Place in_memory(const Type* type, const Value& value, bool is_assigned);
   Place declare(const Variable* variable, const Value& value);
   Area private_area(std::int64_t unit, std::int64_t length);

@@ -4,16 +4,28 @@
 #include <numeric>
 #include <utility>
 
+#include "compiler/jit/processor.hpp"
+
 namespace kernelry::dialect {
 
 using enum MatrixUnit::Kind;
+
+namespace {
+
+/// The most lanes that a CPU's vector has.
+constexpr std::int64_t cpu_lanes = 16;
+
+/// The vectors across the block of sums that a CPU keeps in its registers.
+std::int64_t cpu_block_columns() { return jit::Processor::of(vector_level()).registers / 8; }
+
+}  // namespace
 
 TilePlan::TilePlan(const Target& target, const KernelSource& source)
     : target_(target), threads_(source.workgroup_size.product()) {
   if (const auto given = source.defines.find("KR_TENSOR_CORES"); given != source.defines.end())
     allowed_ = given->second;
   // A CPU's threads are the lanes of its vectors, so neighbours take neighbouring columns.
-  fragment_ = target.language == Language::portable ? MatrixShape{4, 1, 1} : MatrixShape{4, 4, 1};
+  fragment_ = target.language == Language::portable ? MatrixShape{1, 1, 1} : MatrixShape{4, 4, 1};
 }
 
 bool TilePlan::fits_wgmma(const TileProduct& product) const {
@@ -62,11 +74,16 @@ TeamGrid TilePlan::grid(std::int64_t rows, std::int64_t columns) const {
   const auto with = [&](std::int64_t down) {
     return TeamGrid{down, std::gcd(teams / down, std::max<std::int64_t>(columns / fragment_.n, 1))};
   };
-  const std::int64_t tallest = std::gcd(teams, std::max<std::int64_t>(rows / fragment_.m, 1));
+  // The lanes of a CPU's vector stand in one row.
+  const bool is_cpu = target_.language == Language::portable;
+  const std::int64_t tallest = std::gcd(is_cpu ? teams / std::gcd(teams, cpu_lanes) : teams,
+                                        std::max<std::int64_t>(rows / fragment_.m, 1));
   if (keeps_rows_whole_) return with(tallest);
   // The busiest grid; and of those, the one whose teams read the fewest operands.
   const auto cost = [&](TeamGrid it) {
-    return std::pair(-it.down * it.across, rows / it.down + columns / it.across);
+    const std::int64_t width = columns / it.across;
+    return std::pair(-it.down * it.across,
+                     is_cpu ? std::abs(width - cpu_block_columns()) : rows / it.down + width);
   };
   TeamGrid best = with(1);
   for (std::int64_t down = 2; down <= tallest; ++down) {
@@ -88,6 +105,7 @@ std::vector<std::pair<std::string_view, std::int64_t>> TilePlan::macros() const 
           {"KR_FRAGMENT_N", fragment_.n},
           {"KR_FRAGMENT_K", fragment_.k},
           {"KR_TEAM_SIZE", team_size()},
+          {"KR_BLOCK_COLUMNS", cpu_block_columns()},
           {"KR_SCRATCH_COLUMNS", scratch_columns_},
           {"KR_SHARED_MEMORY", target_.shared_memory}};
 }

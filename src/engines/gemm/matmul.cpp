@@ -108,7 +108,7 @@ void multiply_portably(const Matmul& matmul) {
                        .constants = {batch.size(), left.is_packed, right.is_packed, bool(bias), bool(a_scale),
                                      number(result), number(bias ? bias : result)},
                        .is_tf32 = is_tf32,
-                       .promotes = is_split || (byte_floats.contains(dtype) && is_hopper(device))});
+                       .promotes = is_split});
 }
 
 }  // namespace

@@ -68,15 +68,9 @@ public:
 
   /// Whether it fits a thread's registers and the device. The last of a list always does.
   bool fits(const Candidate& it) const {
-    const int words = it.rows * it.columns / it.threads * (item_ == 8 || work_.promotes ? 2 : 1);
     const std::size_t bytes = (it.rows + it.columns) * depth(it) * item_size(work_.dtype);
-    // A CPU takes long to compile large tiles, and gains nothing by them. For FMA, only Vulkan's compiler
-    // does well with 128 sums.
-    const bool is_roomy = tensor_cores_ || item_ == 8 || device_.backend() == Backend::vulkan;
-    return words <= (!properties_.is_gpu ? 32
-                     : is_roomy          ? 128
-                                         : 64) &&
-           it.threads <= workgroup_limit(device_) && 3 * bytes <= 2 * properties_.shared_memory;
+    return words(it) <= most_words() && it.threads <= workgroup_limit(device_) &&
+           3 * bytes <= 2 * properties_.shared_memory;
   }
 
   Tiling with_parts(const Candidate& it, std::int64_t parts) const {
@@ -96,9 +90,12 @@ public:
     const auto units = static_cast<double>(properties_.compute_units);
     const auto groups = static_cast<double>(tiles(it) * tiling.parts);
     const double bytes = static_cast<double>(tiling.steps) * tiling.depth * item_ + it.overhead;
+    double waves = std::ceil(groups / units);
     // A small group that has its compute unit to itself hides little latency.
-    const double waves = std::max(std::ceil(groups / units), it.rows * it.columns < 128 * 256 ? 1.4 : 1.0);
-    const double time = waves * bytes * it.rows * it.columns / it.speed;
+    if (!is_large(it)) waves = std::max(waves, 1.4);
+    // Two of FMA's largest groups share a compute unit, and an odd one is little faster for being alone.
+    if (!tensor_cores_ && words(it) == 128 && waves > 2) waves = 2 * std::ceil(waves / 2);
+    const double time = waves * bytes * it.rows * it.columns / speed(it);
     if (tiling.parts == 1) return time;
 
     const double partial_bytes = 8.0 * static_cast<double>(size_.batches * size_.m * size_.n * tiling.parts);
@@ -113,6 +110,26 @@ public:
 private:
   /// What a compute unit could read in the time that one more kernel adds.
   static constexpr double launch_bytes = 5e4;
+
+  static bool is_large(const Candidate& it) { return it.rows * it.columns >= 128 * 256; }
+
+  /// The registers of a thread's sums.
+  int words(const Candidate& it) const {
+    return it.rows * it.columns / it.threads * (item_ == 8 || work_.promotes ? 2 : 1);
+  }
+
+  int most_words() const {
+    // A CPU's driver takes long to compile large tiles, and gains nothing by them.
+    if (!properties_.is_gpu) return 32;
+    // For FMA, only Vulkan's compiler does well with 128 sums.
+    return tensor_cores_ || item_ == 8 || device_.backend() == Backend::vulkan ? 128 : 64;
+  }
+
+  double speed(const Candidate& it) const {
+    // Sums of 8-bit floats take registers twice over, which leaves no room for a second group.
+    const bool is_alone = &candidates() == &for_wgmma && byte_floats.contains(work_.dtype) && !is_large(it);
+    return is_alone ? 0.8 * it.speed : it.speed;
+  }
 
   double byte_time() const { return !tensor_cores_ ? 20 : &candidates() == &for_wgmma ? 200 : 100; }
 
