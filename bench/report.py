@@ -1,7 +1,7 @@
 """Rewrites the tables of docs/performance.md, and its charts, from the JSON files in bench/results.
 
 The page marks each table's place with `<!-- FILE SET -->` and `<!-- end -->`. The set `summary` has a line
-for each set.
+for each set, and `models` one for each model.
 """
 
 import json
@@ -91,10 +91,24 @@ def cases(report: Report, name: str) -> str:
     return table(["Case", *(NAMES.get(who, "Floor") for who in columns)], rows)
 
 
+def models(report: Report) -> str:
+    def cell(ms: dict[str, float], who: str) -> str:
+        return f"{ms[who]:.1f} ({ms['eager'] / ms[who]:.2f}x)" if who in ms else ""
+
+    rows = [
+        [name, f"{it['ms']['eager']:.1f}", cell(it["ms"], "cuda"), cell(it["ms"], "vulkan")]
+        for name, it in report["models"].items()
+    ]
+    return table(["Training step, ms", *(NAMES[who] for who in ("eager", "cuda", "vulkan"))], rows)
+
+
+WHOLE = {"summary": summary, "models": models}
+
+
 def rewritten(page: str) -> str:
     def fill(marker: re.Match[str]) -> str:
         report, name = load(marker[2]), marker[3]
-        return marker[1] + (summary(report) if name == "summary" else cases(report, name))
+        return marker[1] + (WHOLE[name](report) if name in WHOLE else cases(report, name))
 
     return re.sub(r"(<!-- (\S+) (\S+) -->\n).*?(?=<!-- end -->)", fill, page, flags=re.DOTALL)
 
