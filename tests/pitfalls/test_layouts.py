@@ -51,3 +51,23 @@ def test_a_kernels_plain_buffer_takes_such_a_result(device):
     number = kr.Kernel("kernel number(inout f32 x[]) { x[global_id(0)] += global_id(0); }", workgroup_size=16)
     number(y, items=y.size)
     assert torch.equal(torch.from_dlpack(y.to("cpu")), expected)
+
+
+@pytest.mark.parametrize(("taps", "stride"), [((7, 7), 1), ((5, 3), 2)])
+def test_a_large_depthwise_window_takes_channels_last_images(device, taps, stride):
+    layer = {"stride": stride, "padding": (3, 1), "groups": 6}
+    x, w = images(device, 2, 6, 9, 15), images(device, 6, 1, *taps)
+    host_x, host_w = (torch.from_dlpack(each.to("cpu")).double().requires_grad_() for each in (x, w))
+    expected = torch.conv2d(host_x, host_w, **layer)
+    g = images(device, *expected.shape)
+    expected.backward(torch.from_dlpack(g.to("cpu")).double())
+    with kr.Choose("convolution=depthwise"), kr.Profiler() as profiler:
+        results = [
+            kr.conv2d(x, w, **layer),
+            kr.conv2d_backward_input(g, w, input_shape=x.shape, **layer),
+            kr.conv2d_backward_weight(g, x, weight_shape=w.shape, **layer),
+        ]
+    for kernel in ("window_weighted", "window_weighted_backward", "depthwise_backward_weight"):
+        assert f"{kernel}_f32__channels" in profiler.summary() or device.backend == "cpu"
+    for actual, right in zip(results, [expected, host_x.grad, host_w.grad], strict=True):
+        torch.testing.assert_close(torch.from_dlpack(actual.to("cpu")).double(), right, rtol=0, atol=1e-4)

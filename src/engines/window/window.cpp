@@ -5,6 +5,7 @@
 
 #include <kernelry/extend/arithmetic.hpp>
 #include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/shapes.hpp>
 #include <kernelry/extend/variants.hpp>
 #include <kernelry/extend/views.hpp>
 #include <kernelry/extend/window_blocks.hpp>
@@ -147,9 +148,15 @@ bool Sliding::is_channels_last() const {
 void slide(const Call& call, const Sliding& given) {
   if (given.target.numel() == 0) return;
   Sliding sliding = given;
-  if (sliding.weights) sliding.weights = sliding.weights.contiguous();
   const auto run = [&] { window_variants.run({call.device()}, call, sliding); };
-  if (sliding.is_channels_last() && WindowBlocks::plan(sliding)) return run();
+  if (sliding.is_channels_last() && WindowBlocks::plan(sliding)) {
+    if (given.weights) {
+      sliding.weights = Tensor::empty({given.window.taps(), given.filters}, call.dtype(), call.device());
+      sliding.weights.copy_from(swap_last_two(given.weights.reshape({given.filters, -1})));
+    }
+    return run();
+  }
+  if (given.weights) sliding.weights = given.weights.contiguous();
   sliding.source = sliding.source.contiguous();
   write_contiguous(given.target, [&](const Tensor& target) {
     sliding.target = target;

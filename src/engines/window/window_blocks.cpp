@@ -50,12 +50,20 @@ WindowBlocks make_blocks(const Sliding& sliding, std::int64_t rows, std::int64_t
   return blocks;
 }
 
+/// A weighted window on channels-last images takes one slice at a time.
+std::int64_t unrolled_slices(const Sliding& sliding) {
+  return sliding.rule == WindowRule::weighted && sliding.window.z.taps > 1 && sliding.is_channels_last()
+             ? 1
+             : sliding.window.z.taps;
+}
+
 /// What a thread holds for a block of outputs.
 std::int64_t block_values(const Sliding& sliding, std::int64_t rows, std::int64_t columns) {
   const auto& [depth, down, across] = sliding.window;
   const std::int64_t patch =
       patch_size(down, sliding.backward, rows) * patch_size(across, sliding.backward, columns);
-  return patch * depth.taps + rows * columns * (sliding.backward ? down.stride * across.stride : 1);
+  return patch * unrolled_slices(sliding) +
+         rows * columns * (sliding.backward ? down.stride * across.stride : 1);
 }
 
 std::optional<WindowBlocks> plan_channels(const Sliding& sliding) {
@@ -65,10 +73,11 @@ std::optional<WindowBlocks> plan_channels(const Sliding& sliding) {
         usual, choice, source.device(), source.dtype(),
         {source.size(1), sliding.window.taps(), sliding.window.x.stride, static_cast<int>(sliding.rule)});
   };
+  const bool is_one_row = sliding.targets(1) == 1;
+  std::int64_t bytes = sliding.rule == WindowRule::routed || sliding.rule == WindowRule::weighted ? 8 : 16;
+  if (is_one_row && sliding.rule == WindowRule::weighted) bytes = 4;
   // A CPU's neighbouring threads are the lanes of one vector.
-  const std::int64_t bytes = source.device().is_cpu()                                ? 1
-                             : sliding.rule == WindowRule::routed || sliding.weights ? 8
-                                                                                     : 16;
+  if (source.device().is_cpu()) bytes = 1;
   std::int64_t pack = pick(std::max<std::int64_t>(bytes / item_size(source.dtype()), 1), most_channels);
   const auto has_packs = [&](const Tensor& it) {
     return !it || (it.size(1) % pack == 0 &&
@@ -76,10 +85,16 @@ std::optional<WindowBlocks> plan_channels(const Sliding& sliding) {
   };
   while (!has_packs(source) || !has_packs(sliding.target) || !has_packs(sliding.indices)) pack /= 2;
   const bool overlaps = sliding.window.x.stride == 1 && sliding.window.x.taps > 1;
-  for (std::int64_t rows = pick(overlaps ? 4 : 1, most_block_rows); rows > 0; rows /= 2) {
-    const std::int64_t columns = std::min<std::int64_t>(rows, 2);
+  const std::int64_t unrolled_taps = sliding.window.taps() / sliding.window.z.taps * unrolled_slices(sliding);
+  for (std::int64_t length = pick(!overlaps    ? 1
+                                  : is_one_row ? 8
+                                               : 4,
+                                  most_block_rows);
+       length > 0; length /= 2) {
+    const std::int64_t rows = is_one_row ? 1 : length;
+    const std::int64_t columns = is_one_row ? length : std::min<std::int64_t>(length, 2);
     if (block_values(sliding, rows, columns) <= most_block_values &&
-        rows * columns * sliding.window.taps() * pack <= 2 * most_block_taps)
+        rows * columns * unrolled_taps * pack <= 2 * most_block_taps)
       return make_blocks(sliding, rows, columns, pack, pack);
   }
   return std::nullopt;

@@ -3,6 +3,7 @@
 #include <kernelry/extend/arithmetic.hpp>
 #include <kernelry/extend/cpu/blocks.hpp>
 #include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/shapes.hpp>
 #include <kernelry/extend/variants.hpp>
 #include <kernelry/extend/views.hpp>
 #include <kernelry/extend/window_blocks.hpp>
@@ -36,15 +37,22 @@ bool is_depthwise(const Convolution& conv) {
 /// For the weight gradient, it is the forward pass's, with no weights.
 Sliding sliding_of(const ConvolutionPass& work) {
   const bool backward = work.pass == Pass::input_gradient;
-  return {.rule = WindowRule::weighted,
-          .window = work.conv.window,
-          .backward = backward,
-          .source = backward ? work.y : work.x,
-          .target = backward ? work.x : work.y,
-          .weights = work.pass == Pass::weight_gradient ? Tensor() : work.w,
-          .bias = work.bias,
-          .filters = work.conv.groups * work.conv.filters,
-          .multiplier = work.conv.filters};
+  Sliding sliding{.rule = WindowRule::weighted,
+                  .window = work.conv.window,
+                  .backward = backward,
+                  .source = backward ? work.y : work.x,
+                  .target = backward ? work.x : work.y,
+                  .weights = work.pass == Pass::weight_gradient ? Tensor() : work.w,
+                  .bias = work.bias,
+                  .filters = work.conv.groups * work.conv.filters,
+                  .multiplier = work.conv.filters};
+  // A thread cannot hold a large window for a pack of channels. So each row of the image counts as a slice.
+  if (sliding.window.taps() > 9 && work.x.rank() == 4 && sliding.is_channels_last()) {
+    std::swap(sliding.window.z, sliding.window.y);
+    for (Tensor* it : {&sliding.source, &sliding.target})
+      *it = it->reshape({it->size(0), it->size(1), it->size(2), 1, it->size(3)});
+  }
+  return sliding;
 }
 
 Tensor make_partials(const ConvolutionPass& work, std::int64_t parts) {
@@ -67,8 +75,8 @@ Fit fits_depthwise(const ConvolutionPass& work) {
 
 void run_depthwise(const ConvolutionPass& work) {
   const Call& call = work.call;
-  const Window& window = work.conv.window;
   const Sliding sliding = sliding_of(work);
+  const Window& window = sliding.window;
   if (work.pass != Pass::weight_gradient) return slide(call, sliding);
   const std::optional<WindowBlocks> blocks = WindowBlocks::plan(sliding);
   const bool by_channels = blocks && sliding.is_channels_last();
@@ -82,12 +90,13 @@ void run_depthwise(const ConvolutionPass& work) {
                              .get(call.device(), call.dtype(), {threads}, blocks->constants(window));
   if (by_channels) {
     const std::int64_t packs = sliding.filters / blocks->source_pack;
-    kernel.launch(Items{parts * packs}, channels_moved_last(work.x), channels_moved_last(work.y), partials,
-                  window, Divisor(packs), blocks->counts, count, parts);
-  } else {
-    kernel.launch(Groups{sliding.filters, parts}, work.x, work.y, partials, window, sliding.multiplier,
-                  blocks->counts, count);
+    kernel.launch(Items{parts * packs, window.z.taps}, channels_moved_last(work.x),
+                  channels_moved_last(work.y), partials, window, Divisor(packs), blocks->counts, count,
+                  parts);
+    return add_partials(swap_last_two(partials.reshape({parts, window.taps(), sliding.filters})), work.w);
   }
+  kernel.launch(Groups{sliding.filters, parts}, work.x, work.y, partials, window, sliding.multiplier,
+                blocks->counts, count);
   add_partials(partials, work.w);
 }
 
