@@ -1,6 +1,5 @@
 #pragma once
 
-#include <kernelry/extend/cpu/reduction.hpp>
 #include <kernelry/extend/operand_kernel.hpp>
 #include <kernelry/extend/variants.hpp>
 
@@ -38,8 +37,6 @@ public:
     std::string_view outputs = "y";
     /// A promise that `lift` ignores its position, so that the reduced dims may be walked in memory's order.
     bool ignores_position = false;
-    /// For a host dtype, such as `host_reducer_of<Sum>`. With none, the CPU runs the kernels too.
-    HostReducer (*on_cpu)(DType dtype) = nullptr;
   };
 
   explicit Reduction(const Description& description);
@@ -55,15 +52,11 @@ private:
   struct Work;
   static const Variants<const Work&> variants_;
 
-  static void run_on_cpu(const Work& work);
-  static void run_portably(const Work& work);
-  void launch(const Call& call, const ReductionPlan& plan) const;
   DType field_dtype(const Call& call, int field) const;
 
   OperandKernel rows_;
   OperandKernel columns_;
   OperandKernel merge_;
-  HostReducer (*on_cpu_)(DType dtype);
   bool ignores_position_;
   int field_count_ = 0;
   std::array<bool, max_fields> field_is_real_{};

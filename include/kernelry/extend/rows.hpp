@@ -1,6 +1,5 @@
 #pragma once
 
-#include <kernelry/extend/cpu/rows.hpp>
 #include <kernelry/extend/operand_kernel.hpp>
 #include <kernelry/extend/variants.hpp>
 
@@ -31,8 +30,6 @@ public:
     std::string_view sums;
     std::string_view numbers;
     std::vector<KernelTemplate::Constant> constants;
-    /// With none, the CPU runs the kernel too.
-    RowForm (*on_cpu)(DType dtype) = nullptr;
     DTypeSet dtypes = floats;
   };
 
@@ -58,12 +55,7 @@ private:
   struct Work;
   static const Variants<const Work&> variants_;
 
-  static void run_on_cpu(const Work& work);
-  static void run_portably(const Work& work);
-  void launch(const Call& call, const RowPlan& plan) const;
-
   OperandKernel kernel_;
-  RowForm (*on_cpu_)(DType dtype);
 };
 
 }  // namespace kernelry

@@ -154,6 +154,7 @@ Value Lowering::evaluate_primitive(const Expr& expr) {
   }
   std::array<Register, 3> operands{active_lanes, active_lanes, active_lanes};
   for (std::size_t i = 0; i < expr.operands.size(); ++i) operands[i] = evaluate(expr.operands[i])[0];
+  if (name == "kr_prefetch") return {};
   if (name == "kr_check_index") {
     const std::int64_t length = from_bits<std::int64_t>(expr.operands[1]->bits);
     check(operands[0], length, operands[0], add_fault(expr.where, index_outside_axis(length)));

@@ -42,6 +42,16 @@ Ir concatenated(Code& code, std::span<const Ir> vectors) {
   return code.shuffle(first, all, concatenated(code, vectors.last(vectors.size() / 2)));
 }
 
+/// As LLVM numbers their locality.
+enum class Cache : std::uint8_t { second = 2, first = 3 };
+
+void prefetch_lines(Code& code, Ir first, std::int64_t bytes, Cache cache) {
+  const auto word = [&](Bits value) { return code.number(code.integer(32), value); };
+  for (std::int64_t done = 0; done < bytes; done += cache_line)
+    code.intrinsic("prefetch", {code.pointer()},
+                   {code.offset(first, done), word(0), word(static_cast<Bits>(cache)), word(1)});
+}
+
 /// A 32-bit index as a sum, whose second term is a constant.
 std::pair<Ir, std::int32_t> split_constant(Code& code, Ir index, int depth = 8) {
   if (const std::optional<Bits> bits = known_bits(index)) return {code.number_like(index, 0), *bits};
@@ -172,11 +182,14 @@ Ir Accesses::uniform_address(const Transfer& access) {
 
 /// Later gangs will want what follows. A processor does not foresee that, as the gangs between go elsewhere.
 void Accesses::prefetch_after(const Transfer& access, Ir first, std::int64_t scalars) {
-  if (!access.area.is_buffer() || !access.index.has_base()) return;
-  const auto word = [&](Bits value) { return code_.number(code_.integer(32), value); };
-  for (std::int64_t done = 0; done < scalars * access.size(); done += cache_line)
-    code_.intrinsic("prefetch", {code_.pointer()},
-                    {code_.offset(first, prefetch_distance + done), word(0), word(3), word(1)});
+  if (access.area.is_buffer() && access.index.has_base())
+    prefetch_lines(code_, code_.offset(first, prefetch_distance), scalars * access.size(), Cache::first);
+}
+
+void Accesses::prefetch(const Area& buffer, const Lanes& index) {
+  Ir first = index.has_base() ? index.ir : code_.lane(index.ir, std::int64_t{0});
+  prefetch_lines(code_, code_.offset(buffer.base, code_.integer(8 * buffer.unit), first),
+                 gang_.width * buffer.unit, Cache::second);
 }
 
 Accesses::Vectors Accesses::ask(Site site, const Transfer& access, const Vectors& vectors) {

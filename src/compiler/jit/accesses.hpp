@@ -44,6 +44,8 @@ public:
 
   Value load(const Transfer& access);
   void store(const Transfer& access, std::span<const Lanes> value);
+  /// Takes the lanes to follow the first.
+  void prefetch(const Area& buffer, const Lanes& index);
   Lanes atomic(const Transfer& access, dialect::AtomicOp op, const Value& operands);
 
   /// The instructions so far that move a scattered index's lanes one by one.

@@ -140,6 +140,12 @@ Value Generator::evaluate_primitive(const Expr& expr) {
     schedule_->barrier(flow_.mask(), at(expr, dialect::skipped_barrier()));
     return {};
   }
+  if (name == "kr_prefetch") {
+    for (const auto& [memory, area] : areas_) {
+      if (area.is_buffer() && operands[0].is(area.buffer)) accesses_.prefetch(area, operands[1]);
+    }
+    return {};
+  }
   if (name == "kr_check_index") {
     const auto length = static_cast<std::int64_t>(operands[1].range.low);
     checked(operands[0], length, at(expr, dialect::index_outside_axis(length)));

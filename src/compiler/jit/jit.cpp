@@ -38,6 +38,11 @@ unsigned best_width(const Draft& narrow, const Processor& processor, Dim3 group)
   // Loops that mostly follow indices from memory gain nothing from vectors.
   if (2 * costs.scattered_in_loops > costs.in_loops && !costs.shuffles && narrow.plan.frames == 1) return 1;
   unsigned width = narrow.plan.width;
+  // A group that is one gang keeps its place in memory, and its barriers cost nothing. That is worth some
+  // spills.
+  if (group.x == max_width && group.product() == max_width && narrow.plan.frames > 1 &&
+      narrow.code->size() <= most_instructions)
+    return max_width;
   for (unsigned wider = 2 * width; wider <= max_width && group.x % wider == 0; wider *= 2) {
     const unsigned vectors = wider / processor.lanes;
     if (costs.carried_vectors * vectors > processor.registers * 3 / 4 ||

@@ -33,6 +33,8 @@ Ir Schedule::carried() {
 }
 
 void Schedule::barrier(const Lanes& mask, Fault fault) {
+  // A gang that is the whole group has nothing to wait for.
+  if (threads_ == gang_.width && mask.is_uniform()) return;
   Ir count = mask.is_uniform() ? word(gang_.width)
                                : code_.intrinsic("ctpop", {code_.integer(32)}, {gang_.bits(mask)});
   // The store shows that the mask is needed this far.

@@ -6,6 +6,7 @@
 #include <kernelry/extend/variants.hpp>
 
 #include "core/format.hpp"
+#include "engines/cpu_plans.hpp"
 #include "engines/operator_file.hpp"
 
 namespace kernelry {
@@ -79,11 +80,7 @@ void launch_elements(const ElementwiseWork& work) {
 void launch_on_cpu(const ElementwiseWork& work) {
   constexpr int threads = 64;
   const auto& [kernel, call, operands, walk, count, numbers] = work;
-  Packing packing(operands, walk, operands.count(), 1);
-  for (int k = 0; k < operands.count(); ++k) {
-    if (packing.access_of(k) == Packing::strided && walk.run_stride(k) == 0)
-      packing.set_access(k, Packing::repeated);
-  }
+  const Packing packing = packing_on_cpu(operands, walk, operands.count());
   const std::int64_t length = walk.run_length();
   const bool by_runs = walk.rank() > 1 && length >= threads / 2;
   kernel.launch(call, {.operands = operands,

@@ -1,11 +1,8 @@
 #include <kernelry/ops/normalization.hpp>
 
-#include <kernelry/extend/cpu/sums.hpp>
 #include <kernelry/extend/declare.hpp>
 #include <kernelry/extend/elementwise.hpp>
 #include <kernelry/extend/reduction.hpp>
-
-#include "ops/normalization/batch_norm_cpu.hpp"
 
 namespace kernelry {
 namespace {
@@ -40,8 +37,7 @@ const Reduction moments({.module = "normalization",
                          .numbers = "eps",
                          .state = "real count, real half_mean, real squares, real shrunk",
                          .outputs = "real mean, real var, real gain",
-                         .ignores_position = true,
-                         .on_cpu = moments_on_cpu});
+                         .ignores_position = true});
 
 const Elementwise normalize({.module = "normalization",
                              .name = "batch_norm",
@@ -63,8 +59,7 @@ const Reduction affine_gradients({.module = "normalization",
                                   .numbers = "eps",
                                   .state = "real weighted, real plain",
                                   .outputs = "dw, db, real slope, real shift",
-                                  .ignores_position = true,
-                                  .on_cpu = affine_gradients_on_cpu});
+                                  .ignores_position = true});
 
 const Elementwise input_gradient({.module = "normalization",
                                   .name = "batch_norm_backward",

@@ -5,8 +5,6 @@
 #include <kernelry/extend/rows.hpp>
 #include <kernelry/ops/normalization.hpp>
 
-#include "ops/normalization/normalization_cpu.hpp"
-
 namespace kernelry {
 namespace {
 
@@ -24,8 +22,7 @@ const RowFunction layer_norm_rows({.module = "normalization",
                                    .file = "ops/normalization/layer_norm.kr",
                                    .weights = "w, b",
                                    .row_outputs = "real mean, real var",
-                                   .numbers = "eps, share",
-                                   .on_cpu = layer_norm_on_cpu});
+                                   .numbers = "eps, share"});
 
 const Operator& backward_op = declare(layer_norm_backward,
                                       {.name = "layer_norm_backward",
@@ -43,8 +40,7 @@ const RowFunction backward_rows({.module = "normalization",
                                  .outputs = "dx",
                                  .row_inputs = "real mean, real var",
                                  .sums = "real dw, real db",
-                                 .numbers = "eps",
-                                 .on_cpu = layer_norm_backward_on_cpu});
+                                 .numbers = "eps"});
 
 const Operator& rms_norm_op =
     declare(rms_norm,
@@ -58,8 +54,7 @@ const RowFunction rms_norm_rows({.module = "normalization",
                                  .name = "rms_norm",
                                  .file = "ops/normalization/layer_norm.kr",
                                  .weights = "w",
-                                 .numbers = "eps",
-                                 .on_cpu = rms_norm_on_cpu});
+                                 .numbers = "eps"});
 
 const Operator& rms_backward_op = declare(rms_norm_backward,
                                           {.name = "rms_norm_backward",
@@ -76,8 +71,7 @@ const RowFunction rms_backward_rows({.module = "normalization",
                                      .weights = "w",
                                      .outputs = "dx",
                                      .sums = "real dw",
-                                     .numbers = "eps",
-                                     .on_cpu = rms_norm_backward_on_cpu});
+                                     .numbers = "eps"});
 
 /// x as a matrix, whose rows are what w spans.
 class Rows {

@@ -1,7 +1,4 @@
 #include <bit>
-#include <cmath>
-#include <functional>
-#include <limits>
 
 #include <kernelry/extend/declare.hpp>
 #include <kernelry/extend/reduction.hpp>
@@ -30,82 +27,30 @@ const Operator& argmax_op = declare_extreme(
 const Operator& argmin_op = declare_extreme(
     argmin, "argmin", "The i64 index of the first least value along dim, or in the flat input.");
 
-/// The CPU implementations, for the values that no other `Beats`.
-template <class Beats>
-struct Extreme {
-  template <class Value>
-  static constexpr Value worst() {
-    using Limits = std::numeric_limits<Value>;
-    const Value least = Limits::has_infinity ? -Limits::infinity() : Limits::min();
-    const Value greatest = Limits::has_infinity ? Limits::infinity() : Limits::max();
-    return Beats()(least, greatest) ? greatest : least;
-  }
-
-  template <class Value>
-  struct Itself {
-    struct Total {
-      Value value = worst<Value>();
-    };
-
-    static Total lift(InputValues<Value> inputs) { return {inputs[0]}; }
-    static Total combine(Total a, Total b) {
-      return {Beats()(a.value, b.value) || std::isnan(a.value) ? a.value : b.value};
-    }
-    static std::array<Scalar, 1> finish(Total total, std::int64_t, const HostNumbers&) {
-      return {total.value};
-    }
-  };
-
-  template <class Value>
-  struct FirstPlace {
-    struct Total {
-      Value value = worst<Value>();
-      std::int64_t index = INT64_MAX;
-    };
-
-    static Total lift(InputValues<Value> inputs) { return {inputs[0], inputs.position}; }
-    static bool beats(Value a, Value b) { return Beats()(a, b) || (std::isnan(a) && !std::isnan(b)); }
-    static Total combine(Total a, Total b) {
-      if (beats(a.value, b.value)) return a;
-      return beats(b.value, a.value) || b.index < a.index ? b : a;
-    }
-    static std::array<Scalar, 1> finish(Total total, std::int64_t, const HostNumbers&) {
-      return {total.index};
-    }
-  };
-};
-
-using Greatest = Extreme<std::greater<>>;
-using Least = Extreme<std::less<>>;
-
 const Reduction greatest_value({.module = "reduction",
                                 .name = "amax",
                                 .dtypes = reals,
                                 .file = "ops/reduction/amax.kr",
                                 .state = "real value",
-                                .ignores_position = true,
-                                .on_cpu = host_reducer_of<Greatest::Itself>});
+                                .ignores_position = true});
 const Reduction least_value({.module = "reduction",
                              .name = "amin",
                              .dtypes = reals,
                              .file = "ops/reduction/amin.kr",
                              .state = "real value",
-                             .ignores_position = true,
-                             .on_cpu = host_reducer_of<Least::Itself>});
+                             .ignores_position = true});
 const Reduction first_greatest({.module = "reduction",
                                 .name = "argmax",
                                 .dtypes = reals,
                                 .file = "ops/reduction/argmax.kr",
                                 .state = "real value, i64 index",
-                                .outputs = "i64 y",
-                                .on_cpu = host_reducer_of<Greatest::FirstPlace>});
+                                .outputs = "i64 y"});
 const Reduction first_least({.module = "reduction",
                              .name = "argmin",
                              .dtypes = reals,
                              .file = "ops/reduction/argmin.kr",
                              .state = "real value, i64 index",
-                             .outputs = "i64 y",
-                             .on_cpu = host_reducer_of<Least::FirstPlace>});
+                             .outputs = "i64 y"});
 
 const Integers& as_dims(const Integers& dims) { return dims; }
 Integers as_dims(std::optional<std::int64_t> dim) { return dim ? Integers(*dim) : Integers(); }

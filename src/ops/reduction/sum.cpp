@@ -1,4 +1,3 @@
-#include <kernelry/extend/cpu/sums.hpp>
 #include <kernelry/extend/declare.hpp>
 #include <kernelry/ops/matrix.hpp>
 #include <kernelry/ops/reduction.hpp>
@@ -12,21 +11,18 @@ const Reduction float_sum({.module = "reduction",
                            .name = "sum",
                            .file = "ops/reduction/sum.kr",
                            .state = "real sum",
-                           .ignores_position = true,
-                           .on_cpu = float_sum_on_cpu});
+                           .ignores_position = true});
 const Reduction product_sum({.module = "reduction",
                              .name = "dot",
                              .file = "ops/reduction/dot.kr",
                              .inputs = "a, b",
                              .state = "real sum",
-                             .ignores_position = true,
-                             .on_cpu = product_sum_on_cpu});
+                             .ignores_position = true});
 const Reduction square_sum({.module = "reduction",
                             .name = "sum_of_squares",
                             .file = "ops/reduction/sum_of_squares.kr",
                             .state = "real sum",
-                            .ignores_position = true,
-                            .on_cpu = square_sum_on_cpu});
+                            .ignores_position = true});
 
 namespace {
 
@@ -56,37 +52,24 @@ const Operator& sum_of_squares_op = declare(sum_of_squares, {.name = "sum_of_squ
                                                              .inputs = "x",
                                                              .help = "The sum of x * x over every dim."});
 
-template <class Value>
-struct IntegerSum {
-  // Unsigned, so that it wraps.
-  using Total = std::uint64_t;
-
-  static Total lift(InputValues<Value> inputs) { return inputs[0]; }
-  static Total combine(Total a, Total b) { return a + b; }
-  static std::array<Scalar, 1> finish(Total total, std::int64_t, const HostNumbers&) { return {total}; }
-};
-
 const Reduction integer_sum({.module = "reduction",
                              .name = "sum",
                              .dtypes = integers | booleans,
                              .file = "ops/reduction/sum.kr",
                              .state = "i64 sum",
                              .outputs = "auto y",
-                             .ignores_position = true,
-                             .on_cpu = [](DType) { return host_reducer<IntegerSum, std::int64_t>(); }});
+                             .ignores_position = true});
 const Reduction mean_value({.module = "reduction",
                             .name = "mean",
                             .file = "ops/reduction/mean.kr",
                             .state = "real sum, real shrunk",
-                            .ignores_position = true,
-                            .on_cpu = mean_on_cpu});
+                            .ignores_position = true});
 const Reduction variance({.module = "reduction",
                           .name = "var",
                           .file = "ops/reduction/var.kr",
                           .numbers = "divisor",
                           .state = "real count, real half_mean, real squares, real shrunk",
-                          .ignores_position = true,
-                          .on_cpu = var_on_cpu});
+                          .ignores_position = true});
 
 const Operator& mv_op = declare(
     mv, {.name = "mv", .family = "matrix", .inputs = "a, v", .help = "The product of a[M, K] and v[K]."});

@@ -3,8 +3,6 @@
 #include <kernelry/extend/declare.hpp>
 #include <kernelry/extend/rows.hpp>
 
-#include "ops/softmax/softmax_cpu.hpp"
-
 namespace kernelry {
 namespace {
 
@@ -24,8 +22,7 @@ const RowFunction loss_rows({.module = "softmax",
                              .outputs = "",
                              .row_inputs = "auto target",
                              .row_outputs = "loss",
-                             .numbers = "i64 ignore_index",
-                             .on_cpu = cross_entropy_on_cpu});
+                             .numbers = "i64 ignore_index"});
 
 const Operator& cross_entropy_backward_op = declare(cross_entropy_backward,
                                                     {.name = "cross_entropy_backward",
@@ -41,8 +38,7 @@ const RowFunction cross_entropy_backward_rows({.module = "softmax",
                                                .inputs = "logits",
                                                .outputs = "dx",
                                                .row_inputs = "g, auto target",
-                                               .numbers = "i64 ignore_index",
-                                               .on_cpu = cross_entropy_backward_on_cpu});
+                                               .numbers = "i64 ignore_index"});
 
 void check_shapes(const Call& call, const Tensor& logits, const Tensor& target) {
   call.check(logits.rank() == 2, "logits has shape {}, and must have two dims", logits.shape());

@@ -5,8 +5,6 @@
 #include <kernelry/extend/rows.hpp>
 #include <kernelry/ops/softmax.hpp>
 
-#include "ops/softmax/softmax_cpu.hpp"
-
 namespace kernelry {
 namespace {
 
@@ -65,60 +63,38 @@ constexpr std::string_view sparsemax_file = "ops/softmax/sparsemax.kr";
 constexpr std::string_view spherical_file = "ops/softmax/spherical.kr";
 constexpr std::string_view taylor_file = "ops/softmax/taylor.kr";
 
-const Member plain(softmax, {.name = "softmax", .file = softmax_file, .on_cpu = softmax_on_cpu},
-                   "exp(x) over its sum along dim.");
-const Member plain_backward(softmax_backward,
-                            {.name = "softmax_backward",
-                             .file = softmax_file,
-                             .inputs = "g, y",
-                             .outputs = "dx",
-                             .on_cpu = softmax_backward_on_cpu},
-                            "The gradient of softmax, from its result.");
+const Member plain(softmax, {.name = "softmax", .file = softmax_file}, "exp(x) over its sum along dim.");
+const Member plain_backward(
+    softmax_backward, {.name = "softmax_backward", .file = softmax_file, .inputs = "g, y", .outputs = "dx"},
+    "The gradient of softmax, from its result.");
 
-const Member logarithmic(log_softmax,
-                         {.name = "log_softmax", .file = softmax_file, .on_cpu = log_softmax_on_cpu},
+const Member logarithmic(log_softmax, {.name = "log_softmax", .file = softmax_file},
                          "The logarithm of softmax.");
-const Member logarithmic_backward(log_softmax_backward,
-                                  {.name = "log_softmax_backward",
-                                   .file = softmax_file,
-                                   .inputs = "g, y",
-                                   .outputs = "dx",
-                                   .on_cpu = log_softmax_backward_on_cpu},
-                                  "The gradient of log_softmax, from its result.");
+const Member logarithmic_backward(
+    log_softmax_backward,
+    {.name = "log_softmax_backward", .file = softmax_file, .inputs = "g, y", .outputs = "dx"},
+    "The gradient of log_softmax, from its result.");
 
-const Member sparse(sparsemax, {.name = "sparsemax", .file = sparsemax_file, .on_cpu = sparsemax_on_cpu},
+const Member sparse(sparsemax, {.name = "sparsemax", .file = sparsemax_file},
                     "max(x - t, 0), with the t that makes the sum along dim 1.");
-const Member sparse_backward(sparsemax_backward,
-                             {.name = "sparsemax_backward",
-                              .file = sparsemax_file,
-                              .inputs = "g, y",
-                              .outputs = "dx",
-                              .on_cpu = sparsemax_backward_on_cpu},
-                             "Where y > 0, g less its mean over those places; elsewhere 0.");
+const Member sparse_backward(
+    sparsemax_backward,
+    {.name = "sparsemax_backward", .file = sparsemax_file, .inputs = "g, y", .outputs = "dx"},
+    "Where y > 0, g less its mean over those places; elsewhere 0.");
 
-const Member spherical(spherical_softmax,
-                       {.name = "spherical_softmax",
-                        .file = spherical_file,
-                        .on_cpu = spherical_softmax_on_cpu},
+const Member spherical(spherical_softmax, {.name = "spherical_softmax", .file = spherical_file},
                        "The softmax of x / max(its Euclidean norm along dim, 1e-10).");
-const Member spherical_backward(spherical_softmax_backward,
-                                {.name = "spherical_softmax_backward",
-                                 .file = spherical_file,
-                                 .inputs = "g, x",
-                                 .outputs = "dx",
-                                 .on_cpu = spherical_softmax_backward_on_cpu},
-                                "The gradient of spherical_softmax.");
+const Member spherical_backward(
+    spherical_softmax_backward,
+    {.name = "spherical_softmax_backward", .file = spherical_file, .inputs = "g, x", .outputs = "dx"},
+    "The gradient of spherical_softmax.");
 
 const std::vector<KernelTemplate::Constant> taylor_constants{{"ORDER", 2}, {"SUBTRACT_MAX", 1}};
 const std::initializer_list<OptionField> taylor_fields{{"dim", &TaylorSoftmaxOptions::dim},
                                                        {"order", &TaylorSoftmaxOptions::order},
                                                        {"subtract_max", &TaylorSoftmaxOptions::subtract_max}};
 const Member taylor(
-    taylor_softmax,
-    {.name = "taylor_softmax",
-     .file = taylor_file,
-     .constants = taylor_constants,
-     .on_cpu = taylor_softmax_on_cpu},
+    taylor_softmax, {.name = "taylor_softmax", .file = taylor_file, .constants = taylor_constants},
     "t over its sum along dim, where t is exp's Taylor polynomial at x or x - max(x), and 1e-10 at least.",
     taylor_fields);
 const Member taylor_backward(taylor_softmax_backward,
@@ -126,8 +102,7 @@ const Member taylor_backward(taylor_softmax_backward,
                               .file = taylor_file,
                               .inputs = "g, x",
                               .outputs = "dx",
-                              .constants = taylor_constants,
-                              .on_cpu = taylor_softmax_backward_on_cpu},
+                              .constants = taylor_constants},
                              "The gradient of taylor_softmax. Equal maxima share that of max(x).",
                              taylor_fields);
 
@@ -138,8 +113,7 @@ const Member gumbel(
      .inputs = "x, noise",
      .outputs = "y, soft",
      .numbers = "sharpness",
-     .constants = {{"HARD", 1}},
-     .on_cpu = gumbel_softmax_on_cpu},
+     .constants = {{"HARD", 1}}},
     "soft is softmax((x + noise) / tau). y is the same or, if hard, one-hot at its first maximum.",
     {{"dim", &GumbelSoftmaxOptions::dim},
      {"tau", &GumbelSoftmaxOptions::tau},
@@ -149,8 +123,7 @@ const Member gumbel_backward(gumbel_softmax_backward,
                               .file = softmax_file,
                               .inputs = "g, soft",
                               .outputs = "dx",
-                              .numbers = "sharpness",
-                              .on_cpu = gumbel_softmax_backward_on_cpu},
+                              .numbers = "sharpness"},
                              "The gradient of gumbel_softmax's soft result, whether or not it is hard.",
                              {{"dim", &GumbelSoftmaxBackwardOptions::dim},
                               {"tau", &GumbelSoftmaxBackwardOptions::tau},

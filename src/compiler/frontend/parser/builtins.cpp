@@ -150,6 +150,12 @@ const Expr* Parser::library_builtin(const Token& name, const Operands& arguments
   const Location& where = name.where;
   const Memory* memory = arguments[0]->kind == Kind::memory ? arguments[0]->memory : nullptr;
   if (const Expr* result = tile_builtin(name, arguments)) return result;
+  if (name.is("kr_takes_inout")) {
+    const auto& overloads = arguments[0]->overloads;
+    return build_.boolean(overloads.size() != 1 || overloads[0]->parameters.empty() ||
+                              overloads[0]->parameters[0].access.value_or(Access::in) != Access::in,
+                          where);
+  }
   if (name.is("kr_is_shared")) return build_.boolean(memory != nullptr && memory->is_shared, where);
   if (name.is("kr_map_scalars")) return map_scalars(arguments[0], arguments[1], arguments[2]);
   if (name.is("kr_item_by_item")) {

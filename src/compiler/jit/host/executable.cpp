@@ -9,6 +9,8 @@
 namespace kernelry::jit {
 namespace {
 
+constexpr std::size_t largest_spare_room = 1 << 20;
+
 struct alignas(cache_line) Line {
   std::byte bytes[cache_line];
 };
@@ -37,7 +39,10 @@ Executable::Executable(const Signature& signature, std::string_view code)
 void Executable::run(std::span<const std::byte> block, std::span<const dialect::Bounds> buffers, Dim3 groups,
                      std::int64_t first, std::int64_t last) const {
   const std::size_t size = plan_.shared_size + plan_.frames * plan_.frame_size;
-  std::vector<Line> room(size == 0 ? 0 : (size + array_slack) / cache_line);
+  // Taken, since an interrupt's handler may run a kernel too.
+  thread_local std::vector<Line> spare;
+  std::vector<Line> room = std::move(spare);
+  room.resize(std::max(room.size(), (size + array_slack) / cache_line));
   auto* shared = reinterpret_cast<std::byte*>(room.data());
 
   Session session;
@@ -61,6 +66,7 @@ void Executable::run(std::span<const std::byte> block, std::span<const dialect::
       until_poll -= count;
     }
   });
+  if (size <= largest_spare_room) spare = std::move(room);
 }
 
 }  // namespace kernelry::jit
