@@ -36,7 +36,7 @@ class PythonOperator(_registry.Operator):
         self,
         name: str,
         *,
-        kind: Literal["vendor", "cpu", "native", "portable"] | None = None,
+        kind: Literal["vendor", "cpu", "cpu_kernel", "native", "portable"] | None = None,
         when: Callable[..., object] | None = None,
         on_request: bool = False,
     ) -> Callable[[Function], Function]:

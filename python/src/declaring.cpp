@@ -8,7 +8,7 @@
 namespace kernelry::python {
 namespace {
 
-constexpr std::array variant_kinds{"vendor", "cpu", "native", "portable"};
+constexpr std::array variant_kinds{"vendor", "cpu", "cpu_kernel", "native", "portable"};
 constexpr std::array ways_to_write{"contiguous", "strided", "contiguous_in_place", "elementwise"};
 constexpr std::array attribute_types{"bool", "integer", "number", "choice", "integers", "dtype", "device"};
 

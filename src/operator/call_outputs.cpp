@@ -104,11 +104,10 @@ const Tensor& Call::add_result(const Tensor* model, const Tensor& out, const Sha
     check(out.device() == home_, "{} is on {}, and the result is on {}", name, out.device(), home_);
     result.target = &out;
     result.needs_copy = !can_write_to(out, name, writes);
-    if (scope_->step) scope_->step.will_write(out);
   } else {
     check_size(shape, dtype);
   }
-  ++result_count_;
+  if (++result_count_ >= info_.results.size()) scope_->step.note_results();
   if (out && !result.needs_copy) return result.written = out;
   result.written = Tensor::empty(shape, dtype, device_);
   if (model != nullptr && !model->is_contiguous())
@@ -120,8 +119,7 @@ const Tensor& Call::updated(const Tensor& input) {
   Result& result = next_result();
   result.target = &input;
   result.needs_copy = !can_write_to(input, name_of(input), Writes::elementwise);
-  if (scope_->step) scope_->step.will_write(input);
-  ++result_count_;
+  if (++result_count_ >= info_.results.size()) scope_->step.note_results();
   if (!result.needs_copy) return result.written = input;
   result.written = Tensor::empty(input.shape(), input.dtype(), device_);
   result.written.copy_from(input);
@@ -144,7 +142,7 @@ void Call::deliver() {
   for (std::size_t i = 0; scope_->span && i < inputs_.size(); ++i)
     scope_->span.add_bytes(bytes_of(*inputs_[i]));
   if (has_bad_index_) raise(ErrorCode::index_out_of_range, bad_index_);
-  if (scope_->step) record();
+  if (scope_->step.needs_repeating()) record();
 }
 
 void Call::record() const {
@@ -153,8 +151,8 @@ void Call::record() const {
   std::vector<Tensor> outputs(info_.results.size());
   for (std::size_t i = 0; i < outputs.size() && !info_.in_place; ++i) outputs[i] = results_[i].written;
   const auto& declaration = static_cast<const Declaration&>(op_);
-  scope_->step.record([&declaration, inputs, outputs, choices = detail::forced_choices(),
-                       attributes = declaration.attributes_of(options_.fields, *options_.type)] {
+  scope_->step.repeat_by([&declaration, inputs, outputs, choices = detail::forced_choices(),
+                          attributes = declaration.attributes_of(options_.fields, *options_.type)] {
     const Choose as_recorded(choices);
     std::vector<Tensor> results = outputs;
     declaration.call(inputs, attributes, results);

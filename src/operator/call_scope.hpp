@@ -10,7 +10,7 @@ namespace kernelry {
 
 struct Call::Scope::Parts {
   Blame blame;
-  detail::HostStep step;
+  mutable detail::HostStep step;
   detail::Span span;
 };
 

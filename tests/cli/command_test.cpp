@@ -226,7 +226,7 @@ KERNELRY_TEST_ON_EVERY_GPU(CommandOnGpu);
 TEST_F(Command, TunesAndSummarizesTraces) {
   EXPECT_THAT(output_of("tune --case add --case sum --shape 8,8"),
               ContainsRegex("\\[2/2\\] sum, f32 .* on cpu"));
-  EXPECT_THAT(output_of("tune softmax x.npy --dim 0"), HasSubstr("no choices"));
+  EXPECT_THAT(output_of("tune cumsum x.npy --dim 0"), HasSubstr("no choices"));
   EXPECT_THAT(error_of("tune --case nothing"), HasSubstr("there is no case 'nothing'"));
   {
     const Profiler profiler;

@@ -42,3 +42,14 @@ def test_a_count_must_be_a_tensor(name, device):
         expected = call(kr.copy(x), **{attribute: turn})
         graph.replay()
         assert y.tolist() == pytest.approx(expected.tolist(), abs=1e-5)
+
+
+def test_a_cpu_kernels_fault_in_a_replay_names_its_line():
+    cpu = kr.device("cpu")
+    y, at = kr.empty(4, "f32", cpu), kr.asarray([4], device=cpu)
+    kernel = kr.Kernel("kernel put(out f32 y[], in i64 at[]) {\n y[at[0]] = 1; }", 1)
+    with kr.Graph(cpu) as graph:
+        kernel(y, at, groups=1)
+    with pytest.raises(kr.Error, match=r"put.*:2:"):
+        graph.replay()
+        cpu.synchronize()

@@ -46,8 +46,8 @@ TEST_P(Graphs, RecordLongChains) {
   const Graph graph = Graph::record(device(), [&] {
     for (int i = 0; i < steps; ++i) y = add_scalar(y, {.value = 1});
   });
-  // On a GPU two results take turns. The CPU's steps hold theirs.
-  EXPECT_LE(stats().bytes_in_use - before, device().is_cpu() ? 256 * steps : 1024);
+  // Two results take turns.
+  EXPECT_LE(stats().bytes_in_use - before, 1024);
   graph.replay();
   EXPECT_EQ(y.item<float>(), steps);
 }
@@ -83,6 +83,20 @@ TEST_P(Graphs, ReportAnErrorToTheQueueThatReplays) {
   const Queue side(device());
   EXPECT_ERROR(index_out_of_range, "2", const QueueScope scope(side); graph.replay(); side.synchronize());
   EXPECT_NO_THROW(device().synchronize());
+}
+
+TEST_P(Graphs, RunNothingWhileTheyAreRecorded) {
+  const Tensor x = tensor_of({5, 6}, device());
+  const Tensor index = Tensor::from(std::vector<std::int64_t>{9}, device());
+  const Tensor y = filled(3, 0, device());
+  const Graph graph = Graph::record(device(), [&] {
+    pad(cumsum(index_select(x, index)), {.pad = Integers{1, 1}, .value = 7, .out = y});
+    y.slice(0, 0, 3, 2).copy_from(add(y.slice(0, 0, 3, 2), x));
+  });
+  EXPECT_TRUE(is_close(y, Values(3, 0)));
+  sub_scalar(index, {.value = 8, .out = index});
+  graph.replay();
+  EXPECT_TRUE(is_close(y, {12, 6, 13}));
 }
 
 TEST_P(Graphs, LetAQueueThatReplayedThemEnd) {

@@ -24,8 +24,11 @@ namespace kernelry {
 enum class VariantKind {
   /// It calls another library. If it throws backend_not_supported, the next variant runs.
   vendor,
-  /// C++, which is considered only on `cpu`.
+  /// C++, which is considered only on `cpu`. It alone may use a tensor's memory while a graph is recorded: it
+  /// does not run then, and each replay calls its operator again.
   cpu,
+  /// A kernel that is planned for the CPU, and is considered only there.
+  cpu_kernel,
   /// A kernel in a device's own language.
   native,
   portable,

@@ -93,7 +93,9 @@ void launch_on_cpu(const ElementwiseWork& work) {
                        .size = by_runs ? Items{length, count / length} : Items{count}});
 }
 
-const auto elementwise_variants = cpu_and_portable("elementwise", launch_on_cpu, launch_elements);
+const Variants<const ElementwiseWork&> elementwise_variants(
+    "elementwise",
+    {{"cpu", VariantKind::cpu_kernel, launch_on_cpu}, {"portable", VariantKind::portable, launch_elements}});
 
 }  // namespace
 

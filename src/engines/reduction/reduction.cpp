@@ -182,16 +182,18 @@ struct Reduction::Work {
     const Plan plan = in_columns ? columns : make_plan(false);
     const Packing packing = packing_on_cpu(operands, plan.walk, input_count);
     const std::int64_t outputs = plan.kept.count;
+    const std::int64_t span =
+        std::max<std::int64_t>(in_columns ? 512 : 1024 * cpu_gang, round_up(steps / 4096, 128));
     const int threads = in_columns && by_columns && width >= 1024 ? 512 : cpu_gang;
     launch(plan, packing,
            {.threads = threads,
             .lanes = 1,
-            .merge_lanes = outputs >= cpu_gang ? 1 : cpu_gang,
+            .merge_lanes = outputs >= cpu_gang && steps <= 32 * span ? 1 : cpu_gang,
             .groups = in_columns ? ceil_div(width, threads) : outputs,
             .runs = in_columns ? outputs / width : 1,
             .targets = outputs,
             .steps = steps,
-            .span = in_columns ? 1024 : 1024 * cpu_gang,
+            .span = span,
             .gang = cpu_gang});
   }
 
@@ -236,7 +238,7 @@ struct Reduction::Work {
 };
 
 const Variants<const Reduction::Work&> Reduction::variants_(
-    "reduction", {{"cpu", VariantKind::cpu, [](const Work& work) { work.run_on_cpu(); }},
+    "reduction", {{"cpu", VariantKind::cpu_kernel, [](const Work& work) { work.run_on_cpu(); }},
                   {"portable", VariantKind::portable, [](const Work& work) { work.run_portably(); }}});
 
 void Reduction::run(Call& call, DimSet dims, List<TensorRef> inputs, List<TensorRef> outputs,

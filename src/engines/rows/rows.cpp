@@ -120,7 +120,7 @@ struct RowFunction::Work {
 };
 
 const Variants<const RowFunction::Work&> RowFunction::variants_(
-    "rows", {{"cpu", VariantKind::cpu, [](const Work& work) { work.run(true); }},
+    "rows", {{"cpu", VariantKind::cpu_kernel, [](const Work& work) { work.run(true); }},
              {"portable", VariantKind::portable, [](const Work& work) { work.run(false); }}});
 
 void RowFunction::run(Call& call, int dim, const Arguments& arguments) const {

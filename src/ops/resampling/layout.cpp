@@ -3,11 +3,20 @@
 #include <kernelry/extend/shapes.hpp>
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/resampling.hpp>
+#include <kernelry/queue.hpp>
 
 #include "ops/resampling/rearrange.hpp"
 
 namespace kernelry {
 namespace {
+
+std::array<std::uint32_t, 4> bytes_of(const Scalar& value, DType dtype) {
+  // On a queue that no graph is recording.
+  const QueueScope at_once{Queue(Device::cpu())};
+  std::array<std::uint32_t, 4> bytes{};
+  full({.shape = 1, .value = value, .dtype = dtype, .device = Device::cpu()}).to_host(bytes.data());
+  return bytes;
+}
 
 const Operator& shuffle_op =
     declare(pixel_shuffle,
@@ -133,9 +142,7 @@ Tensor pad(const Tensor& x, const PadOptions& options) {
   call.check(amounts.size() % 2 == 0 && amounts.size() <= 2 * x.rank(),
              "pad is {}, and must be pairs, for no more than the {} dims of x", amounts, x.rank());
   const Scalar value = call.number("value", options.value);
-  Rearrangement padded{
-      .source = call.input(x),
-      .fill = full({.shape = 1, .value = value, .dtype = x.dtype(), .device = Device::cpu()})};
+  Rearrangement padded{.source = call.input(x), .fill = bytes_of(value, x.dtype())};
   Shape shape = x.shape();
   for (int d = 0; d < x.rank(); ++d) {
     const int pair = 2 * (x.rank() - 1 - d);

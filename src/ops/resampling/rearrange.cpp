@@ -90,7 +90,8 @@ template <class Item>
 void rearrange_items(const Layout& layout, const Rearrangement& rearrangement, const Tensor& target) {
   const auto* source = static_cast<const Item*>(rearrangement.source.host_data());
   auto* items = static_cast<Item*>(target.host_data());
-  const Item fill = rearrangement.fill ? *static_cast<const Item*>(rearrangement.fill.host_data()) : Item();
+  Item fill;
+  std::memcpy(&fill, rearrangement.fill.data(), sizeof fill);
   const std::int64_t steps = layout.row().size.value / layout.interleaved;
   const std::int64_t first = layout.row().first;
   const std::int64_t last = first + layout.row().count / layout.interleaved;
@@ -145,9 +146,6 @@ void rearrange_on_gpu(const Layout& layout, const Rearrangement& rearrangement, 
     reach[source.strides()[d] > 0] += (source.size(d) - 1) * source.strides()[d] * words;
   const Tensor source_words = reinterpret(source, word, {2, 2}, {reach[0], reach[1]});
 
-  std::array<std::uint32_t, 4> fill{};
-  if (const Tensor& value = rearrangement.fill)
-    std::memcpy(fill.data(), value.host_data(), item_size(value.dtype()));
   const std::span dims(layout.dims.data(), layout.rank);
   KernelArgument dims_argument = 0;
   dims_argument.value = std::as_bytes(dims);
@@ -158,7 +156,7 @@ void rearrange_on_gpu(const Layout& layout, const Rearrangement& rearrangement, 
             layout.row().stride == 1, layout.interleaved_stride == 0})
       .launch(Items{ceil_div(target.numel(), pack)}, source_words,
               reinterpret(target, word, {target.numel() * words}, {1}), dims_argument,
-              layout.interleaved_stride, fill, target.numel());
+              layout.interleaved_stride, rearrangement.fill, target.numel());
 }
 
 void rearrange_on_cpu(const Layout& layout, const Rearrangement& rearrangement, const Tensor& target) {
@@ -177,7 +175,9 @@ const auto rearrange_variants = cpu_and_portable("rearrange", rearrange_on_cpu, 
 
 void rearrange(const Call& call, const Rearrangement& rearrangement, const Tensor& target) {
   if (target.numel() == 0) return;
-  if (rearrangement.source.numel() == 0) return target.copy_from(rearrangement.fill);
+  if (rearrangement.source.numel() == 0)
+    return target.copy_from(
+        Tensor::from_host(rearrangement.fill.data(), {1}, target.dtype(), target.device()));
   rearrange_variants.run({call.device()}, Layout(rearrangement), rearrangement, target);
 }
 

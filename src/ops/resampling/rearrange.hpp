@@ -17,8 +17,8 @@ struct Rearrangement {
   /// How much of `fill` goes before and after each dim. If they are empty, none.
   Shape before;
   Shape after;
-  /// One element, on the CPU.
-  Tensor fill;
+  /// The bytes of one element.
+  std::array<std::uint32_t, 4> fill{};
 };
 
 void rearrange(const Call& call, const Rearrangement& rearrangement, const Tensor& target);

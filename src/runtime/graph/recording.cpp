@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include <kernelry/graph.hpp>
 
-#include "backends/cpu/cpu.hpp"
 #include "core/format.hpp"
 #include "core/settings.hpp"
 #include "runtime/memory/storage.hpp"
@@ -14,12 +14,27 @@
 
 namespace kernelry {
 namespace detail {
+namespace {
+
+Recording* recording_on_cpu(Device device) {
+  const QueueState* queue = QueueState::in_scope(DeviceState::of(device));
+  return queue && device.is_cpu() ? queue->recording() : nullptr;
+}
+
+/// A kernel's fault is raised when a GPU's would be.
+void run_on_cpu(QueueState& queue, const backend::Command& command, const QueueState::Watch& watch) try {
+  queue.driver().run({&command, 1});
+} catch (const Error& error) {
+  if (command.kernel == nullptr) throw;
+  watch.verdict->fail(Error(error.code(), formatted("{}: {}", command.kernel->signature.name, error.what())));
+}
+
+}  // namespace
 
 Recording::Recording(DeviceState& device) : device_(device) {}
 
 Recording::~Recording() {
   try {
-    undo();
     for (const Prepared& prepared : prepared_) {
       if (const auto queue = prepared.queue.lock()) queue->synchronize();
     }
@@ -39,14 +54,12 @@ void Recording::require_open() const {
 
 void Recording::copy(backend::Region to, backend::Region from) {
   require_open();
-  if (device_.is_cpu()) return device_.default_queue().driver().copy(to, from);
   steps_.push_back({{.to = to, .from = from}});
 }
 
 void Recording::launch(const backend::Kernel& kernel, const backend::Launch& launch) {
   require_open();
-  if (device_.is_cpu()) return device_.default_queue().driver().launch(kernel, launch);
-  can_fail_ |= kernel.signature.status.has_value();
+  can_fail_ |= kernel.signature.status || device_.is_cpu();
   steps_.push_back({{&kernel, launch},
                     {launch.block.begin(), launch.block.end()},
                     {launch.buffers.begin(), launch.buffers.end()}});
@@ -69,25 +82,13 @@ std::shared_ptr<Storage> Recording::allocate(std::size_t size) {
   return {storage.get(), give_back};
 }
 
-void Recording::undo() {
-  if (overwritten_.empty()) return;
-  const QueueScope scope(device_.default_queue().handle());
-  for (; !overwritten_.empty(); overwritten_.pop_back())
-    overwritten_.back().first.copy_from(overwritten_.back().second);
-}
-
-void Recording::finish() {
-  is_finished_ = true;
-  undo();
-}
-
 Recording::Prepared& Recording::prepared_for(QueueState& queue, backend::Region status) {
   for (Prepared& prepared : prepared_) {
     if (prepared.queue.lock().get() == &queue.driver() && prepared.status == status.memory) return prepared;
   }
   std::erase_if(prepared_, [](const Prepared& prepared) { return prepared.queue.expired(); });
   Prepared prepared{queue.watch_driver(), status.memory, {steps_.begin(), steps_.end()}};
-  for (auto& [command, block, buffers] : prepared.steps) {
+  for (auto& [command, block, buffers, host_code] : prepared.steps) {
     command.launch.block = block;
     command.launch.buffers = buffers;
     if (command.kernel && command.kernel->signature.status) {
@@ -111,7 +112,6 @@ void Recording::replay() {
   QueueState& queue = device_.queue();
   if (queue.recording()) refuse("replaying a graph");
   const std::lock_guard lock(replay_mutex_);
-  for (const auto& step : host_steps_) step();
   if (steps_.empty()) return;
   const QueueState::Watch watch = can_fail_ ? queue.watch() : QueueState::Watch();
   const Prepared& prepared = prepared_for(queue, can_fail_ ? watch.verdict->status() : backend::Region{});
@@ -127,6 +127,9 @@ void Recording::replay() {
   const Span span(queue, "graph", "graph", 0);
   if (prepared.native) {
     queue.driver().replay(*prepared.native);
+  } else if (device_.is_cpu()) {
+    for (const Step& step : prepared.steps)
+      step.host_code ? step.host_code() : run_on_cpu(queue, step.command, watch);
   } else {
     queue.driver().run(prepared.commands);
   }
@@ -135,23 +138,34 @@ void Recording::replay() {
 }
 
 HostStep::HostStep(Device device) {
-  const QueueState* queue = QueueState::in_scope(DeviceState::of(device));
-  if (!queue || !queue->recording() || !device.is_cpu()) return;
-  queue->recording()->require_open();
-  recording_ = queue->recording();
-  is_outermost_ = recording_->host_depth_++ == 0;
+  Recording* recording = recording_on_cpu(device);
+  if (recording == nullptr) return;
+  recording->require_open();
+  recording_ = recording;
+  outer_ = std::exchange(recording->open_step_, this);
+  first_step_ = recording->steps_.size();
+  if (outer_ == nullptr) recording->has_deferred_code_ = false;
 }
 
-void HostStep::will_write(const Tensor& tensor) const {
-  if (!is_outermost_ || tensor.numel() == 0 || Storage::of(tensor).read_only()) return;
-  // As the bytes that it spans, since a kernel's buffer may name an element twice.
-  const backend::Region region = Storage::region(tensor);
-  if (!recording_->saved_regions_.emplace(region.memory, region.offset, region.size).second) return;
-  const Tensor bytes = Storage::view(tensor, DType::u8, {static_cast<std::int64_t>(region.size)}, {1},
-                                     static_cast<std::int64_t>(region.offset));
-  const QueueScope scope(recording_->device_.default_queue().handle());
-  recording_->overwritten_.emplace_back(
-      bytes, Tensor::from_host(bytes.host_data(), bytes.shape(), DType::u8, Device::cpu()));
+bool HostStep::is_open(Device device) {
+  const Recording* recording = recording_on_cpu(device);
+  return recording != nullptr && recording->open_step_ != nullptr;
+}
+
+bool HostStep::can_take_code(Device device) {
+  const Recording* recording = recording_on_cpu(device);
+  return recording == nullptr || (recording->open_step_ != nullptr && recording->open_step_->has_results_);
+}
+
+bool HostStep::defers_code(Device device) {
+  Recording* recording = recording_on_cpu(device);
+  if (recording != nullptr) recording->has_deferred_code_ = true;
+  return recording != nullptr;
+}
+
+void HostStep::repeat_by(std::function<void()> call) const {
+  recording_->steps_.resize(first_step_);
+  recording_->steps_.push_back({.host_code = std::move(call)});
 }
 
 }  // namespace detail

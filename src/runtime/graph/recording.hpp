@@ -1,12 +1,9 @@
-// What a Graph holds. On a GPU that is the commands that reached its queue. The CPU's operators compute at
-// once, so there it is the outermost calls, which do run while they are recorded, and are then undone.
+// What a Graph holds: the commands that reached its queue.
 #pragma once
 
 #include <functional>
 #include <list>
 #include <mutex>
-#include <set>
-#include <tuple>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -18,6 +15,7 @@
 namespace kernelry::detail {
 
 class DeviceState;
+class HostStep;
 class QueueState;
 
 class Recording final : public backend::Queue {
@@ -39,10 +37,7 @@ public:
   /// Memory that only the recording still holds is used again.
   std::shared_ptr<Storage> allocate(std::size_t size);
 
-  /// Whether a step on the CPU is running. A replay runs all of it again, so it may read tensors.
-  bool is_in_host_step() const { return host_depth_ > 0; }
-
-  void finish();
+  void finish() { is_finished_ = true; }
   void replay();
 
 private:
@@ -52,6 +47,8 @@ private:
     backend::Command command;
     std::vector<std::byte> block;
     std::vector<backend::Region> buffers;
+    /// In place of the command.
+    std::function<void()> host_code;
   };
 
   /// The memory that no tensor has any more, by size. Its tensors may end on any thread, and after the graph.
@@ -72,7 +69,6 @@ private:
   };
 
   void require_open() const;
-  void undo();
   Prepared& prepared_for(QueueState& queue, backend::Region status);
 
   DeviceState& device_;
@@ -85,30 +81,41 @@ private:
   std::mutex replay_mutex_;
   std::list<Prepared> prepared_;
 
-  std::vector<std::function<void()>> host_steps_;
-  /// A tensor that was written, and its values before.
-  std::vector<std::pair<Tensor, Tensor>> overwritten_;
-  std::set<std::tuple<const backend::Memory*, std::size_t, std::size_t>> saved_regions_;
-  int host_depth_ = 0;
+  /// The innermost.
+  HostStep* open_step_ = nullptr;
+  bool has_deferred_code_ = false;
 };
 
-/// Brackets work on the CPU. It is true only for the outermost such work, and while a graph is recorded.
+/// Brackets a call that may reach C++ code on the CPU. While a graph is recorded, that code does not run, and
+/// the whole call becomes one step of the graph.
 class HostStep {
 public:
   explicit HostStep(Device device);
   ~HostStep() {
-    if (recording_) --recording_->host_depth_;
+    if (recording_) recording_->open_step_ = outer_;
   }
   HostStep(const HostStep&) = delete;
   HostStep& operator=(const HostStep&) = delete;
 
-  explicit operator bool() const { return is_outermost_; }
-  void will_write(const Tensor& tensor) const;
-  void record(std::function<void()> again) const { recording_->host_steps_.push_back(std::move(again)); }
+  /// Whether a graph is recording such a call.
+  static bool is_open(Device device);
+  /// Code can be left out only of a call whose results exist.
+  static bool can_take_code(Device device);
+  /// Stands before the code, which must be left out if this is true.
+  static bool defers_code(Device device);
+
+  void note_results() { has_results_ = true; }
+
+  /// Whether this is the outermost call, and code within it was left out.
+  bool needs_repeating() const { return recording_ && !outer_ && recording_->has_deferred_code_; }
+  /// It takes the place of the commands that the call has recorded.
+  void repeat_by(std::function<void()> call) const;
 
 private:
   Recording* recording_ = nullptr;
-  bool is_outermost_ = false;
+  HostStep* outer_ = nullptr;
+  bool has_results_ = false;
+  std::size_t first_step_ = 0;
 };
 
 }  // namespace kernelry::detail

@@ -122,14 +122,12 @@ Device Kernel::device() const { return state_->device().handle(); }
 Dim3 Kernel::workgroup_size() const { return state_->workgroup_size(); }
 
 void Kernel::launch(const LaunchConfig& config, std::span<const KernelArgument> arguments) const {
-  const detail::HostStep step(device());
-  if (!step) return state_->launch(config, arguments);
+  if (!state_->is_host_code()) return state_->launch(config, arguments);
+  detail::HostStep step(device());
+  if (!detail::HostStep::defers_code(device())) return state_->launch(config, arguments);
+  if (!step.needs_repeating()) return;
   const auto kept = std::make_shared<const detail::KeptArguments>(arguments);
-  for (const Tensor& tensor : kept->tensors) {
-    if (tensor && tensor.device().is_cpu()) step.will_write(tensor);
-  }
-  state_->launch(config, arguments);
-  step.record([state = state_, config, kept] { state->launch(config, kept->arguments); });
+  step.repeat_by([state = state_, config, kept] { state->launch(config, kept->arguments); });
 }
 
 const Tensor& HostCall::tensor(std::size_t position) const {

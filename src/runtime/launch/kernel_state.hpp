@@ -25,6 +25,7 @@ public:
   DeviceState& device() const { return device_; }
   Dim3 workgroup_size() const { return source_.workgroup_size; }
   void launch(const LaunchConfig& config, std::span<const KernelArgument> arguments) const;
+  bool is_host_code() const { return bool(function_); }
 
 private:
   KernelState(std::string name, KernelSource source, Device device, DType dtype);

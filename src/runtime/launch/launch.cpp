@@ -243,7 +243,7 @@ void KernelState::launch_program(const LaunchConfig& config,
     try {
       launch_portable(queue, *program, packed, grid.groups, is_wide);
     } catch (const Error& error) {
-      if (!device_.is_cpu()) throw;
+      if (!device_.is_cpu() || queue.recording()) throw;
       // It is raised when a GPU's would be.
       if (!watch.verdict) watch = queue.watch();
       watch.verdict->fail(Error(error.code(), formatted("{}: {}", name_, error.what())));

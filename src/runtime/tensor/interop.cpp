@@ -93,8 +93,7 @@ NativeMemory native_memory(const Tensor& tensor) {
 
 NativeMemory lend(const Tensor& tensor, std::optional<void*> stream) {
   DeviceState& device = Storage::of(tensor).device();
-  if (const auto* recording = device.queue().recording(); recording && !recording->is_in_host_step())
-    detail::Recording::refuse("reading a tensor");
+  if (device.queue().recording()) detail::Recording::refuse("reading a tensor");
   raise_errors(tensor);
   const NativeMemory memory = native_memory(tensor);
   if (device.is_cpu()) return memory;

@@ -221,15 +221,15 @@ CopyPlan plan_copy(const Tensor& to, const Tensor& from) {
 
 void strided_copy(const Tensor& to, const Tensor& from) {
   if (to.numel() == 0) return;
-  const detail::HostStep step(to.device());
-  if (step) {
-    step.will_write(to);
-    step.record([to, from] { strided_copy(to, from); });
-  }
   note_result(to, std::array{&from});
   const CopyPlan plan = plan_copy(to, from);
-  if (plan.shape.size() > 1 || plan.to_strides[0] != 1 || plan.from_strides[0] != 1)
-    return copy_variants().run({to.device()}, plan, to, from);
+  if (plan.shape.size() > 1 || plan.to_strides[0] != 1 || plan.from_strides[0] != 1) {
+    detail::HostStep step(to.device());
+    step.note_results();
+    copy_variants().run({to.device()}, plan, to, from);
+    if (step.needs_repeating()) step.repeat_by([to, from] { strided_copy(to, from); });
+    return;
+  }
   detail::QueueState& queue = Storage::of(to).device().queue();
   const detail::Span span(queue, "copy", "copy", 2 * to.numel() * item_size(to.dtype()));
   queue.driver().copy(Storage::region(to, queue), Storage::region(from, queue));

@@ -5,6 +5,7 @@
 #include <kernelry/extend/views.hpp>
 
 #include "core/format.hpp"
+#include "runtime/graph/recording.hpp"
 #include "runtime/memory/storage.hpp"
 #include "runtime/tensor/unwritten.hpp"
 
@@ -170,6 +171,8 @@ void* Tensor::host_data() const {
     fail(ErrorCode::invalid_argument, "the tensor is on {}, out of the host's reach: move it with to()",
          device());
   }
+  if (detail::HostStep::is_open(device()))
+    detail::Recording::refuse("an operator's use of a tensor's memory, outside a variant of the kind cpu,");
   return storage.memory().host + byte_offset_;
 }
 

@@ -3,6 +3,7 @@
 
 #include "core/format.hpp"
 #include "core/settings.hpp"
+#include "runtime/graph/recording.hpp"
 #include "runtime/trace/trace.hpp"
 #include "runtime/tuning/choices.hpp"
 
@@ -32,6 +33,8 @@ bool takes_cpu_variants(Device device) {
   return device.is_cpu() && !prefers_kernels;
 }
 
+bool is_for_cpu(VariantKind kind) { return kind == VariantKind::cpu || kind == VariantKind::cpu_kernel; }
+
 /// The choice for one call.
 class Selection {
 public:
@@ -50,7 +53,8 @@ private:
 
   Fit fit(int position) const {
     const VariantList::Entry& entry = list_.variants[position]->entry;
-    if (entry.kind == VariantKind::cpu && !takes_cpu_variants(work_.device)) return Fit::no;
+    if (is_for_cpu(entry.kind) && !takes_cpu_variants(work_.device)) return Fit::no;
+    if (entry.kind == VariantKind::cpu && !HostStep::can_take_code(work_.device)) return Fit::no;
     return entry.fit ? entry.fit(arguments_) : Fit::yes;
   }
 
@@ -77,8 +81,8 @@ private:
     if (!watchers().tuner) return decision.winner.load(std::memory_order_relaxed);
     std::vector<int> candidates = fitting(usual(true));
     // A kernel that is planned for a GPU would lose, and take long to compile.
-    if (kind(candidates[0]) == VariantKind::cpu)
-      std::erase_if(candidates, [&](int i) { return kind(i) != VariantKind::cpu; });
+    if (is_for_cpu(kind(candidates[0])))
+      std::erase_if(candidates, [&](int i) { return !is_for_cpu(kind(i)); });
     return watchers().on_trial(decision, candidates);
   }
 
@@ -90,8 +94,9 @@ private:
 
   /// False if a vendor's library declines.
   bool run(Listed& variant) const {
+    if (variant.entry.kind == VariantKind::cpu && HostStep::defers_code(work_.device)) return true;
     try {
-      const InVariant naming(variant.title, variant.entry.kind == VariantKind::cpu);
+      const InVariant naming(variant.title, is_for_cpu(variant.entry.kind));
       variant.entry.run(arguments_);
     } catch (const Error& error) {
       if (variant.entry.kind == VariantKind::vendor && error.code() == ErrorCode::backend_not_supported)
@@ -137,7 +142,7 @@ void VariantList::add(Entry entry) const {
   std::vector<std::string> labels;
   labels.reserve(variants.size());
   for (const Listed* variant : variants) labels.push_back(variant->entry.name);
-  const auto on_cpu = std::ranges::count(variants, VariantKind::cpu, kind_of);
+  const auto on_cpu = std::ranges::count_if(variants, is_for_cpu, kind_of);
   state_->version = new Version{variants, &TunableState::of(name, labels), &old,
                                 on_cpu > 1 || std::ssize(variants) - on_cpu > 1};
 }
