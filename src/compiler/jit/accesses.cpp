@@ -319,9 +319,19 @@ void Accesses::store_run(const Transfer& access, Vectors vectors) {
     }
     return Vectors();
   };
-  Ir fits = is_inside(access, run, run.scalars);
-  if (!blends && !mask.is_uniform()) fits = code_.binary(LLVMAnd, fits, gang_.all(mask));
-  either(fits, sources.empty() ? Way(lane_by_lane) : Way(whole), by_host);
+  Ir is_in_bounds = is_inside(access, run, run.scalars);
+  Ir fits = blends || mask.is_uniform() ? is_in_bounds : code_.binary(LLVMAnd, is_in_bounds, gang_.all(mask));
+  const auto some_lanes = [&] {
+    Ir all = code_.shuffle(vectors[0], sources);
+    code_.intrinsic("masked.store", {LLVMTypeOf(all), code_.pointer()},
+                    {all, address(access, run.lowest), code_.number(code_.integer(32), 1),
+                     code_.shuffle(gang_.test(mask), sources)});
+    return Vectors();
+  };
+  const bool can_mask = fits != is_in_bounds && !sources.empty() && access.count == 1 &&
+                        access.size() >= gang_.processor.least_masked_size;
+  either(fits, sources.empty() ? Way(lane_by_lane) : Way(whole),
+         [&] { return can_mask ? either(is_in_bounds, some_lanes, by_host) : by_host(); });
 }
 
 void Accesses::store(const Transfer& access, std::span<const Lanes> value) {

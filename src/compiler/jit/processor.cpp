@@ -20,9 +20,9 @@ constexpr const char* baseline = "x86-64";
 // In VectorLevel's order.
 constexpr Processor processors[] = {
     {"", 4, 16, 32, false, false, false},
-    {"+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt", 8, 16, 32, false, true, true},
+    {"+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt", 8, 16, 32, false, true, true, 4},
     {"+avx512f,+avx512vl,+avx512dq,+avx512bw,+evex512,+bmi,+bmi2,+lzcnt,+popcnt,+fast-gather", 16, 32, 1,
-     true, true, true}};
+     true, true, true, 1}};
 #else
 constexpr const char* triple = "aarch64-unknown-linux-gnu";
 constexpr const char* baseline = "generic";

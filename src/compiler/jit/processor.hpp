@@ -22,6 +22,8 @@ struct Processor {
   bool converts_f16;
   /// Whether its vectors are the wider forms of SSE's registers.
   bool has_upper_halves;
+  /// The bytes of the narrowest lanes that a store can leave out.
+  unsigned least_masked_size = -1;
 
   static const Processor& of(VectorLevel level);
 };

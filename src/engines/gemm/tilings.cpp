@@ -43,6 +43,11 @@ constexpr Candidates for_fma{{
     {128, 128,  32, 128, 2, 1.15, 200}, { 64, 128,  64, 128, 2, 1.00, 100}, {128,  64,  64, 128, 2, 0.97, 100},
     { 64,  64,  64, 128, 2, 0.80, 100}, {128, 128,  64, 256, 2, 0.90, 200}, {256,  16,  64, 128, 2, 0.55, 100},
     { 16, 256,  64, 128, 2, 0.60, 100}, { 32,  32,  64,  64, 2, 0.45, 100}}};
+// The CPU's compiler keeps a tile's sums in its cache, and pays for each copy of an operand.
+constexpr Candidates for_cpu{{
+    {128, 256, 256, 256, 1, 1.00, 100}, {256, 128, 256, 256, 1, 1.00, 100}, {128, 128, 256, 128, 1, 0.92, 100},
+    { 64, 256, 256, 128, 1, 0.88, 100}, {256,  64, 256, 128, 1, 0.88, 100}, { 64,  64, 256,  64, 1, 0.75, 100},
+    { 16, 256, 256,  64, 1, 0.50, 100}, { 32,  32, 128,  32, 1, 0.40, 100}}};
 // clang-format on
 
 /// Counted from 1.
@@ -61,7 +66,7 @@ public:
 
   const Candidates& candidates() const {
     const bool is_wide = item_ == 2 || (item_ < 8 && work_.a_along_k && work_.b_along_k);
-    if (!tensor_cores_) return for_fma;
+    if (!tensor_cores_) return device_.is_cpu() ? for_cpu : for_fma;
     if (device_.backend() == Backend::vulkan || device_.backend() == Backend::hip) return for_registers;
     return is_hopper(device_) && is_wide ? for_wgmma : for_mma_sync;
   }
@@ -119,6 +124,7 @@ private:
   }
 
   int most_words() const {
+    if (device_.is_cpu()) return 128;
     // A CPU's driver takes long to compile large tiles, and gains nothing by them.
     if (!properties_.is_gpu) return 32;
     // For FMA, only Vulkan's compiler does well with 128 sums.
