@@ -46,7 +46,6 @@ struct Sliding {
 };
 
 KERNELRY_API void slide(const Call& call, const Sliding& sliding);
-KERNELRY_API void slide_on_cpu(const Call& call, const Sliding& sliding);
 KERNELRY_API void route_on_cpu(const Call& call, const Sliding& sliding);
 
 }  // namespace kernelry

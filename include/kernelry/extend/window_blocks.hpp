@@ -15,6 +15,8 @@ struct KERNELRY_API WindowBlocks {
 
   /// Those of window_blocks.kr, and then the kernel's own OPTION.
   static std::vector<KernelTemplate::Constant> declared_constants();
+  /// Of a workgroup. A CPU's stays within a row, which may be short.
+  static int threads(Device device);
   std::array<std::int64_t, 15> constants(const Window& window, std::int64_t option = 0) const;
 
   std::int64_t per_plane() const { return counts.z.value * counts.y.value * counts.x.value; }

@@ -322,14 +322,16 @@ void Accesses::store_run(const Transfer& access, Vectors vectors) {
   Ir is_in_bounds = is_inside(access, run, run.scalars);
   Ir fits = blends || mask.is_uniform() ? is_in_bounds : code_.binary(LLVMAnd, is_in_bounds, gang_.all(mask));
   const auto some_lanes = [&] {
-    Ir all = code_.shuffle(vectors[0], sources);
+    Ir all = code_.shuffle(concatenated(code_, vectors), sources);
+    Offsets lanes = sources;
+    for (std::int64_t& lane : lanes) lane %= gang_.width;
     code_.intrinsic("masked.store", {LLVMTypeOf(all), code_.pointer()},
                     {all, address(access, run.lowest), code_.number(code_.integer(32), 1),
-                     code_.shuffle(gang_.test(mask), sources)});
+                     code_.shuffle(gang_.test(mask), lanes)});
     return Vectors();
   };
-  const bool can_mask = fits != is_in_bounds && !sources.empty() && access.count == 1 &&
-                        access.size() >= gang_.processor.least_masked_size;
+  const bool can_mask =
+      fits != is_in_bounds && !sources.empty() && access.size() >= gang_.processor.least_masked_size;
   either(fits, sources.empty() ? Way(lane_by_lane) : Way(whole),
          [&] { return can_mask ? either(is_in_bounds, some_lanes, by_host) : by_host(); });
 }

@@ -83,17 +83,17 @@ std::array<std::int64_t, 3> share_sources(const Sliding& sliding, int threads) {
   return lanes;
 }
 
-void slide_on_gpu(const Call& call, const Sliding& sliding) {
+void slide_portably(const Call& call, const Sliding& sliding) {
   const Device device = call.device();
   const WindowKernels& kernels = *std::find_if(
       window_kernels.begin(), window_kernels.end(),
       [&](const auto& each) { return each.rule == sliding.rule && each.backward == sliding.backward; });
   const auto dense = [](const Tensor& it) { return it.is_contiguous() ? it : channels_moved_last(it); };
-  const auto launch = [&](const Kernel& kernel, std::int64_t threads, const auto&... rest) {
+  const auto launch = [&](const Kernel& kernel, Items threads, const auto&... rest) {
     const Planes planes{sliding.filters, sliding.multiplier};
     const auto with = [&](const auto&... buffers) {
-      kernel.launch(Items{threads}, dense(sliding.source), dense(sliding.target), buffers..., sliding.window,
-                    planes, rest...);
+      kernel.launch(threads, dense(sliding.source), dense(sliding.target), buffers..., sliding.window, planes,
+                    rest...);
     };
     if (sliding.indices) return with(dense(sliding.indices));
     // An absent bias is never read, but its buffer needs some tensor.
@@ -107,30 +107,33 @@ void slide_on_gpu(const Call& call, const Sliding& sliding) {
         sliding.target_planes() / (by_channels ? blocks->source_pack : 1) * blocks->per_plane();
     const auto constants = blocks->constants(sliding.window, option_of(sliding));
     const Kernel& kernel = (by_channels ? kernels.channels : kernels.small)
-                               .get(device, call.dtype(), {group_size(device, 128)}, constants);
+                               .get(device, call.dtype(), {WindowBlocks::threads(device)}, constants);
     if (by_channels)
-      return launch(kernel, count, blocks->counts, count,
+      return launch(kernel, Items{count}, blocks->counts, count,
                     Divisor(sliding.source.size(1) / blocks->source_pack));
-    launch(kernel, count, blocks->counts, count);
+    const auto& [slices, down, across] = blocks->counts;
+    launch(kernel,
+           device.is_cpu() ? Items{across.value, down.value, sliding.target_planes() * slices.value}
+                           : Items{count},
+           blocks->counts, count);
   } else {
     const int threads = group_size(device);
-    const auto lanes = share_sources(sliding, threads);
+    const auto lanes = share_sources(sliding, device.is_cpu() && sliding.targets(2) > 1 ? 1 : threads);
     const std::int64_t width = lanes[0] * lanes[1] * lanes[2];
     const std::int64_t count = sliding.target.numel();
-    launch(kernels.any.get(device, call.dtype(), {threads}, {width, option_of(sliding)}), count * width,
-           VolumeSizes{sliding.targets(0), sliding.targets(1), sliding.targets(2)}, count, lanes);
+    launch(kernels.any.get(device, call.dtype(), {threads}, {width, option_of(sliding)}),
+           Items{count * width}, VolumeSizes{sliding.targets(0), sliding.targets(1), sliding.targets(2)},
+           count, lanes);
   }
 }
 
-/// The CPU implementation stages its rows with their padding, unless it only routes.
 Fit fits_cpu(const Call&, const Sliding& sliding) {
-  return fit_if(!sliding.is_channels_last() &&
-                (sliding.rule == WindowRule::routed || !sliding.window.dwarfs_input()));
+  return fit_if(sliding.rule == WindowRule::routed && !sliding.is_channels_last());
 }
 
 const Variants<const Call&, const Sliding&> window_variants(
     "window",
-    {{"cpu", VariantKind::cpu, slide_on_cpu, fits_cpu}, {"portable", VariantKind::portable, slide_on_gpu}});
+    {{"cpu", VariantKind::cpu, route_on_cpu, fits_cpu}, {"portable", VariantKind::portable, slide_portably}});
 
 }  // namespace
 

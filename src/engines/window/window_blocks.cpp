@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/hardware.hpp>
 #include <kernelry/extend/views.hpp>
 
 namespace kernelry {
@@ -35,6 +36,7 @@ std::int64_t patch_size(const WindowAxis& axis, bool backward, std::int64_t outp
 std::int64_t usual_rows(const Sliding& sliding, std::int64_t columns) {
   if (sliding.rule == WindowRule::routed) return columns * item_size(sliding.source.dtype()) < 4 ? 2 : 1;
   if (sliding.backward) return 4;
+  if (sliding.source.device().is_cpu() && sliding.window.y.stride == 1) return 4;
   return sliding.window.y.stride > 1 ? 2 : std::clamp<std::int64_t>(16 / columns, 2, 8);
 }
 
@@ -112,7 +114,10 @@ std::optional<WindowBlocks> WindowBlocks::plan(const Sliding& sliding) {
   const Tensor& output = backward ? sliding.source : sliding.target;
 
   // A block is some whole outputs, and `stride` inputs for each.
-  for (std::int64_t input_pack = widest_pack(across.input, input, {}); input_pack > 0; input_pack /= 2) {
+  std::int64_t input_pack = widest_pack(across.input, input, {});
+  // A CPU's neighbouring threads are the lanes of one vector, so each has one column of outputs.
+  if (input.device().is_cpu()) input_pack = backward ? std::gcd(input_pack, across.stride) : 1;
+  for (; input_pack > 0; input_pack /= 2) {
     const std::int64_t columns = std::lcm(input_pack, across.stride) / across.stride;
     const std::int64_t output_pack = std::gcd(columns, widest_pack(across.output, output, sliding.indices));
     for (std::int64_t rows =
@@ -127,6 +132,8 @@ std::optional<WindowBlocks> WindowBlocks::plan(const Sliding& sliding) {
   }
   return std::nullopt;
 }
+
+int WindowBlocks::threads(Device device) { return device.is_cpu() ? 16 : group_size(device, 128); }
 
 std::vector<KernelTemplate::Constant> WindowBlocks::declared_constants() {
   return {{"Z_TAPS", 1},     {"Z_STRIDE", 1}, {"Y_TAPS", 3},      {"Y_STRIDE", 2},    {"Y_PADDING", 1},

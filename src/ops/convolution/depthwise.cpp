@@ -1,7 +1,6 @@
 #include "ops/convolution/depthwise.hpp"
 
 #include <kernelry/extend/arithmetic.hpp>
-#include <kernelry/extend/cpu/blocks.hpp>
 #include <kernelry/extend/operand_kernel.hpp>
 #include <kernelry/extend/shapes.hpp>
 #include <kernelry/extend/variants.hpp>
@@ -82,9 +81,10 @@ void run_depthwise(const ConvolutionPass& work) {
   const bool by_channels = blocks && sliding.is_channels_last();
   if (!by_channels && !(work.x.is_contiguous() && work.y.is_contiguous()))
     return run_contiguous(work, run_depthwise);
-  const int threads = group_size(call.device(), 128);
+  const int threads = WindowBlocks::threads(call.device());
   const std::int64_t count = work.conv.images * blocks->per_plane();
-  const std::int64_t parts = ceil_div(count, (by_channels ? 1 : threads) * blocks_per_thread);
+  const std::int64_t parts =
+      ceil_div(count, (by_channels ? 1 : group_size(call.device(), 128)) * blocks_per_thread);
   const Tensor partials = make_partials(work, parts);
   const Kernel& kernel = (by_channels ? sum_channels : sum_taps)
                              .get(call.device(), call.dtype(), {threads}, blocks->constants(window));
@@ -97,18 +97,6 @@ void run_depthwise(const ConvolutionPass& work) {
   }
   kernel.launch(Groups{sliding.filters, parts}, work.x, work.y, partials, window, sliding.multiplier,
                 blocks->counts, count);
-  add_partials(partials, work.w);
-}
-
-Fit fits_depthwise_on_cpu(const ConvolutionPass& work) {
-  return fit_if(is_depthwise(work.conv) && work.pass == Pass::weight_gradient &&
-                !work.conv.window.dwarfs_input());
-}
-
-void run_depthwise_on_cpu(const ConvolutionPass& work) {
-  const std::int64_t images_per_part = ceil_div(elements_per_task, work.conv.window.outputs());
-  const Tensor partials = make_partials(work, ceil_div(work.conv.images, images_per_part));
-  sum_taps_on_cpu(sliding_of(work), images_per_part, partials);
   add_partials(partials, work.w);
 }
 

@@ -133,9 +133,6 @@ void run_folded(const ConvolutionPass& work) {
 
 [[maybe_unused]] const bool has_variants = [] {
   const auto& variants = convolution_variants();
-  variants.add({"depthwise_cpu", VariantKind::cpu,
-                [](const ConvolutionPass& work) { run_contiguous(work, run_depthwise_on_cpu); },
-                fits_depthwise_on_cpu});
   variants.add({"depthwise", VariantKind::portable, run_depthwise, fits_depthwise});
   variants.add({"local", VariantKind::portable,
                 [](const ConvolutionPass& work) { run_contiguous(work, run_locally); },

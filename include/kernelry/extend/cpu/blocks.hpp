@@ -4,7 +4,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include <kernelry/kernel.hpp>
 
@@ -43,28 +42,5 @@ KERNELRY_API void read_block(const HostBlock& block, void* values, std::int64_t 
 KERNELRY_API void write_block(const HostBlock& block, const void* values, std::int64_t pitch);
 
 KERNELRY_API void write_number(const Tensor& tensor, std::int64_t offset, const Scalar& number);
-
-/// Room for values of any host dtype, which only grows.
-class HostScratch {
-public:
-  void* reserve(std::int64_t count) {
-    if (std::ssize(words_) < count) words_.resize(count);
-    return words_.data();
-  }
-
-  /// At the start of a cache line.
-  template <class Value>
-  Value* aligned(std::int64_t count) {
-    const auto address = reinterpret_cast<std::uintptr_t>(reserve(count * sizeof(Value) / sizeof(Word) + 9));
-    return reinterpret_cast<Value*>((address + 63) / 64 * 64);
-  }
-
-private:
-  struct Word {
-    Word() {}  // leaves it uninitialized
-    alignas(8) std::byte bytes[8];
-  };
-  std::vector<Word> words_;
-};
 
 }  // namespace kernelry
