@@ -6,6 +6,10 @@ file(GLOB llvm_archives ${llvm_folder}/libLLVM*.a)
 file(GLOB_RECURSE jit_sources CONFIGURE_DEPENDS compiler/jit/*.cpp)
 kernelry_add_objects(kernelry_jit ${jit_sources})
 target_include_directories(kernelry_jit SYSTEM PRIVATE ${llvm_folder}/../include)
+# objcopy cannot hide GCC's unique symbols.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT KERNELRY_FOR_LINT)
+  target_compile_options(kernelry_jit PRIVATE -fno-gnu-unique)
+endif()
 
 set(script ${CMAKE_CURRENT_LIST_DIR}/jit_sections.ld)
 set(kernelry_jit_object ${CMAKE_CURRENT_BINARY_DIR}/jit.o)

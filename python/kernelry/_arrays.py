@@ -74,6 +74,10 @@ def asarray(array: Any, dtype: DTypeLike | None = None, device: Device | str | N
         tensor = _core.from_dlpack(array)
     else:
         tensor = _from_python(array, None if dtype is None else _core.dtype(dtype))
+        if device is None or _core.device(device) == tensor.device:
+            # A graph on the CPU records this copy, so each replay starts from the values.
+            values, tensor = tensor, _core.empty(tensor.shape, tensor.dtype, tensor.device)
+            tensor.copy_from(values)
     if dtype is not None:
         tensor = tensor.astype(dtype)
     return tensor if device is None else tensor.to(device)

@@ -4,6 +4,7 @@
 
 #include "operator/call_scope.hpp"
 #include "operator/declaration.hpp"
+#include "runtime/device/queue_state.hpp"
 #include "runtime/tuning/choices.hpp"
 
 namespace kernelry {
@@ -142,6 +143,9 @@ void Call::deliver() {
   for (std::size_t i = 0; scope_->span && i < inputs_.size(); ++i)
     scope_->span.add_bytes(bytes_of(*inputs_[i]));
   if (has_bad_index_) raise(ErrorCode::index_out_of_range, bad_index_);
+  // The CPU raises an operator's errors at once, in a replay too.
+  if (scope_->blame.may_have_failed() && device_.is_cpu() && !detail::HostStep::defers_code(device_))
+    detail::DeviceState::of(device_).queue().raise_own_errors();
   if (scope_->step.needs_repeating()) record();
 }
 

@@ -53,3 +53,22 @@ def test_a_cpu_kernels_fault_in_a_replay_names_its_line():
     with pytest.raises(kr.Error, match=r"put.*:2:"):
         graph.replay()
         cpu.synchronize()
+
+
+def test_a_replay_starts_from_a_recorded_list():
+    with kr.Graph(kr.device("cpu")) as graph:
+        total = kr.asarray([10.0])
+        total += 1
+    for _ in range(2):
+        graph.replay()
+        assert total.item() == 11
+
+
+def test_a_replay_on_the_cpu_raises_a_bad_index_at_once():
+    logits, targets = kr.full(shape=(2, 4), value=1, device="cpu"), kr.asarray([0, 1], device="cpu")
+    with kr.Graph(kr.device("cpu")) as graph:
+        kr.cross_entropy(logits, targets)
+    graph.replay()
+    targets[1] = 9
+    with pytest.raises(kr.Error, match="index 9"):
+        graph.replay()

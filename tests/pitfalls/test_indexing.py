@@ -28,7 +28,8 @@ def filled(shape, value, device, dtype="f32"):
 def expect_out_of_range(call, device):
     with pytest.raises(kr.Error) as caught:
         call()
-        device.synchronize()
+        if device.backend != "cpu":
+            device.synchronize()
     assert caught.value.code == "index_out_of_range"
 
 

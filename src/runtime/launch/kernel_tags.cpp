@@ -9,7 +9,7 @@ namespace {
 
 constinit AppendOnlyMap<std::string, std::uint32_t, 256> tags;
 constinit std::atomic<std::uint32_t> last_tag = 0;
-thread_local const std::string* blamed = nullptr;
+thread_local Blame* blamed = nullptr;
 
 }  // namespace
 
@@ -27,12 +27,18 @@ std::string tagged_name(std::uint32_t tag) {
   return found;
 }
 
-Blame::Blame(const std::string& name) : outer_(blamed) {
-  if (!outer_) blamed = &name;
+Blame::Blame(const std::string& name) : name_(name) {
+  if (blamed == nullptr) blamed = this;
 }
 
-Blame::~Blame() { blamed = outer_; }
+Blame::~Blame() {
+  if (blamed == this) blamed = nullptr;
+}
 
-std::uint32_t Blame::tag_or(std::uint32_t own) { return blamed ? tag_of(*blamed) : own; }
+std::uint32_t Blame::tag_or(std::uint32_t own) {
+  if (blamed == nullptr) return own;
+  blamed->may_have_failed_ = true;
+  return tag_of(blamed->name_);
+}
 
 }  // namespace kernelry

@@ -18,10 +18,13 @@ public:
   Blame(const Blame&) = delete;
   Blame& operator=(const Blame&) = delete;
 
+  /// For the launch of a kernel that can fail.
   static std::uint32_t tag_or(std::uint32_t own);
+  bool may_have_failed() const { return may_have_failed_; }
 
 private:
-  const std::string* outer_;
+  const std::string& name_;
+  bool may_have_failed_ = false;
 };
 
 }  // namespace kernelry
