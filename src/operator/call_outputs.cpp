@@ -12,6 +12,11 @@ namespace {
 
 std::size_t bytes_of(const Tensor& tensor) { return tensor.numel() * item_size(tensor.dtype()); }
 
+void raise_at_once(Device cpu) {
+  detail::QueueState& queue = detail::DeviceState::of(cpu).queue();
+  queue.recording() ? queue.recording()->raise_after_replays() : queue.raise_own_errors();
+}
+
 /// Whether it is broadcast along some dim, which then has no place in its order.
 bool repeats(const Tensor& tensor) {
   for (int d = 0; d < tensor.rank(); ++d) {
@@ -143,9 +148,7 @@ void Call::deliver() {
   for (std::size_t i = 0; scope_->span && i < inputs_.size(); ++i)
     scope_->span.add_bytes(bytes_of(*inputs_[i]));
   if (has_bad_index_) raise(ErrorCode::index_out_of_range, bad_index_);
-  // The CPU raises an operator's errors at once, in a replay too.
-  if (scope_->blame.may_have_failed() && device_.is_cpu() && !detail::HostStep::defers_code(device_))
-    detail::DeviceState::of(device_).queue().raise_own_errors();
+  if (scope_->blame.may_have_failed() && device_.is_cpu()) raise_at_once(device_);
   if (scope_->step.needs_repeating()) record();
 }
 

@@ -113,7 +113,7 @@ void Recording::replay() {
   if (queue.recording()) refuse("replaying a graph");
   const std::lock_guard lock(replay_mutex_);
   if (steps_.empty()) return;
-  const QueueState::Watch watch = can_fail_ ? queue.watch() : QueueState::Watch();
+  QueueState::Watch watch = can_fail_ ? queue.watch() : QueueState::Watch();
   const Prepared& prepared = prepared_for(queue, can_fail_ ? watch.verdict->status() : backend::Region{});
   // Any of its tensors may be computed from any other.
   Verdicts causes;
@@ -135,6 +135,8 @@ void Recording::replay() {
   }
   counters.launches +=
       std::count_if(steps_.begin(), steps_.end(), [](const Step& step) { return step.command.kernel; });
+  watch.hold.reset();
+  if (raises_at_once_) queue.raise_own_errors();
 }
 
 HostStep::HostStep(Device device) {

@@ -37,6 +37,9 @@ public:
   /// Memory that only the recording still holds is used again.
   std::shared_ptr<Storage> allocate(std::size_t size);
 
+  /// On the CPU, an operator's error does not wait for a read.
+  void raise_after_replays() { raises_at_once_ = true; }
+
   void finish() { is_finished_ = true; }
   void replay();
 
@@ -82,6 +85,7 @@ private:
   std::list<Prepared> prepared_;
 
   /// The innermost.
+  bool raises_at_once_ = false;
   HostStep* open_step_ = nullptr;
   bool has_deferred_code_ = false;
 };
