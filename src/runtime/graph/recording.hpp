@@ -84,8 +84,8 @@ private:
   std::mutex replay_mutex_;
   std::list<Prepared> prepared_;
 
-  /// The innermost.
   bool raises_at_once_ = false;
+  /// The innermost.
   HostStep* open_step_ = nullptr;
   bool has_deferred_code_ = false;
 };
