@@ -43,12 +43,15 @@ if(KERNELRY_BUILD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter)
   cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
   add_test(NAME pytest COMMAND Python::Interpreter -m pytest -q -n ${cores} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  # The CPU implementations would hide the portable kernels, of which the other devices take only a sample.
-  add_test(NAME portable_conformance WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-    COMMAND Python::Interpreter -m pytest -q -n ${cores} --devices cpu tests/conformance)
-  set_tests_properties(pytest portable_conformance PROPERTIES PROCESSORS ${cores} TIMEOUT 3600
+  # Both run in the debugger. The CPU's own variants would hide the portable kernels, so the first leaves them out.
+  foreach(suite portable_conformance cpu_conformance)
+    add_test(NAME ${suite} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+      COMMAND Python::Interpreter -m pytest -q -n ${cores} --devices cpu tests/conformance)
+  endforeach()
+  set_tests_properties(pytest portable_conformance cpu_conformance PROPERTIES PROCESSORS ${cores} TIMEOUT 3600
     ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;KERNELRY_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
-  set_property(TEST portable_conformance APPEND PROPERTY ENVIRONMENT KERNELRY_NO_CPU_FORMS=1 KERNELRY_DEBUG=1)
+  set_property(TEST portable_conformance cpu_conformance APPEND PROPERTY ENVIRONMENT KERNELRY_DEBUG=1)
+  set_property(TEST portable_conformance APPEND PROPERTY ENVIRONMENT KERNELRY_NO_CPU_FORMS=1)
   file(GLOB lavapipe ${PROJECT_SOURCE_DIR}/build/lavapipe/share/vulkan/icd.d/lvp_icd*.json)
   if(lavapipe)
     add_test(NAME cooperative_matrices WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}

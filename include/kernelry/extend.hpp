@@ -10,6 +10,7 @@
 #include <kernelry/extend/hardware.hpp>
 #include <kernelry/extend/kernel_template.hpp>
 #include <kernelry/extend/matmul.hpp>
+#include <kernelry/extend/places.hpp>
 #include <kernelry/extend/reduction.hpp>
 #include <kernelry/extend/rows.hpp>
 #include <kernelry/extend/shapes.hpp>

@@ -31,12 +31,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace kernelry {
-namespace {
-
-/// Few enough lines that the processor takes them at once, and goes on to the next results.
-constexpr std::size_t burst_size = 1024;
-
-}  // namespace
 
 std::size_t core_cache_size() {
   static const std::size_t size = platform::cache_size(2).value_or(1 << 20);
@@ -64,29 +58,6 @@ void stream_bytes(void* to, const void* from, std::size_t size) {
 }
 
 void finish_streaming() { hwy::FlushStream(); }
-
-std::byte* StreamWriter::stage_bytes(std::byte* to, std::size_t size) {
-  if (size > core_cache_size() / 4) return to;
-  if (to != to_ + (end_ - begin_)) {
-    send_all();
-    to_ = to;
-    begin_ = end_ = reinterpret_cast<std::uintptr_t>(to) % cache_line;
-  } else if (end_ >= burst_size) {
-    const std::size_t whole = end_ / cache_line * cache_line;
-    stream_bytes(to_, staged() + begin_, whole - begin_);
-    lines_[0] = lines_[whole / cache_line];
-    to_ += whole - begin_;
-    begin_ = 0;
-    end_ -= whole;
-  }
-  end_ += size;
-  if (lines_.size() <= end_ / cache_line) lines_.resize((end_ + burst_size) / cache_line);
-  return staged() + end_ - size;
-}
-
-void StreamWriter::send_all() {
-  if (!lines_.empty()) stream_bytes(to_, staged() + begin_, end_ - begin_);
-}
 
 }  // namespace kernelry
 #endif

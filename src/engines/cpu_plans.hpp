@@ -2,12 +2,10 @@
 // element.
 #pragma once
 
+#include <kernelry/extend/hardware.hpp>
 #include <kernelry/extend/walk.hpp>
 
 namespace kernelry {
-
-/// A workgroup of this size is compiled as one gang.
-inline constexpr int cpu_gang = 32;
 
 inline Packing packing_on_cpu(const Operands& operands, const Walk& walk, int count) {
   Packing packing(operands, walk, count, 1);

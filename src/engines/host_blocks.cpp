@@ -122,10 +122,4 @@ void write_block(const HostBlock& block, const void* values, std::int64_t pitch)
   });
 }
 
-void write_number(const Tensor& tensor, std::int64_t offset, const Scalar& number) {
-  with_types(tensor.dtype(), [&]<class Stored, class Value>(Stored, Value) {
-    *static_cast<Stored*>(element_address(tensor, offset)) = Stored(value_as<Value>(number));
-  });
-}
-
 }  // namespace kernelry

@@ -141,12 +141,9 @@ void Call::raise(ErrorCode code, std::string_view message) const {
   kernelry::fail(code, "{}: {}", info_.name, message);
 }
 
-void Call::report_index(std::string message) const {
-  if (!has_bad_index_.exchange(true)) bad_index_ = std::move(message);
-}
-
-void Call::report_out_of_range(std::int64_t index, std::int64_t size) const {
-  if (!has_bad_index_) report_index(formatted("index {} is out of range for a size of {}", index, size));
+void Call::check_index(std::int64_t index, std::int64_t size) const {
+  if (index < 0 || index >= size)
+    raise(ErrorCode::index_out_of_range, formatted("index {} is out of range for a size of {}", index, size));
 }
 
 void Call::check_shape(const Tensor& input, const Shape& expected) const {

@@ -147,7 +147,6 @@ void Call::deliver() {
   }
   for (std::size_t i = 0; scope_->span && i < inputs_.size(); ++i)
     scope_->span.add_bytes(bytes_of(*inputs_[i]));
-  if (has_bad_index_) raise(ErrorCode::index_out_of_range, bad_index_);
   if (scope_->blame.may_have_failed() && device_.is_cpu()) raise_at_once(device_);
   if (scope_->step.needs_repeating()) record();
 }

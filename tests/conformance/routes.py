@@ -74,7 +74,20 @@ WIDE_WINDOW = layer((2, 2, 15, 17), (2, 2, 7, 8), (4,), stride=(5, 6), padding=3
 CHANNELS = layer((2, 12, 9, 11), (12, 1, 3, 3), (12,), padding=1)
 TANH = Sample((3, 5, 7), approximate="tanh")
 
+CPU_PLANS = {
+    "indexing_group_in_order": ("index_add", "grouping"),
+    "indexing_move_elements__by_rows": ("gather", "elements"),
+    "indexing_move_elements__in_turn": ("scatter", "scatter"),
+    "indexing_move_slices__whole": ("embedding", "slices"),
+    "indexing_scatter_add__in_turn": ("scatter_add", "scatter"),
+    "reduction_cumsum__lines": ("cumsum", "cumsum"),
+    "reduction_topk__keep_in_heap": ("topk", "topk"),
+    "resampling_rearrange__cells": ("pixel_shuffle", "rearrange"),
+    "window_maximum_backward__scatter": ("max_pool2d_backward", "window"),
+}
+
 ROUTES = {
+    **{kernel: Route(name, choices=f"{variants}=cpu") for kernel, (name, variants) in CPU_PLANS.items()},
     "convolution_correlate": Route("conv2d"),
     **gemm("convolution_correlate", "conv2d", layer((1, 70, 4, 5), (3, 70, 2, 2), (3,))),
     "convolution_fold": Route(
@@ -115,7 +128,7 @@ ROUTES = {
         "sift_by_claims",
     ),
     "indexing_move_elements": Route("gather"),
-    "indexing_move_slices": Route("index_select"),
+    "indexing_move_slices": Route("embedding"),
     "indexing_staged_scatter": Route("scatter"),
     "indexing_scatter_add": Route("scatter_add", Sample((3, 5), Index((3, 37), 5), (3, 37), dim=1)),
     **gemm("matrix_matmul", "matmul", Sample((5, 301), (301, 19), (19,))),

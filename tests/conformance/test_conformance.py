@@ -71,8 +71,10 @@ def test_zeros_do_not_pass_for_small_values(name, dtype):
 
 
 def takes_every_case(name, device, pytestconfig):
-    # The debugger takes minutes over the GEMMs' tiles.
-    is_slow = os.environ.get("KERNELRY_DEBUG") and re.match("conv|locally|.*matmul|bmm", name)
+    # The debugger takes minutes over the GEMMs' tiles, and has a sample of the CPU's own plans.
+    is_slow = os.environ.get("KERNELRY_DEBUG") and (
+        re.match("conv|locally|.*matmul|bmm", name) or not os.environ.get("KERNELRY_NO_CPU_FORMS")
+    )
     return pytestconfig.getoption("all") or (device.backend == "cpu" and not is_slow)
 
 

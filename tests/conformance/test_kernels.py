@@ -13,7 +13,7 @@ import kernelry as kr
 from conformance.dtypes import TORCH, main_dtype
 from conformance.families import ROWS
 from conformance.inputs import make
-from conformance.routes import ROUTES, Route
+from conformance.routes import CPU_PLANS, ROUTES, Route
 from conformance.runner import Case, check
 from conformance.table import DECLARED
 
@@ -44,15 +44,15 @@ TUNERS_KERNEL = "runtime_compare"
 pytestmark = pytest.mark.usefixtures("own_settings")
 
 
-@pytest.fixture(autouse=True)
-def needs_kernels(device):
-    if device.backend == "cpu" and not os.environ.get("KERNELRY_NO_CPU_FORMS"):
-        pytest.skip("the CPU has its own implementations")
+def skip_unless_plans_match(device, is_cpu_plan=False):
+    if is_cpu_plan != (device.backend == "cpu" and not os.environ.get("KERNELRY_NO_CPU_FORMS")):
+        pytest.skip("the CPU has variants of its own")
 
 
 @pytest.mark.parametrize("kernel", [kernel for kernel in KERNELS if kernel != TUNERS_KERNEL])
 def test_a_call_launches(kernel, device):
     route = ROUTES.get(kernel) or usual_route(kernel)
+    skip_unless_plans_match(device, kernel in CPU_PLANS)
     row = ROWS[route.operator]
     dtype = route.dtype or main_dtype(DECLARED[route.operator]["dtypes"])
     kr.configure(vendors="off")
@@ -60,7 +60,9 @@ def test_a_call_launches(kernel, device):
         check(row, Case(route.sample or row.samples[0], route.layout), dtype, device)
     if kernel not in launched(profiler) and not route.is_sure_on(device):
         pytest.skip("the device lacks what this kernel needs")
-    assert kernel in launched(profiler), "routes.py must have a call that launches it"
+    # On the CPU the profiler names an operator's variant, and not its kernels.
+    expected = route.choices if kernel in CPU_PLANS else kernel
+    assert expected in launched(profiler), "routes.py must have a call that launches it"
 
 
 # A winner stays for the process, so these sizes are of classes that no route uses.
@@ -85,6 +87,7 @@ TUNED = [
     ("name", "dtype", "shapes", "attributes"), TUNED, ids=[f"{n}-{d}" for n, d, *_ in TUNED]
 )
 def test_every_choice_of_the_tuner_is_right(name, dtype, shapes, attributes, device, pytestconfig):
+    skip_unless_plans_match(device)
     if (name, dtype) != TUNED[0][:2] and not pytestconfig.getoption("all"):
         pytest.skip("each choice is another kernel: use --all")
     generator = torch.Generator().manual_seed(0)

@@ -22,24 +22,5 @@ TEST(Streaming, CopiesExactlyItsBytesAtAnyAlignment) {
   }
 }
 
-TEST(Streaming, AWriterJoinsRunsAndLeavesGapsAlone) {
-  std::vector<int> to(1 << 22, -1);
-  std::vector<int> expected = to;
-  {
-    StreamWriter writer(SIZE_MAX / 2);
-    int at = 3;
-    for (const int gap : {0, 5}) {
-      for (const int count : {1, 0, 15, 16, 250, 7, 1000, 3, 1 << 20, 300, 300, 2}) {
-        int* values = writer.stage(&to[at], count);
-        std::iota(values, values + count, at);
-        std::iota(&expected[at], &expected[at + count], at);
-        at += count + gap;
-      }
-    }
-  }
-  finish_streaming();
-  EXPECT_TRUE(to == expected);
-}
-
 }  // namespace
 }  // namespace kernelry

@@ -59,3 +59,17 @@ def test_a_convolution_of_many_blocks_is_exact(taps, stride):
     assert torch.equal(ours("conv2d", x, w, b, **window).double(), y)
     assert torch.equal(ours("conv2d_backward_input", g, w, input_shape=x.shape, **window).double(), dx)
     assert torch.equal(ours("conv2d_backward_weight", g, x, weight_shape=w.shape, **window).double(), dw)
+
+
+@pytest.mark.parametrize("offset", [0, 3])
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_users_kernel_writes_a_large_result_at_any_offset(offset, in_place):
+    source = """kernel twice(in f32 x[], out f32 y[], index_t n) {
+      if (global_id(0) < n) y[global_id(0)] = 2 * x[global_id(0)];
+    }"""
+    values = whole_numbers(MATRIX[0] * MATRIX[1])
+    whole = torch.zeros(len(values) + 40)
+    y = whole[offset : offset + len(values)]
+    x = y.copy_(values) if in_place else values
+    kr.Kernel(source)(kr.asarray(x), kr.asarray(y), len(values), items=len(values))
+    assert torch.equal(whole, F.pad(2 * values, (offset, 40 - offset)))

@@ -15,6 +15,12 @@ def product(device, a, b, choices="", **attributes):
     return torch.from_dlpack(c.to("cpu")), "gemm=tensor_cores" in profiler.summary()
 
 
+def moved(x, dtype, device, is_channels_last):
+    if not is_channels_last or x.ndim < 4:
+        return kr.asarray(x.to(dtype), device=device)
+    return kr.asarray(x.to(dtype).permute(0, 2, 3, 1), device=device).permute([0, 3, 1, 2])
+
+
 def test_i8_sums_are_whole(device):
     generator = torch.Generator().manual_seed(0)
     a, b = (torch.randint(-128, 128, shape, generator=generator) for shape in [(33, 2100), (2100, 40)])
@@ -52,10 +58,8 @@ def test_odd_sizes_and_strides_take_tensor_cores(device, parts):
     assert on_tensor_cores or not is_hopper("cuda", "opencl", "vulkan")(device)
 
 
-@pytest.mark.parametrize(
-    ("dtype", "layout"), [(torch.half, torch.channels_last), (torch.float, torch.contiguous_format)]
-)
-def test_a_row_of_taps_folds_into_channels(device, dtype, layout):
+@pytest.mark.parametrize(("dtype", "is_channels_last"), [(torch.half, True), (torch.float, False)])
+def test_a_row_of_taps_folds_into_channels(device, dtype, is_channels_last):
     generator = torch.Generator().manual_seed(2)
     x, w, g = (
         torch.randint(-2, 3, shape, generator=generator).double()
@@ -64,9 +68,9 @@ def test_a_row_of_taps_folds_into_channels(device, dtype, layout):
     window = {"stride": (2, 2), "padding": (1, 3), "dilation": (1, 2)}
 
     def folded(operator, *operands, **attributes):
-        moved = [kr.asarray(each.to(dtype, memory_format=layout), device=device) for each in operands]
+        tensors = [moved(each, dtype, device, is_channels_last) for each in operands]
         with kr.Choose("convolution=folded"), kr.Profiler() as profiler:
-            result = operator(*moved, **window, **attributes)
+            result = operator(*tensors, **window, **attributes)
         assert "convolution_fold" in profiler.summary()
         return torch.from_dlpack(result.to("cpu")).double()
 
@@ -75,3 +79,24 @@ def test_a_row_of_taps_folds_into_channels(device, dtype, layout):
     # The zeros that fill a pack must not meet it.
     x[1, 0, 4, 15], w = torch.inf, w.abs() + 1
     assert torch.equal(folded(kr.conv2d, x, w), torch.conv2d(x, w, **window))
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("conv2d", torch.half), ("conv_transpose2d", torch.float)])
+def test_a_pointwise_layer_is_a_matmul(device, name, dtype):
+    generator = torch.Generator().manual_seed(3)
+    x, g, w, bias = (
+        torch.randint(-2, 3, shape, generator=generator).double()
+        for shape in [(2, 24, 5, 7), (2, 40, 5, 7), (40, 24, 1, 1), (40,)]
+    )
+
+    def as_matmul(operator, *operands, **attributes):
+        tensors = [moved(each, dtype, device, True) for each in operands]
+        with kr.Choose("convolution=matmul"), kr.Profiler() as profiler:
+            result = operator(*tensors, **attributes)
+        assert "convolution_" not in profiler.summary()
+        return torch.from_dlpack(result.to("cpu")).double()
+
+    operands = (x, w, bias) if name == "conv2d" else (g, w, bias[:24])
+    assert torch.equal(as_matmul(getattr(kr, name), *operands), getattr(torch, name)(*operands))
+    dw = torch.nn.grad.conv2d_weight(x, w.shape, g)
+    assert torch.equal(as_matmul(kr.conv2d_backward_weight, g, x, weight_shape=w.shape), dw)

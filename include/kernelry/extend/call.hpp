@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <forward_list>
 #include <initializer_list>
 #include <span>
@@ -102,19 +101,8 @@ public:
   void check_least_rank(std::string_view name, const Shape& shape, int least) const {
     check(shape.size() >= least, "{} has shape {}, and must have {} dims or more", name, shape, least);
   }
-  /// For CPU implementations, on any thread. As with a kernel's `fail`, the work goes on, and finish()
-  /// throws.
-  void report_index(std::string message) const;
-  /// Reports an index that is not.
-  bool is_in_range(std::int64_t index, std::int64_t size) const {
-    if (index >= 0 && index < size) return true;
-    report_out_of_range(index, size);
-    return false;
-  }
-  /// Throws index_out_of_range at once.
-  void check_index(std::int64_t index, std::int64_t size) const {
-    if (!is_in_range(index, size)) raise(ErrorCode::index_out_of_range, bad_index_);
-  }
+  /// Throws index_out_of_range.
+  void check_index(std::int64_t index, std::int64_t size) const;
   /// `input` is one of the call's, and passes if it is absent.
   void check_shape(const Tensor& input, const Shape& expected) const;
   /// That a tensor can have the shape.
@@ -197,7 +185,6 @@ private:
   std::string name_at(std::size_t position) const;
   std::string name_of(const Tensor& input) const;
   void check_inputs();
-  [[gnu::cold]] void report_out_of_range(std::int64_t index, std::int64_t size) const;
   bool takes(DType dtype) const;
   [[noreturn]] void refuse_dtype(std::string_view what, DType dtype) const;
   bool can_write_to(const Tensor& target, std::string_view name, Writes writes) const;
@@ -231,8 +218,6 @@ private:
   std::span<Result> results_ = few_results_;
   std::size_t result_count_ = 0;
   std::forward_list<Tensor> kept_;
-  mutable std::atomic<bool> has_bad_index_ = false;
-  mutable std::string bad_index_;
 };
 
 }  // namespace kernelry

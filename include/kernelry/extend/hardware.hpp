@@ -15,14 +15,16 @@ KERNELRY_API bool is_hopper(Device device);
 
 using TileMap = std::array<std::uint64_t, 16>;
 
-/// Three dims of a tensor of 16-bit elements, the fastest first, to be moved in boxes of 64 x `rows` with
-/// swizzled rows. The first stride is 1, and the others and the address are multiples of 16 bytes.
-KERNELRY_API TileMap map_tiles(const Tensor& tensor, const std::array<std::int64_t, 3>& sizes,
-                               const std::array<std::int64_t, 2>& strides, int rows);
+/// Of a tensor of three dims, to be moved in boxes of `rows` swizzled rows of 128 bytes. Its elements have 4
+/// bytes at most. Its last stride is 1, and the others and the address are multiples of 16 bytes.
+KERNELRY_API TileMap map_tiles(const Tensor& tensor, int rows, bool rounds_to_tf32 = false);
 
 /// The threads that a workgroup of any kernel may have. An OpenCL driver may allow a kernel that
 /// takes many registers fewer than the device's limit, and says so only once it is compiled.
 KERNELRY_API int workgroup_limit(Device device);
+
+/// On the CPU, the threads of a workgroup of this size are the lanes of one run of vector instructions.
+inline constexpr int cpu_gang = 32;
 
 /// The threads of an engine's workgroup, where the device allows that many.
 KERNELRY_API int group_size(Device device, int wanted = 256);

@@ -1,11 +1,9 @@
 // Several implementations of one piece of work, each with a name and a condition:
 //
-//   const Variants<const Tensor&, const Tensor&> copies("mylib.copy", {{"cpu", VariantKind::cpu,
-//   copy_on_cpu},
-//                                                                      {"wide", VariantKind::native,
-//                                                                      copy_wide, is_aligned},
-//                                                                      {"portable", VariantKind::portable,
-//                                                                      copy_anywhere}});
+//   const Variants<const Tensor&, const Tensor&> copies("mylib.copy", {
+//       {"cpu", VariantKind::cpu, copy_on_cpu},
+//       {"wide", VariantKind::native, copy_wide, is_aligned},
+//       {"portable", VariantKind::portable, copy_anywhere}});
 //   copies.run({x.device(), x.dtype(), {x.numel()}}, x, y);
 //
 // The first whose condition says yes runs, unless the tuner or a Choose has named another that fits.
@@ -122,6 +120,14 @@ Variants<Arguments...> cpu_and_portable(const std::string& name, void (*on_cpu)(
                                         void (*portable)(Arguments...)) {
   return Variants<Arguments...>(
       name, {{"cpu", VariantKind::cpu, on_cpu}, {"portable", VariantKind::portable, portable}});
+}
+
+/// The same, where the first launches kernels that are planned for the CPU.
+template <class... Arguments>
+Variants<Arguments...> cpu_kernel_and_portable(const std::string& name, void (*on_cpu)(Arguments...),
+                                               void (*portable)(Arguments...)) {
+  return Variants<Arguments...>(
+      name, {{"cpu", VariantKind::cpu_kernel, on_cpu}, {"portable", VariantKind::portable, portable}});
 }
 
 }  // namespace kernelry

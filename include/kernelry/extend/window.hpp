@@ -46,6 +46,5 @@ struct Sliding {
 };
 
 KERNELRY_API void slide(const Call& call, const Sliding& sliding);
-KERNELRY_API void route_on_cpu(const Call& call, const Sliding& sliding);
 
 }  // namespace kernelry

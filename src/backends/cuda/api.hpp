@@ -54,7 +54,10 @@ constexpr unsigned stream_blocking = 0;
 constexpr unsigned stream_non_blocking = 1;
 constexpr unsigned event_disable_timing = 2;
 constexpr int capture_relaxed = 2;
+constexpr int map_of_u8 = 0;
 constexpr int map_of_u16 = 1;
+constexpr int map_of_u32 = 2;
+constexpr int map_of_tf32 = 11;
 constexpr int map_swizzles_128_bytes = 3;
 constexpr int map_fetches_256_bytes = 3;
 

@@ -35,18 +35,22 @@ public:
            compiler().major() >= 12;
   }
 
-  std::array<std::uint64_t, 16> map_tiles(std::uint64_t address, const std::array<std::int64_t, 3>& sizes,
-                                          const std::array<std::int64_t, 2>& strides,
-                                          int rows) const override {
+  std::array<std::uint64_t, 16> map_tiles(std::uint64_t address, int item,
+                                          const std::array<std::int64_t, 3>& sizes,
+                                          const std::array<std::int64_t, 2>& pitches, int rows,
+                                          bool rounds_to_tf32) const override {
     const Current current(context_);
-    const std::array pitches{2 * strides[0], 2 * strides[1]};
-    const std::array box{64, rows, 1};
+    const int type = rounds_to_tf32 ? map_of_tf32
+                     : item == 1    ? map_of_u8
+                     : item == 2    ? map_of_u16
+                                    : map_of_u32;
+    const std::array box{128 / item, rows, 1};
     const std::array steps{1, 1, 1};
     TileMap map;
-    context_.check(context_.api.map_tiles(&map, map_of_u16, 3, reinterpret_cast<void*>(address), sizes.data(),
-                                          pitches.data(), box.data(), steps.data(), 0, map_swizzles_128_bytes,
-                                          map_fetches_256_bytes, 0),
-                   "describing a tensor's tiles");
+    context_.check(
+        context_.api.map_tiles(&map, type, 3, reinterpret_cast<void*>(address), sizes.data(), pitches.data(),
+                               box.data(), steps.data(), 0, map_swizzles_128_bytes, map_fetches_256_bytes, 0),
+        "describing a tensor's tiles");
     return map.words;
   }
 

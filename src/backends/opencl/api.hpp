@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <type_traits>
@@ -105,6 +106,20 @@ T query(Function function, Arguments... arguments) {
   }
   return value;
 }
+
+struct Buffer : backend::Memory {
+  Buffer(Owned<cl_mem> buffer, std::size_t bytes) : owned(std::move(buffer)) {
+    handle = owned.get();
+    size = bytes;
+  }
+
+  Owned<cl_mem> owned;
+  /// Never 0. Unlike the handle, it is not used again once the buffer is gone.
+  const std::uint64_t serial = ++made;
+
+private:
+  static inline std::atomic<std::uint64_t> made = 0;
+};
 
 struct Context {
   const backend::Device& device;

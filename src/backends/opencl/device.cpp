@@ -19,15 +19,6 @@ constexpr cl_device_info nvidia_minor = 0x4001;
 constexpr std::uint32_t hopper_local_memory = 200 << 10;
 constexpr cl_int no_platform = -1001;
 
-struct Buffer : backend::Memory {
-  Buffer(Owned<cl_mem> buffer, std::size_t bytes) : owned(std::move(buffer)) {
-    handle = owned.get();
-    size = bytes;
-  }
-
-  Owned<cl_mem> owned;
-};
-
 /// Drivers pin a buffer that they allocate on the host, and so copy to and from its mapping directly.
 struct MappedBuffer final : Buffer {
   MappedBuffer(Owned<cl_mem> buffer, std::size_t bytes, cl_command_queue queue)

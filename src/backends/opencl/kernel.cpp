@@ -84,7 +84,12 @@ void ClKernel::set_buffer(cl_uint position, const void* handle) const {
 
 void ClKernel::set_portable_arguments(const backend::Launch& launch) const {
   cl_uint position = 0;
-  for (const backend::Region& buffer : launch.buffers) set_buffer(position++, buffer.memory->handle);
+  serials_.resize(launch.buffers.size());
+  for (const backend::Region& region : launch.buffers) {
+    const auto& buffer = static_cast<const Buffer&>(*region.memory);
+    if (serials_[position] != buffer.serial) set_buffer(position, buffer.handle);
+    serials_[position++] = buffer.serial;
+  }
   if (launch.spill) {
     set_buffer(position, launch.spill->handle);
   } else if (position < argument_count_) {

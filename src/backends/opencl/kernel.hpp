@@ -30,6 +30,8 @@ private:
   cl_uint argument_count_ = 0;
   /// A cl_kernel holds one set of arguments, from the first that is set until it is enqueued.
   mutable std::mutex arguments_;
+  /// Of the buffers that a portable kernel holds, which need not be set again.
+  mutable std::vector<std::uint64_t> serials_;
 };
 
 }  // namespace kernelry::opencl

@@ -49,6 +49,17 @@ KR_FUNCTION u32 kr_to_f8e4m3(f32 value) { return kr_to_f8(value, 3u, 0x7fu); }
 KR_FUNCTION u32 kr_to_f8e5m2(f32 value) { return kr_to_f8(value, 2u, 0x7cu); }
 
 #if KR_NVIDIA && !defined(VULKAN)
+// The same bits, of which the compiler then knows nothing.
+KR_FUNCTION u32 kr_hidden_u32(u32 bits) {
+  asm("prmt.b32 %0, %0, 0, 0x3210;" : "+r"(bits));
+  return bits;
+}
+KR_FUNCTION u64 kr_hidden_u64(u64 bits) {
+  asm("{ .reg .b32 low, high; mov.b64 {low, high}, %0; prmt.b32 low, low, 0, 0x3210; mov.b64 %0, {low, high}; }"
+      : "+l"(bits));
+  return bits;
+}
+
 KR_FUNCTION f32 kr_fast_exp2(f32 x) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;

@@ -135,17 +135,6 @@ KR_ROUNDINGS(f64, )
 
 // NVIDIA's OpenCL has no extension for subgroups, f16 or float atomics, but it takes inline PTX.
 
-// The same bits, of which the compiler then knows nothing.
-KR_FUNCTION u32 kr_hidden_u32(u32 bits) {
-  asm("prmt.b32 %0, %0, 0, 0x3210;" : "+r"(bits));
-  return bits;
-}
-KR_FUNCTION u64 kr_hidden_u64(u64 bits) {
-  asm("{ .reg .b32 low, high; mov.b64 {low, high}, %0; prmt.b32 low, low, 0, 0x3210; mov.b64 %0, {low, high}; }"
-      : "+l"(bits));
-  return bits;
-}
-
 KR_FUNCTION u32 kr_shuffle(u32 word, i32 lane) {
   u32 result;
   asm volatile("shfl.sync.idx.b32 %0, %1, %2, 31, -1;" : "=r"(result) : "r"(word), "r"(lane));

@@ -24,22 +24,6 @@ typedef unsigned short __attribute__((may_alias)) kr_half_word;
 #define kr_leading_zeros(value) i32(__clz(i32(value)))
 #define kr_popcount(value) i32(__popc(value))
 
-#ifdef __HIP__
-#define kr_hidden_u32
-#define kr_hidden_u64
-#else
-// The same bits, of which the compiler then knows nothing.
-KR_FUNCTION u32 kr_hidden_u32(u32 bits) {
-  asm("prmt.b32 %0, %0, 0, 0x3210;" : "+r"(bits));
-  return bits;
-}
-KR_FUNCTION u64 kr_hidden_u64(u64 bits) {
-  asm("{ .reg .b32 low, high; mov.b64 {low, high}, %0; prmt.b32 low, low, 0, 0x3210; mov.b64 %0, {low, high}; }"
-      : "+l"(bits));
-  return bits;
-}
-#endif
-
 // NVRTC 13 crashes on a `?:` of structs that stands bare in braces.
 template <class Value>
 KR_FUNCTION Value kr_copy(Value value) {

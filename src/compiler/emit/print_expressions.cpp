@@ -99,7 +99,7 @@ std::string Printer::conversion(const Expr& expr) {
   const ScalarType word = from->size() == 8 ? ScalarType::u64 : ScalarType::u32;
   // ptxas takes a 0 or 1 to survive any conversions, even with a bit cast between them.
   const bool hides =
-      !expr.where.in_library && may_be_nvvm(unit_.target) && unit_.target.language != Language::glsl;
+      !expr.where.in_library && unit_.target.is_nvidia && unit_.target.language != Language::glsl;
   const auto hidden = [&](const std::string& bits) {
     return hides ? formatted("kr_hidden_{}({})", word, bits) : bits;
   };

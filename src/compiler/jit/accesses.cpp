@@ -290,6 +290,20 @@ Value Accesses::load(const Transfer& access) {
   return value;
 }
 
+void Accesses::store_vector(const Transfer& access, Ir vector, Ir first) {
+  const auto through_cache = [&] {
+    code_.store(vector, first);
+    prefetch_after(access, first, length_of(vector));
+    return Vectors();
+  };
+  Ir bits = access.area.unstreamed_bits;
+  if (bits == nullptr || length_of(vector) * access.size() % cache_line != 0) return void(through_cache());
+  Ir obstacles = code_.binary(LLVMAnd, code_.cast(LLVMPtrToInt, first, LLVMTypeOf(bits)), bits);
+  either(
+      code_.compare(LLVMIntNE, obstacles, Bits{0}), through_cache,
+      [&] { return code_.stream(vector, first), Vectors(); }, Code::Odds::even);
+}
+
 void Accesses::store_run(const Transfer& access, Vectors vectors) {
   const auto by_host = [&] { return ask({Request::store}, access, vectors); };
   const Run run = run_of(access);
@@ -306,8 +320,7 @@ void Accesses::store_run(const Transfer& access, Vectors vectors) {
     if (blends)
       all =
           code_.select(gang_.test(mask), all, code_.shuffle(code_.load(LLVMTypeOf(all), first), run.places));
-    code_.store(code_.shuffle(all, sources), first);
-    prefetch_after(access, first, run.scalars);
+    store_vector(access, code_.shuffle(all, sources), first);
     return Vectors();
   };
   const auto lane_by_lane = [&] {

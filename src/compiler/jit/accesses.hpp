@@ -20,6 +20,8 @@ struct Area {
   std::int32_t buffer = -1;
   Ir begin = nullptr;
   Ir end = nullptr;
+  /// Of an `out` buffer: a store is streamed if its address has none of these bits.
+  Ir unstreamed_bits = nullptr;
 
   bool is_buffer() const { return buffer >= 0; }
 };
@@ -81,6 +83,7 @@ private:
   Vectors load_scattered(const Transfer& access);
   Vectors gather(const Transfer& access, const Lanes& index);
   Vectors load_lanes(const Transfer& access, const std::function<Ir(std::int64_t)>& address_of);
+  void store_vector(const Transfer& access, Ir vector, Ir first);
   void store_run(const Transfer& access, Vectors vectors);
   Vectors add_to_shared(const Transfer& access, const Lanes& value);
 

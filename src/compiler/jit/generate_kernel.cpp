@@ -8,7 +8,9 @@ namespace kernelry::jit {
 namespace {
 
 constexpr std::size_t largest_frames = std::size_t{1} << 30;
+/// In threads, or in groups if those are fewer.
 constexpr std::size_t grain_with_loops = 512;
+constexpr std::size_t groups_with_loops = 16;
 constexpr std::size_t instructions_in_grain = 1 << 23;
 
 }  // namespace
@@ -35,6 +37,11 @@ std::vector<Generator::Place> Generator::read_arguments(const dialect::Linkage& 
         .buffer = i,
         .begin = buffer->strided ? index_of(offsetof(dialect::Bounds, begin)) : code_.number(wide, 0),
         .end = index_of(offsetof(dialect::Bounds, end))};
+    if (buffer->access != Access::out || i >= 64) continue;
+    Ir mark = code_.binary(LLVMAnd, code_.load(wide, host_.field(offsetof(Context, streamed))), Bits{1} << i);
+    areas_[buffer].unstreamed_bits =
+        code_.select(code_.compare(LLVMIntNE, mark, Bits{0}), code_.number(wide, cache_line - 1),
+                     code_.number(wide, ~Bits{0}));
   }
   std::vector<Place> arguments;
   for (const auto& [variable, offsets] : linkage.values) {
@@ -104,7 +111,7 @@ std::optional<Plan> Generator::generate(const dialect::Program& program, const d
   const std::size_t frame_size = round_up(schedule.finish(room_.used), cache_line);
   if (frames * frame_size > largest_frames) throw TooLarge();
   const std::size_t grain = costs.in_loops > 0
-                                ? grain_with_loops
+                                ? std::min<std::size_t>(grain_with_loops, groups_with_loops * threads)
                                 : std::max(instructions_in_grain / code_.size(), grain_with_loops);
   return Plan{gang_.width, frames, grain, frame_size, shared_size};
 }

@@ -24,25 +24,13 @@ const Gemm strided_gemm({.module = "matrix",
                          .constants = {{"BATCH_RANK", 1},
                                        {"A_PACKED", 1},
                                        {"B_PACKED", 1},
-                                       {"HAS_BIAS", 1},
-                                       {"IS_SCALED", 0},
-                                       {"RESULT", static_cast<int>(DType::f32), true},
-                                       {"BIAS", static_cast<int>(DType::f32), true}},
+                                       {"RESULT", static_cast<int>(DType::f32), true}},
                          .dtypes = floats | byte_floats | DTypeSet{DType::i8}});
 
 StridedMatrix matrix(const Tensor& tensor, int line_dim, int along_dim) {
   const Shape& strides = tensor.strides();
   return {tensor, strides[tensor.rank() + line_dim], strides[tensor.rank() + along_dim],
           Shape(std::span(strides.begin(), tensor.rank() - 2))};
-}
-
-/// As [batch..., lines, length], with one matrix along each batch dim that repeats it.
-Tensor as_tensor(const StridedMatrix& matrix, Shape shape, std::int64_t lines, std::int64_t length) {
-  Shape strides = matrix.batch_strides;
-  for (int d = 0; d < shape.size(); ++d) shape[d] = strides[d] == 0 ? 1 : shape[d];
-  for (const auto& [size, stride] : {std::pair(lines, matrix.line), std::pair(length, matrix.along)})
-    shape.push_back(size), strides.push_back(stride);
-  return as_strided(matrix.tensor, shape, strides);
 }
 
 /// A or B as the kernel reads it. Where that pays, it is a copy that moves in packs.
@@ -56,7 +44,7 @@ struct Operand {
     const bool has_cores = has_matrix_unit(tensor.device(), tensor.dtype());
     const bool must_turn =
         !along_k && (parts != Parts::whole || (has_cores && item_size(tensor.dtype()) == 1));
-    const bool pays = tensor.device().properties().is_gpu && uses >= 128 && tensor.numel() * uses >= 1 << 26;
+    const bool pays = tensor.device().properties().is_gpu && is_worth_copying(tensor.numel(), uses);
     if (parts == Parts::whole && !(pays && (must_turn || !is_packed))) return;
     along_k |= must_turn;
     is_packed = true;
@@ -90,28 +78,30 @@ void multiply_portably(const Matmul& matmul) {
   std::vector<Scalar> dims;
   for (int d = 0; d < batch.size(); ++d)
     dims.insert(dims.end(), {batch[d], left.stride(d), right.stride(d), c.batch_strides[d]});
-  std::vector<KernelArgument> arguments{left.tensor, right.tensor, result};
-  for (const Tensor* row : {&bias, &a_scale, &b_scale}) {
-    if (*row) arguments.emplace_back(*row);
-  }
-  arguments.insert(arguments.end(), {strides, std::span<const Scalar>(dims)});
 
   const DType dtype = left.tensor.dtype();
-  const auto number = [](const Tensor& it) { return static_cast<int>(it.dtype()); };
-  strided_gemm.launch(device,
-                      {.size = {size.batches, size.m, size.n, is_split ? left.tensor.size(-1) : size.k},
-                       .dtype = dtype,
-                       .a_along_k = left.along_k,
-                       .b_along_k = right.along_k,
-                       .run = run,
-                       .arguments = List<KernelArgument>(arguments),
-                       .constants = {batch.size(), left.is_packed, right.is_packed, bool(bias), bool(a_scale),
-                                     number(result), number(bias ? bias : result)},
-                       .is_tf32 = is_tf32,
-                       .promotes = is_split});
+  strided_gemm.launch(
+      device, {.size = {size.batches, size.m, size.n, is_split ? left.tensor.size(-1) : size.k},
+               .dtype = dtype,
+               .a_along_k = left.along_k,
+               .b_along_k = right.along_k,
+               .run = run,
+               .arguments = {left.tensor, right.tensor, result, bias, a_scale, b_scale, strides,
+                             std::span<const Scalar>(dims)},
+               .constants = {batch.size(), left.is_packed, right.is_packed, static_cast<int>(result.dtype())},
+               .is_tf32 = is_tf32,
+               .promotes = is_split});
 }
 
 }  // namespace
+
+Tensor as_tensor(const StridedMatrix& matrix, Shape shape, std::int64_t lines, std::int64_t length) {
+  Shape strides = matrix.batch_strides;
+  for (int d = 0; d < shape.size(); ++d) shape[d] = strides[d] == 0 ? 1 : shape[d];
+  for (const auto& [size, stride] : {std::pair(lines, matrix.line), std::pair(length, matrix.along)})
+    shape.push_back(size), strides.push_back(stride);
+  return as_strided(matrix.tensor, shape, strides);
+}
 
 Matmul::Matmul(const Call& call, const Tensor& left, const Tensor& right, const Tensor& added,
                const Tensor& result, const MatmulSettings& settings)

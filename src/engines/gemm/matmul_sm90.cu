@@ -1,26 +1,27 @@
-// C = A B + bias on Hopper, for f16 and bf16.
+// C = A B + bias on Hopper, for f16, bf16 and TF32; and for 8-bit floats, A B times a scale for each row and
+// each column.
 //
-// Each workgroup takes tile after tile. One thread has TMA fill a ring of STAGES with boxes
-// of 64 x 64, and CONSUMERS groups of 128 threads each multiply 64 rows straight from there (wgmma). A CLUSTER
-// of two workgroups shares its boxes of B. TMA reads zeros past an operand's edge and writes
-// nothing past the result's, so no size is a special case.
+// Each workgroup takes tile after tile. One thread has TMA fill a ring of STAGES with boxes of 64 rows of 128
+// bytes, and CONSUMERS groups of 128 threads each multiply 64 rows straight from there (wgmma). A CLUSTER of two
+// workgroups shares its boxes of B. TMA reads zeros past an operand's edge and writes nothing past the result's,
+// so no size is a special case.
 
 typedef unsigned u32;
 typedef unsigned long long u64;
 
-#if IS_BF16
-#define TYPE "bf16"
-#else
-#define TYPE "f16"
-#endif
+// What OPERAND and RESULT may be. The numbers after these are e4m3 and e5m2.
+constexpr int F16 = 0, BF16 = 1, F32 = 2;
+constexpr int size_of(int dtype) { return dtype < F32 ? 2 : dtype == F32 ? 4 : 1; }
+constexpr bool IS_SCALED = size_of(OPERAND) == 1;
 
 constexpr int BOX = 64;
-constexpr u32 BOX_BYTES = BOX * BOX * 2;
+constexpr u32 BOX_BYTES = BOX * 128;
+constexpr int DEPTH = 128 / size_of(OPERAND);
 constexpr int B_BOXES = TILE_N / BOX;
 constexpr u32 STAGE_BYTES = (CONSUMERS + B_BOXES) * BOX_BYTES;
 constexpr int WARPS = 4 * CONSUMERS;
 // A warp's results leave through two buffers of 16 rows.
-constexpr u32 STRIP_BYTES = 16 * BOX * 2;
+constexpr u32 STRIP_BYTES = 16 * 128;
 // Rows of tiles that run together, so that they find each other's operands in the cache.
 constexpr int BAND = 8;
 
@@ -33,10 +34,12 @@ struct Sizes {
   int down;  // in the tiles of a cluster
   int across;
   int steps;  // of k, in boxes
+  int rows;
   int columns;
   int a_batch_step;  // 0 where the batches share the operand
   int b_batch_step;
-  int bias_stride;
+  int row_stride;  // of the scales
+  int column_stride;  // of the scales or the bias
 };
 
 struct Tile {
@@ -117,7 +120,7 @@ void produce(Ring ring, const TileMap& a_map, const TileMap& b_map, const Sizes&
   for (int index = blockIdx.x / CLUSTER; index < sizes.batches * sizes.down * sizes.across;
        index += gridDim.x / CLUSTER) {
     const Tile tile = tile_at(index, sizes);
-    for (int k = 0; k < sizes.steps * BOX; k += BOX, ring.advance()) {
+    for (int k = 0; k < sizes.steps * DEPTH; k += DEPTH, ring.advance()) {
       wait(ring.empty(), ring.lap ^ 1);
       asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(ring.full()), "n"(STAGE_BYTES)
                    : "memory");
@@ -136,7 +139,7 @@ void produce(Ring ring, const TileMap& a_map, const TileMap& b_map, const Sizes&
   }
 }
 
-// Of 16 steps of k in boxes whose rows are 128 swizzled bytes: eight rows are 1,024 bytes, and boxes follow on.
+// Of 32 bytes of k in boxes whose rows are 128 swizzled bytes: eight rows are 1,024 bytes, and boxes follow on.
 u64 describe(u32 box, bool along_k, int part) {
   const u32 start = box + part * (along_k ? 32 : 16 * 128);
   return u64(1) << 62 | u64(1024 >> 4) << 32 | u64(BOX_BYTES >> 4) << 16 | (start & 0x3ffff) >> 4;
@@ -149,53 +152,149 @@ u64 describe(u32 box, bool along_k, int part) {
   NAMES_64                                                                                               \
   ",%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47,%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59" \
   ",%60,%61,%62,%63,%64,%65,%66"
-#define NAMES_256                                                                                        \
+#define NAMES_192                                                                                        \
   NAMES_128                                                                                              \
   ",%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79,%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91" \
-  ",%92,%93,%94,%95,%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111,%112"    \
-  ",%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127,%128,%129,%130"
+  ",%92,%93,%94,%95,%96,%97,%98"
+#define NAMES_256                                                                                     \
+  NAMES_192                                                                                           \
+  ",%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111,%112,%113,%114,%115,%116,%117" \
+  ",%118,%119,%120,%121,%122,%123,%124,%125,%126,%127,%128,%129,%130"
 #define FOUR(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
 #define SIXTEEN(i) FOUR(i), FOUR(i + 4), FOUR(i + 8), FOUR(i + 12)
 #define SUMS_64 SIXTEEN(0), SIXTEEN(16)
 #define SUMS_128 SUMS_64, SIXTEEN(32), SIXTEEN(48)
-#define SUMS_256 SUMS_128, SIXTEEN(64), SIXTEEN(80), SIXTEEN(96), SIXTEEN(112)
-#define MULTIPLY_AS(n, a_turned, b_turned)                                                                \
-  asm volatile("{ .reg .pred adds; setp.ne.b32 adds, %2, 0; wgmma.mma_async.sync.aligned.m64n" #n         \
-               "k16.f32." TYPE "." TYPE " {" NAMES_##n "}, %0, %1, adds, 1, 1, 1 - " #a_turned ", 1 - " \
-               #b_turned "; }"                                                                            \
+#define SUMS_192 SUMS_128, SIXTEEN(64), SIXTEEN(80)
+#define SUMS_256 SUMS_192, SIXTEEN(96), SIXTEEN(112)
+#define FORM_0(turns) "k16.f32.f16.f16", turns
+#define FORM_1(turns) "k16.f32.bf16.bf16", turns
+#define FORM_2(turns) "k8.f32.tf32.tf32", ""
+#define FORM_3(turns) "k32.f32.e4m3.e4m3", ""
+#define FORM_4(turns) "k32.f32.e5m2.e5m2", ""
+#define WGMMA(n, form, turns)                                                                          \
+  asm volatile("{ .reg .pred adds; setp.ne.b32 adds, %2, 0; wgmma.mma_async.sync.aligned.m64n" #n form \
+               " {" NAMES_##n "}, %0, %1, adds, 1, 1" turns "; }"                                      \
                : "+l"(a), "+l"(b), "+r"(adds), SUMS_##n)
-#define MULTIPLY(n, a_along_k, b_along_k) MULTIPLY_AS(n, a_along_k, b_along_k)
+#define EXPAND(macro, ...) macro(__VA_ARGS__)
+#define WGMMA_OF(n, operand, a_along_k, b_along_k) \
+  EXPAND(WGMMA, n, FORM_##operand(", 1 - " #a_along_k ", 1 - " #b_along_k))
+#define MULTIPLY(n, operand, a_along_k, b_along_k) WGMMA_OF(n, operand, a_along_k, b_along_k)
 
-void multiply(float (&sums)[TILE_N / 2], u64 a, u64 b, int adds) { MULTIPLY(TILE_N, A_ALONG_K, B_ALONG_K); }
+// Starts the products of a stage's box of A, and its boxes of B from `first_box` on.
+template <int COUNT>
+void multiply(float (&sums)[COUNT], const Ring& ring, int warp, int first_box, bool keeps_sums) {
+  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+#pragma unroll
+  for (int part = 0; part < 4; ++part) {
+    u64 a = describe(ring.a(warp / 4), A_ALONG_K, part), b = describe(ring.b(first_box), B_ALONG_K, part);
+    int adds = keeps_sums || part > 0;
+    if constexpr (COUNT == 32) MULTIPLY(64, OPERAND, A_ALONG_K, B_ALONG_K);
+    if constexpr (COUNT == 64) MULTIPLY(128, OPERAND, A_ALONG_K, B_ALONG_K);
+    if constexpr (COUNT == 96) MULTIPLY(192, OPERAND, A_ALONG_K, B_ALONG_K);
+    if constexpr (COUNT == 128) MULTIPLY(256, OPERAND, A_ALONG_K, B_ALONG_K);
+  }
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
 
-float widened(unsigned short bits) {
+template <int COUNT>
+void await_products(float (&sums)[COUNT]) {
+  asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+#pragma unroll
+  for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
+}
+
+void sum_inside(float (&sums)[TILE_N / 2], Ring& ring, int warp, int steps) {
+  u32 last_used = 0;
+  for (int step = 0; step < steps; ++step, ring.advance()) {
+    wait(ring.full(), ring.lap);
+    multiply(sums, ring, warp, 0, step > 0);
+    // These run on, while the stage before is given back.
+    asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory");
+    if (step > 0) release(last_used, threadIdx.x % 32);
+    last_used = ring.empty();
+  }
+  await_products(sums);
+  release(last_used, threadIdx.x % 32);
+}
+
+// wgmma keeps only about 14 bits of the sums of 8-bit floats, so each step's are added outside it.
+void sum_outside(float (&sums)[TILE_N / 2], Ring& ring, int warp, int steps) {
+  constexpr int BOXES = B_BOXES % 2 == 0 ? 2 : 1;
+  float terms[32 * BOXES] = {};
+#pragma unroll
+  for (float& sum : sums) sum = 0;
+  for (int step = 0; step < steps; ++step, ring.advance()) {
+    wait(ring.full(), ring.lap);
+#pragma unroll
+    for (int box = 0; box < B_BOXES; box += BOXES) {
+      multiply(terms, ring, warp, box, false);
+      await_products(terms);
+      if (box + BOXES == B_BOXES) release(ring.empty(), threadIdx.x % 32);
+#pragma unroll
+      for (int i = 0; i < 32 * BOXES; ++i) sums[32 * box + i] += terms[i];
+    }
+  }
+}
+
+// Past its end, a list repeats its last number.
+float number_at(const void* list, int dtype, int at, int count, int stride) {
+  const long long offset = (long long)min(at, count - 1) * stride;
+  if (dtype == F32) return static_cast<const float*>(list)[offset];
+  const unsigned short bits = static_cast<const unsigned short*>(list)[offset];
   float value = __uint_as_float(u32(bits) << 16);
-  if (!IS_BF16) asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  if (dtype == F16) asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
   return value;
 }
 
+void write_pair(u32 place, float left, float right) {
+  if (RESULT == F32) {
+    asm volatile("st.shared.v2.f32 [%0], {%1, %2};" ::"r"(place), "f"(left), "f"(right));
+    return;
+  }
+  u32 word;
+  if (RESULT == F16) asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(left), "f"(right));
+  if (RESULT == BF16) asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(left), "f"(right));
+  asm volatile("st.shared.b32 [%0], %1;" ::"r"(place), "r"(word));
+}
+
+struct Epilogue {
+  const TileMap& c_map;
+  const void* of_rows;
+  const void* of_columns;
+};
+
 // A thread has two neighbouring columns of every eight, in rows lane / 4 and lane / 4 + 8 of its warp's 16.
-void store(float (&sums)[TILE_N / 2], const Tile& tile, u32 strips, u32& turn, const TileMap& c_map,
-           const unsigned short* bias, const Sizes& sizes) {
+void store(float (&sums)[TILE_N / 2], const Tile& tile, u32 strips, u32& turn, const Epilogue& epilogue,
+           const Sizes& sizes) {
+  constexpr int STRIP_COLUMNS = 128 / size_of(RESULT);
   const u32 lane = threadIdx.x % 32;
+  const int top = tile.row + int(threadIdx.x) / 32 * 16;
+  const auto of_row = [&](int half) {
+    return IS_SCALED ? number_at(epilogue.of_rows, F32, top + lane / 4 + 8 * half, sizes.rows, sizes.row_stride) : 1;
+  };
+  const auto of_column = [&](int at) {
+    if (!IS_SCALED && !HAS_BIAS) return -0.0f;
+    return number_at(epilogue.of_columns, IS_SCALED ? F32 : OPERAND, tile.column + at, sizes.columns,
+                     sizes.column_stride);
+  };
+  const float row_scales[] = {of_row(0), of_row(1)};
 #pragma unroll
-  for (int box = 0; box < B_BOXES; ++box, turn ^= 1) {
+  for (int first = 0; first < TILE_N; first += STRIP_COLUMNS, turn ^= 1) {
     const u32 strip = strips + turn * STRIP_BYTES;
     if (lane == 0) asm volatile("cp.async.bulk.wait_group.read 1;" ::: "memory");
     __syncwarp();
 #pragma unroll
-    for (int i = 0; i < 8; ++i) {
-      const int column = tile.column + box * BOX + 8 * i + lane % 4 * 2;
-      const auto bias_at = [&](int at) {
-        return HAS_BIAS ? widened(bias[(long long)min(at, sizes.columns - 1) * sizes.bias_stride]) : -0.0f;
-      };
-      const float left = bias_at(column), right = bias_at(column + 1);
+    for (int i = 0; i < STRIP_COLUMNS; i += 8) {
+      const int column = first + i + lane % 4 * 2;
+      const u32 byte = (i + lane % 4 * 2) * size_of(RESULT);
+      const float of_columns[] = {of_column(column), of_column(column + 1)};
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
-        const float* pair = &sums[32 * box + 4 * i + 2 * half];
-        const u32 place = strip + (lane / 4 + 8 * half) * 128 + (i ^ lane / 4) * 16 + lane % 4 * 4;
-        asm volatile("{ .reg .b32 word; cvt.rn." TYPE "x2.f32 word, %2, %1; st.shared.b32 [%0], word; }" ::"r"(place),
-                     "f"(pair[0] + left), "f"(pair[1] + right));
+        const auto finished = [&](int j) {
+          const float sum = sums[(first + i) / 2 + 2 * half + j];
+          return IS_SCALED ? sum * (row_scales[half] * of_columns[j]) : sum + of_columns[j];
+        };
+        write_pair(strip + (lane / 4 + 8 * half) * 128 + (byte ^ lane / 4 * 16), finished(0), finished(1));
       }
     }
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
@@ -203,47 +302,29 @@ void store(float (&sums)[TILE_N / 2], const Tile& tile, u32 strips, u32& turn, c
     if (lane == 0) {
       asm volatile(
           "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];"
-          "cp.async.bulk.commit_group;" ::"l"(&c_map),
-          "r"(tile.column + box * BOX), "r"(tile.row + int(threadIdx.x) / 32 * 16), "r"(tile.batch), "r"(strip)
+          "cp.async.bulk.commit_group;" ::"l"(&epilogue.c_map),
+          "r"(tile.column + first), "r"(top), "r"(tile.batch), "r"(strip)
           : "memory");
     }
   }
 }
 
-void consume(Ring ring, int warp, const TileMap& c_map, const unsigned short* bias, const Sizes& sizes) {
-  const u32 lane = threadIdx.x % 32;
+void consume(Ring ring, int warp, const Epilogue& epilogue, const Sizes& sizes) {
   u32 turn = 0;
   float sums[TILE_N / 2] = {};
   for (int index = blockIdx.x / CLUSTER; index < sizes.batches * sizes.down * sizes.across;
        index += gridDim.x / CLUSTER) {
-    u32 last_used = 0;
-    for (int step = 0; step < sizes.steps; ++step, ring.advance()) {
-      wait(ring.full(), ring.lap);
-      asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
-#pragma unroll
-      for (int part = 0; part < 4; ++part) {
-        multiply(sums, describe(ring.a(warp / 4), A_ALONG_K, part), describe(ring.b(0), B_ALONG_K, part),
-                 step > 0 || part > 0);
-      }
-      // These run on, while the stage before is given back.
-      asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;" ::: "memory");
-      if (step > 0) release(last_used, lane);
-      last_used = ring.empty();
-    }
-    asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
-#pragma unroll
-    for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
-    release(last_used, lane);
-    store(sums, tile_at(index, sizes), ring.strips() + 2 * warp * STRIP_BYTES, turn, c_map, bias, sizes);
+    IS_SCALED ? sum_outside(sums, ring, warp, sizes.steps) : sum_inside(sums, ring, warp, sizes.steps);
+    store(sums, tile_at(index, sizes), ring.strips() + 2 * warp * STRIP_BYTES, turn, epilogue, sizes);
   }
-  if (lane == 0) asm volatile("cp.async.bulk.wait_group 0;" ::: "memory");
+  if (threadIdx.x % 32 == 0) asm volatile("cp.async.bulk.wait_group 0;" ::: "memory");
 }
 
 // The maps reach a, b and c. They are arguments too, so that the runtime knows what the kernel touches.
-extern "C" __global__ void __launch_bounds__(32 * WARPS + 32, 1)
+extern "C" __global__ void __launch_bounds__(32 * WARPS + (IS_SCALED ? 128 : 32), 1)
     multiply_boxes(const __grid_constant__ TileMap a_map, const __grid_constant__ TileMap b_map,
                    const __grid_constant__ TileMap c_map, const void* a, const void* b,
-                   const unsigned short* bias, void* c, const __grid_constant__ Sizes sizes) {
+                   const void* of_rows, const void* of_columns, void* c, const __grid_constant__ Sizes sizes) {
   extern __shared__ char memory[];
   const Ring ring{(u32(__cvta_generic_to_shared(memory)) + 1023) & ~1023u};
   if (threadIdx.x < STAGES) {
@@ -257,10 +338,14 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS + 32, 1)
   meet_cluster();
   // The shuffle tells the compiler that the whole warp agrees.
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
+  // Two sets of sums need the registers that a whole group of producers can spare.
+  constexpr bool MOVES_REGISTERS = IS_SCALED && CONSUMERS == 2;
   if (warp < WARPS) {
-    consume(ring, warp, c_map, bias, sizes);
-  } else if (threadIdx.x % 32 == 0) {
-    produce(ring, a_map, b_map, sizes);
+    if (MOVES_REGISTERS) asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
+    consume(ring, warp, {c_map, of_rows, of_columns}, sizes);
+  } else {
+    if (MOVES_REGISTERS) asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
+    if (threadIdx.x == 32 * WARPS) produce(ring, a_map, b_map, sizes);
   }
   // The other workgroup may still be signalling this one.
   meet_cluster();

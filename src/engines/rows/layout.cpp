@@ -70,7 +70,7 @@ public:
                        ? 1
                        : std::clamp<std::int64_t>(power_of_two_from(length_ / most_terms), cpu_gang, 1024);
     const std::int64_t slots =
-        1024 / std::max(plan_.first_sum - plan_.first_output, 1) / std::max(item_ / 4, 1);
+        2000 / std::max(plan_.first_sum - plan_.first_output, 1) / std::max(item_ / 4, 1);
     if (is_small() || layout.lanes > cpu_gang || length_ > slots * layout.lanes || pick(is_streamed) != 0)
       return layout;
     layout.slots = slots;
@@ -144,13 +144,15 @@ private:
 
 }  // namespace
 
-RowLayout choose_layout(const Call& call, const RowPlan& plan, bool for_cpu) {
+RowLayout choose_layout(const Call& call, const RowPlan& plan) {
   const Planner planner(call, plan);
-  return for_cpu ? planner.choose_for_cpu() : planner.choose();
+  return plan.for_cpu ? planner.choose_for_cpu() : planner.choose();
 }
 
-std::int64_t count_parts(Device device, DType dtype, const Shape& matrix, bool for_cpu) {
-  if (for_cpu) return std::min<std::int64_t>(ceil_div(matrix[0], 16), 64);
+std::int64_t count_parts(const Call& call, const RowPlan& plan, const Shape& matrix) {
+  if (plan.for_cpu) return std::min<std::int64_t>(ceil_div(matrix[0], 16), 64);
+  const Device device = call.device();
+  const DType dtype = call.dtype();
   const DeviceProperties& properties = device.properties();
   const std::int64_t rows = matrix[0];
   const std::int64_t usual = std::bit_floor(

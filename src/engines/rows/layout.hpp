@@ -8,6 +8,7 @@ namespace kernelry {
 struct RowPlan {
   /// Inputs, weights, outputs, partial sums, row inputs and row outputs, as the counts below divide them.
   const Operands& operands;
+  bool for_cpu;
   int input_count = 0;
   int first_output = 0;
   int first_sum = 0;
@@ -31,9 +32,9 @@ struct RowLayout {
   int gang = 0;
 };
 
-RowLayout choose_layout(const Call& call, const RowPlan& plan, bool for_cpu);
+RowLayout choose_layout(const Call& call, const RowPlan& plan);
 
 /// Into how many parts a matrix's rows are dealt, each with sums of its own.
-std::int64_t count_parts(Device device, DType dtype, const Shape& matrix, bool for_cpu);
+std::int64_t count_parts(const Call& call, const RowPlan& plan, const Shape& matrix);
 
 }  // namespace kernelry

@@ -45,7 +45,7 @@ struct RowFunction::Work {
     const Shape& shape = arguments.inputs[0]->shape();
     const DimSet along = 1U << dim;
     Operands operands(call, shape);
-    RowPlan plan{operands};
+    RowPlan plan{operands, for_cpu};
     operands.add(arguments.inputs);
     plan.input_count = operands.count();
     // A weight runs along the row, so it takes a dim of 1 for each that follows the row's.
@@ -65,7 +65,7 @@ struct RowFunction::Work {
     operands.add(arguments.outputs);
     plan.first_sum = operands.count();
     std::vector<Tensor> partial_sums(arguments.sums.size());
-    if (!arguments.sums.empty()) plan.parts = count_parts(call.device(), call.dtype(), shape, for_cpu);
+    if (!arguments.sums.empty()) plan.parts = count_parts(call, plan, shape);
     for (std::size_t i = 0; i < arguments.sums.size(); ++i) {
       partial_sums.at(i) = Tensor::empty({plan.parts, shape[1]}, widened(call.dtype()), call.device());
       operands.add({partial_sums[i]});
@@ -79,7 +79,7 @@ struct RowFunction::Work {
     if (arguments.sums.empty()) plan.parts = plan.rows.count;
 
     if (plan.rows.count > 0 && (plan.walk.run_length() > 0 || !arguments.row_outputs.empty()))
-      launch(plan, choose_layout(call, plan, for_cpu));
+      launch(plan, choose_layout(call, plan));
     for (std::size_t i = 0; i < arguments.sums.size(); ++i) {
       const Tensor& total = *arguments.sums[i];
       const bool is_wide = total.dtype() == partial_sums[i].dtype();

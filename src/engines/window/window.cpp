@@ -9,6 +9,7 @@
 #include <kernelry/extend/variants.hpp>
 #include <kernelry/extend/views.hpp>
 #include <kernelry/extend/window_blocks.hpp>
+#include <kernelry/ops/elementwise.hpp>
 
 namespace kernelry {
 namespace {
@@ -127,13 +128,30 @@ void slide_portably(const Call& call, const Sliding& sliding) {
   }
 }
 
+const KernelTemplate route_kernel({.module = "window",
+                                   .operation = "maximum_backward",
+                                   .variant = "scatter",
+                                   .file = "kernelry/window_scatter.kr",
+                                   .dtypes = floats.list(),
+                                   .workgroup_size = {cpu_gang},
+                                   .constants = {{"OPTION", 1}}});
+
+void scatter_routes(const Call& call, const Sliding& sliding) {
+  const Tensor& target = sliding.target;
+  const DType wide = widened(target.dtype());
+  const Tensor sums = wide == target.dtype() ? target : Tensor::empty(target.shape(), wide, call.device());
+  route_kernel.get(call.device(), call.dtype(), {cpu_gang}, {option_of(sliding)})
+      .launch(Groups{sliding.target_planes()}, sliding.source, sums, sliding.indices, sliding.window);
+  cast(sums, {.dtype = target.dtype(), .out = target});
+}
+
 Fit fits_cpu(const Call&, const Sliding& sliding) {
   return fit_if(sliding.rule == WindowRule::routed && !sliding.is_channels_last());
 }
 
 const Variants<const Call&, const Sliding&> window_variants(
-    "window",
-    {{"cpu", VariantKind::cpu, route_on_cpu, fits_cpu}, {"portable", VariantKind::portable, slide_portably}});
+    "window", {{"cpu", VariantKind::cpu_kernel, scatter_routes, fits_cpu},
+               {"portable", VariantKind::portable, slide_portably}});
 
 }  // namespace
 

@@ -77,7 +77,8 @@ std::optional<WindowBlocks> plan_channels(const Sliding& sliding) {
   };
   const bool is_one_row = sliding.targets(1) == 1;
   std::int64_t bytes = sliding.rule == WindowRule::routed || sliding.rule == WindowRule::weighted ? 8 : 16;
-  if (is_one_row && sliding.rule == WindowRule::weighted) bytes = 4;
+  // A weight gradient, which is given no weights, holds a sum for each tap.
+  if (is_one_row && sliding.rule == WindowRule::weighted && !sliding.weights) bytes = 4;
   // A CPU's neighbouring threads are the lanes of one vector.
   if (source.device().is_cpu()) bytes = 1;
   std::int64_t pack = pick(std::max<std::int64_t>(bytes / item_size(source.dtype()), 1), most_channels);

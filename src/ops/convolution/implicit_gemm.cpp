@@ -15,7 +15,7 @@ namespace {
 const Gemm forward_gemm({.module = "convolution",
                          .name = "correlate",
                          .file = "ops/convolution/correlate.kr",
-                         .constants = {{"IS_VOLUME", 1}, {"FILTERS_FIRST", 0}, {"HAS_BIAS", 1}}});
+                         .constants = {{"IS_VOLUME", 1}, {"FILTERS_FIRST", 0}}});
 const Gemm weight_gemm({.module = "convolution",
                         .name = "backward_weight",
                         .file = "ops/convolution/backward_weight.kr",
@@ -65,12 +65,8 @@ bool takes_tf32(const Call& call, const Convolution& conv) {
 
 /// Where each output reads the input at its own place, a pack of x may run along the pixels.
 std::optional<Along> other_way_of_x(const Convolution& conv, DType dtype) {
-  const auto is_pointwise = [](const WindowAxis& it) {
-    return it.taps == 1 && it.stride == 1 && it.padding == 0 && it.input == it.output;
-  };
-  return conv.window.all_axes(is_pointwise) && conv.channels * item_size(dtype) % 16 == 0
-             ? std::optional(pixels)
-             : std::nullopt;
+  return conv.window.is_pointwise() && conv.channels * item_size(dtype) % 16 == 0 ? std::optional(pixels)
+                                                                                  : std::nullopt;
 }
 
 Patches patches_of(const Convolution& conv, const Tensor& x, const Tensor& w, const Tensor& y) {
@@ -108,9 +104,6 @@ void correlate_implicitly(const Correlation& work) {
   const bool filters_first = y.size(1) == 1 || (y.strides()[1] != 1 && conv.window.outputs() > 1);
   const std::int64_t pixel_count = conv.images * conv.window.outputs();
 
-  std::vector<KernelArgument> arguments{x.tensor, w.tensor, y};
-  if (bias) arguments.emplace_back(bias);
-  arguments.emplace_back(patches);
   forward_gemm.launch(call.device(), {.size = {conv.groups, filters_first ? conv.filters : pixel_count,
                                                filters_first ? pixel_count : conv.filters,
                                                w.tensor.size(1) * conv.window.taps()},
@@ -118,8 +111,8 @@ void correlate_implicitly(const Correlation& work) {
                                       .a_along_k = (filters_first ? w : x).along_channels,
                                       .b_along_k = (filters_first ? x : w).along_channels,
                                       .run = longest_run(y, filters_first ? pixels : channels, conv.groups),
-                                      .arguments = List<KernelArgument>(arguments),
-                                      .constants = {!conv.window.is_flat(), filters_first, bool(bias)},
+                                      .arguments = {x.tensor, w.tensor, y, bias, patches},
+                                      .constants = {!conv.window.is_flat(), filters_first},
                                       .is_tf32 = is_tf32});
 }
 

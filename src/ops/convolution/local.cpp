@@ -10,12 +10,11 @@
 namespace kernelry {
 namespace {
 
-const Gemm local_gemm(
-    {.module = "convolution",
-     .name = "locally_connected",
-     .file = "ops/convolution/local.kr",
-     .constants = {
-         {"PASS", 1}, {"Y_TAPS", 3}, {"X_TAPS", 3}, {"Y_STRIDE", 2}, {"X_STRIDE", 2}, {"HAS_BIAS", 1}}});
+const Gemm local_gemm({.module = "convolution",
+                       .name = "locally_connected",
+                       .file = "ops/convolution/local.kr",
+                       .constants = {
+                           {"PASS", 1}, {"Y_TAPS", 3}, {"X_TAPS", 3}, {"Y_STRIDE", 2}, {"X_STRIDE", 2}}});
 
 #include "ops/convolution/local_plan.kr"
 
@@ -178,17 +177,14 @@ void multiply_locally_on_cpu(const LocalGemm& gemm) {
 
 void multiply_locally(const LocalGemm& gemm) {
   const auto& [work, a, b, c, problem, size] = gemm;
-  std::vector<KernelArgument> arguments{a, b, c};
-  if (work.bias) arguments.emplace_back(work.bias);
-  arguments.emplace_back(static_cast<const LocalProblem&>(problem));
   local_gemm.launch(work.call.device(),
                     {.size = size,
                      .dtype = work.call.dtype(),
                      .a_along_k = true,
                      .b_along_k = true,
-                     .arguments = List<KernelArgument>(arguments),
+                     .arguments = {a, b, c, work.bias, static_cast<const LocalProblem&>(problem)},
                      .constants = {static_cast<int>(work.pass), problem.down().taps, problem.across().taps,
-                                   problem.down().stride, problem.across().stride, bool(work.bias)}});
+                                   problem.down().stride, problem.across().stride}});
 }
 
 const auto local_variants = cpu_and_portable("locally connected", multiply_locally_on_cpu, multiply_locally);

@@ -3,6 +3,9 @@
 #include <numeric>
 
 #include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/hardware.hpp>
+#include <kernelry/extend/matmul.hpp>
+#include <kernelry/extend/shapes.hpp>
 #include <kernelry/extend/views.hpp>
 #include <kernelry/ops/elementwise.hpp>
 
@@ -131,6 +134,31 @@ void run_folded(const ConvolutionPass& work) {
   write_contiguous(w, [&](const Tensor& dw) { correlate_with_gradient(work.call, conv, y, x, fold(dw)); });
 }
 
+/// A 1x1 layer of channels-last images is a plain matmul, for which Hopper has a faster kernel.
+Fit fits_matmul(const ConvolutionPass& work) {
+  const Convolution& conv = work.conv;
+  const Device device = work.call.device();
+  return fit_if(!conv.is_local && conv.groups == 1 && conv.window.is_pointwise() && work.x.numel() > 0 &&
+                    work.y.numel() > 0 && work.w.is_contiguous() &&
+                    channels_moved_last(work.x).is_contiguous() &&
+                    channels_moved_last(work.y).is_contiguous(),
+                is_hopper(device) && item_size(work.call.dtype()) == 2);
+}
+
+void run_as_matmul(const ConvolutionPass& work) {
+  const Convolution& conv = work.conv;
+  const Tensor x = channels_moved_last(work.x).reshape({-1, conv.channels});
+  const Tensor y = channels_moved_last(work.y).reshape({-1, conv.filters});
+  const Tensor w = work.w.reshape({conv.filters, conv.channels});
+  const MatmulSettings settings{conv.precision == Precision::tf32 ? MatmulPrecision::tf32
+                                                                  : MatmulPrecision::full};
+  switch (work.pass) {
+    case Pass::forward: return multiply(work.call, x, swap_last_two(w), work.bias, y, settings);
+    case Pass::input_gradient: return multiply(work.call, y, w, work.bias, x, settings);
+    case Pass::weight_gradient: return multiply(work.call, swap_last_two(y), x, {}, w, settings);
+  }
+}
+
 [[maybe_unused]] const bool has_variants = [] {
   const auto& variants = convolution_variants();
   variants.add({"depthwise", VariantKind::portable, run_depthwise, fits_depthwise});
@@ -138,6 +166,7 @@ void run_folded(const ConvolutionPass& work) {
                 [](const ConvolutionPass& work) { run_contiguous(work, run_locally); },
                 [](const ConvolutionPass& work) { return fit_if(work.conv.is_local); }});
   variants.add({"folded", VariantKind::portable, run_folded, fits_folded});
+  variants.add({"matmul", VariantKind::portable, run_as_matmul, fits_matmul});
   variants.add({"gemm", VariantKind::portable, run_as_gemm,
                 [](const ConvolutionPass& work) { return fit_if(!work.conv.is_local); }});
   return true;

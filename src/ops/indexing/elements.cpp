@@ -4,8 +4,8 @@
 #include <kernelry/extend/accumulator.hpp>
 #include <kernelry/extend/arithmetic.hpp>
 #include <kernelry/extend/declare.hpp>
-#include <kernelry/extend/divisor.hpp>
-#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/kernel_template.hpp>
+#include <kernelry/extend/places.hpp>
 #include <kernelry/extend/variants.hpp>
 #include <kernelry/extend/words.hpp>
 #include <kernelry/ops/indexing.hpp>
@@ -42,19 +42,28 @@ const Operator& scatter_add_op =
                      "add in an order that varies from run to run."},
             {gather_dim});
 
-const KernelTemplate element_mover(
-    {.module = "indexing",
-     .operation = "move_elements",
-     .file = "ops/indexing/elements.kr",
-     .dtypes = word_dtypes.list(),
-     .constants = {
-         {"RANK", 2}, {"WIDE_INDICES", 1}, {"IN_ORDER", 1}, {"SIFTED", 0}, {"PACK", 2}, {"INTO_TABLE", 0}}});
-const KernelTemplate element_adder({.module = "indexing",
-                                    .operation = "scatter_add",
-                                    .file = "ops/indexing/elements.kr",
-                                    .dtypes = floats.list(),
-                                    .constants = {
-                                        {"RANK", 2}, {"WIDE_INDICES", 1}, {"IN_ORDER", 1}, {"SIFTED", 0}}});
+KernelTemplate::Description describe_pairs(const char* variant, const char* entry_point, bool adds = false) {
+  return {.module = "indexing",
+          .operation = adds ? "scatter_add" : "move_elements",
+          .variant = variant,
+          .file = "ops/indexing/elements.kr",
+          .entry_point = entry_point,
+          .dtypes = (adds ? floats : word_dtypes).list(),
+          .defines = {{"ADDS", adds ? "1" : "0"}},
+          .constants = {{"RANK", 2},
+                        {"WIDE_INDICES", 1},
+                        {"IN_ORDER", 1},
+                        {"SIFTED", 0},
+                        {"PACK", adds ? 1 : 2},
+                        {"INTO_TABLE", adds}}};
+}
+
+const KernelTemplate move_together(describe_pairs("", "pair_together"));
+const KernelTemplate add_together(describe_pairs("", "pair_together", true));
+const KernelTemplate move_in_turn(describe_pairs("in_turn", "pair_in_turn"));
+const KernelTemplate add_in_turn(describe_pairs("in_turn", "pair_in_turn", true));
+const KernelTemplate gather_by_rows(describe_pairs("by_rows", "pair_by_rows"));
+
 constexpr int RANK = max_rank;
 #include "ops/indexing/elements_plan.kr"
 
@@ -79,25 +88,41 @@ struct CollapsedLayout : ElementLayout {
   int rank;
 };
 
-void move_elements_on_gpu(const Call& call, const ElementMove& move) {
-  const bool into_table = move.kind == ElementMove::Kind::scatter;
-  const bool sifts = into_table && may_repeat(move.index, move.dim);
-  const Tensor index = sifts ? sift_repeats(call, move.index, move.dim, move.size()) : move.index;
+void launch_pairs(const KernelTemplate& kernel, const ElementMove& move, const Tensor& index, bool is_sifted,
+                  int threads, Groups groups, const auto&... more) {
   const CollapsedLayout layout(move, index);
+  const bool adds = move.adds();
+  const bool into_table = move.kind != ElementMove::Kind::gather;
+  const Words words(item_size(move.list.dtype()), {});
+  const auto as_moved = [&](const Tensor& tensor) { return adds ? tensor : words.of(tensor); };
+  kernel
+      .get(index.device(), adds ? move.list.dtype() : words.dtype, {threads},
+           {layout.rank, index.dtype() == DType::i64, index.is_contiguous() && move.list.is_contiguous(),
+            is_sifted, adds ? 1 : words.pack, into_table})
+      .launch(groups, as_moved(into_table ? move.list : move.table), index,
+              as_moved(into_table ? move.table : move.list), layout.argument(), more...);
+}
+
+void move_portably(const Call& call, const ElementMove& move) {
+  const bool sifts = move.kind == ElementMove::Kind::scatter && may_repeat(move.index, move.dim);
   const int threads = group_size(call.device());
-  const Groups groups{ceil_div(index.numel(), threads * ITEMS)};
-  const bool is_wide = index.dtype() == DType::i64;
-  const bool is_in_order = index.is_contiguous() && move.list.is_contiguous();
-  if (move.kind == ElementMove::Kind::add) {
-    return element_adder.get(call.device(), call.dtype(), {threads}, {layout.rank, is_wide, is_in_order})
-        .launch(groups, move.list, index, move.table, layout.argument());
+  launch_pairs(move.adds() ? add_together : move_together, move,
+               sifts ? sift_repeats(call, move.index, move.dim, move.size()) : move.index, sifts, threads,
+               ceil_div(move.index.numel(), threads * ITEMS));
+}
+
+void move_on_cpu(const Call& call, const ElementMove& move) {
+  if (move.kind == ElementMove::Kind::gather) {
+    const CollapsedLayout layout(move, move.index);
+    const std::int64_t width = layout.dims[layout.rank - 1].size.value;
+    const PlaceLaunch each(call.device(), layout.count / width, width);
+    return launch_pairs(gather_by_rows, move, move.index, false, each.group.x, each.groups, each.places);
   }
-  const Words words(item_size(call.dtype()), {});
-  element_mover
-      .get(call.device(), words.dtype, {threads},
-           {layout.rank, is_wide, is_in_order, sifts, words.pack, into_table})
-      .launch(groups, words.of(into_table ? move.list : move.table), index,
-              words.of(into_table ? move.table : move.list), layout.argument());
+  // One thread has all the elements that could share a place.
+  const auto [outer, length, inner] = AroundDim(move.index.shape(), move.dim);
+  const Turns turns = inner == 1 ? Turns{1, length, length} : Turns{length, inner, 64};
+  launch_pairs(move.adds() ? add_in_turn : move_in_turn, move, move.index, false, 1,
+               {ceil_div(turns.run, turns.band), outer}, turns);
 }
 
 /// The index may be longer than the tensor only along `free_dim`.
@@ -120,7 +145,7 @@ Tensor scattered_part(Call& call, const Tensor& index, const Tensor& src) {
   return as_strided(here, index.shape(), here.strides());
 }
 
-const auto move_variants = cpu_and_portable("elements", move_elements_on_cpu, move_elements_on_gpu);
+const auto move_variants = cpu_kernel_and_portable("elements", move_on_cpu, move_portably);
 
 void copy_and_scatter(Call& call, const Tensor& x, const ElementMove& move) {
   if (move.kind == ElementMove::Kind::scatter) {
@@ -134,7 +159,7 @@ void copy_and_scatter(Call& call, const Tensor& x, const ElementMove& move) {
 
 /// Each makes the table x, with the list scattered or added.
 const Variants<Call&, const Tensor&, const ElementMove&> scatter_variants(
-    "scatter", {{"cpu", VariantKind::cpu, copy_and_scatter},
+    "scatter", {{"cpu", VariantKind::cpu_kernel, copy_and_scatter},
                 {"staged", VariantKind::portable, scatter_staged, fits_staging},
                 {"portable", VariantKind::portable, copy_and_scatter}});
 

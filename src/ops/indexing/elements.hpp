@@ -18,14 +18,13 @@ struct ElementMove {
   const Tensor& list;
   int dim;
 
+  bool adds() const { return kind == Kind::add; }
   std::int64_t size() const { return table.rank() > 0 ? table.size(dim) : 1; }
   /// The table's stride along dim.
   std::int64_t step() const { return table.rank() > 0 ? table.strides()[dim] : 0; }
 };
 
 void move_elements(const Call& call, const ElementMove& move);
-/// The index is not empty.
-void move_elements_on_cpu(const Call& call, const ElementMove& move);
 
 /// Makes the table x with the list scattered or added, in one pass through shared memory and in x's dtype.
 void scatter_staged(Call& call, const Tensor& x, const ElementMove& move);

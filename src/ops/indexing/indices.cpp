@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <kernelry/extend/cpu/blocks.hpp>
 #include <kernelry/extend/views.hpp>
 
 namespace kernelry {
@@ -20,14 +19,6 @@ Shape shape_of_slices(const Call& call, const Tensor& x, const Tensor& index, in
   call.check(index.rank() <= 1, "index has shape {}, and must have one dim", index.shape());
   call.check(x.rank() > 0 || index.numel() == 1, "x is a scalar, so index must have one element");
   return with_size(x.shape(), dim, index.numel());
-}
-
-std::vector<std::int64_t> checked_indices(const Call& call, const Tensor& index, std::int64_t size) {
-  std::vector<std::int64_t> chosen(index.numel());
-  if (!chosen.empty()) read_block({index, 0, 1, index.numel(), 0, 1}, chosen.data(), 0);
-  std::replace_if(
-      chosen.begin(), chosen.end(), [&](std::int64_t i) { return !call.is_in_range(i, size); }, -1);
-  return chosen;
 }
 
 }  // namespace kernelry

@@ -1,8 +1,6 @@
 // What the indexing operators share.
 #pragma once
 
-#include <vector>
-
 #include <kernelry/extend/call.hpp>
 #include <kernelry/extend/shapes.hpp>
 
@@ -15,8 +13,5 @@ const Tensor& output_like(Call& call, const Tensor& x, const Tensor& out, List<T
 
 /// Checks that the index is a list of x's slices along dim, and gives x's shape with that many.
 Shape shape_of_slices(const Call& call, const Tensor& x, const Tensor& index, int dim);
-
-/// The values of a contiguous CPU tensor, with -1 for each that is out of range, which it reports.
-std::vector<std::int64_t> checked_indices(const Call& call, const Tensor& index, std::int64_t size);
 
 }  // namespace kernelry

@@ -1,8 +1,7 @@
 // The operators that add whole slices, one for each index. They group the slices by row and then gather.
-#include "ops/indexing/slice_sums.hpp"
-
 #include <kernelry/extend/declare.hpp>
-#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/kernel_template.hpp>
+#include <kernelry/extend/places.hpp>
 #include <kernelry/extend/variants.hpp>
 #include <kernelry/extend/words.hpp>
 #include <kernelry/ops/elementwise.hpp>
@@ -55,6 +54,7 @@ KernelTemplate::Description summing_step(const char* name) {
 const KernelTemplate count_rows(grouping_step("count_rows"));
 const KernelTemplate allot_slots(grouping_step("allot_slots"));
 const KernelTemplate fill_slots(grouping_step("fill_slots"));
+const KernelTemplate group_in_order(grouping_step("group_in_order"));
 const KernelTemplate sum_nodes(summing_step("sum_nodes"));
 const KernelTemplate sum_rows(summing_step("sum_rows"));
 
@@ -65,54 +65,60 @@ struct RowGroups {
   Tensor places;
 };
 
-RowGroups group_by_row(const Tensor& index, std::int64_t rows) {
+void group_together(const Tensor& index, const RowGroups& groups) {
   const Device device = index.device();
   const std::int64_t count = index.numel();
+  const std::int64_t rows = groups.starts.numel();
   const auto kernel = [&](const KernelTemplate& step) -> const Kernel& {
     return step.get(device, DType::u32, {group_size(device)}, {index.dtype() == DType::i64});
   };
-  RowGroups groups{full({.shape = rows + 1, .value = 0, .dtype = DType::u32, .device = device}),
-                   Tensor::empty({rows}, DType::u32, device), Tensor::empty({count}, DType::u32, device)};
   const Tensor ranks = Tensor::empty({count}, DType::u32, device);
+  full({.shape = rows + 1, .value = 0, .dtype = DType::u32, .out = groups.counts});
   kernel(count_rows).launch(Items{count}, index, groups.counts, ranks, count, rows);
   kernel(allot_slots).launch(Items{rows}, groups.counts, groups.starts, rows);
   kernel(fill_slots).launch(Items{count}, index, groups.starts, ranks, groups.places, count, rows);
-  return groups;
 }
 
-void sum_slices_on_gpu(const Call& call, const SliceSum& sum) {
-  const auto [outer, rows, inner] = sum.rows;
-  const std::int64_t count = sum.index.numel();
-  const RowGroups groups = group_by_row(sum.index, rows);
-  if (sum.y.numel() == 0) return;
+void group_in_one_thread(const Tensor& index, const RowGroups& groups) {
+  group_in_order.get(index.device(), DType::u32, {1}, {index.dtype() == DType::i64})
+      .launch(Groups{1}, index, groups.counts, groups.starts, groups.places, index.numel(),
+              groups.starts.numel());
+}
 
+const auto grouping_variants = cpu_kernel_and_portable("grouping", group_in_one_thread, group_together);
+
+/// y is x, or zeros if that is absent, plus each slice of src at the row that the index names. All is
+/// contiguous, and x may be y.
+void sum_slices(const Call& call, const Tensor& x, const Tensor& index, const Tensor& src, const Tensor& y,
+                int dim) {
   const Device device = call.device();
-  const Tensor& x = sum.x ? sum.x : sum.y;
+  const auto [outer, rows, inner] = AroundDim(y.shape(), dim);
+  const std::int64_t count = index.numel();
+  call.check(count <= UINT32_MAX, "index has shape {}, and must have under 2^32 elements", index.shape());
+  const auto numbers = [&](std::int64_t length) { return Tensor::empty({length}, DType::u32, device); };
+  const RowGroups groups{numbers(rows + 1), numbers(rows), numbers(count)};
+  grouping_variants.run({device}, index, groups);
+  if (y.numel() == 0) return;
+
   const auto item = static_cast<std::int64_t>(item_size(call.dtype()));
-  const std::int64_t pack = Words(inner * item, {x, sum.src, sum.y}).unit / item;
+  const std::int64_t pack = device.is_cpu() ? 1 : Words(inner * item, {x ? x : y, src, y}).unit / item;
+  const std::int64_t packs = inner / pack;
   std::int64_t nodes = 0;
   for (std::int64_t level = count / tree_fan; level > 0; level /= tree_fan) nodes += level;
   const Tensor tree = Tensor::empty({outer, nodes, inner}, widened(call.dtype()), device);
-  const std::array sizes{outer, rows, count, inner / pack, nodes};
+  const std::array sizes{rows, count, packs, nodes};
 
   for (std::int64_t span = tree_fan, below = 0, first = 0; span <= count; span *= tree_fan) {
-    sum_nodes.get(device, call.dtype(), {group_size(device)}, {pack, sum.index.dtype() == DType::i64})
-        .launch(Items{outer * (count / span) * inner / pack}, sum.src, sum.index, groups.counts,
-                groups.places, tree, sizes, std::array{below, first, count / span, span});
+    const PlaceLaunch each(device, outer * (count / span), packs);
+    sum_nodes.get(device, call.dtype(), each.group, {pack, index.dtype() == DType::i64})
+        .launch(each.groups, src, index, groups.counts, groups.places, tree, each.places, sizes,
+                std::array{below, first, count / span, span});
     below = first;
     first += count / span;
   }
-  sum_rows.get(device, call.dtype(), {group_size(device)}, {pack})
-      .launch(Items{sum.y.numel() / pack}, sum.src, groups.counts, groups.starts, groups.places, tree, x,
-              sum.y, sizes, static_cast<bool>(sum.x));
-}
-
-const auto sum_variants = cpu_and_portable("slice sums", sum_slices_on_cpu, sum_slices_on_gpu);
-
-void sum_slices(const Call& call, const SliceSum& sum) {
-  call.check(sum.index.numel() <= UINT32_MAX, "index has shape {}, and must have under 2^32 elements",
-             sum.index.shape());
-  sum_variants.run({call.device()}, call, sum);
+  const PlaceLaunch each(device, outer * rows, packs);
+  sum_rows.get(device, call.dtype(), each.group, {pack})
+      .launch(each.groups, src, groups.counts, groups.starts, groups.places, tree, x, y, each.places, sizes);
 }
 
 }  // namespace
@@ -122,7 +128,7 @@ Tensor index_add(const Tensor& x, const Tensor& index, const Tensor& src, const 
   const int dim = call.dim(options.dim, x.rank());
   call.check_shape(src, shape_of_slices(call, x, index, dim));
   const Tensor& y = output_like(call, x, options.out, {index, src}, Writes::contiguous);
-  sum_slices(call, {call.contiguous(x), call.contiguous(index), call.contiguous(src), y, {x.shape(), dim}});
+  sum_slices(call, call.contiguous(x), call.contiguous(index), call.contiguous(src), y, dim);
   return call.finish();
 }
 
@@ -134,7 +140,7 @@ Tensor embedding_backward(const Tensor& g, const Tensor& index, const EmbeddingB
                  std::equal(index.shape().begin(), index.shape().end(), g.shape().begin()),
              "g has shape {}, and must have the index's shape {} and one more dim", g.shape(), index.shape());
   const Tensor& dw = call.output(options.out, {rows, g.size(-1)}, g.dtype(), Writes::contiguous);
-  sum_slices(call, {Tensor(), call.contiguous(index), call.contiguous(g), dw, {dw.shape(), 0}});
+  sum_slices(call, Tensor(), call.contiguous(index), call.contiguous(g), dw, 0);
   return call.finish();
 }
 

@@ -1,13 +1,9 @@
 // The operators that move whole slices, one for each index.
-#include <cstring>
+#include <numeric>
 
-#include <kernelry/extend/arithmetic.hpp>
-#include <kernelry/extend/cpu/blocks.hpp>
-#include <kernelry/extend/cpu/parallel.hpp>
-#include <kernelry/extend/cpu/streaming.hpp>
 #include <kernelry/extend/declare.hpp>
-#include <kernelry/extend/divisor.hpp>
-#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/kernel_template.hpp>
+#include <kernelry/extend/places.hpp>
 #include <kernelry/extend/variants.hpp>
 #include <kernelry/extend/words.hpp>
 #include <kernelry/ops/indexing.hpp>
@@ -41,12 +37,18 @@ const Operator& embedding_op =
                         .dtypes = any_dtype,
                         .help = "The rows of w[V, D] that an index of any shape names."});
 
-const KernelTemplate slices_kernel({.module = "indexing",
-                                    .operation = "move_slices",
-                                    .file = "ops/indexing/slices.kr",
-                                    .dtypes = word_dtypes.list(),
-                                    .constants = {
-                                        {"PACK", 4}, {"WIDE_INDICES", 1}, {"INTO_TABLE", 0}, {"SIFTED", 0}}});
+KernelTemplate::Description describe_slices(const char* variant, const char* entry_point) {
+  return {.module = "indexing",
+          .operation = "move_slices",
+          .variant = variant,
+          .file = "ops/indexing/slices.kr",
+          .entry_point = entry_point,
+          .dtypes = word_dtypes.list(),
+          .constants = {{"PACK", 4}, {"WIDE_INDICES", 1}, {"INTO_TABLE", 0}, {"SIFTED", 0}}};
+}
+
+const KernelTemplate bands_kernel(describe_slices("", "move_bands"));
+const KernelTemplate slices_kernel(describe_slices("whole", "move_whole_slices"));
 const KernelTemplate check_kernel({.module = "indexing",
                                    .operation = "check_indices",
                                    .file = "ops/indexing/check_indices.kr",
@@ -63,42 +65,22 @@ struct SliceMove {
   const Tensor& to;
   AroundDim table;
   bool into_table;
+  bool is_sifted;
 
   std::int64_t slice_bytes() const { return table.inner * static_cast<std::int64_t>(item_size(to.dtype())); }
+  const Kernel& kernel(const KernelTemplate& mover, const Words& words, Dim3 group) const {
+    return mover.get(to.device(), words.dtype, group,
+                     {words.pack, index.dtype() == DType::i64, into_table, is_sifted});
+  }
 };
 
-void move_slices_on_cpu(const Call& call, const SliceMove& move) {
-  const std::vector<std::int64_t> chosen = checked_indices(call, move.index, move.table.length);
-  const std::int64_t count = std::ssize(chosen);
-  // Only the last of the duplicates is written, so no two threads share a slice.
-  std::vector<bool> is_skipped(count);
-  if (move.into_table) {
-    std::vector<bool> is_taken(move.table.length);
-    for (std::int64_t i = count - 1; i >= 0; --i) {
-      is_skipped[i] = chosen[i] < 0 || is_taken[chosen[i]];
-      if (!is_skipped[i]) is_taken[chosen[i]] = true;
-    }
-  }
-  const auto* from = static_cast<const std::byte*>(move.from.host_data());
-  auto* to = static_cast<std::byte*>(move.to.host_data());
-  const std::int64_t bytes = move.slice_bytes();
-  const bool streams =
-      !move.into_table && bytes >= 1024 && is_worth_streaming(move.table.outer * count * bytes);
-  const auto body = [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t listed = begin; listed < end; ++listed) {
-      if (is_skipped[listed % count]) continue;
-      const std::int64_t tabled = listed / count * move.table.length + chosen[listed % count];
-      if (chosen[listed % count] < 0) {
-        std::memset(to + listed * bytes, 0, bytes);
-      } else if (streams) {
-        stream_bytes(to + listed * bytes, from + tabled * bytes, bytes);
-      } else {
-        std::memcpy(to + (move.into_table ? tabled : listed) * bytes,
-                    from + (move.into_table ? listed : tabled) * bytes, bytes);
-      }
-    }
-  };
-  cpu::parallel_for(move.table.outer * count, ceil_div(8 * elements_per_task, bytes + 32), std::cref(body));
+void move_whole_slices(const SliceMove& move) {
+  const Words words(std::gcd(move.slice_bytes(), 4), {move.from, move.to});
+  const std::int64_t count = move.index.numel();
+  const PlaceLaunch each(move.to.device(), move.table.outer * count, move.slice_bytes() / words.unit);
+  move.kernel(slices_kernel, words, each.group)
+      .launch(each.groups, words.of(move.from), move.index, words.of(move.to), each.places, move.table.length,
+              Divisor(count));
 }
 
 /// Where slices are read more than once, all are taken a band at a time, so that the table's band stays in a
@@ -116,50 +98,46 @@ std::int64_t band_bytes(const SliceMove& move) {
 
 #include "ops/indexing/slices_plan.kr"
 
-void move_slices_on_gpu(const Call& call, const SliceMove& move) {
+void move_bands(const SliceMove& move) {
   const Words words(move.slice_bytes(), {move.from, move.to});
   const std::int64_t units = move.slice_bytes() / words.unit;
   const std::int64_t band = band_bytes(move) / words.unit;
   const std::int64_t count = move.index.numel();
   const std::int64_t listed = move.table.outer * count;
-  const int threads = group_size(call.device());
-  const bool sifts = move.into_table && may_repeat(move.index, 0);
-  slices_kernel
-      .get(call.device(), words.dtype, {threads},
-           {words.pack, move.index.dtype() == DType::i64, move.into_table, sifts})
+  const int threads = group_size(move.to.device());
+  move.kernel(bands_kernel, words, {threads})
       .launch(Groups{ceil_div(listed * band, threads * units_per_thread), ceil_div(units, band)},
-              words.of(move.from), sifts ? sift_repeats(call, move.index, 0, move.table.length) : move.index,
-              words.of(move.to), Slices{move.table.length, count, units, band, listed});
+              words.of(move.from), move.index, words.of(move.to),
+              Slices{move.table.length, count, units, band, listed});
 }
 
-void check_indices_on_cpu(const Call& call, const Tensor& index, std::int64_t size) {
-  checked_indices(call, index, size);
-}
-
-void check_indices_on_gpu(const Call& call, const Tensor& index, std::int64_t size) {
+void check_indices(const Tensor& index, std::int64_t size) {
   if (index.numel() == 0) return;
-  check_kernel.get(call.device(), DType::u32, {group_size(call.device())}, {index.dtype() == DType::i64})
+  check_kernel.get(index.device(), DType::u32, {group_size(index.device())}, {index.dtype() == DType::i64})
       .launch(Items{index.numel()}, index, index.numel(), size);
 }
 
-const auto check_variants = cpu_and_portable("index check", check_indices_on_cpu, check_indices_on_gpu);
-const auto slice_variants = cpu_and_portable("slices", move_slices_on_cpu, move_slices_on_gpu);
+const auto slice_variants = cpu_kernel_and_portable("slices", move_whole_slices, move_bands);
 
 /// The index is contiguous, with an entry for each of the list's slices along dim.
 void move_slices(Call& call, ElementMove::Kind kind, const Tensor& table, const Tensor& index,
                  const Tensor& list, int dim) {
   const AroundDim slices(table.shape(), dim);
-  if (list.numel() == 0) return check_variants.run({call.device()}, call, index, slices.length);
+  if (list.numel() == 0) return check_indices(index, slices.length);
   const bool into_table = kind == ElementMove::Kind::scatter;
   // A view is copied first only if that is less work than reading it where it is.
-  if (!list.is_contiguous() || (!table.is_contiguous() && (into_table || list.numel() < table.numel()))) {
+  const bool stays_a_view =
+      !list.is_contiguous() || (!table.is_contiguous() && (into_table || list.numel() < table.numel()));
+  if (stays_a_view || (call.device().is_cpu() && slices.inner == 1)) {
     Shape strides;
     for (int d = 0; d < list.rank(); ++d) strides.push_back(d == dim);
     return move_elements(call, {kind, table, as_strided(index, list.shape(), strides), list, dim});
   }
   const Tensor packed = table.contiguous();
-  slice_variants.run({call.device()}, call,
-                     {into_table ? list : packed, index, into_table ? packed : list, slices, into_table});
+  const bool sifts = into_table && may_repeat(index, 0);
+  slice_variants.run({call.device()},
+                     {into_table ? list : packed, sifts ? sift_repeats(call, index, 0, slices.length) : index,
+                      into_table ? packed : list, slices, into_table, sifts});
 }
 
 }  // namespace

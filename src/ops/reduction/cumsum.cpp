@@ -1,13 +1,12 @@
 #include <bit>
 
-#include <kernelry/extend/arithmetic.hpp>
 #include <kernelry/extend/declare.hpp>
-#include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/kernel_template.hpp>
+#include <kernelry/extend/places.hpp>
+#include <kernelry/extend/shapes.hpp>
 #include <kernelry/extend/variants.hpp>
 #include <kernelry/extend/views.hpp>
 #include <kernelry/ops/reduction.hpp>
-
-#include "ops/reduction/cumsum_cpu.hpp"
 
 namespace kernelry {
 namespace {
@@ -27,7 +26,8 @@ constexpr std::int64_t scan_items = 16;
 struct ScanKernels {
   ScanKernels(DTypeSet dtypes, const Defines& types)
       : total_parts(describe("totals", "total_parts", dtypes, types)),
-        scan_parts(describe("", "scan_parts", dtypes, types)) {}
+        scan_parts(describe("", "scan_parts", dtypes, types)),
+        scan_lines(describe("lines", "scan_lines", dtypes, types)) {}
 
   static KernelTemplate::Description describe(const char* variant, const char* entry_point, DTypeSet dtypes,
                                               const Defines& types) {
@@ -43,12 +43,22 @@ struct ScanKernels {
 
   KernelTemplate total_parts;
   KernelTemplate scan_parts;
+  KernelTemplate scan_lines;
 };
 
 const ScanKernels float_scan(floats, {{"Sum", "real"}, {"Result", "T"}});
 const ScanKernels integer_scan(integers | booleans, {{"Sum", "typeof(i64(0) + real(0))"}, {"Result", "Sum"}});
 
-void cumsum_on_gpu(const AroundDim& lines, const Tensor& x, const Tensor& y) {
+const ScanKernels& kernels_for(DType dtype) { return is_floating(dtype) ? float_scan : integer_scan; }
+
+void scan_whole_lines(const AroundDim& lines, const Tensor& x, const Tensor& y) {
+  const PlaceLaunch each(x.device(), lines.outer, lines.inner);
+  kernels_for(x.dtype())
+      .scan_lines.get(x.device(), x.dtype(), each.group)
+      .launch(each.groups, x, y, each.places, lines.length);
+}
+
+void scan_in_parts(const AroundDim& lines, const Tensor& x, const Tensor& y) {
   const Device device = x.device();
   const int threads = group_size(device);
   // Where lines interleave, neighbouring threads take neighbouring lines.
@@ -61,7 +71,7 @@ void cumsum_on_gpu(const AroundDim& lines, const Tensor& x, const Tensor& y) {
   const bool can_pack = lines.inner == 1 && lines.length % widest == 0 &&
                         std::min(address_alignment(x), address_alignment(y)) >= 16;
 
-  const ScanKernels& kernels = is_floating(x.dtype()) ? float_scan : integer_scan;
+  const ScanKernels& kernels = kernels_for(x.dtype());
   const auto launch = [&](const KernelTemplate& kernel, const auto&... buffers) {
     kernel.get(device, x.dtype(), {threads}, {lanes, can_pack ? widest : 1})
         .launch(Items{lines.outer * parts * lines.inner * lanes}, x, buffers...,
@@ -72,12 +82,12 @@ void cumsum_on_gpu(const AroundDim& lines, const Tensor& x, const Tensor& y) {
   if (parts > 1) {
     const Tensor totals = Tensor::empty(shape, scanned_totals.dtype(), device);
     launch(kernels.total_parts, totals);
-    cumsum_on_gpu({shape, 1}, totals, scanned_totals);
+    scan_in_parts({shape, 1}, totals, scanned_totals);
   }
   launch(kernels.scan_parts, y, scanned_totals);
 }
 
-const auto cumsum_variants = cpu_and_portable("cumsum", cumsum_on_cpu, cumsum_on_gpu);
+const auto cumsum_variants = cpu_kernel_and_portable("cumsum", scan_whole_lines, scan_in_parts);
 
 }  // namespace
 

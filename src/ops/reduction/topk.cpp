@@ -3,11 +3,10 @@
 #include <kernelry/extend/arithmetic.hpp>
 #include <kernelry/extend/declare.hpp>
 #include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/shapes.hpp>
 #include <kernelry/extend/variants.hpp>
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/reduction.hpp>
-
-#include "ops/reduction/topk_cpu.hpp"
 
 namespace kernelry {
 namespace {
@@ -36,6 +35,7 @@ const KernelTemplate settle_digit(topk_step("ops/reduction/topk_select.kr", "set
 const KernelTemplate collect_chosen(topk_step("ops/reduction/topk_select.kr", "collect"));
 const KernelTemplate sort_runs(topk_step("ops/reduction/topk_sort.kr", "sort_runs"));
 const KernelTemplate merge_runs(topk_step("ops/reduction/topk_sort.kr", "merge_runs"));
+const KernelTemplate keep_in_heap(topk_step("ops/reduction/topk_heap.kr", "keep_in_heap"));
 
 /// As BINS, ITEMS, FIELDS and SLOTS in the kernels.
 constexpr std::int64_t digit_bins = 256;
@@ -43,9 +43,9 @@ constexpr std::int64_t select_items = 16;
 constexpr std::int64_t state_fields = 3;
 constexpr std::int64_t sort_slots = 1024;
 
-class DeviceTopk {
+class Topk {
 public:
-  DeviceTopk(const AroundDim& around, std::int64_t k, const Tensor& x)
+  Topk(const AroundDim& around, std::int64_t k, const Tensor& x)
       : x_(x),
         threads_(group_size(x.device())),
         lines_{around.outer * around.inner,
@@ -54,7 +54,14 @@ public:
                k,
                {x.strides()[0], x.strides()[1], x.strides()[2]}} {}
 
-  void run(const TopkResult& results) const {
+  void by_heap(const TopkResult& results) const {
+    const Tensor keys = Tensor::empty(results.indices.shape(),
+                                      x_.dtype() == DType::f64 ? DType::u64 : DType::u32, x_.device());
+    keep_in_heap.get(x_.device(), x_.dtype(), {1})
+        .launch(Groups{lines_.count}, x_, results.values, results.indices, keys, lines_);
+  }
+
+  void by_sorting(const TopkResult& results) const {
     const std::int64_t count = lines_.length > sort_slots ? lines_.k : lines_.length;
     const int all_bits = std::bit_width<std::uint64_t>(count - 1);
     const int run_bits = std::min<int>(all_bits, std::countr_zero<std::uint64_t>(sort_slots));
@@ -110,11 +117,9 @@ private:
   } lines_;
 };
 
-void topk_on_gpu(const AroundDim& lines, std::int64_t k, const Tensor& x, const TopkResult& results) {
-  DeviceTopk(lines, k, x).run(results);
-}
-
-const auto topk_variants = cpu_and_portable("topk", topk_on_cpu, topk_on_gpu);
+const Variants<const Topk&, const TopkResult&> topk_variants(
+    "topk", {{"cpu", VariantKind::cpu_kernel, &Topk::by_heap},
+             {"portable", VariantKind::portable, &Topk::by_sorting}});
 
 }  // namespace
 
@@ -132,7 +137,7 @@ TopkResult topk(const Tensor& x, const TopkOptions& options) {
                            call.output(options.out.indices, shape, DType::i64, Writes::contiguous)};
   if (results.values.numel() == 0) return call.finish<TopkResult>();
   const Tensor values = call.input(x).reshape({lines.outer, lines.length, lines.inner});
-  topk_variants.run({call.device()}, lines, k, values, results);
+  topk_variants.run({call.device()}, Topk(lines, k, values), results);
   return call.finish<TopkResult>();
 }
 

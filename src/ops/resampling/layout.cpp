@@ -1,22 +1,15 @@
 // The operators that only move elements.
+#include <cmath>
+
 #include <kernelry/extend/declare.hpp>
 #include <kernelry/extend/shapes.hpp>
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/resampling.hpp>
-#include <kernelry/queue.hpp>
 
 #include "ops/resampling/rearrange.hpp"
 
 namespace kernelry {
 namespace {
-
-std::array<std::uint32_t, 4> bytes_of(const Scalar& value, DType dtype) {
-  // On a queue that no graph is recording.
-  const QueueScope at_once{Queue(Device::cpu())};
-  std::array<std::uint32_t, 4> bytes{};
-  full({.shape = 1, .value = value, .dtype = dtype, .device = Device::cpu()}).to_host(bytes.data());
-  return bytes;
-}
 
 const Operator& shuffle_op =
     declare(pixel_shuffle,
@@ -64,13 +57,13 @@ const Operator& cat_op = declare(cat,
                                  {{"dim", &CatOptions::dim}});
 
 /// The source has the target's dims, and the target may be channels-last.
-void rearrange_images(const Call& call, Rearrangement from, const Tensor& target) {
-  if (!is_channels_last(target)) return rearrange(call, from, target);
+void rearrange_images(Rearrangement from, const Tensor& target) {
+  if (!is_channels_last(target)) return rearrange(from, target);
   from.source = channels_moved_last(from.source);
   for (Shape* amounts : {&from.before, &from.after}) {
     if (!amounts->empty()) std::rotate(amounts->begin() + 1, amounts->begin() + 2, amounts->end());
   }
-  rearrange(call, from, channels_moved_last(target));
+  rearrange(from, channels_moved_last(target));
 }
 
 std::int64_t checked_factor(const Call& call, const PixelShuffleOptions& options) {
@@ -93,10 +86,10 @@ Tensor pixel_shuffle(const Tensor& x, const PixelShuffleOptions& options) {
   if (is_channels_last(y)) {
     const Tensor cells =
         channels_moved_last(call.input(x)).reshape({-1, x.size(3), shape[1], factor, factor});
-    rearrange(call, {cells.permute({0, 3, 1, 4, 2})}, channels_moved_last(y));
+    rearrange({cells.permute({0, 3, 1, 4, 2})}, channels_moved_last(y));
   } else if (y.numel() > 0) {
     const Tensor cells = call.contiguous(x).reshape({-1, factor, factor, x.size(-2), x.size(-1)});
-    rearrange(call, {cells.select(2, 0).permute({0, 2, 1, 3}), factor, x.size(-2) * x.size(-1)}, y);
+    rearrange({cells.select(2, 0).permute({0, 2, 1, 3}), factor, x.size(-2) * x.size(-1)}, y);
   }
   return call.finish();
 }
@@ -113,10 +106,10 @@ Tensor pixel_shuffle_backward(const Tensor& g, const PixelShuffleOptions& option
   if (is_channels_last(dx)) {
     const Tensor cells =
         channels_moved_last(call.input(g)).reshape({-1, factor, shape[3], factor, g.size(1)});
-    rearrange(call, {cells.permute({0, 2, 4, 1, 3})}, channels_moved_last(dx));
+    rearrange({cells.permute({0, 2, 4, 1, 3})}, channels_moved_last(dx));
   } else if (dx.numel() > 0) {
     const Tensor cells = call.input(g).reshape({-1, dx.size(-2), factor, dx.size(-1), factor});
-    rearrange(call, {cells.permute({0, 2, 4, 1, 3})}, dx);
+    rearrange({cells.permute({0, 2, 4, 1, 3})}, dx);
   }
   return call.finish();
 }
@@ -132,7 +125,7 @@ Tensor crop(const Tensor& x, const CropOptions& options) {
   };
   const Tensor rows = cut(call.input(x), -2, "top and height", *options.top, *options.height);
   const Tensor box = cut(rows, -1, "left and width", *options.left, *options.width);
-  rearrange_images(call, {box}, output_for_images(call, x, options.out, box.shape()));
+  rearrange_images({box}, output_for_images(call, x, options.out, box.shape()));
   return call.finish();
 }
 
@@ -142,7 +135,7 @@ Tensor pad(const Tensor& x, const PadOptions& options) {
   call.check(amounts.size() % 2 == 0 && amounts.size() <= 2 * x.rank(),
              "pad is {}, and must be pairs, for no more than the {} dims of x", amounts, x.rank());
   const Scalar value = call.number("value", options.value);
-  Rearrangement padded{.source = call.input(x), .fill = bytes_of(value, x.dtype())};
+  Rearrangement padded{call.input(x)};
   Shape shape = x.shape();
   for (int d = 0; d < x.rank(); ++d) {
     const int pair = 2 * (x.rank() - 1 - d);
@@ -156,7 +149,14 @@ Tensor pad(const Tensor& x, const PadOptions& options) {
     padded.source = padded.source.slice(d, padded.before[d] - before, shape[d] + after - padded.after[d]);
     shape[d] += before + after;
   }
-  rearrange_images(call, padded, output_for_images(call, x, options.out, shape));
+  const Tensor& y = output_for_images(call, x, options.out, shape);
+  if (padded.source.numel() == 0) {
+    full({.shape = shape, .value = value, .dtype = y.dtype(), .out = y});
+    return call.finish();
+  }
+  if (const auto number = value_as<double>(value); number != 0 || std::signbit(number))
+    padded.fill = full({.shape = 1, .value = value, .dtype = y.dtype(), .device = y.device()});
+  rearrange_images(padded, y);
   return call.finish();
 }
 

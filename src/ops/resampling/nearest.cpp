@@ -39,7 +39,7 @@ Tensor upsample_nearest2d(const Tensor& x, const NearestOptions& options) {
     channels_moved_last(y).reshape(repeated).copy_from(pixels);
   } else if (y.numel() > 0) {
     const Tensor rows = call.input(x).reshape({-1, 1, x.size(-1)});
-    rearrange(call, {rows.expand({rows.size(0), scale[1], x.size(-1)}), scale[2]}, y);
+    rearrange({rows.expand({rows.size(0), scale[1], x.size(-1)}), scale[2]}, y);
   }
   return call.finish();
 }

@@ -8,7 +8,7 @@
 namespace kernelry {
 
 struct Rearrangement {
-  /// Of any strides, and on the call's device.
+  /// Of any strides, and not empty.
   Tensor source;
   /// How many neighbours along a row of the target come from one place of the source's last dim, and how far
   /// apart they are in the source.
@@ -17,11 +17,11 @@ struct Rearrangement {
   /// How much of `fill` goes before and after each dim. If they are empty, none.
   Shape before;
   Shape after;
-  /// The bytes of one element.
-  std::array<std::uint32_t, 4> fill{};
+  /// One element, or absent for zeros.
+  Tensor fill;
 };
 
-void rearrange(const Call& call, const Rearrangement& rearrangement, const Tensor& target);
+void rearrange(const Rearrangement& rearrangement, const Tensor& target);
 
 /// Where to write a result of x's dtype. It is channels-last if x and any `out` are such images, and else
 /// contiguous.

@@ -80,8 +80,8 @@ void Verdict::Release::operator()(Verdict* verdict) const {
   verdict->mutex_.unlock();
 }
 
-void Verdict::fail(const Error& error) {
-  if (!error_) error_ = error;
+void Verdict::fail(std::string_view kernel, const Error& error) {
+  if (!error_) error_ = Error(error.code(), formatted("{}: {}", kernel, error.what()));
 }
 
 KernelStatus Verdict::read(backend::Queue& queue) const {

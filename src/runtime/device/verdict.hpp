@@ -44,9 +44,9 @@ public:
 
   /// Null if the verdict is settled, or about to be.
   Hold hold();
-  /// These two need a hold. The second takes an error that the CPU's interpreter threw.
+  /// These two need a hold. The second takes an error that a kernel threw on the CPU.
   backend::Region status() const { return {status_.on_device.get(), 0, status_buffer_size}; }
-  void fail(const Error& error);
+  void fail(std::string_view kernel, const Error& error);
 
   /// Waits for the queue, reads the status, and writes what kernels printed. It does nothing under this
   /// thread's own hold, where a signal handler may call it.

@@ -26,7 +26,7 @@ void run_on_cpu(QueueState& queue, const backend::Command& command, const QueueS
   queue.driver().run({&command, 1});
 } catch (const Error& error) {
   if (command.kernel == nullptr) throw;
-  watch.verdict->fail(Error(error.code(), formatted("{}: {}", command.kernel->signature.name, error.what())));
+  watch.verdict->fail(command.kernel->signature.name, error);
 }
 
 }  // namespace

@@ -246,7 +246,7 @@ void KernelState::launch_program(const LaunchConfig& config,
       if (!device_.is_cpu() || queue.recording()) throw;
       // It is raised when a GPU's would be.
       if (!watch.verdict) watch = queue.watch();
-      watch.verdict->fail(Error(error.code(), formatted("{}: {}", name_, error.what())));
+      watch.verdict->fail(name_, error);
     }
   };
 

@@ -18,11 +18,14 @@ bool has_matrix_unit(Device device, DType dtype) {
 
 bool is_hopper(Device device) { return device.backend() == Backend::cuda && mapper_of(device)->is_hopper(); }
 
-TileMap map_tiles(const Tensor& tensor, const std::array<std::int64_t, 3>& sizes,
-                  const std::array<std::int64_t, 2>& strides, int rows) {
+TileMap map_tiles(const Tensor& tensor, int rows, bool rounds_to_tf32) {
   const std::uint64_t address =
       detail::Storage::of(tensor).memory().address + detail::Storage::byte_offset(tensor);
-  return mapper_of(tensor.device())->map_tiles(address, sizes, strides, rows);
+  const auto item = static_cast<int>(item_size(tensor.dtype()));
+  const auto pitch = [&](int dim) { return tensor.size(dim) == 1 ? 16 : tensor.strides()[dim] * item; };
+  return mapper_of(tensor.device())
+      ->map_tiles(address, item, {tensor.size(2), tensor.size(1), tensor.size(0)}, {pitch(1), pitch(0)}, rows,
+                  rounds_to_tf32);
 }
 
 }  // namespace kernelry

@@ -41,6 +41,4 @@ struct HostBlock {
 KERNELRY_API void read_block(const HostBlock& block, void* values, std::int64_t pitch);
 KERNELRY_API void write_block(const HostBlock& block, const void* values, std::int64_t pitch);
 
-KERNELRY_API void write_number(const Tensor& tensor, std::int64_t offset, const Scalar& number);
-
 }  // namespace kernelry

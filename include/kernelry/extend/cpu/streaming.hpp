@@ -4,7 +4,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include <kernelry/export.hpp>
 
@@ -27,38 +26,5 @@ KERNELRY_API void finish_streaming();
 [[gnu::always_inline]] inline void prefetch(const void* base, std::ptrdiff_t offset) {
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + offset), 0, 2);
 }
-
-/// Joins a thread's consecutive writes into whole lines, and streams those.
-class KERNELRY_API StreamWriter {
-public:
-  /// It stays out of the way unless the whole result, of this many bytes, is worth streaming.
-  explicit StreamWriter(std::size_t result_size = 0) : streams_(is_worth_streaming(result_size)) {}
-  StreamWriter(StreamWriter&&) = default;
-  ~StreamWriter() { send_all(); }
-
-  /// Where to write the items that belong at `to`, until the next call. They arrive by the writer's end.
-  template <class Item>
-  Item* stage(Item* to, std::size_t count) {
-    return streams_
-               ? reinterpret_cast<Item*>(stage_bytes(reinterpret_cast<std::byte*>(to), count * sizeof(Item)))
-               : to;
-  }
-
-private:
-  struct alignas(cache_line) Line {
-    std::byte bytes[cache_line];
-  };
-
-  std::byte* stage_bytes(std::byte* to, std::size_t size);
-  std::byte* staged() { return reinterpret_cast<std::byte*>(lines_.data()); }
-  void send_all();
-
-  bool streams_;
-  std::vector<Line> lines_;
-  /// The staged bytes from `begin_` to `end_` belong at `to_`.
-  std::byte* to_ = nullptr;
-  std::size_t begin_ = 0;
-  std::size_t end_ = 0;
-};
 
 }  // namespace kernelry

@@ -40,6 +40,8 @@ struct Context {
   std::uint32_t width;
   /// From one gang's frame to the next's.
   std::uint64_t frame_stride;
+  /// A bit for each of the first buffers, if it is best written past the caches.
+  std::uint64_t streamed;
 
   /// A request's index, or number to show, for each lane; and a vector for each scalar that it moves.
   alignas(64) std::byte indices[max_width * sizeof(std::uint64_t)];

@@ -1,5 +1,7 @@
 #include "compiler/jit/host/executable.hpp"
 
+#include <algorithm>
+
 #include <kernelry/extend/arithmetic.hpp>
 #include <kernelry/extend/cpu/streaming.hpp>
 
@@ -20,6 +22,20 @@ Plan plan_of(std::string_view code) {
   if (code.size() >= sizeof(plan)) std::memcpy(&plan, code.data(), sizeof(plan));
   if (plan.width == 0) fail(ErrorCode::compile_failed, "machine code cannot be loaded: it is cut short");
   return plan;
+}
+
+/// The large ones. One that is written in place is in the cache already.
+std::uint64_t worth_streaming(std::span<const dialect::Bounds> buffers) {
+  std::uint64_t marks = 0;
+  for (std::size_t i = 0; i < std::min<std::size_t>(buffers.size(), 64); ++i) {
+    const dialect::Bounds& it = buffers[i];
+    const auto overlaps = [&](const dialect::Bounds& other) {
+      return other.begin < it.end && it.begin < other.end;
+    };
+    if (is_worth_streaming(it.end - it.begin) && std::ranges::count_if(buffers, overlaps) == 1)
+      marks |= std::uint64_t{1} << i;
+  }
+  return marks;
 }
 
 /// A function of its own, so that no variable is in doubt after the jump.
@@ -49,6 +65,7 @@ void Executable::run(std::span<const std::byte> block, std::span<const dialect::
   session.block = block.data();
   session.buffers = buffers.data();
   session.frame_stride = plan_.frames > 1 ? plan_.frame_size : 0;
+  session.streamed = worth_streaming(buffers);
   session.serve = serve;
   session.width = plan_.width;
   run_guarded(session, [&] {

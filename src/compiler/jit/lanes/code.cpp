@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <kernelry/extend/cpu/streaming.hpp>
+
 namespace kernelry::jit {
 namespace {
 
@@ -86,6 +88,15 @@ Ir Code::load(IrType type, Ir address) {
 }
 
 void Code::store(Ir value, Ir address) { LLVMSetAlignment(LLVMBuildStore(next(), value, address), 1); }
+
+void Code::stream(Ir value, Ir address) {
+  Ir store = LLVMBuildStore(next(), value, address);
+  LLVMSetAlignment(store, cache_line);
+  constexpr std::string_view kind = "nontemporal";
+  LLVMMetadataRef one = LLVMValueAsMetadata(number(integer(32), 1));
+  LLVMSetMetadata(store, LLVMGetMDKindIDInContext(context_.get(), kind.data(), kind.size()),
+                  LLVMMetadataAsValue(context_.get(), LLVMMDNodeInContext2(context_.get(), &one, 1)));
+}
 
 Ir Code::variable(IrType type) {
   resume_before(LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(function())));

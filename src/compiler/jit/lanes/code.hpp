@@ -91,6 +91,8 @@ public:
   }
   Ir load(IrType type, Ir address);
   void store(Ir value, Ir address);
+  /// Past the caches. The value is whole cache lines.
+  void stream(Ir value, Ir address);
   /// It leaves the place where code goes on at the function's start.
   Ir variable(IrType type);
 
