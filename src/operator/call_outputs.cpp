@@ -1,4 +1,6 @@
 // Where a call's kernels read and write, and how its results reach the caller's tensors.
+#include <numeric>
+
 #include <kernelry/extend/call.hpp>
 #include <kernelry/extend/views.hpp>
 
@@ -25,19 +27,33 @@ bool repeats(const Tensor& tensor) {
   return false;
 }
 
-/// Dense strides. The model's dims of size 1 keep their places, since their strides mean nothing.
-Shape strides_in_order_of(const Tensor& model, const Shape& shape) {
+/// The slowest first. Dims of size 1 keep their places, since their strides mean nothing. Those of a
+/// channels-last image follow that layout, which a result then keeps even where they grow.
+Shape dim_order(const Tensor& model) {
+  Shape order = model.shape();
+  std::iota(order.begin(), order.end(), 0);
+  if (is_channels_last(model)) {
+    std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+    return order;
+  }
   Shape moved;
-  for (int d = 0; d < model.rank(); ++d) {
+  for (const std::int64_t d : order) {
     if (model.shape()[d] != 1) moved.push_back(d);
   }
   std::ranges::stable_sort(moved, {}, [&](std::int64_t d) { return -std::abs(model.strides()[d]); });
+  for (int place = 0, next = 0; place < order.size(); ++place) {
+    if (model.shape()[place] != 1) order[place] = moved[next++];
+  }
+  return order;
+}
+
+Shape strides_in_order_of(const Tensor& model, const Shape& shape) {
+  const Shape order = dim_order(model);
   Shape strides = shape;
   std::int64_t step = 1;
-  for (int place = model.rank() - 1, next = moved.size(); place >= 0; --place) {
-    const std::int64_t d = model.shape()[place] == 1 ? place : moved[--next];
-    strides[d] = step;
-    step *= std::max<std::int64_t>(shape[d], 1);
+  for (int place = order.size() - 1; place >= 0; --place) {
+    strides[order[place]] = step;
+    step *= std::max<std::int64_t>(shape[order[place]], 1);
   }
   return strides;
 }

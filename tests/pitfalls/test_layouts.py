@@ -71,3 +71,21 @@ def test_a_large_depthwise_window_takes_channels_last_images(device, taps, strid
         assert f"{kernel}_f32__channels" in profiler.summary() or device.backend == "cpu"
     for actual, right in zip(results, [expected, host_x.grad, host_w.grad], strict=True):
         torch.testing.assert_close(torch.from_dlpack(actual.to("cpu")).double(), right, rtol=0, atol=1e-4)
+
+
+GROWING = {
+    "pad": lambda x: kr.pad(x, pad=(1, 0, 0, 2, 1, 0, 0, 1)),
+    "upsample_nearest2d": lambda x: kr.upsample_nearest2d(x, scale=2),
+    "upsample_bilinear2d": lambda x: kr.upsample_bilinear2d(x, size=(3, 5)),
+    "pixel_shuffle": lambda x: kr.pixel_shuffle(x, factor=2),
+    "avg_pool2d": lambda x: kr.avg_pool2d(x, kernel_size=2, stride=1, padding=1),
+}
+
+
+@pytest.mark.parametrize("name", GROWING)
+@pytest.mark.parametrize("shape", [(1, 8, 1, 4), (2, 8, 4, 1), (1, 8, 3, 4)])
+def test_a_dim_of_size_1_may_grow(device, name, shape):
+    x = images(device, *shape)
+    y, plain = GROWING[name](x), GROWING[name](x.contiguous())
+    assert order(y) == [0, 2, 3, 1]
+    torch.testing.assert_close(*(torch.from_dlpack(each.to("cpu")) for each in (y, plain)))

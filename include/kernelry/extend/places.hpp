@@ -8,6 +8,12 @@ namespace kernelry {
 
 #include <kernelry/structs/places.kr>
 
+/// The threads of a group on the CPU that goes along rows of this width. Whole gangs are much the quickest.
+inline int gang_for(std::int64_t width) {
+  return width < 4 ? 1
+                   : static_cast<int>(std::bit_floor<std::uint64_t>(std::min<std::int64_t>(width, cpu_gang)));
+}
+
 /// Of a kernel that calls `each_place`, in <kernelry/places.kr>:
 ///
 ///   const PlaceLaunch each(device, rows, width);
@@ -17,7 +23,7 @@ struct PlaceLaunch {
     const bool on_cpu = device.is_cpu();
     const std::int64_t tasks_in_row = on_cpu ? ceil_div(width, PLACES_IN_STRETCH) : width;
     places = {tasks_in_row, rows * tasks_in_row, width};
-    group = {!on_cpu ? group_size(device, threads_on_gpu) : width < 4 ? 1 : cpu_gang};
+    group = {!on_cpu ? group_size(device, threads_on_gpu) : gang_for(width)};
     groups = on_cpu ? places.tasks : ceil_div(places.tasks, group.x);
   }
 

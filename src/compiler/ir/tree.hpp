@@ -24,6 +24,8 @@ struct Variable {
   bool is_const = false;
   /// Whether anything changes it after it is initialized.
   bool is_assigned = false;
+  /// Only the expression that assigns it reads it.
+  bool is_temporary = false;
   /// The function that declared it in the source. Any other that uses it is a lambda.
   const Function* owner = nullptr;
 };

@@ -206,7 +206,12 @@ void Generator::for_each_access(const Expr& element,
 
 void Generator::assign(const Expr* target, const Expr* source) {
   const Value value = evaluate(source);
-  if (!target->is_in_buffer()) return write(locate(target), value);
+  if (!target->is_in_buffer()) {
+    Place place = locate(target);
+    // The lanes that are off keep nothing there, so a uniform value can stay so.
+    if (target->kind == Kind::variable && target->variable->is_temporary) place.home = flow_.level();
+    return write(place, value);
+  }
   for_each_access(*target, [&](const Transfer& access, std::size_t first) {
     accesses_.store(access, std::span(value).subspan(first, access.count));
   });

@@ -65,7 +65,8 @@ private:
   /// Adds the step that computes the value, and gives the variable that then holds it.
   const Expr* hold(const Expr* value, Steps& steps) {
     if (is_known(value)) return value;
-    const Expr* held = make_.variable({.name = "held", .type = value->type, .is_assigned = true});
+    const Expr* held =
+        make_.variable({.name = "held", .type = value->type, .is_assigned = true, .is_temporary = true});
     declarations_.push_back({Statement::Kind::declare, held, make_.zero(value->type)});
     steps.push_back(assignment(held, value));
     return held;

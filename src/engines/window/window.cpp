@@ -5,6 +5,7 @@
 
 #include <kernelry/extend/arithmetic.hpp>
 #include <kernelry/extend/operand_kernel.hpp>
+#include <kernelry/extend/places.hpp>
 #include <kernelry/extend/shapes.hpp>
 #include <kernelry/extend/variants.hpp>
 #include <kernelry/extend/views.hpp>
@@ -140,7 +141,7 @@ void scatter_routes(const Call& call, const Sliding& sliding) {
   const Tensor& target = sliding.target;
   const DType wide = widened(target.dtype());
   const Tensor sums = wide == target.dtype() ? target : Tensor::empty(target.shape(), wide, call.device());
-  route_kernel.get(call.device(), call.dtype(), {cpu_gang}, {option_of(sliding)})
+  route_kernel.get(call.device(), call.dtype(), {gang_for(sliding.window.x.output)}, {option_of(sliding)})
       .launch(Groups{sliding.target_planes()}, sliding.source, sums, sliding.indices, sliding.window);
   cast(sums, {.dtype = target.dtype(), .out = target});
 }

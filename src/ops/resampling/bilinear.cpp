@@ -106,7 +106,7 @@ void resize_backward(const Resize& resize, const Tensor& g, const Tensor& dx) {
   const Device device = g.device();
   const std::int64_t readers =
       ceil_div(resize.down.output, resize.down.input) * ceil_div(resize.across.output, resize.across.input);
-  std::int64_t side = readers <= (device.is_cpu() ? 1024 : 16) ? 1 : readers <= 1024 ? 4 : 16;
+  std::int64_t side = device.is_cpu() || readers <= 16 ? 1 : readers <= 1024 ? 4 : 16;
   while (side * side > group_size(device)) side /= 2;
   const PlaceLaunch each(device, dx.numel() / resize.across.input, resize.across.input);
   const Dim3 group = side == 1 ? each.group : Dim3{group_size(device)};
