@@ -167,15 +167,20 @@ void OperandKernel::launch(const Call& call, const Launch& launch) const {
   const Kernel& kernel =
       kernel_.get(call.device(), call.dtype(), {launch.group_size}, std::span(constants.data(), end));
 
-  auto arguments = filled<KernelArgument>(std::make_index_sequence<max_arguments>());
+  // Not initialized, since a small call would feel that.
+  alignas(KernelArgument) std::array<std::byte, max_arguments * sizeof(KernelArgument)> room;
+  auto* arguments = reinterpret_cast<KernelArgument*>(room.data());
   std::size_t count = 0;
-  // An absent operand is never read, but its buffer needs some tensor.
-  for (int k = 0; k < operands.count(); ++k) arguments.at(count++) = operands[operands[k] ? k : 0];
+  const auto add = [&](const auto& value) { return std::construct_at(arguments + count++, value); };
   const Numbers numbers = converted(call, launch.numbers);
-  for (std::size_t i = 0; i < launch.numbers.size(); ++i) arguments.at(count++) = numbers[i];
-  arguments.at(count++).value = std::as_bytes(launch.walk.numbers());
-  for (const KernelArgument& argument : launch.arguments) arguments.at(count++) = argument;
-  kernel.launch(LaunchConfig{launch.size}, std::span<const KernelArgument>(arguments.data(), count));
+  call.check(operands.count() + launch.numbers.size() + launch.arguments.size() < max_arguments,
+             "it is given too many arguments");
+  // An absent operand is never read, but its buffer needs some tensor.
+  for (int k = 0; k < operands.count(); ++k) add(operands[operands[k] ? k : 0]);
+  for (std::size_t i = 0; i < launch.numbers.size(); ++i) add(numbers[i]);
+  add(0)->value = std::as_bytes(launch.walk.numbers());
+  for (const KernelArgument& argument : launch.arguments) add(argument);
+  kernel.launch(LaunchConfig{launch.size}, std::span<const KernelArgument>(arguments, count));
 }
 
 }  // namespace kernelry

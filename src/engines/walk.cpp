@@ -51,20 +51,24 @@ Loop Walk::nest(const Operands& operands, DimSet dims, int order_by) {
     order[at] = d;
   }
 
-  Shape sizes;
-  std::array<Shape, Operands::capacity> strides;
+  Loop loop{rank_, rank_, 1};
+  std::int64_t* last = nullptr;
   for (const int d : std::span(order).first(count)) {
-    sizes.push_back(operands.shape()[d]);
-    for (int k = 0; k < operands.count(); ++k) strides[k].push_back(operands.stride(k, d));
+    const std::int64_t size = operands.shape()[d];
+    // It joins the dim before if every operand steps through the two as one.
+    bool joins = last != nullptr;
+    for (int k = 0; joins && k < operands.count(); ++k) joins = last[1 + k] == operands.stride(k, d) * size;
+    if (!joins) last = &numbers_[rank_++ * pitch_];
+    last[0] = joins ? last[0] * size : size;
+    for (int k = 0; k < operands.count(); ++k) last[1 + k] = operands.stride(k, d);
+    loop.count *= size;
   }
-  collapse_dims(sizes, std::span(strides).first(operands.count()));
-
-  Loop loop{rank_, rank_ + sizes.size(), 1};
-  for (int d = 0; d < sizes.size(); ++d) {
-    std::int64_t* numbers = &numbers_[rank_++ * pitch_];
-    loop.count *= numbers[0] = sizes[d];
-    for (int k = 0; k < operands.count(); ++k) numbers[1 + k] = count == 0 ? 0 : strides[k][d];
+  if (count == 0) {
+    last = &numbers_[rank_++ * pitch_];
+    std::fill_n(last, pitch_, 0);
+    last[0] = 1;
   }
+  loop.last = rank_;
   return loop;
 }
 

@@ -16,15 +16,9 @@ list(JOIN needed "|" needed)
 list(FILTER sources INCLUDE REGEX "/src/(${needed})\\.cpp$")
 target_link_options(kernelry_fuzz PRIVATE LINKER:--unresolved-symbols=ignore-all)
 
-# Most of a file's time goes to the standard headers, so each folder is one unit.
-foreach(source IN LISTS sources)
-  cmake_path(GET source PARENT_PATH folder)
-  cmake_path(GET folder FILENAME group)
-  set_source_files_properties(${source} TARGET_DIRECTORY kernelry_objects PROPERTIES UNITY_GROUP ${group})
-endforeach()
-set_target_properties(kernelry_objects PROPERTIES SOURCES "${sources}" UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_target_properties(kernelry_objects PROPERTIES SOURCES "${sources}")
+kernelry_unite_folders(kernelry_objects "[a-z]+")
 set_target_properties(kernelry_fuzz PROPERTIES UNITY_BUILD ON)
-set_target_properties(kernelry_jit PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_definitions(kernelry_objects PRIVATE HWY_COMPILE_ONLY_STATIC)
 
 # Tracing comparisons would slow the lexer down, and fixed addresses make a seeded run repeat.

@@ -35,7 +35,12 @@ public:
     /// Its value is a DType's number. The macro is then that type, and NAME_VALUE the type that reading it
     /// gives.
     bool is_dtype = false;
+    /// It names an optional buffer, and its value says whether that will be present. No program is then
+    /// compiled for the other case.
+    bool is_presence = false;
   };
+
+  static Constant presence_of(std::string buffer) { return {std::move(buffer), 1, false, true}; }
 
   struct Description {
     /// With one, it is registered, and must live until the process ends.

@@ -97,7 +97,7 @@ private:
   }
 
   Parameter add(const Memory* buffer) {
-    Parameter parameter = place(buffer->name, address_size, address_size);
+    Parameter parameter = place(buffer->name, buffer->is_absent ? 0 : address_size, address_size);
     parameter.dtype = *buffer->element->dtype;
     parameter.access = buffer->access;
     parameter.strided = buffer->strided;

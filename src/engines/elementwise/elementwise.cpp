@@ -54,7 +54,7 @@ void launch_elements(const ElementwiseWork& work) {
   const auto& [kernel, call, operands, walk, count, numbers] = work;
   // Several still operands would outweigh the others, unless a thread read them once for several runs.
   const unsigned still = Packing::still(walk, operands.count());
-  const std::int64_t run_count = count / walk.run_length();
+  const std::int64_t run_count = walk.rank() == 1 ? 1 : count / walk.run_length();
   const int runs =
       std::popcount(still) > 1 && count >= 1 << 18 && run_count % 4 == 0 && walk.run_length() % 4 == 0 ? 4
                                                                                                        : 1;
@@ -63,7 +63,7 @@ void launch_elements(const ElementwiseWork& work) {
                   runs > 1 ? static_cast<int>(std::gcd(pack, walk.run_length())) : pack,
                   runs > 1 ? Packing::Starts::aligned : Packing::Starts::anywhere);
   packing.set_still(runs > 1 ? still : 0);
-  const std::int64_t pieces = run_count / runs * packing.slots;
+  const std::int64_t pieces = (runs > 1 ? run_count / runs : run_count) * packing.slots;
   kernel.launch(call, {.operands = operands,
                        .walk = walk,
                        .packing = packing,

@@ -17,7 +17,8 @@ const KernelTemplate few_rows_kernel({.module = "matrix",
                                       .file = "engines/gemm/few_rows.kr",
                                       .dtypes = floats.list(),
                                       .workgroup_size = {lanes},
-                                      .constants = {{"ROWS", 1}, {"COLUMNS", 4}}});
+                                      .constants = {
+                                          {"ROWS", 1}, {"COLUMNS", 4}, KernelTemplate::presence_of("bias")}});
 
 }  // namespace
 
@@ -32,7 +33,7 @@ void multiply_few_rows(const Matmul& matmul) {
   const auto& [call, a, b, c, bias, batch, size, precision, a_scale, b_scale] = matmul;
   // The sums fill half of AVX2's registers at most.
   const std::int64_t columns = size.m <= 2 ? 4 : 2;
-  few_rows_kernel.get(call.device(), call.dtype(), {lanes}, {size.m, columns})
+  few_rows_kernel.get(call.device(), call.dtype(), {lanes}, {size.m, columns, bool(bias)})
       .launch(Groups{ceil_div(size.n, columns)}, a.tensor, b.tensor, bias, c.tensor, size.n, size.k, a.line,
               b.line, bias ? bias.strides()[0] : 0, c.line, c.along);
 }

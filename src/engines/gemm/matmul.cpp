@@ -24,6 +24,9 @@ const Gemm strided_gemm({.module = "matrix",
                          .constants = {{"BATCH_RANK", 1},
                                        {"A_PACKED", 1},
                                        {"B_PACKED", 1},
+                                       KernelTemplate::presence_of("bias"),
+                                       KernelTemplate::presence_of("a_scale"),
+                                       KernelTemplate::presence_of("b_scale"),
                                        {"RESULT", static_cast<int>(DType::f32), true}},
                          .dtypes = floats | byte_floats | DTypeSet{DType::i8}});
 
@@ -80,17 +83,18 @@ void multiply_portably(const Matmul& matmul) {
     dims.insert(dims.end(), {batch[d], left.stride(d), right.stride(d), c.batch_strides[d]});
 
   const DType dtype = left.tensor.dtype();
-  strided_gemm.launch(
-      device, {.size = {size.batches, size.m, size.n, is_split ? left.tensor.size(-1) : size.k},
-               .dtype = dtype,
-               .a_along_k = left.along_k,
-               .b_along_k = right.along_k,
-               .run = run,
-               .arguments = {left.tensor, right.tensor, result, bias, a_scale, b_scale, strides,
-                             std::span<const Scalar>(dims)},
-               .constants = {batch.size(), left.is_packed, right.is_packed, static_cast<int>(result.dtype())},
-               .is_tf32 = is_tf32,
-               .promotes = is_split});
+  strided_gemm.launch(device,
+                      {.size = {size.batches, size.m, size.n, is_split ? left.tensor.size(-1) : size.k},
+                       .dtype = dtype,
+                       .a_along_k = left.along_k,
+                       .b_along_k = right.along_k,
+                       .run = run,
+                       .arguments = {left.tensor, right.tensor, result, bias, a_scale, b_scale, strides,
+                                     std::span<const Scalar>(dims)},
+                       .constants = {batch.size(), left.is_packed, right.is_packed, bool(bias), bool(a_scale),
+                                     bool(b_scale), static_cast<int>(result.dtype())},
+                       .is_tf32 = is_tf32,
+                       .promotes = is_split});
 }
 
 }  // namespace

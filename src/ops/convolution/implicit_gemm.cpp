@@ -15,7 +15,8 @@ namespace {
 const Gemm forward_gemm({.module = "convolution",
                          .name = "correlate",
                          .file = "ops/convolution/correlate.kr",
-                         .constants = {{"IS_VOLUME", 1}, {"FILTERS_FIRST", 0}}});
+                         .constants = {
+                             {"IS_VOLUME", 1}, {"FILTERS_FIRST", 0}, KernelTemplate::presence_of("bias")}});
 const Gemm weight_gemm({.module = "convolution",
                         .name = "backward_weight",
                         .file = "ops/convolution/backward_weight.kr",
@@ -89,7 +90,7 @@ Patches patches_of(const Convolution& conv, const Tensor& x, const Tensor& w, co
           across.taps,
           x.size(1) / conv.groups,
           strides(x),
-          {0, x.strides()[1], tap_step(depth, 2), tap_step(down, 3), tap_step(across, 4)},
+          {tap_step(depth, 2), tap_step(down, 3), tap_step(across, 4)},
           strides(w),
           strides(y)};
 }
@@ -112,7 +113,7 @@ void correlate_implicitly(const Correlation& work) {
                                       .b_along_k = (filters_first ? x : w).along_channels,
                                       .run = longest_run(y, filters_first ? pixels : channels, conv.groups),
                                       .arguments = {x.tensor, w.tensor, y, bias, patches},
-                                      .constants = {!conv.window.is_flat(), filters_first},
+                                      .constants = {!conv.window.is_flat(), filters_first, bool(bias)},
                                       .is_tf32 = is_tf32});
 }
 

@@ -13,8 +13,12 @@ namespace {
 const Gemm local_gemm({.module = "convolution",
                        .name = "locally_connected",
                        .file = "ops/convolution/local.kr",
-                       .constants = {
-                           {"PASS", 1}, {"Y_TAPS", 3}, {"X_TAPS", 3}, {"Y_STRIDE", 2}, {"X_STRIDE", 2}}});
+                       .constants = {{"PASS", 1},
+                                     {"Y_TAPS", 3},
+                                     {"X_TAPS", 3},
+                                     {"Y_STRIDE", 2},
+                                     {"X_STRIDE", 2},
+                                     KernelTemplate::presence_of("bias")}});
 
 #include "ops/convolution/local_plan.kr"
 
@@ -184,7 +188,7 @@ void multiply_locally(const LocalGemm& gemm) {
                      .b_along_k = true,
                      .arguments = {a, b, c, work.bias, static_cast<const LocalProblem&>(problem)},
                      .constants = {static_cast<int>(work.pass), problem.down().taps, problem.across().taps,
-                                   problem.down().stride, problem.across().stride}});
+                                   problem.down().stride, problem.across().stride, bool(work.bias)}});
 }
 
 const auto local_variants = cpu_and_portable("locally connected", multiply_locally_on_cpu, multiply_locally);

@@ -48,7 +48,7 @@ KernelTemplate::Description summing_step(const char* name) {
           .entry_point = name,
           .dtypes = floats.list(),
           .defines = {{"FAN", std::to_string(tree_fan)}},
-          .constants = {{"PACK", 2}, {"WIDE_INDICES", 1}}};
+          .constants = {{"PACK", 2}, {"WIDE_INDICES", 1}, KernelTemplate::presence_of("x")}};
 }
 
 const KernelTemplate count_rows(grouping_step("count_rows"));
@@ -117,7 +117,7 @@ void sum_slices(const Call& call, const Tensor& x, const Tensor& index, const Te
     first += count / span;
   }
   const PlaceLaunch each(device, outer * rows, packs);
-  sum_rows.get(device, call.dtype(), each.group, {pack})
+  sum_rows.get(device, call.dtype(), each.group, {pack, true, bool(x)})
       .launch(each.groups, src, groups.counts, groups.starts, groups.places, tree, x, y, each.places, sizes);
 }
 

@@ -26,7 +26,8 @@ KernelTemplate::Description describe_rearranging(const char* variant, const char
                         {"PADDED", 1},
                         {"WHOLE_PACKS", 0},
                         {"STRIDE", 0},
-                        {"REPEATS", 0}}};
+                        {"REPEATS", 0},
+                        KernelTemplate::presence_of("fill")}};
 }
 
 const KernelTemplate gather_packs(describe_rearranging("", "gather_packs", {DType::u8, DType::u32}));
@@ -84,7 +85,8 @@ struct Transfer {
     kernel
         .get(target.device(), word, group,
              {words, pack, layout.rank, from.interleaved, std::ranges::any_of(dims, has_padding),
-              layout.row().size.value % pack == 0, known_stride, from.interleaved_stride == 0})
+              layout.row().size.value % pack == 0, known_stride, from.interleaved_stride == 0,
+              bool(from.fill)})
         .launch(groups, reinterpret(source, word, {2, 2}, {reach[0], reach[1]}),
                 from.fill ? reinterpret(from.fill, word, {words}, {1}) : Tensor(),
                 reinterpret(target, word, {target.numel() * words}, {1}), dims_argument,

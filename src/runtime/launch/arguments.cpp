@@ -119,8 +119,8 @@ void PackedArguments::pack_dims(const Parameter& parameter, const Tensor& tensor
     fail(ErrorCode::invalid_argument, "'{}' takes a tensor of {} dims, and was given one of shape {}",
          parameter.name, rank, tensor.shape());
   for (int d = 0; d < rank; ++d) {
-    pack_number(parameter, parameter.dims[d], tensor.size(d));
-    pack_number(parameter, parameter.dims[rank + d], tensor.strides()[d]);
+    pack_index(parameter, parameter.dims[d], tensor.size(d));
+    pack_index(parameter, parameter.dims[rank + d], tensor.strides()[d]);
   }
 }
 
@@ -137,7 +137,7 @@ void PackedArguments::pack_value(const Parameter& parameter, const KernelArgumen
     for (const Field& field : fields) {
       const std::byte* bytes = object->data() + field.host_offset;
       if (field.is_index) {
-        pack_number(parameter, field, read_as<std::int64_t>(bytes));
+        pack_index(parameter, field, read_as<std::int64_t>(bytes));
       } else if (field.type == ScalarType::boolean) {
         put<std::uint32_t>(field.offset, *bytes != std::byte{0});
       } else {
@@ -153,7 +153,17 @@ void PackedArguments::pack_value(const Parameter& parameter, const KernelArgumen
     fail(ErrorCode::invalid_argument, "'{}' takes {} numbers, and was given {}", parameter.name,
          fields.size(), numbers.size());
   }
-  for (std::size_t i = 0; i < fields.size(); ++i) pack_number(parameter, fields[i], numbers[i]);
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const auto* index = fields[i].is_index ? std::get_if<std::int64_t>(&numbers[i].value) : nullptr;
+    index ? pack_index(parameter, fields[i], *index) : pack_number(parameter, fields[i], numbers[i]);
+  }
+}
+
+/// Nearly every number of a launch is such a one, and needs no check.
+inline void PackedArguments::pack_index(const Parameter& parameter, const Field& field, std::int64_t index) {
+  if (field.type != ScalarType::i32 || index > narrow_index_limit || index < -narrow_index_limit)
+    return pack_number(parameter, field, index);
+  put(field.offset, static_cast<std::int32_t>(index));
 }
 
 void PackedArguments::pack_number(const Parameter& parameter, const Field& field, const Scalar& number) {

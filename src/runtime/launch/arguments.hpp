@@ -43,6 +43,7 @@ private:
                    const detail::QueueState& queue);
   void pack_dims(const Parameter& parameter, const Tensor& tensor);
   void pack_value(const Parameter& parameter, const KernelArgument& argument);
+  void pack_index(const Parameter& parameter, const Field& field, std::int64_t index);
   void pack_number(const Parameter& parameter, const Field& field, const Scalar& number);
 
   SmallBuffer<std::byte, 1024> block_;

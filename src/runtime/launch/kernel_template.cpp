@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/dialect.hpp"
 #include "core/embedded.hpp"
 #include "core/format.hpp"
 
@@ -11,6 +12,10 @@ namespace {
 constinit std::atomic<const KernelTemplate::State*> newest = nullptr;
 
 void define(Defines& defines, const KernelTemplate::Constant& constant, std::int64_t value) {
+  if (constant.is_presence) {
+    if (value == 0) defines[dialect::absence_define(constant.name)] = "1";
+    return;
+  }
   const auto dtype = static_cast<DType>(value);
   defines[constant.name] = constant.is_dtype ? std::string(to_string(dtype)) : std::to_string(value);
   if (constant.is_dtype) defines[constant.name + "_VALUE"] = to_string(widened(dtype));

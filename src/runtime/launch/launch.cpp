@@ -26,10 +26,12 @@ Grid grid_of(const LaunchConfig& config, Dim3 workgroup) {
   const auto* items = std::get_if<Items>(&config.size);
   const Dim3 size = items ? items->count : std::get<Groups>(config.size).count;
   Grid grid{size, workgroup.product()};
-  if (items) {
-    grid.groups = {ceil_div(size.x, workgroup.x), ceil_div(size.y, workgroup.y),
-                   ceil_div(size.z, workgroup.z)};
-  }
+  // A division is slow enough for a small call to feel.
+  const auto groups = [](std::int64_t count, std::int64_t each) {
+    return each == 1 ? count : ceil_div(count, each);
+  };
+  if (items)
+    grid.groups = {groups(size.x, workgroup.x), groups(size.y, workgroup.y), groups(size.z, workgroup.z)};
   for (int axis = 0; axis < 3; ++axis) {
     if (size[axis] < 0 || __builtin_mul_overflow(grid.threads, grid.groups[axis], &grid.threads)) {
       fail(ErrorCode::invalid_argument, "a launch cannot be {} x {} x {} {}", size.x, size.y, size.z,

@@ -69,6 +69,7 @@ std::optional<int> TunableState::forced() const {
   // If this throws, it is tried again at the next choice, by when the name may exist.
   static const Forced& everywhere =
       *new Forced(parse_choices("KERNELRY_CHOOSE", environment("KERNELRY_CHOOSE")));
+  if (forced_here == nullptr && everywhere.empty()) return {};
   for (const Forced* choices : {static_cast<const Forced*>(forced_here), &everywhere}) {
     for (std::size_t i = choices != nullptr ? choices->size() : 0; i-- > 0;) {
       if ((*choices)[i].first != name) continue;

@@ -8,9 +8,8 @@
 #include "runtime/tuning/choices.hpp"
 
 namespace kernelry::detail {
-namespace {
 
-struct Listed {
+struct ListedVariant {
   VariantList::Entry entry;
   /// As "matmul=sm90".
   std::string title;
@@ -19,13 +18,15 @@ struct Listed {
 };
 
 /// A list as it stands between two additions.
-struct Version {
-  std::vector<Listed*> variants;
+struct ListVersion {
+  std::vector<ListedVariant*> variants;
   TunableState* tunable;
-  const Version* earlier;
+  const ListVersion* earlier;
   /// Whether a device can have two variants for the tuner to compare.
   bool is_tunable = false;
 };
+
+namespace {
 
 /// With this, `cpu` runs what a GPU would, for the debugger to check.
 bool takes_cpu_variants(Device device) {
@@ -38,7 +39,7 @@ bool is_for_cpu(VariantKind kind) { return kind == VariantKind::cpu || kind == V
 /// The choice for one call.
 class Selection {
 public:
-  Selection(const Version& list, const Workload& work, const void* arguments)
+  Selection(const ListVersion& list, const Workload& work, const void* arguments)
       : list_(list), work_(work), arguments_(arguments) {}
 
   void run() const {
@@ -93,7 +94,7 @@ private:
   }
 
   /// False if a vendor's library declines.
-  bool run(Listed& variant) const {
+  bool run(ListedVariant& variant) const {
     if (variant.entry.kind == VariantKind::cpu && HostStep::defers_code(work_.device)) return true;
     try {
       const InVariant naming(variant.title, is_for_cpu(variant.entry.kind));
@@ -110,7 +111,7 @@ private:
     return true;
   }
 
-  const Version& list_;
+  const ListVersion& list_;
   const Workload& work_;
   const void* arguments_;
 };
@@ -118,33 +119,33 @@ private:
 }  // namespace
 
 struct VariantList::State {
-  std::atomic<const Version*> version;
+  std::atomic<const ListVersion*> version;
   std::mutex adding;
 };
 
 VariantList::VariantList(const std::string& name)
-    : state_(new State{new Version{{}, &TunableState::of(name, {}), nullptr}}) {}
+    : state_(new State{new ListVersion{{}, &TunableState::of(name, {}), nullptr}}) {}
 
 void VariantList::add(Entry entry) const {
   const std::lock_guard lock(state_->adding);
-  const Version& old = *state_->version;
+  const ListVersion& old = *state_->version;
   const std::string& name = old.tunable->name;
   if (entry.name.empty() || entry.name.find_first_of(",=") != std::string::npos ||
       std::ranges::count(old.tunable->labels, entry.name) > 0)
     fail(ErrorCode::invalid_argument, "{}: '{}' cannot name a new variant beside {}", name, entry.name,
          joined(old.tunable->labels));
 
-  std::vector<Listed*> variants = old.variants;
-  const auto kind_of = [](const Listed* variant) { return variant->entry.kind; };
+  std::vector<ListedVariant*> variants = old.variants;
+  const auto kind_of = [](const ListedVariant* variant) { return variant->entry.kind; };
   const auto place = std::ranges::upper_bound(variants, entry.kind, {}, kind_of);
   std::string title = formatted("{}={}", name, entry.name);
-  variants.insert(place, new Listed{std::move(entry), std::move(title)});
+  variants.insert(place, new ListedVariant{std::move(entry), std::move(title)});
   std::vector<std::string> labels;
   labels.reserve(variants.size());
-  for (const Listed* variant : variants) labels.push_back(variant->entry.name);
+  for (const ListedVariant* variant : variants) labels.push_back(variant->entry.name);
   const auto on_cpu = std::ranges::count_if(variants, is_for_cpu, kind_of);
-  state_->version = new Version{variants, &TunableState::of(name, labels), &old,
-                                on_cpu > 1 || std::ssize(variants) - on_cpu > 1};
+  state_->version = new ListVersion{variants, &TunableState::of(name, labels), &old,
+                                    on_cpu > 1 || std::ssize(variants) - on_cpu > 1};
 }
 
 void VariantList::run(const Workload& work, const void* arguments) const {

@@ -9,7 +9,6 @@
 #include "core/format.hpp"
 
 namespace kernelry::jit {
-namespace {
 
 using llvm::sys::Memory;
 
@@ -72,8 +71,6 @@ class CLibrary final : public llvm::LegacyJITSymbolResolver {
     return {found->second, llvm::JITSymbolFlags::Exported};
   }
 };
-
-}  // namespace
 
 struct LoadedObject::State {
   Pages pages;
