@@ -58,7 +58,7 @@ void run_named_operator(std::vector<std::string> arguments, RunRequest request) 
   const OperatorInfo& info = op.info();
   CLI::App app(to_string(info) + "\n" + info.help,
                (request.tunes ? "kernelry tune " : "kernelry run ") + info.name);
-  app.add_option("inputs", request.inputs, "FILE.npy or FILE.safetensors:NAME, in order");
+  app.add_option("inputs", request.inputs, "FILE.npy, FILE.safetensors:NAME or FILE.gguf:NAME, in order");
   for (const AttributeInfo& attribute : info.attributes) {
     if (attribute.type != AttributeType::device) add_attribute(app, attribute, request);
   }
@@ -111,6 +111,11 @@ void run(std::vector<std::string> arguments) {
   CLI::App& run = *app.add_subcommand("run", "Run an operator on files: run softmax x.npy --dim -1 -o y.npy");
   run.prefix_command()->footer("`kernelry run OPERATOR --help` shows an operator's inputs and attributes.");
   run.add_option("--device", run_request.device, device_help);
+
+  std::string gguf_file;
+  CLI::App& show = *app.add_subcommand("show", "Show a GGUF file's metadata and tensors");
+  show.add_option("file", gguf_file)->required();
+  show.add_flag("--json", json, "Print JSON, with nothing cut short");
 
   CheckRequest check_request;
   CLI::App& check = *app.add_subcommand("check", "Compile kernels for every target whose compiler is here");
@@ -169,6 +174,7 @@ void run(std::vector<std::string> arguments) {
   if (devices) show_devices(json);
   if (list) show_list(json ? ListFormat::json : markdown ? ListFormat::markdown : ListFormat::text);
   if (run) run_named_operator(run.remaining(), run_request);
+  if (show) show_gguf(gguf_file, json);
   if (check) check_kernels(check_request);
   if (emit) emit_kernel(emit_request);
   if (precompile) precompile_kernel(precompile_request);

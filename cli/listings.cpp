@@ -1,4 +1,4 @@
-// devices, list, cache info and --cmake-dir.
+// devices, list, show, cache info and --cmake-dir.
 #include <dlfcn.h>
 
 #include <iostream>
@@ -54,8 +54,30 @@ Json describe(const Attribute& value) {
       value);
 }
 
+Json describe_value(const GgufValue& value) {
+  const auto convert = []<class Held>(const Held& held) {
+    if constexpr (std::is_same_v<Held, std::vector<GgufValue>>) {
+      Json items = Json::array();
+      for (const GgufValue& item : held) items.push_back(describe_value(item));
+      return items;
+    } else {
+      return Json(held);
+    }
+  };
+  return std::visit(convert, static_cast<const GgufValue::variant&>(value));
+}
+
+/// On one line, and with no character that a terminal would obey.
+std::string excerpt(const Json& value) {
+  constexpr std::size_t longest = 80;
+  const std::string text = value.dump(-1, ' ', true, Json::error_handler_t::replace);
+  return text.size() <= longest ? text
+                                : text.substr(0, longest) + "..." +
+                                      (value.is_array() ? text_of(" (", value.size(), " items)") : "");
+}
+
 Json describe(const OperatorInfo& info) {
-  constexpr std::array kinds{"data", "statistic", "index", "condition", "any"};
+  constexpr std::array kinds{"data", "statistic", "index", "condition", "any", "bytes", "mask"};
   Json result{{"name", info.name},       {"aliases", info.aliases}, {"family", info.family},
               {"help", info.help},       {"inputs", Json::array()}, {"attributes", Json::array()},
               {"results", info.results}, {"dtypes", Json::array()}};
@@ -136,6 +158,26 @@ void show_cache(bool json) {
       {{"directory", info.directory.empty() ? "none: kernels are kept in memory only" : info.directory},
        {"entries", std::to_string(info.entries)},
        {"size", mebibytes(info.bytes) + " of " + mebibytes(info.max_bytes)}});
+}
+
+void show_gguf(const std::string& path, bool json) {
+  const Gguf file(path);
+  std::map<std::string, Json> metadata, tensors;
+  Table keys, entries;
+  for (const auto& [key, value] : file.metadata)
+    keys.push_back({excerpt(key), excerpt(metadata[key] = describe_value(value))});
+  for (const auto& [name, entry] : file.tensors) {
+    tensors[name] = {{"type", entry.type}, {"shape", entry.shape}, {"can_load", entry.can_load}};
+    entries.push_back(
+        {excerpt(name), entry.type + (entry.can_load ? "" : " (not supported)"), to_string(entry.shape)});
+  }
+  if (json)
+    return print({{"metadata", Json::object_t(metadata.begin(), metadata.end())},
+                  {"tensors", Json::object_t(tensors.begin(), tensors.end())}});
+  std::cout << "Metadata\n";
+  print_table(keys);
+  std::cout << "Tensors\n";
+  print_table(entries);
 }
 
 void show_cmake_dir() {

@@ -76,7 +76,18 @@ void run_operator(const Operator& op, const RunRequest& request) {
   }
   std::vector<Tensor> inputs;
   inputs.reserve(request.inputs.size());
-  for (const std::string& input : request.inputs) inputs.push_back(load_input(input).to(device));
+  for (const std::string& name : request.inputs) {
+    const auto [tensor, format] = load_input(name);
+    const bool takes_blocks =
+        inputs.size() < info.inputs.size() && info.inputs[inputs.size()].kind == InputInfo::Kind::bytes;
+    if (!format.empty() &&
+        (!takes_blocks ||
+         std::get<std::string>(attributes.try_emplace("format", format).first->second) != format))
+      throw Error(ErrorCode::invalid_argument,
+                  text_of(name, " is ", format,
+                          ", which this call does not take: `run dequantize` gives its weights"));
+    inputs.push_back(tensor.to(device));
+  }
 
   if (request.tunes) return tune_operator(op, inputs, attributes, device);
   const std::vector<Tensor> returned = op(inputs, attributes);

@@ -16,6 +16,8 @@ void show_list(ListFormat format);
 
 void show_cache(bool json);
 
+void show_gguf(const std::string& path, bool json);
+
 void show_cmake_dir();
 
 struct RunRequest {

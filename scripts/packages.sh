@@ -72,7 +72,7 @@ python_options=(-DKERNELRY_BUILD_PYTHON=ON -DPython_EXECUTABLE="$PWD/build/pytho
 # Makes build/python, with what the Python package's build, tests and lint need. PyPI's PyTorch is several GB,
 # so conda-forge's CPU build comes first.
 install_python() {
-  local stamp="build/python/has ${python_packages[*]}"
+  local stamp="build/python/has ${python_packages[*]} gguf"
   [[ ! -e $stamp ]] || return 0
   echo "Installing into build/python: PyTorch ${python_packages[*]}"
   if command -v micromamba >/dev/null; then
@@ -82,5 +82,7 @@ install_python() {
     python3 -m venv build/python
     build/python/bin/pip install --quiet torch "${python_packages[@]}"
   fi
+  # conda-forge's is older.
+  build/python/bin/pip install --quiet 'gguf>=0.18'
   touch "$stamp"
 }

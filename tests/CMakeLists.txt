@@ -55,7 +55,7 @@ if(KERNELRY_BUILD_PYTHON)
   file(GLOB lavapipe ${PROJECT_SOURCE_DIR}/build/lavapipe/share/vulkan/icd.d/lvp_icd*.json)
   if(lavapipe)
     add_test(NAME cooperative_matrices WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-      COMMAND Python::Interpreter -m pytest -q -n ${cores} --devices vulkan tests/tiles)
+      COMMAND Python::Interpreter -m pytest -q -n ${cores} --devices vulkan tests/tiles tests/language/test_attention.py)
     set_tests_properties(cooperative_matrices PROPERTIES PROCESSORS ${cores}
       ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;KERNELRY_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache;VK_ICD_FILENAMES=${lavapipe};KERNELRY_TEST_MATRICES=1")
   endif()

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/block_format.hpp>
 #include <kernelry/extend/call.hpp>
 #include <kernelry/extend/declare.hpp>
 #include <kernelry/extend/divisor.hpp>

@@ -36,6 +36,7 @@ struct NamedTensors : std::map<std::string, Tensor> {
   std::map<std::string, Opaque> opaque;
 };
 
+/// These two also take the index of a sharded model, such as model.safetensors.index.json.
 KERNELRY_API NamedTensors load_safetensors(const std::filesystem::path& path);
 /// Reads only the one tensor.
 KERNELRY_API Tensor load_safetensors(const std::filesystem::path& path, const std::string& name);

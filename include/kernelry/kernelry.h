@@ -17,7 +17,7 @@
 #include <stdint.h>
 
 #define KR_API __attribute__((visibility("default")))
-#define KR_ABI_VERSION 3
+#define KR_ABI_VERSION 4
 #define KR_MAX_RANK 8
 
 #ifdef __cplusplus
@@ -287,6 +287,53 @@ KR_API kr_status kr_tensor_from_dlpack(const kr_queue* queue, struct DLManagedTe
 KR_API kr_status kr_tensor_to_dlpack(const kr_queue* queue, const kr_tensor* tensor,
                                      struct DLManagedTensorVersioned** array);
 
+/* Files */
+
+/* One tensor of a .safetensors file, or of the .json index of a sharded model, on the queue's device. */
+KR_API kr_status kr_safetensors_load(const kr_queue* queue, const char* path, const char* name, kr_tensor** tensor);
+
+/* A GGUF file's header. The strings that it gives last until it is released. */
+typedef struct kr_gguf kr_gguf;
+
+typedef struct kr_gguf_tensor_info {
+  size_t size;
+  const char* name;
+  const char* type; /* a dtype's name, a block format's, or what GGUF calls a type that cannot be loaded */
+  int32_t can_load;
+  int32_t rank;
+  int64_t shape[KR_MAX_RANK]; /* of the weights */
+} kr_gguf_tensor_info;
+
+enum {
+  KR_GGUF_BOOL = 0,
+  KR_GGUF_INTEGER = 1,
+  KR_GGUF_UNSIGNED = 2, /* 2^63 or more: `integer` has its bits */
+  KR_GGUF_NUMBER = 3,
+  KR_GGUF_STRING = 4,
+  KR_GGUF_ARRAY = 5
+};
+
+typedef struct kr_gguf_value {
+  size_t size;
+  int32_t type;
+  int64_t integer;
+  double number;
+  const char* text;
+  size_t length; /* a string's bytes, or an array's items */
+} kr_gguf_value;
+
+KR_API kr_status kr_gguf_open(const char* path, kr_gguf** file);
+KR_API kr_status kr_gguf_tensor_count(const kr_gguf* file, size_t* count);
+KR_API kr_status kr_gguf_tensor_at(const kr_gguf* file, size_t index, kr_gguf_tensor_info* info);
+/* Reads it to the queue's device. Of a block format it gives the blocks, as u8. */
+KR_API kr_status kr_gguf_load(const kr_queue* queue, const kr_gguf* file, const char* name, kr_tensor** tensor);
+KR_API kr_status kr_gguf_key_count(const kr_gguf* file, size_t* count);
+KR_API kr_status kr_gguf_key_at(const kr_gguf* file, size_t index, const char** key);
+/* A key's value, or an item of it: `indices` has one for each array that is entered. */
+KR_API kr_status kr_gguf_get(const kr_gguf* file, const char* key, const size_t* indices, size_t depth, kr_gguf_value* value);
+KR_API void kr_gguf_retain(kr_gguf* file);
+KR_API void kr_gguf_release(kr_gguf* file);
+
 /* Kernels */
 
 typedef struct kr_kernel_id {
@@ -358,7 +405,9 @@ enum {
   KR_INPUT_STATISTIC = 1, /* that, widened to f32 or more */
   KR_INPUT_INDEX = 2,     /* i64 or i32 */
   KR_INPUT_CONDITION = 3, /* bool */
-  KR_INPUT_ANY = 4        /* any of the operator's */
+  KR_INPUT_ANY = 4,       /* any of the operator's */
+  KR_INPUT_BYTES = 5,     /* u8 */
+  KR_INPUT_MASK = 6       /* bool, or any of the operator's */
 };
 
 typedef struct kr_input_info {

@@ -6,6 +6,7 @@
 #include <kernelry/dispatch.hpp>
 #include <kernelry/dtype.hpp>
 #include <kernelry/error.hpp>
+#include <kernelry/gguf.hpp>
 #include <kernelry/graph.hpp>
 #include <kernelry/interop.hpp>
 #include <kernelry/io.hpp>

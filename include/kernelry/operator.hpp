@@ -45,8 +45,9 @@ struct AttributeInfo {
 
 /// The struct only ever grows at its end.
 struct InputInfo {
-  /// What dtype it has: the call's; that widened to f32 or more; i64 or i32; bool; any of the operator's.
-  enum class Kind { data, statistic, index, condition, any };
+  /// What dtype it has: the call's; that widened to f32 or more; i64 or i32; bool; any of the operator's; u8;
+  /// bool or any of the operator's.
+  enum class Kind { data, statistic, index, condition, any, bytes, mask };
 
   std::string name;
   Kind kind = Kind::data;

@@ -1,6 +1,7 @@
 // Every operator. docs/operators.md has the conventions that they share.
 #pragma once
 
+#include <kernelry/ops/attention.hpp>
 #include <kernelry/ops/convolution.hpp>
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/expression.hpp>
@@ -11,6 +12,7 @@
 #include <kernelry/ops/normalization.hpp>
 #include <kernelry/ops/optimizer.hpp>
 #include <kernelry/ops/pooling.hpp>
+#include <kernelry/ops/quantized.hpp>
 #include <kernelry/ops/random.hpp>
 #include <kernelry/ops/reduction.hpp>
 #include <kernelry/ops/resampling.hpp>

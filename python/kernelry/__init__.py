@@ -15,6 +15,7 @@ from ._core import Reduction as Reduction
 from ._core import RowFunction as RowFunction
 from ._core import Tensor as Tensor
 from ._core import Tunable as Tunable
+from ._core import add_block_format as add_block_format
 from ._core import choices_of as choices_of
 from ._core import configure as configure
 from ._core import device as device
@@ -31,9 +32,11 @@ from ._core import version as _version
 from ._declaring import operator as operator
 from ._dtypes import DType as DType
 from ._error import Error as Error
+from ._files import GgufTensors as GgufTensors
 from ._files import NamedTensors as NamedTensors
 from ._files import load as load
 from ._files import save as save
+from ._quantized import QuantizedTensor as QuantizedTensor
 from ._registry import Operator as Operator
 from ._registry import cmake_dir as cmake_dir
 from ._registry import find_operator as find_operator
@@ -42,6 +45,12 @@ from .ops import *  # noqa: F403
 
 # It takes the place of the declared form, which has the names as an attribute.
 from ._expressions import elementwise as elementwise  # type: ignore[assignment, unused-ignore]  # isort: skip
+
+# These also take a QuantizedTensor, or give one.
+from ._quantized import dequantize as dequantize  # type: ignore[assignment, unused-ignore]  # isort: skip
+from ._quantized import embedding as embedding  # type: ignore[assignment, unused-ignore]  # isort: skip
+from ._quantized import quantize as quantize  # type: ignore[assignment, unused-ignore]  # isort: skip
+from ._quantized import quantized_matmul as quantized_matmul  # type: ignore[assignment, unused-ignore]  # isort: skip
 
 __version__ = _version
 

@@ -2,12 +2,13 @@ import warnings
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from . import _core
 from ._arrays import TensorLike, asarray
 from ._core import Tensor
 from ._error import Error
+from ._quantized import QuantizedTensor
 
 
 class NamedTensors(dict[str, Tensor]):
@@ -34,17 +35,60 @@ class NamedTensors(dict[str, Tensor]):
         return merged
 
 
-def _is_npy(path: str | PathLike[str]) -> bool:
+class GgufTensors(dict[str, Tensor | QuantizedTensor]):
+    """The tensors of a .gguf file, with its `metadata`.
+
+    `unsupported` has the type of each tensor that no block format decodes.
+    """
+
+    __module__ = "kernelry"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.metadata: dict[str, Any] = {}
+        self.unsupported: dict[str, str] = {}
+
+    def __missing__(self, name: str) -> NoReturn:
+        if name in self.unsupported:
+            raise Error(
+                f"'{name}' is {self.unsupported[name]}, which no block format decodes", "unsupported_dtype"
+            )
+        raise KeyError(name)
+
+
+def _suffix_of(path: str | PathLike[str], *known: str) -> str:
     suffix = Path(path).suffix.lower()
-    if suffix not in (".npy", ".safetensors"):
-        raise Error(f"{path}: the name must end in .npy or .safetensors", "bad_file")
-    return suffix == ".npy"
+    if suffix not in known:
+        raise Error(f"{path}: the name must end in {', '.join(known[:-1])} or {known[-1]}", "bad_file")
+    return suffix
+
+
+def _load_gguf(path: str | PathLike[str], device: _core.Device | str) -> GgufTensors:
+    loaded = GgufTensors()
+    loaded.metadata, tensors = _core.load_gguf(
+        path, _core.device(device) if isinstance(device, str) else device
+    )
+    for name, (kind, stored) in tensors.items():
+        if stored is None:
+            loaded.unsupported[name] = kind
+        else:
+            loaded[name] = QuantizedTensor(stored, kind) if stored.dtype == "u8" else stored
+    if loaded.unsupported:
+        kinds = ", ".join(sorted(set(loaded.unsupported.values())))
+        warnings.warn(f"{path}: no block format decodes {kinds}, so such tensors are left out", stacklevel=3)
+    return loaded
 
 
 def load(path: str | PathLike[str], device: _core.Device | str = "cpu") -> Any:
-    """The tensor of a .npy file, or the NamedTensors of a .safetensors file, which is a dict."""
-    if _is_npy(path):
+    """The tensor of a .npy file, or the tensors of another in a dict.
+
+    That is a NamedTensors for a .safetensors file or the .json index of several, and a GgufTensors for a .gguf file.
+    """
+    suffix = _suffix_of(path, ".npy", ".safetensors", ".json", ".gguf")
+    if suffix == ".npy":
         return _core.load_npy(path).to(device)
+    if suffix == ".gguf":
+        return _load_gguf(path, device)
     tensors, metadata, opaque = _core.load_safetensors(path)
     loaded = NamedTensors({name: tensor.to(device) for name, tensor in tensors.items()})
     loaded.metadata, loaded.opaque = metadata, opaque
@@ -63,7 +107,7 @@ def save(
 
     What `load` gave keeps its metadata, unless other metadata is given.
     """
-    if _is_npy(path) == isinstance(tensors, Mapping):
+    if (_suffix_of(path, ".npy", ".safetensors") == ".npy") == isinstance(tensors, Mapping):
         raise TypeError("save: a .npy file takes one tensor, and a .safetensors file a dict of them")
     if not isinstance(tensors, Mapping):
         if metadata:

@@ -16,7 +16,7 @@ namespace nb = nanobind;
 using namespace nb::literals;
 
 /// By InputInfo::Kind.
-inline constexpr std::array input_kinds{"data", "statistic", "index", "condition", "any"};
+inline constexpr std::array input_kinds{"data", "statistic", "index", "condition", "any", "bytes", "mask"};
 
 void bind_declaring(nb::module_& module);
 void bind_devices(nb::module_& module);

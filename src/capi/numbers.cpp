@@ -58,6 +58,8 @@ static_assert(same_number(KR_INPUT_STATISTIC, InputInfo::Kind::statistic));
 static_assert(same_number(KR_INPUT_INDEX, InputInfo::Kind::index));
 static_assert(same_number(KR_INPUT_CONDITION, InputInfo::Kind::condition));
 static_assert(same_number(KR_INPUT_ANY, InputInfo::Kind::any));
+static_assert(same_number(KR_INPUT_BYTES, InputInfo::Kind::bytes));
+static_assert(same_number(KR_INPUT_MASK, InputInfo::Kind::mask));
 
 // The tags are one higher, after KR_TAG_NONE.
 static_assert(same_number(KR_TAG_BOOLEAN - 1, AttributeType::boolean));

@@ -10,6 +10,7 @@
 #include <kernelry/io.hpp>
 
 #include "io/elements.hpp"
+#include "io/shards.hpp"
 
 namespace kernelry {
 namespace {
@@ -136,9 +137,27 @@ Index read_index(io::InputFile& file) {
   return index;
 }
 
+NamedTensors load_shards(const std::filesystem::path& path) {
+  const auto files = io::read_shard_index(path);
+  std::map<std::filesystem::path, NamedTensors> shards;
+  NamedTensors all;
+  for (const auto& [name, file] : files) {
+    const auto [place, is_new] = shards.try_emplace(file);
+    NamedTensors& shard = place->second;
+    if (is_new) shard = load_safetensors(file), all.metadata.merge(shard.metadata);
+    if (!all.insert(shard.extract(name)).inserted && !all.opaque.insert(shard.opaque.extract(name)).inserted)
+      fail(ErrorCode::bad_file, "{}: has no tensor '{}', though {} says so", file.string(), name,
+           path.string());
+  }
+  // What the index leaves out is kept too, so that saving loses nothing.
+  for (auto& [file, shard] : shards) all.merge(shard), all.opaque.merge(shard.opaque);
+  return all;
+}
+
 }  // namespace
 
 NamedTensors load_safetensors(const std::filesystem::path& path) {
+  if (io::is_shard_index(path)) return load_shards(path);
   io::InputFile file(path);
   Index index = read_index(file);
   NamedTensors tensors;
@@ -151,6 +170,11 @@ NamedTensors load_safetensors(const std::filesystem::path& path) {
 }
 
 Tensor load_safetensors(const std::filesystem::path& path, const std::string& name) {
+  if (io::is_shard_index(path)) {
+    const auto files = io::read_shard_index(path);
+    if (!files.contains(name)) fail(ErrorCode::bad_file, "{}: has no tensor '{}'", path.string(), name);
+    return load_safetensors(files.at(name), name);
+  }
   io::InputFile file(path);
   const std::vector<Entry> entries = read_index(file).entries;
   for (const Entry& entry : entries) {

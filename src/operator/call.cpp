@@ -118,6 +118,11 @@ void Call::check_inputs() {
       check(dtype == DType::i64 || dtype == DType::i32, "{} is {}, and must be i64 or i32", info.name, dtype);
     } else if (info.kind == Kind::condition) {
       check(dtype == DType::boolean, "{} is {}, and must be bool", info.name, dtype);
+    } else if (info.kind == Kind::bytes) {
+      check(dtype == DType::u8, "{} is {}, and must be u8", info.name, dtype);
+    } else if (info.kind == Kind::mask) {
+      check(dtype == DType::boolean || takes(dtype), "{} is {}, and must be bool or one of {}", info.name,
+            dtype, joined(info_.dtypes));
     } else if (info.kind == Kind::any) {
       if (!takes(dtype)) refuse_dtype(name_at(i), dtype);
       also_needs(dtype);

@@ -41,14 +41,17 @@ const Operator& add(OperatorInfo info, std::vector<OptionField> fields, Implemen
 }
 
 InputInfo parse_input(std::string_view text) {
+  constexpr std::array kinds{"data", "statistic", "index", "condition", "any", "bytes", "mask"};
+  const std::vector<std::string> words = split_list(text, ' ');
   InputInfo input;
-  for (const std::string& word : split_list(text, ' ')) {
-    if (word == "inout") input.in_place = true;
-    if (word == "statistic") input.kind = InputInfo::Kind::statistic;
-    if (word == "index") input.kind = InputInfo::Kind::index;
-    if (word == "condition") input.kind = InputInfo::Kind::condition;
-    if (word == "any") input.kind = InputInfo::Kind::any;
-    input.name = word.substr(0, word.find_first_of("?."));
+  for (const std::string& word : words) {
+    if (&word == &words.back()) {
+      input.name = word.substr(0, word.find_first_of("?."));
+    } else if (const auto* kind = std::ranges::find(kinds, word); kind != kinds.end()) {
+      input.kind = static_cast<InputInfo::Kind>(kind - kinds.begin());
+    } else if (word == "inout") {
+      input.in_place = true;
+    }
   }
   input.optional = text.ends_with('?');
   input.list = text.ends_with("...");

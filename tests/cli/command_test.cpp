@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "io/files.hpp"
+#include "io/gguf_bytes.hpp"
 #include "ops/values.hpp"
 
 namespace kernelry {
@@ -58,6 +59,18 @@ TEST_F(Command, HasHelpEverywhere) {
   for (const char* wrong : {"", "fly", "devices --fast", "cache", "emit x.kr", "run", "check"}) {
     EXPECT_THAT(error_of(wrong), StartsWith("kernelry: invalid_argument: "));
   }
+}
+
+TEST_F(Command, ShowsAGgufFileAndRunsOnItsTensors) {
+  write("x.gguf", test::small_gguf());
+  EXPECT_THAT(output_of("show x.gguf"), ContainsRegex("other. +Q2_K .not supported. +.256."));
+  EXPECT_EQ(json_of("show x.gguf")["metadata"]["nested"], nlohmann::json::parse("[[0.5], []]"));
+  EXPECT_THAT(output_of("run dequantize x.gguf:blocks"), StartsWith("y: f32 [1, 32] 0 1 2 3"));
+  EXPECT_THAT(output_of("run sum x.gguf:ones"), StartsWith("y: f32 [] 2"));
+  EXPECT_THAT(error_of("run sum x.gguf:blocks"), HasSubstr("is q8_0, which this call does not take"));
+  EXPECT_THAT(error_of("run dequantize x.gguf:blocks --format mxfp4"), HasSubstr("is q8_0"));
+  EXPECT_THAT(error_of("run sum x.gguf"), HasSubstr("name one as FILE.gguf:NAME"));
+  EXPECT_THAT(error_of("run sum x.npy -o x.gguf"), HasSubstr("results go to .npy or .safetensors"));
 }
 
 TEST_F(Command, ListsDevicesOperatorsAndKernels) {

@@ -5,7 +5,7 @@ import math
 import torch
 
 from conformance.dtypes import PART, TORCH, is_inexact, widened
-from conformance.table import Condition, Data, Given, Index
+from conformance.table import Condition, Data, Given, Index, Made
 
 # What is sprinkled among ordinary values. Only a function of single elements can take the largest ones,
 # which would overflow the squares and products of any other.
@@ -45,6 +45,8 @@ def make(description, dtype, generator, special=None, elementwise=False):
         return [make(each, dtype, generator, special, elementwise) for each in description]
     if isinstance(description, Given):
         return torch.tensor(description.values, dtype=torch.float64).to(TORCH[description.dtype or dtype])
+    if isinstance(description, Made):
+        return description.function(*description.arguments, generator)
     if isinstance(description, Index):
         return torch.randint(max(description.size, 1), description.shape, generator=generator).to(
             TORCH[description.dtype]

@@ -7,8 +7,10 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from conformance.rows.attention import heads
 from conformance.rows.convolution import layer, local
 from conformance.rows.elementwise import adamw_sample
+from conformance.rows.quantized import product
 from conformance.table import Given, Index, Sample
 
 
@@ -88,6 +90,7 @@ CPU_PLANS = {
 
 ROUTES = {
     **{kernel: Route(name, choices=f"{variants}=cpu") for kernel, (name, variants) in CPU_PLANS.items()},
+    "attention_attention__merge": Route("attention", heads(1, 2, 1, 1, 301, 24), choices="attention parts=2"),
     "convolution_correlate": Route("conv2d"),
     **gemm("convolution_correlate", "conv2d", layer((1, 70, 4, 5), (3, 70, 2, 2), (3,))),
     "convolution_fold": Route(
@@ -149,6 +152,9 @@ ROUTES = {
         "schedule",
         "scheduled",
     ),
+    "quantized_multiply_few_rows": Route("quantized_matmul", product((1,), 37, 96, "q4_0")),
+    "quantized_multiply_tiles": Route("quantized_matmul"),
+    **gemm("quantized_multiply_tiles", "quantized_matmul", product((5,), 19, 320, "q4_0")),
     **reductions("sum", "mean", "var", "amax", "amin", "argmax", "argmin"),
     **sum_of_products("dot", 2),
     **sum_of_products("sum_of_squares", 1),

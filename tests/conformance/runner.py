@@ -13,7 +13,7 @@ from conformance.layouts import Placed
 from conformance.table import DECLARED, Data, Given, Sample, as_tuple, gradients
 
 NAMES = {dtype: name for name, dtype in TORCH.items()}
-STATISTICS = ("mean", "var")
+STATISTICS = ("mean", "var", "lse")
 MANY_VALUES = 32
 
 
@@ -55,8 +55,9 @@ def backward_call(row, inputs, attributes, dtype, make, special):
     dtypes = result_dtypes(row.forward, results, dtype, attributes)
     known = dict(zip([each["name"] for each in forward["inputs"]], inputs, strict=False))
     known |= {name: r.to(TORCH[d]) for name, r, d in zip(forward["results"], results, dtypes, strict=True)}
-    # A huge g would only scale up the rounding of a slope, which the oracle has too.
-    g = known["g"] = make(Data(tuple(results[0].shape), tame=special == "huge"))
+    # A huge g would only scale up the rounding of a slope, which the oracle has too. In attention, how far a
+    # NaN spreads depends on the tiles.
+    g = known["g"] = make(Data(tuple(results[0].shape), tame=special == "huge" or row.error == "rounded"))
     shape = tuple(inputs[row.positions[0]].shape)
     offered = {"input_shape": shape, "weight_shape": shape, "grid_shape": shape, **attributes}
     if shape:
@@ -64,7 +65,7 @@ def backward_call(row, inputs, attributes, dtype, make, special):
     taken = [each["name"] for each in declared["inputs"]]
     given = [known[name] if name in taken else None for name in forward["results"]]
     return (
-        [known[name] for name in taken],
+        [known.get(name) for name in taken],
         {a["name"]: offered[a["name"]] for a in declared["attributes"] if a["name"] in offered},
         lambda prepare: gradients(row, each(prepare, inputs), attributes, prepare(g), given),
     )
@@ -84,6 +85,8 @@ def allowed_error(row, dtype, expected, terms, is_ordinary):
     allowed = absolute + relative * size
     if row.error == "largest":
         allowed = absolute + torch.maximum(relative * size, summed * size.max())
+    if row.error == "rounded":
+        allowed = allowed + relative * size.max()
     if terms is not None:
         allowed = allowed + summed * terms.abs().nan_to_num(0, 0, 0)
     # However small the values are, zeros must fail for the larger half. That cannot be asked of a few values,
@@ -145,7 +148,7 @@ def check(row, case, dtype, device):
         counts = [a for a in declared["attributes"] if a["varying"] and a["type"] == "integer"]
         held = {a["name"]: Given(attributes.get(a["name"], a["default"]), "i64") for a in counts} | held
     attributes |= {name: value.values for name, value in held.items()}
-    if not declared["inputs"]:
+    if all(each["kind"] in ("bytes", "index") for each in declared["inputs"]):
         attributes["dtype"] = dtype
 
     def oracle(prepare, inputs=inputs, attributes=attributes):

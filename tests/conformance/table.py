@@ -1,7 +1,7 @@
 """What a row of the conformance table is made of. The rows are in rows/, a file for each family."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import torch
 
@@ -34,6 +34,14 @@ class Index:
 @dataclass(frozen=True)
 class Condition:
     shape: tuple
+
+
+@dataclass(frozen=True)
+class Made:
+    """What a function makes from its arguments and then a generator, in a dtype of its own."""
+
+    function: Callable = field(repr=False)
+    arguments: tuple
 
 
 @dataclass(frozen=True)
@@ -71,6 +79,7 @@ class Row:
     #             precision of the accumulator
     #   "largest" the result's largest value, at the same precision, where the terms are not
     #             simple products
+    #   "rounded" that value at the result's precision, where the terms are rounded to it for tensor cores
     #   "exact"   there is no tolerance
     error: str = "each"
     # Whether an infinity must be told from a NaN. Where they cancel, that depends on the order of the steps.

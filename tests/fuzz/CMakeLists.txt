@@ -1,6 +1,6 @@
 # The fuzz preset builds this. Other builds only list its flags, for clang-tidy.
 add_executable(kernelry_fuzz EXCLUDE_FROM_ALL
-  arrays.cpp cache.cpp main.cpp mutate_tokens.cpp sources.cpp ${PROJECT_SOURCE_DIR}/examples/train/idx.cpp)
+  arrays.cpp cache.cpp main.cpp models.cpp mutate_tokens.cpp sources.cpp ${PROJECT_SOURCE_DIR}/examples/train/idx.cpp)
 target_include_directories(kernelry_fuzz PRIVATE ..)
 target_link_libraries(kernelry_fuzz PRIVATE kernelry_objects z)
 if(NOT KERNELRY_FUZZ)
@@ -10,8 +10,8 @@ endif()
 # Only what the parsers call is compiled. It refers to the other back ends, which are never opened.
 get_target_property(sources kernelry_objects SOURCES)
 set(needed
-  "(core|platform|compiler|runtime|operator)/.*" "io/(elements|file_set|npy|safetensors)" "backends/(cpu/.*|lowering)"
-  "engines/(elementwise/)?[^/]*" "ops/expression/.*" embedded_files)
+  "(core|platform|compiler|runtime|operator)/.*" "io/(elements|file_set|gguf|npy|safetensors|shards)"
+  "backends/(cpu/.*|lowering)" "engines/(elementwise/)?[^/]*" "ops/(expression/.*|quantized/formats)" embedded_files)
 list(JOIN needed "|" needed)
 list(FILTER sources INCLUDE REGEX "/src/(${needed})\\.cpp$")
 target_link_options(kernelry_fuzz PRIVATE LINKER:--unresolved-symbols=ignore-all)

@@ -15,8 +15,8 @@
 namespace kernelry::fuzz {
 namespace {
 
-constexpr std::array targets{&kernel_target,      &expression_target, &npy_target,
-                             &safetensors_target, &idx_target,        &cache_target};
+constexpr std::array targets{&kernel_target, &expression_target, &npy_target, &safetensors_target,
+                             &gguf_target,   &shards_target,     &idx_target, &cache_target};
 const Target* chosen = nullptr;
 
 }  // namespace

@@ -24,6 +24,8 @@ extern const Target kernel_target;
 extern const Target expression_target;
 extern const Target npy_target;
 extern const Target safetensors_target;
+extern const Target gguf_target;
+extern const Target shards_target;
 extern const Target idx_target;
 extern const Target cache_target;
 

@@ -25,8 +25,8 @@ struct Description {
   std::string_view name;
   std::string_view aliases;
   std::string_view family;
-  /// Each is `[inout] [statistic|index|condition|any] name`; InputInfo::Kind explains the words. A name ends
-  /// in `?` if it is optional, and in `...` for a list.
+  /// Each is `[inout] [statistic|index|condition|any|bytes|mask] name`; InputInfo::Kind explains the words. A
+  /// name ends in `?` if it is optional, and in `...` for a list.
   std::string_view inputs;
   std::string_view results = "y";
   DTypeSet dtypes = floats;
@@ -73,6 +73,12 @@ struct OptionField {
   /// Whether an integer of 2^63 or more stands for the negative one that has its bits.
   bool wraps = false;
 };
+
+/// For a seed, all of whose 64 bits count.
+inline OptionField any_bits(OptionField field) {
+  field.wraps = true;
+  return field;
+}
 
 /// `results` has a place for each result, and a tensor that is already there is that result's output.
 using Implementation = std::function<void(const Operator& op, std::span<const Tensor> inputs,

@@ -106,6 +106,19 @@ KERNELRY_API Tensor mish_backward(const Tensor& g, const Tensor& x, const Output
 KERNELRY_API Tensor silu(const Tensor& x, const OutputOptions& options = {});
 KERNELRY_API Tensor silu_backward(const Tensor& g, const Tensor& x, const OutputOptions& options = {});
 inline Tensor swish(const Tensor& x, const OutputOptions& options = {}) { return silu(x, options); }
+KERNELRY_API Tensor swiglu(const Tensor& gate, const Tensor& up, const OutputOptions& options = {});
+
+struct SwigluGradients {
+  Tensor dgate;
+  Tensor dup;
+};
+
+struct SwigluBackwardOptions {
+  SwigluGradients out;
+};
+
+KERNELRY_API SwigluGradients swiglu_backward(const Tensor& g, const Tensor& gate, const Tensor& up,
+                                             const SwigluBackwardOptions& options = {});
 
 struct EluOptions {
   double alpha = 1;

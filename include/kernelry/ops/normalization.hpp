@@ -68,4 +68,22 @@ struct RmsNormBackwardOptions {
 KERNELRY_API RmsNormGradients rms_norm_backward(const Tensor& g, const Tensor& x, const Tensor& w,
                                                 const RmsNormBackwardOptions& options = {});
 
+struct NormalizedSum {
+  Tensor y;
+  Tensor sum;
+};
+
+struct AddRmsNormOptions {
+  double eps = 1e-5;
+  NormalizedSum out;
+};
+
+/// x + residual, and its rms_norm, in one pass.
+KERNELRY_API NormalizedSum add_rms_norm(const Tensor& x, const Tensor& residual, const Tensor& w,
+                                        const AddRmsNormOptions& options = {});
+/// g is y's gradient, and g_sum, which may be absent, is the sum's. dx serves both x and the residual.
+KERNELRY_API RmsNormGradients add_rms_norm_backward(const Tensor& g, const Tensor& sum, const Tensor& w,
+                                                    const Tensor& g_sum = {},
+                                                    const RmsNormBackwardOptions& options = {});
+
 }  // namespace kernelry

@@ -35,4 +35,20 @@ struct DropoutOptions {
 /// its own backward.
 KERNELRY_API Tensor dropout(const Tensor& x, const DropoutOptions& options);
 
+struct SampleOptions {
+  /// It divides the logits. With 0, the first of the greatest is taken.
+  double temperature = 1;
+  /// Only so many of the likeliest tokens may be drawn. 0 allows all.
+  std::int64_t top_k = 0;
+  /// Of those, only the likeliest whose probabilities first reach this sum.
+  double top_p = 1;
+  std::int64_t seed = 0;
+  Varying<std::int64_t> offset = 0;
+  Tensor out;
+};
+
+/// An i64 token for each row of logits, drawn by their softmax. A row with a NaN, or with nothing but -inf,
+/// is invalid_argument.
+KERNELRY_API Tensor sample(const Tensor& logits, const SampleOptions& options = {});
+
 }  // namespace kernelry

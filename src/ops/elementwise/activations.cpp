@@ -13,6 +13,9 @@ KERNELRY_UNARY(mish, floats, "mish(x)", "x * tanh(log(1 + exp(x))).")
 KERNELRY_BINARY(mish_backward, "g, x", floats, "g * mish_slope(x)", "The gradient of mish.")
 KERNELRY_BINARY(silu_backward, "g, x", floats, "g * silu_slope(x)", "The gradient of silu.")
 
+KERNELRY_BINARY(swiglu, "gate, up", floats, "ample_divide(gate, 1 + ample_exp(-gate)) * up",
+                "silu(gate) * up.")
+
 KERNELRY_ELEMENTWISE(elu, "x", "alpha", floats, "x > 0 ? x : alpha * expm1(x)",
                      "x above zero, else alpha * (exp(x) - 1).", {OptionField("alpha", &EluOptions::alpha)});
 KERNELRY_ELEMENTWISE(elu_backward, "g, x", "alpha", floats, "x > 0 ? g : g * (alpha * exp(x))",
@@ -23,6 +26,20 @@ namespace {
 const Operator& silu_op = declare(
     silu,
     {.name = "silu", .aliases = "swish", .family = "elementwise", .inputs = "x", .help = "x * sigmoid(x)."});
+
+const Operator& swiglu_backward_op =
+    declare(swiglu_backward, {.name = "swiglu_backward",
+                              .family = "elementwise",
+                              .inputs = "g, gate, up",
+                              .results = "dgate, dup",
+                              .help = "The gradients of swiglu, for inputs of one shape."});
+const Elementwise swiglu_backward_elements(
+    {.module = "elementwise",
+     .name = "swiglu_backward",
+     .inputs = "g, gate, up",
+     .outputs = "dgate, dup",
+     .body = "dgate = g * silu_slope(gate) * up; dup = g * (gate * logistic(gate))",
+     .file = elementwise_helpers});
 
 const OptionField approximate("approximate", &GeluOptions::approximate, "none, tanh");
 
@@ -54,6 +71,17 @@ const Elementwise gelu_backward_forms[] = {
 Tensor silu(const Tensor& x, const OutputOptions& options) {
   Call call(silu_op, {x}, options);
   return map_elements(call, silu_elements, {x}, options.out);
+}
+
+SwigluGradients swiglu_backward(const Tensor& g, const Tensor& gate, const Tensor& up,
+                                const SwigluBackwardOptions& options) {
+  Call call(swiglu_backward_op, {g, gate, up}, options);
+  call.check_shape(gate, g.shape());
+  call.check_shape(up, g.shape());
+  const Tensor& dgate = call.output(options.out.dgate, g.shape(), g.dtype(), Writes::elementwise);
+  const Tensor& dup = call.output(options.out.dup, g.shape(), g.dtype(), Writes::elementwise);
+  swiglu_backward_elements.run(call, {g, gate, up}, {dgate, dup});
+  return call.finish<SwigluGradients>();
 }
 
 Tensor elu(const Tensor& x, const EluOptions& options) {

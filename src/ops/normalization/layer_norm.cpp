@@ -73,6 +73,40 @@ const RowFunction rms_backward_rows({.module = "normalization",
                                      .sums = "real dw",
                                      .numbers = "eps"});
 
+const Operator& add_rms_norm_op = declare(add_rms_norm,
+                                          {.name = "add_rms_norm",
+                                           .family = "normalization",
+                                           .inputs = "x, residual, w",
+                                           .results = "y, sum",
+                                           .help = "The rms_norm of x + residual, and that sum."},
+                                          {{"eps", &AddRmsNormOptions::eps}});
+
+const RowFunction add_rms_norm_rows({.module = "normalization",
+                                     .name = "add_rms_norm",
+                                     .file = "ops/normalization/layer_norm.kr",
+                                     .inputs = "x, residual",
+                                     .weights = "w",
+                                     .outputs = "y, sum",
+                                     .numbers = "eps"});
+
+const Operator& add_rms_backward_op =
+    declare(add_rms_norm_backward,
+            {.name = "add_rms_norm_backward",
+             .family = "normalization",
+             .inputs = "g, sum, w, g_sum?",
+             .results = "dx, dw",
+             .help = "The gradients of add_rms_norm, from those of its results. dx serves the residual too."},
+            {{"eps", &RmsNormBackwardOptions::eps}});
+
+const RowFunction add_rms_backward_rows({.module = "normalization",
+                                         .name = "add_rms_norm_backward",
+                                         .file = "ops/normalization/layer_norm.kr",
+                                         .inputs = "g, x, g_sum",
+                                         .weights = "w",
+                                         .outputs = "dx",
+                                         .sums = "real dw",
+                                         .numbers = "eps"});
+
 /// x as a matrix, whose rows are what w spans.
 class Rows {
 public:
@@ -95,6 +129,29 @@ private:
   std::int64_t rows_ = 1;
   std::int64_t columns_;
 };
+
+RmsNormGradients rms_gradients(Call& call, const Tensor& g, const Tensor& x, const Tensor& w,
+                               const Tensor& added, const RmsNormBackwardOptions& options) {
+  const Rows rows(call, x, w);
+  call.check_shape(g, x.shape());
+  call.check_not_negative("eps", options.eps);
+  const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::contiguous_in_place);
+  const Tensor& dw = call.output(options.out.dw, w.shape(), x.dtype(), Writes::contiguous);
+  const auto run = [&](const RowFunction& function, List<TensorRef> inputs) {
+    function.run(call, 1,
+                 {.inputs = inputs,
+                  .weights = {rows.row(w)},
+                  .outputs = {rows.matrix(dx)},
+                  .sums = {rows.row(dw)},
+                  .numbers = {options.eps}});
+  };
+  if (added) {
+    run(add_rms_backward_rows, {rows.matrix(g), rows.matrix(x), rows.matrix(added)});
+  } else {
+    run(rms_backward_rows, {rows.matrix(g), rows.matrix(x)});
+  }
+  return call.finish<RmsNormGradients>();
+}
 
 }  // namespace
 
@@ -158,21 +215,33 @@ Tensor rms_norm(const Tensor& x, const Tensor& w, const EpsOptions& options) {
   return call.finish();
 }
 
+NormalizedSum add_rms_norm(const Tensor& x, const Tensor& residual, const Tensor& w,
+                           const AddRmsNormOptions& options) {
+  Call call(add_rms_norm_op, {x, residual, w}, options);
+  const Rows rows(call, x, w);
+  call.check_shape(residual, x.shape());
+  call.check_not_negative("eps", options.eps);
+  const Tensor& y = call.output(options.out.y, x.shape(), x.dtype(), Writes::contiguous_in_place);
+  const Tensor& sum = call.output(options.out.sum, x.shape(), x.dtype(), Writes::contiguous_in_place);
+  add_rms_norm_rows.run(call, 1,
+                        {.inputs = {rows.matrix(x), rows.matrix(residual)},
+                         .weights = {rows.row(w)},
+                         .outputs = {rows.matrix(y), rows.matrix(sum)},
+                         .numbers = {options.eps}});
+  return call.finish<NormalizedSum>();
+}
+
 RmsNormGradients rms_norm_backward(const Tensor& g, const Tensor& x, const Tensor& w,
                                    const RmsNormBackwardOptions& options) {
   Call call(rms_backward_op, {g, x, w}, options);
-  const Rows rows(call, x, w);
-  call.check_shape(g, x.shape());
-  call.check_not_negative("eps", options.eps);
-  const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::contiguous_in_place);
-  const Tensor& dw = call.output(options.out.dw, w.shape(), x.dtype(), Writes::contiguous);
-  rms_backward_rows.run(call, 1,
-                        {.inputs = {rows.matrix(g), rows.matrix(x)},
-                         .weights = {rows.row(w)},
-                         .outputs = {rows.matrix(dx)},
-                         .sums = {rows.row(dw)},
-                         .numbers = {options.eps}});
-  return call.finish<RmsNormGradients>();
+  return rms_gradients(call, g, x, w, {}, options);
+}
+
+RmsNormGradients add_rms_norm_backward(const Tensor& g, const Tensor& sum, const Tensor& w,
+                                       const Tensor& g_sum, const RmsNormBackwardOptions& options) {
+  Call call(add_rms_backward_op, {g, sum, w, g_sum}, options);
+  call.check_shape(g_sum, sum.shape());
+  return rms_gradients(call, g, sum, w, g_sum, options);
 }
 
 }  // namespace kernelry

@@ -37,11 +37,6 @@ private:
   KernelTemplate kernel_;
 };
 
-OptionField any_bits(OptionField field) {
-  field.wraps = true;
-  return field;
-}
-
 /// An operator that only fills a tensor.
 class Distribution {
 public:

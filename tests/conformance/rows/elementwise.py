@@ -136,10 +136,17 @@ ACTIVATIONS = [
     unary("silu", F.silu),
     unary("elu", elu, [{}, {"alpha": 0.3}]),
 ]
+SWIGLU = binary("swiglu", lambda gate, up: F.silu(gate) * up, error="largest", tells_nan_from_infinity=False)
 RELU = unary("relu", F.relu)
 GELU = unary("gelu", F.gelu, [{}, {"approximate": "tanh"}])
 
 ROWS = [
+    SWIGLU,
+    backward(
+        "swiglu_backward",
+        replace(SWIGLU, draw=lambda n: Sample(*[drawn_shape(n)] * 2), samples=SWIGLU.samples[: len(SHAPES)]),
+        (0, 1),
+    ),
     binary("add", torch.add, tells_nan_from_infinity=False),
     binary("sub", torch.sub, tells_nan_from_infinity=False),
     binary("mul", torch.mul, tells_nan_from_infinity=False),

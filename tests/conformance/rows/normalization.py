@@ -1,7 +1,9 @@
 from dataclasses import replace
 
+import torch
 import torch.nn.functional as F
 
+from conformance.dtypes import TORCH
 from conformance.table import Data, Row, Sample, backward
 
 
@@ -56,6 +58,24 @@ RMS_NORM = Row(
     lambda n: without_bias(drawn_trailing(n)),
     tells_nan_from_infinity=False,
 )
+
+
+def add_rms_norm(x, residual, w, dtype, eps=1e-5):
+    total = (x + residual).to(TORCH[dtype]).double()
+    return F.rms_norm(total, w.shape, w, eps), total
+
+
+def add_rms_norm_backward(g, total, w, g_sum=None, eps=1e-5):
+    leaves = total.clone().requires_grad_(), w.clone().requires_grad_()
+    dx, dw = torch.autograd.grad(F.rms_norm(leaves[0], w.shape, leaves[1], eps), leaves, g)
+    return dx if g_sum is None else dx + g_sum, dw
+
+
+def with_residual(sample, count=3):
+    x, w, _ = sample.inputs
+    return Sample(*(x, x, w, x)[:count], **sample.attributes)
+
+
 CHANNELS = [(3, 5, 7, 3), (0, 3), (1, 1), (37, 12), (5, 3, 56, 56), (2, 3, 4, 5, 6), (4001, 2, 9)]
 
 
@@ -73,6 +93,22 @@ BATCH_NORM = over_channels("batch_norm", batch_norm)
 ROWS = [
     RMS_NORM,
     backward("rms_norm_backward", RMS_NORM, (0, 1)),
+    replace(
+        RMS_NORM,
+        name="add_rms_norm",
+        oracle=add_rms_norm,
+        samples=[with_residual(sample) for sample in TRAILING],
+        draw=lambda n: with_residual(drawn_trailing(n)),
+        oracle_takes_dtype=True,
+    ),
+    replace(
+        RMS_NORM,
+        name="add_rms_norm_backward",
+        oracle=add_rms_norm_backward,
+        samples=[*(with_residual(sample, 4) for sample in TRAILING), with_residual(TRAILING[0])],
+        draw=lambda n: with_residual(drawn_trailing(n), 4),
+        error="largest",
+    ),
     BATCH_NORM,
     backward("batch_norm_backward", BATCH_NORM, (0, 1, 2)),
     over_channels("batch_norm_inference", batch_norm_inference, statistics=2),

@@ -7,7 +7,7 @@ import torch
 
 from conformance.dtypes import widened
 from conformance.rows.elementwise import SHAPES, drawn_shape
-from conformance.table import Row, Sample
+from conformance.table import Data, Row, Sample
 
 WORD = np.uint64(0xFFFFFFFF)
 HALF = np.uint64(32)
@@ -71,6 +71,21 @@ def dropout(x, p, seed, dtype, offset=0):
     return x * kept * (1 / (1 - p) if p < 1 else 0)
 
 
+def sample(logits, temperature=1, top_k=0, top_p=1, seed=0, offset=0):
+    if temperature == 0:
+        return logits.argmax(-1)
+    ranked, order = (logits / temperature).sort(descending=True, stable=True)
+    ranked[..., top_k or logits.shape[-1] :] = -math.inf
+    shares = ranked.softmax(-1)
+    if top_p < 1:
+        ranked[..., 1:][shares.cumsum(-1)[..., :-1] >= top_p] = -math.inf
+    return (ranked.scatter(-1, order, ranked) + gumbel_noise(logits.shape, seed, "f32", offset)).argmax(-1)
+
+
+def logits(*shape, **attributes):
+    return Sample(Data(shape, scale=2, tame=True), **attributes)
+
+
 def generator(name, oracle, **options):
     samples = [Sample(shape=shape, seed=7) for shape in SHAPES] + [
         Sample(shape=(9,), seed=-(2**40), offset=2**33 + 1)
@@ -88,6 +103,19 @@ ROWS = [
     generator("normal", normal),
     generator("uniform", uniform, error="exact"),
     generator("gumbel_noise", gumbel_noise),
+    Row(
+        "sample",
+        sample,
+        [
+            logits(3, 11, 37, top_p=0.7, seed=7),
+            logits(0, 5),
+            logits(1),
+            logits(40, 301, temperature=0),
+            logits(40, 301, temperature=3, top_k=9, top_p=0.6, offset=2**33),
+            logits(5, 50257, temperature=2, top_p=0.05, seed=-1),
+        ],
+        lambda n: logits(n(1, 30), n(1, 200), temperature=n(1, 20) / 10, top_k=n(0, 20), seed=n(0, 99)),
+    ),
     Row(
         "dropout",
         dropout,

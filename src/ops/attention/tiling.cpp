@@ -1,0 +1,131 @@
+#include "ops/attention/tiling.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/hardware.hpp>
+#include <kernelry/extend/kernel_template.hpp>
+
+namespace kernelry {
+namespace {
+
+/// A group holds some lines of one side, and passes over those of the other, a step at a time.
+struct Block {
+  int held;
+  int step;
+  int threads;
+};
+
+/// From the fastest. The last of each list fits any device once its rows are sliced.
+constexpr Block for_gpu[] = {{128, 128, 256}, {128, 64, 256}, {64, 64, 128}, {64, 32, 128},
+                             {32, 32, 64},    {16, 64, 128},  {16, 32, 64},  {16, 16, 32}};
+constexpr Block for_cpu[] = {{64, 128, 32}, {64, 64, 32}, {32, 64, 32}, {16, 64, 32}, {16, 32, 32}};
+
+/// Counted from 1, in the device's list.
+const Tunable block_number("attention block", {0, 1, 2, 3, 4, 5, 6, 7, 8});
+const Tunable parts_of_keys("attention parts", {0, 1, 2, 4, 8, 16, 32});
+
+class AttentionChooser {
+public:
+  AttentionChooser(Device device, DType dtype, bool tensor_cores, AttentionPass pass,
+                   const AttentionSize& size)
+      : device_(device),
+        properties_(device.properties()),
+        dtype_(dtype),
+        pass_(pass),
+        size_(size),
+        has_tensor_cores_(tensor_cores) {}
+
+  AttentionTiling choose() const {
+    std::span<const Block> blocks = device_.is_cpu() ? std::span<const Block>(for_cpu) : for_gpu;
+    const auto number = static_cast<std::size_t>(pick_or(0, block_number, device_, dtype_, sizes()));
+    const std::int64_t lines = pass_ == AttentionPass::key_gradients ? size_.keys : size_.rows;
+    for (int slices = 1; slices <= 16; slices *= 2) {
+      if (number > 0 && number <= blocks.size() && fits(blocks[number - 1], slices))
+        return tiling(blocks[number - 1], slices);
+      for (const Block& block : blocks) {
+        if (block.held < 2 * std::max<std::int64_t>(lines, 16) && fits(block, slices))
+          return tiling(block, slices);
+      }
+    }
+    return tiling(blocks.back(), 16);
+  }
+
+private:
+  Shape sizes() const {
+    return {static_cast<int>(pass_), size_.key_heads, size_.rows, size_.keys, size_.width, size_.value_width};
+  }
+
+  static std::int64_t sliced(std::int64_t width, int slices) {
+    return round_up(std::max<std::int64_t>(ceil_div(width, slices), 1), 16);
+  }
+
+  bool fits(const Block& block, int slices) const {
+    const std::int64_t width = sliced(size_.width, slices), value_width = sliced(size_.value_width, slices);
+    const bool is_forward = pass_ == AttentionPass::forward;
+    const std::int64_t results =
+        (is_forward ? 0 : width) + (pass_ == AttentionPass::query_gradient ? 0 : value_width);
+    const std::int64_t registers = block.held * (results + block.step * (is_forward ? 1 : 2)) / block.threads;
+    // A line of a shared tile may be padded. Each tile of scores may pass through one too.
+    const std::int64_t padding = device_.is_cpu() ? 32 : 8;
+    const std::int64_t elements = (block.held + block.step) * (width + value_width + 2 * padding) -
+                                  (is_forward ? block.held * value_width : 0) +
+                                  2 * block.held * (block.step + padding);
+    // The CPU turns a copy of each tile that it multiplies by its transpose.
+    const std::int64_t turned =
+        device_.is_cpu() ? (block.step + padding) * (width + (is_forward ? 0 : value_width)) : 0;
+    // Row sums, dropout's bits and the stores of tensor cores take some more.
+    const std::int64_t more =
+        (has_tensor_cores_ ? 32 * block.threads : 0) + 160 * block.held + block.held * block.step / 4;
+    const auto item = static_cast<std::int64_t>(device_.is_cpu() ? 4 : item_size(dtype_));
+    return block.threads <= workgroup_limit(device_) && registers <= most_registers() &&
+           (elements + turned) * item + more <= static_cast<std::int64_t>(properties_.shared_memory);
+  }
+
+  /// For a thread's tiles. A CPU's driver takes long to compile many.
+  int most_registers() const {
+    if (device_.is_cpu()) return 1024;
+    if (!properties_.is_gpu) return 48;
+    return has_tensor_cores_ ? 192 : 96;
+  }
+
+  AttentionTiling tiling(const Block& block, int slices) const {
+    const bool holds_keys = pass_ == AttentionPass::key_gradients;
+    return {.rows = holds_keys ? block.step : block.held,
+            .keys = holds_keys ? block.held : block.step,
+            .width = sliced(size_.width, slices),
+            .value_width = sliced(size_.value_width, slices),
+            .slices = slices,
+            .threads = block.threads,
+            .stages = properties_.is_gpu ? 3 : 1,
+            .parts = pass_ == AttentionPass::forward && size_.value_width > 0 ? parts(block, slices) : 1};
+  }
+
+  /// Enough to give each compute unit a group or two, each of a few steps at least.
+  std::int64_t parts(const Block& block, int slices) const {
+    const std::int64_t groups = size_.key_heads * ceil_div(size_.rows, block.held) * slices;
+    const std::int64_t wanted = properties_.compute_units * (properties_.is_gpu && block.held == 16 ? 2 : 1);
+    const std::int64_t steps = ceil_div(size_.keys, block.step);
+    std::int64_t count = std::min(wanted / groups, steps / 2);
+    if (properties_.loop_limit > 0)
+      count = std::max(count, ceil_div(steps * (size_.width + 256), properties_.loop_limit));
+    return pick_or(std::max<std::int64_t>(count, 1), parts_of_keys, device_, dtype_, sizes());
+  }
+
+  Device device_;
+  const DeviceProperties& properties_;
+  DType dtype_;
+  AttentionPass pass_;
+  const AttentionSize& size_;
+  bool has_tensor_cores_;
+};
+
+}  // namespace
+
+AttentionTiling choose_attention_tiling(Device device, DType dtype, bool tensor_cores, AttentionPass pass,
+                                        const AttentionSize& size) {
+  return AttentionChooser(device, dtype, tensor_cores, pass, size).choose();
+}
+
+}  // namespace kernelry
