@@ -73,7 +73,7 @@ def dequantize(w: QuantizedTensor, /, *, dtype: DTypeLike = "f32", out: TensorLi
 
 
 def quantized_matmul(x: TensorLike, w: QuantizedTensor, /, *, out: TensorLike | None = None) -> Tensor:
-    """x[..., K] times the transpose of w[N, K], whose weights are first rounded to x's dtype."""
+    """x[..., K] times the transpose of w[N, K]."""
     return _on_blocks("quantized_matmul", w, before=(x,), out=out)
 
 

@@ -154,7 +154,7 @@ ROUTES = {
     ),
     "quantized_multiply_few_rows": Route("quantized_matmul", product((1,), 37, 96, "q4_0")),
     "quantized_multiply_tiles": Route("quantized_matmul"),
-    **gemm("quantized_multiply_tiles", "quantized_matmul", product((5,), 19, 320, "q4_0")),
+    **gemm("quantized_multiply_tiles", "quantized_matmul", product((25,), 19, 320, "q4_0")),
     **reductions("sum", "mean", "var", "amax", "amin", "argmax", "argmin"),
     **sum_of_products("dot", 2),
     **sum_of_products("sum_of_squares", 1),

@@ -27,7 +27,7 @@ def test_every_exponent_of_mxfp4_is_right():
     )
 
 
-@pytest.mark.parametrize("rows", [1, 20])
+@pytest.mark.parametrize("rows", [1, 30])
 @pytest.mark.parametrize("format", ["q4_0", "q8_0", "tq2_0"])
 def test_large_activations_and_blocks_of_zeros_stay_finite(device, format, rows):
     weights = np.repeat(np.float32([[1, 0, -1, 1 / 512]]), 256, 1).repeat(3, 0)
@@ -59,7 +59,7 @@ def test_embedding_takes_a_quantized_table_and_checks_its_index(device):
 @pytest.fixture(scope="module")
 def signs():
     source = """#include <kernelry/blocks.kr>
-    f32 signs(auto byte, u32 i) { return half_at(byte, 0) * (bits_at(byte, 2 + i / 8, i % 8, 1) != 0 ? 1 : -1); }"""
+    f32 signs(auto block, u32 i) { return half_at(block, 0) * (bits_at(block, 2 + i / 8, i % 8, 1) != 0 ? 1 : -1); }"""
     kr.add_block_format("signs", source, weights=64, bytes=10)
     bits = np.random.default_rng(0).integers(0, 2, (7, 3, 64), np.uint8)
     blocks = np.concatenate(
@@ -71,7 +71,7 @@ def signs():
 def test_an_added_format_serves_every_operator(device, signs):
     w, weights = signs[0].to(device), signs[1]
     assert np.array_equal(kr.dequantize(w).numpy(), weights)
-    for rows in (2, 9):
+    for rows in (2, 29):
         x = np.arange(rows * 192, dtype="f4").reshape(rows, 192)
         assert np.array_equal(kr.quantized_matmul(kr.asarray(x, device=device), w).numpy(), x @ weights.T)
     with pytest.raises(kr.Error, match="signs, which has no encoder"):

@@ -1,4 +1,4 @@
-// Weights that stay packed in blocks, as GGUF files hold them. docs/quantized.md has the formats.
+// Weights that stay packed in blocks, as GGUF files hold them. docs/language_models.md has the formats.
 #pragma once
 
 #include <string>
@@ -50,7 +50,7 @@ inline Tensor embedding(const QuantizedTensor& w, const Tensor& index, DType dty
   return quantized_embedding(w.blocks, index, {w.format, dtype, out});
 }
 
-/// x[..., K] times the transpose of w[N, K], whose weights are first rounded to x's dtype.
+/// x[..., K] times the transpose of w[N, K]. For many rows, the weights are first rounded to x's dtype.
 inline Tensor quantized_matmul(const Tensor& x, const QuantizedTensor& w, const Tensor& out = {}) {
   return quantized_matmul(x, w.blocks, {w.format, out});
 }

@@ -20,7 +20,7 @@ struct Block {
 /// From the fastest. The last of each list fits any device once its rows are sliced.
 constexpr Block for_gpu[] = {{128, 128, 256}, {128, 64, 256}, {64, 64, 128}, {64, 32, 128},
                              {32, 32, 64},    {16, 64, 128},  {16, 32, 64},  {16, 16, 32}};
-constexpr Block for_cpu[] = {{64, 128, 32}, {64, 64, 32}, {32, 64, 32}, {16, 64, 32}, {16, 32, 32}};
+constexpr Block for_cpu[] = {{32, 64, 16}, {16, 64, 16}, {16, 32, 16}};
 
 /// Counted from 1, in the device's list.
 const Tunable block_number("attention block", {0, 1, 2, 3, 4, 5, 6, 7, 8});
@@ -83,9 +83,9 @@ private:
            (elements + turned) * item + more <= static_cast<std::int64_t>(properties_.shared_memory);
   }
 
-  /// For a thread's tiles. A CPU's driver takes long to compile many.
+  /// For a thread's tiles. For a CPU they are memory, but each lengthens the compilation.
   int most_registers() const {
-    if (device_.is_cpu()) return 1024;
+    if (device_.is_cpu()) return 512;
     if (!properties_.is_gpu) return 48;
     return has_tensor_cores_ ? 192 : 96;
   }

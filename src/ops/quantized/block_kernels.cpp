@@ -6,10 +6,13 @@
 namespace kernelry {
 namespace {
 
+const KernelTemplate::Constant pairs = KernelTemplate::presence_of("w_pairs");
+
 /// The format's source comes first, so that an error in it names the right line.
 std::string source_of(const BlockFormat& format, std::string_view file) {
   return message(
-      "{}\n#define WEIGHTS {}\n#define BYTES {}\n#define DECODE {}\n{}\n#include \"ops/quantized/{}\"\n",
+      "{}\n#define WEIGHTS {}\n#define BLOCK_BYTES {}\n#define DECODE {}\n{}\n#include "
+      "\"ops/quantized/{}\"\n",
       {format.source, format.weights, format.bytes, format.name,
        format.encodes ? "#define ENCODE encode_" + format.name : "", file});
 }
@@ -34,14 +37,15 @@ KernelTemplate::Description describe_blocks(const BlockFormat& format, const std
 
 BlockKernels::BlockKernels(const BlockFormat& format, const std::string& module)
     : dequantize(describe_blocks(format, module, "dequantize", "conversions.kr",
-                                 {KernelTemplate::presence_of("index")})),
+                                 {pairs, KernelTemplate::presence_of("index")})),
       quantize(describe_blocks(format, module, "quantize", "conversions.kr")),
-      few_rows(
-          describe_blocks(format, module, "multiply_few_rows", "few_rows.kr", {{"ROWS", 1}, {"COLUMNS", 2}})),
+      few_rows(describe_blocks(format, module, "multiply_few_rows", "few_rows.kr",
+                               {pairs, {"ROWS", 1}, {"COLUMNS", 2}})),
       tiles({.module = module,
              .name = "multiply_tiles",
              .file = format.name,
              .source = source_of(format, "tiles.kr"),
+             .constants = {pairs},
              .dtypes = quantized_dtypes}) {}
 
 const BlockKernels& BlockKernels::of(const BlockFormat& format) {

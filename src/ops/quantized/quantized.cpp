@@ -35,14 +35,14 @@ const Operator& quantized_embedding_op =
              .dtypes = quantized_dtypes,
              .help = "The weights of the rows of w that an index of any shape names."},
             {{"format", &DequantizeOptions::format}, {"dtype", &DequantizeOptions::dtype}});
-const Operator& quantized_matmul_op = declare(
-    static_cast<Tensor (*)(const Tensor&, const Tensor&, const BlockOptions&)>(quantized_matmul),
-    {.name = "quantized_matmul",
-     .family = "quantized",
-     .inputs = "x, bytes w",
-     .dtypes = quantized_dtypes,
-     .help = "x[..., K] times the transpose of w's weights [N, K], which are first rounded to x's dtype."},
-    {{"format", &BlockOptions::format}});
+const Operator& quantized_matmul_op =
+    declare(static_cast<Tensor (*)(const Tensor&, const Tensor&, const BlockOptions&)>(quantized_matmul),
+            {.name = "quantized_matmul",
+             .family = "quantized",
+             .inputs = "x, bytes w",
+             .dtypes = quantized_dtypes,
+             .help = "x[..., K] times the transpose of w's weights [N, K]."},
+            {{"format", &BlockOptions::format}});
 
 const BlockFormat& format_named(const Call& call, const std::string& name) try {
   return find_block_format(name);
@@ -57,6 +57,26 @@ Shape weights_of(const Call& call, const Tensor& w, const BlockFormat& format) {
   return with_size(w.shape(), w.rank() - 1, call.scaled(w.size(-1) / format.bytes, format.weights));
 }
 
+/// Contiguous, at a multiple of that many bytes.
+Tensor aligned(Call& call, const Tensor& x, std::size_t alignment) {
+  const Tensor& contiguous = call.contiguous(x);
+  if (address_alignment(contiguous) >= alignment) return contiguous;
+  const Tensor copy = Tensor::empty(x.shape(), x.dtype(), x.device());
+  copy.copy_from(x);
+  return copy;
+}
+
+/// A matrix's blocks, as weights.kr takes them.
+struct Blocks {
+  Blocks(Call& call, const Tensor& w, const BlockFormat& format)
+      : bytes(aligned(call, w, 2 - format.bytes % 2)) {
+    if (format.bytes % 2 == 0) pairs = reinterpret(bytes, DType::u16, {w.numel() / 2}, {1});
+  }
+
+  Tensor bytes;
+  Tensor pairs;
+};
+
 void decode_rows(Call& call, const BlockFormat& format, const Tensor& w, const Tensor& index,
                  std::int64_t rows, const Shape& shape, const DequantizeOptions& options) {
   call.check(quantized_dtypes.contains(options.dtype), "dtype is {}, and must be f16, bf16 or f32",
@@ -64,43 +84,47 @@ void decode_rows(Call& call, const BlockFormat& format, const Tensor& w, const T
   const Tensor& y = call.output(options.out, shape, options.dtype, Writes::contiguous);
   if (y.numel() == 0) return;
   const PlaceLaunch each(call.device(), y.numel() / y.size(-1), y.size(-1));
+  const Blocks blocks(call, w, format);
   BlockKernels::of(format)
-      .dequantize.get(call.device(), options.dtype, each.group, {bool(index)})
-      .launch(each.groups, call.contiguous(w), index, y, each.places, rows);
+      .dequantize.get(call.device(), options.dtype, each.group, {bool(blocks.pairs), bool(index)})
+      .launch(each.groups, blocks.bytes, blocks.pairs, index, y, each.places, rows);
 }
 
 /// y[m, n] = x[m, k] w^T, where all are contiguous.
 struct BlockMatmul {
   void by_rows() const {
+    const Device device = x.device();
+    const std::int64_t passes = ceil_div(size.m, 4), rows = ceil_div(size.m, passes);
     // The sums must fit the registers, of which a CPU's gang takes up to four for each.
-    const std::int64_t columns = std::max<std::int64_t>((x.device().is_cpu() ? 2 : 4) / size.m, 1);
-    kernels.few_rows.get(x.device(), x.dtype(), {32}, {size.m, columns})
-        .launch(Groups{ceil_div(size.n, columns)}, x, w, y, size.n, size.k);
+    const std::int64_t columns = device.properties().is_gpu ? (rows > 2 ? 2 : 4) : rows > 1 ? 1 : 2;
+    const int threads = device.is_cpu() ? cpu_gang : size.k > 1024 ? group_size(device, 128) : 32;
+    kernels.few_rows.get(device, x.dtype(), {threads}, {bool(w.pairs), rows, columns})
+        .launch(Groups{passes, ceil_div(size.n, columns)}, w.bytes, w.pairs, x, y, size.m, size.n, size.k);
   }
 
   void by_tiles() const {
     int run = static_cast<int>(16 / item_size(y.dtype()));
     while (run > 1 && !holds_packs(y, y.rank() - 1, run)) run /= 2;
-    Tensor aligned = x;
-    if (address_alignment(x) < 16) (aligned = Tensor::empty(x.shape(), x.dtype(), x.device())).copy_from(x);
     kernels.tiles.launch(x.device(), {.size = size,
                                       .dtype = x.dtype(),
                                       .a_along_k = true,
                                       .b_along_k = true,
                                       .run = run,
-                                      .arguments = {aligned, w, y}});
+                                      .arguments = {w.bytes, w.pairs, x, y},
+                                      .constants = {bool(w.pairs)}});
   }
 
   const BlockKernels& kernels;
-  const Tensor& x;
-  const Tensor& w;
+  Tensor x;
+  Blocks w;
   const Tensor& y;
   GemmSize size;
 };
 
 Fit has_few_rows(const BlockMatmul& work) {
-  const std::int64_t loop_limit = work.x.device().properties().loop_limit;
-  return fit_if(work.size.m <= 4 && (loop_limit == 0 || work.size.k < 8 * loop_limit));
+  const Device device = work.x.device();
+  const std::int64_t loop_limit = device.properties().loop_limit;
+  return fit_if(loop_limit == 0 || work.size.k < 8 * loop_limit, work.size.m <= (device.is_cpu() ? 24 : 4));
 }
 
 const Variants<const BlockMatmul&> block_matmul_variants(
@@ -166,8 +190,9 @@ Tensor quantized_matmul(const Tensor& x, const Tensor& w, const BlockOptions& op
       call.output(options.out, with_size(x.shape(), x.rank() - 1, weights[0]), x.dtype(), Writes::contiguous);
   if (y.numel() == 0) return call.finish();
   const GemmSize size{1, y.numel() / weights[0], weights[0], weights[1]};
-  block_matmul_variants.run({call.device(), x.dtype(), {size.m, size.n, size.k, format.bytes}},
-                            {BlockKernels::of(format), call.contiguous(x), call.contiguous(w), y, size});
+  block_matmul_variants.run(
+      {call.device(), x.dtype(), {size.m, size.n, size.k, format.bytes}},
+      {BlockKernels::of(format), aligned(call, x, 16), Blocks(call, w, format), y, size});
   return call.finish();
 }
 
