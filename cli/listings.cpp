@@ -77,7 +77,7 @@ std::string excerpt(const Json& value) {
 }
 
 Json describe(const OperatorInfo& info) {
-  constexpr std::array kinds{"data", "statistic", "index", "condition", "any", "bytes", "mask"};
+  constexpr std::array kinds{"data", "statistic", "index", "condition", "any", "bytes", "mask", "promoted"};
   Json result{{"name", info.name},       {"aliases", info.aliases}, {"family", info.family},
               {"help", info.help},       {"inputs", Json::array()}, {"attributes", Json::array()},
               {"results", info.results}, {"dtypes", Json::array()}};

@@ -29,6 +29,7 @@ set(in_wheel COMPONENT python EXCLUDE_FROM_ALL)
 file(GLOB modules CONFIGURE_DEPENDS kernelry/*.py kernelry/*.pyi kernelry/py.typed)
 install(TARGETS kernelry_core LIBRARY DESTINATION kernelry ${in_wheel})
 install(FILES ${modules} ${stub} DESTINATION kernelry ${in_wheel})
+install(DIRECTORY kernelry/array_api DESTINATION kernelry ${in_wheel} FILES_MATCHING PATTERN *.py)
 kernelry_install_package(KernelryWheel TARGETS kernelry_shared kernelry_cli
   BIN kernelry/bin LIB kernelry/lib INCLUDE kernelry/include OPTIONS ${in_wheel})
 

@@ -66,7 +66,8 @@ install_dlpack() {
   fi
 }
 
-python_packages=(numpy nanobind scikit-build-core pip pytest pytest-xdist hypothesis transformers ruff mypy)
+python_packages=(numpy nanobind scikit-build-core pip pytest pytest-xdist hypothesis transformers scipy
+  scikit-learn pillow ruff mypy)
 python_options=(-DKERNELRY_BUILD_PYTHON=ON -DPython_EXECUTABLE="$PWD/build/python/bin/python")
 
 # Makes build/python, with what the Python package's build, tests and lint need. PyPI's PyTorch is several GB,

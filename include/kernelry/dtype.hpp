@@ -4,6 +4,7 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <type_traits>
 
@@ -101,6 +102,15 @@ constexpr bool is_complex(DType dtype) { return dtype_info(dtype).kind == DTypeK
 constexpr bool is_unsigned(DType dtype) { return dtype_info(dtype).kind == DTypeKind::unsigned_integer; }
 constexpr bool is_integer(DType dtype) {
   return dtype_info(dtype).kind == DTypeKind::signed_integer || is_unsigned(dtype);
+}
+
+/// What two dtypes meet in, as in the Array API standard; and between kinds, the higher kind's dtype, as in
+/// PyTorch. There is none for u64 and a signed integer, nor for an 8-bit float and any other.
+KERNELRY_API std::optional<DType> promoted(DType a, DType b);
+
+/// Of a complex dtype's parts. Any other is its own.
+constexpr DType part_of(DType dtype) {
+  return dtype == DType::c32 ? DType::f32 : dtype == DType::c64 ? DType::f64 : dtype;
 }
 
 /// The dtype that holds a C++ type. Floats narrower than f32 have no C++ type: convert them with `cast`.

@@ -407,7 +407,8 @@ enum {
   KR_INPUT_CONDITION = 3, /* bool */
   KR_INPUT_ANY = 4,       /* any of the operator's */
   KR_INPUT_BYTES = 5,     /* u8 */
-  KR_INPUT_MASK = 6       /* bool, or any of the operator's */
+  KR_INPUT_MASK = 6,      /* bool, or any of the operator's */
+  KR_INPUT_PROMOTED = 7   /* any: the call's dtype is the one that these meet in */
 };
 
 typedef struct kr_input_info {

@@ -46,8 +46,8 @@ struct AttributeInfo {
 /// The struct only ever grows at its end.
 struct InputInfo {
   /// What dtype it has: the call's; that widened to f32 or more; i64 or i32; bool; any of the operator's; u8;
-  /// bool or any of the operator's.
-  enum class Kind { data, statistic, index, condition, any, bytes, mask };
+  /// bool or any of the operator's; any, where the call's is the one that all such inputs meet in.
+  enum class Kind { data, statistic, index, condition, any, bytes, mask, promoted };
 
   std::string name;
   Kind kind = Kind::data;

@@ -7,6 +7,7 @@
 #include <kernelry/ops/expression.hpp>
 #include <kernelry/ops/fft.hpp>
 #include <kernelry/ops/indexing.hpp>
+#include <kernelry/ops/linalg.hpp>
 #include <kernelry/ops/matrix.hpp>
 #include <kernelry/ops/neural_fields.hpp>
 #include <kernelry/ops/normalization.hpp>
@@ -17,3 +18,4 @@
 #include <kernelry/ops/reduction.hpp>
 #include <kernelry/ops/resampling.hpp>
 #include <kernelry/ops/softmax.hpp>
+#include <kernelry/ops/sorting.hpp>

@@ -1,6 +1,7 @@
 """Write a kernel once; run it on CUDA, HIP, OpenCL, Vulkan or the CPU."""
 
-from . import _nvidia, _pickling, _tensor
+from . import _numpy_methods, _nvidia, _pickling, _tensor
+from . import array_api as array_api
 from ._arrays import asarray as asarray
 from ._checking import check_operator as check_operator
 from ._core import Choose as Choose
@@ -54,6 +55,6 @@ from ._quantized import quantized_matmul as quantized_matmul  # type: ignore[ass
 
 __version__ = _version
 
-_tensor.install()
+_tensor.install(_numpy_methods.NumpyMethods)
 _pickling.install()
 _nvidia.add_pip_folders()

@@ -12,7 +12,8 @@ import numpy as np
 
 from . import _core
 from ._arrays import asarray, to_numpy
-from ._core import Tensor
+from ._core import Device, Tensor
+from ._dtypes import DType
 from ._error import Error
 
 Binary = Callable[["Tensor", Any], "Tensor"]
@@ -34,32 +35,99 @@ _REFLECTED = {
 }
 
 
+def filled(shape: Any, value: Any, dtype: DType, device: Device) -> Tensor:
+    if isinstance(value, numbers.Real | np.bool_):
+        result: Tensor = _core.functions["full"](shape=shape, value=value, dtype=dtype, device=device)
+        return result
+    if isinstance(value, numbers.Complex) and dtype.kind != "c":
+        raise Error(f"the number {value} is complex, and the tensor is {dtype}: use astype")
+    return asarray(value, dtype, device).expand(shape).contiguous()
+
+
 def beside(tensor: Tensor, value: Any) -> Tensor:
     """A number or a list as an operand of the tensor's dtype, or another library's array as it is."""
     if hasattr(value, "__dlpack__"):
         return asarray(value)
-    if isinstance(value, numbers.Real):
-        filled: Tensor = _core.functions["full"](
-            shape=(), value=value, dtype=tensor.dtype, device=tensor.device
-        )
-        return filled
-    if isinstance(value, numbers.Complex) and tensor.dtype.kind != "c":
-        raise Error(f"the number {value} is complex, and the tensor is {tensor.dtype}: use astype")
+    if isinstance(value, numbers.Number):
+        return filled((), value, tensor.dtype, tensor.device)
     return asarray(value, tensor.dtype, tensor.device)
 
 
+def dtype_beside(dtype: DType, number: Any) -> DType:
+    """A number takes a tensor's dtype, unless it is of a higher kind."""
+    if isinstance(number, bool | np.bool_) or dtype.kind == "c":
+        return dtype
+    if isinstance(number, numbers.Integral):
+        return _core.dtype("i64") if dtype.kind == "b" else dtype
+    return (
+        promoted(dtype, _core.dtype("c32"))
+        if not isinstance(number, numbers.Real)
+        else dtype
+        if dtype.kind == "f"
+        else _core.dtype("f32")
+    )
+
+
+def promoted(a: DType, b: DType) -> DType:
+    both = _core.promoted(a, b)
+    if both is None:
+        raise Error(f"no dtype holds both {a} and {b}: convert one with astype")
+    return both
+
+
+def operand(tensor: Tensor, value: Any, of_floats: bool = False) -> Tensor:
+    """A number as a tensor with no dims, beside that tensor."""
+    if hasattr(value, "__dlpack__"):
+        return asarray(value)
+    dtype = dtype_beside(tensor.dtype, value)
+    dtype = _core.dtype("f32") if of_floats and dtype.kind in "biu" else dtype
+    return filled((), value, dtype, tensor.device)
+
+
 def binary(name: str, with_number: str = "", reflected: bool = False, in_place: bool = False) -> Binary:
+    function = _core.functions[name]
+    takes_integers = name in ("add", "sub", "mul")
+
     def method(self: Tensor, other: Any) -> Any:
         options = {"out": self} if in_place else {}
         if type(other) is not Tensor:
-            if with_number and isinstance(other, numbers.Real) and self.dtype.kind != "c":
+            kind = self.dtype.kind
+            fits = (
+                numbers.Real if kind == "f" else numbers.Integral if kind in "iu" and takes_integers else ()
+            )
+            if with_number and isinstance(other, fits):
                 return _core.functions[with_number](self, value=other, **options)
             if not isinstance(other, numbers.Number | np.bool_) and not hasattr(other, "__dlpack__"):
                 return NotImplemented
-            other = beside(self, other)
-        return _core.functions[name](*((other, self) if reflected else (self, other)), **options)
+            other = operand(self, other, name == "div")
+        if (
+            in_place
+            and other.dtype is not self.dtype
+            and _narrows(promoted(self.dtype, other.dtype), self.dtype)
+        ):
+            _core.functions["cast"](function(self, other), dtype=self.dtype, out=self)
+            return self
+        return function(*((other, self) if reflected else (self, other)), **options)
 
     return method
+
+
+def in_each_form(name: str) -> tuple[Binary, Binary, Binary]:
+    """Plain, reflected and in place."""
+    return binary(name), binary(name, reflected=True), binary(name, in_place=True)
+
+
+def _narrows(result: DType, target: DType) -> bool:
+    return result is not target and result.kind == target.kind
+
+
+def matmul(a: Any, b: Any) -> Any:
+    if not hasattr(a, "__dlpack__") or not hasattr(b, "__dlpack__"):
+        return NotImplemented
+    a, b = (each if type(each) is Tensor else asarray(each) for each in (a, b))
+    if a.dtype is not b.dtype:
+        a, b = (each.astype(promoted(a.dtype, b.dtype)) for each in (a, b))
+    return _core.functions["matmul"](a, b)
 
 
 def comparison(name: str, holds: Callable[[Any, Any], bool]) -> Binary:

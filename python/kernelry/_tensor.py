@@ -11,7 +11,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _core, _indexing, _libraries
-from ._arithmetic import array_ufunc, beside, binary, comparison, torch_function
+from ._arithmetic import array_ufunc, binary, comparison, in_each_form, matmul, torch_function
 from ._arrays import asarray, to_numpy
 from ._core import Tensor
 from ._dtypes import DTypeLike
@@ -35,13 +35,19 @@ class TensorMethods:
     __rtruediv__ = binary("div", reflected=True)
     __pow__ = binary("pow", "pow_scalar")
     __rpow__ = binary("pow", reflected=True)
-    __matmul__ = binary("matmul")
-    __rmatmul__ = binary("matmul", reflected=True)
+    __matmul__ = matmul
     __iadd__ = binary("add", "add_scalar", in_place=True)
     __isub__ = binary("sub", "sub_scalar", in_place=True)
     __imul__ = binary("mul", "mul_scalar", in_place=True)
     __itruediv__ = binary("div", "div_scalar", in_place=True)
     __ipow__ = binary("pow", "pow_scalar", in_place=True)
+    __floordiv__, __rfloordiv__, __ifloordiv__ = in_each_form("floor_divide")
+    __mod__, __rmod__, __imod__ = in_each_form("remainder")
+    __and__, __rand__, __iand__ = in_each_form("bitwise_and")
+    __or__, __ror__, __ior__ = in_each_form("bitwise_or")
+    __xor__, __rxor__, __ixor__ = in_each_form("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = in_each_form("bitwise_left_shift")
+    __rshift__, __rrshift__, __irshift__ = in_each_form("bitwise_right_shift")
     __eq__: Any = comparison("eq", operator.eq)
     __ne__: Any = comparison("ne", operator.ne)
     __lt__ = comparison("lt", operator.lt)
@@ -63,11 +69,25 @@ class TensorMethods:
         result: Tensor = _core.functions["abs"](self)
         return result
 
-    def __getitem__(self: Any, key: Any) -> Tensor:
-        return _indexing.view(self, key)
+    def __pos__(self: Any) -> Tensor:
+        result: Tensor = _core.functions["copy"](self)
+        return result
 
-    def __setitem__(self: Any, key: Any, value: Any) -> None:
-        _indexing.view(self, key).copy_from(beside(self, value))
+    def __invert__(self: Any) -> Tensor:
+        result: Tensor = _core.functions["bitwise_not"](self)
+        return result
+
+    def __rmatmul__(self, other: Any) -> Any:
+        return matmul(other, self)
+
+    def __divmod__(self: Any, other: Any) -> tuple[Tensor, Tensor]:
+        return self // other, self % other
+
+    def __contains__(self: Any, value: Any) -> bool:
+        return bool(_core.functions["any"](self == value))
+
+    __getitem__ = _indexing.read
+    __setitem__ = _indexing.assign
 
     def __len__(self: Any) -> int:
         if self.ndim == 0:
@@ -180,7 +200,7 @@ class TensorMethods:
         return _core.to_capsule(shared, waiting, versioned, copied)
 
 
-def install() -> None:
-    for name, member in vars(TensorMethods).items():
+def install(*more: type) -> None:
+    for name, member in (item for each in (TensorMethods, *more) for item in vars(each).items()):
         if callable(member) or isinstance(member, property | classmethod):
             setattr(Tensor, name, member)

@@ -16,7 +16,8 @@ namespace nb = nanobind;
 using namespace nb::literals;
 
 /// By InputInfo::Kind.
-inline constexpr std::array input_kinds{"data", "statistic", "index", "condition", "any", "bytes", "mask"};
+inline constexpr std::array input_kinds{"data", "statistic", "index", "condition",
+                                        "any",  "bytes",     "mask",  "promoted"};
 
 void bind_declaring(nb::module_& module);
 void bind_devices(nb::module_& module);

@@ -1,4 +1,7 @@
 // The Tensor class's core. Its operators, indexing and repr are in _tensor.py.
+#include <kernelry/extend/call.hpp>
+#include <kernelry/extend/views.hpp>
+
 #include "sharing.hpp"
 
 namespace kernelry::python {
@@ -97,6 +100,17 @@ void bind_tensors(nb::module_& module) {
       },
       "shape"_a, "dtype"_a = "f32", "device"_a = nb::none(),
       "A packed, uninitialized tensor; by default on the best device.");
+  module.def("promoted", [](nb::handle a, nb::handle b) {
+    const std::optional<DType> both = promoted(to_dtype(a), to_dtype(b));
+    return both ? nb::object(to_object(*both)) : nb::none();
+  });
+  module.def("may_overlap", may_overlap);
+  module.def(
+      "report_fallback",
+      [](const std::string& operation, Device device, const std::string& reason) {
+        report_fallback(operation, device, reason);
+      },
+      WithoutGil());
   module.def("host_memory", host_memory);
   module.def(
       "is_read_only", [](const Tensor& tensor) { return native_memory(tensor).read_only; }, WithoutGil());

@@ -60,6 +60,7 @@ static_assert(same_number(KR_INPUT_CONDITION, InputInfo::Kind::condition));
 static_assert(same_number(KR_INPUT_ANY, InputInfo::Kind::any));
 static_assert(same_number(KR_INPUT_BYTES, InputInfo::Kind::bytes));
 static_assert(same_number(KR_INPUT_MASK, InputInfo::Kind::mask));
+static_assert(same_number(KR_INPUT_PROMOTED, InputInfo::Kind::promoted));
 
 // The tags are one higher, after KR_TAG_NONE.
 static_assert(same_number(KR_TAG_BOOLEAN - 1, AttributeType::boolean));

@@ -65,8 +65,8 @@ std::vector<OperandName> parse_operands(std::string_view list) {
       fail(ErrorCode::invalid_argument, "'{}' must be a name, or a type and a name, in '{}'", item, list);
     if (words.size() == 1) {
       operands.push_back({words[0], "T", "real"});
-    } else if (words[0] == "auto") {
-      operands.push_back({words[1], words[1] + "_TYPE", words[1] + "_TYPE_VALUE"});
+    } else if (words[0] == "auto" || words[0] == "promoted") {
+      operands.push_back({words[1], words[1] + "_TYPE", words[1] + "_TYPE_VALUE", words[0] == "promoted"});
     } else if (const std::optional<DType> dtype = dtype_named(words[0])) {
       operands.push_back({words[1], words[0], std::string(to_string(widened(*dtype)))});
     } else {
@@ -94,11 +94,12 @@ KernelTemplate::Description OperandKernel::completed(KernelTemplate::Description
   for (const Role& role : roles) {
     const std::vector<OperandName> operands = parse_operands(role.operands);
     defines[std::string(role.macro)] = std::to_string(operands.size());
-    for (const auto& [name, stored, value] : operands) {
+    for (const auto& [name, stored, value, is_promoted] : operands) {
       check_name(description.operation, name, taken);
       if (stored == name + "_TYPE") {
         auto_operands_ |= 1U << parameters.size() % Operands::capacity;
-        constants.push_back({stored, static_cast<int>(DType::i64), true});
+        constants.push_back(
+            {stored, is_promoted ? KernelTemplate::own_dtype : static_cast<int>(DType::i64), true});
       }
       parameters.push_back(formatted("{} strided {} {}_buffer[]", role.access, stored, name));
       defines[role.is_per_element ? "ELEMENT_MEMBERS" : "OTHER_MEMBERS"] += formatted("{} {}; ", value, name);
@@ -114,7 +115,7 @@ KernelTemplate::Description OperandKernel::completed(KernelTemplate::Description
          description.operation, parameters.size(), description.constants.size(), Operands::capacity,
          KernelTemplate::max_constants);
   }
-  for (const auto& [name, stored, value] : parse_operands(numbers)) {
+  for (const auto& [name, stored, value, is_promoted] : parse_operands(numbers)) {
     check_name(description.operation, name, taken);
     if (numbers_.size() == max_numbers)
       fail(ErrorCode::invalid_argument, "{}: it may have {} numbers at most", description.operation,

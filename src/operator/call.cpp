@@ -95,6 +95,25 @@ void Call::refuse_dtype(std::string_view what, DType dtype) const {
         formatted("{} is {}, and must be one of {}", what, dtype, joined(info_.dtypes)));
 }
 
+void Call::promote() {
+  std::optional<std::size_t> first;
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    if (!*inputs_[i] || declared(i).kind != Kind::promoted) continue;
+    const DType dtype = inputs_[i]->dtype();
+    const std::optional<DType> both = first && dtype != dtype_ ? promoted(dtype_, dtype) : dtype;
+    if (!both)
+      fail("{} is {} where {} is {}, and no dtype holds both: convert one with `cast`", name_at(i), dtype,
+           name_at(first.value_or(0)), dtype_);
+    dtype_ = *both;
+    first = first.value_or(i);
+  }
+  if (!first || takes(dtype_)) return;
+  // A function of floats takes whole numbers too.
+  if (is_floating(dtype_) || is_complex(dtype_) || takes(DType::i64) || !takes(DType::f32))
+    refuse_dtype(name_at(*first), dtype_);
+  dtype_ = DType::f32;
+}
+
 void Call::check_inputs() {
   // The call's dtype is its first data input's, wherever that stands.
   std::optional<std::size_t> leader;
@@ -103,7 +122,11 @@ void Call::check_inputs() {
       if (*inputs_[i] && declared(i).kind == kind) leader = i;
     }
   }
-  if (leader) dtype_ = inputs_[*leader]->dtype();
+  if (leader) {
+    dtype_ = inputs_[*leader]->dtype();
+  } else {
+    promote();
+  }
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     const InputInfo& info = declared(i);
     if (!*inputs_[i]) {
@@ -123,6 +146,8 @@ void Call::check_inputs() {
     } else if (info.kind == Kind::mask) {
       check(dtype == DType::boolean || takes(dtype), "{} is {}, and must be bool or one of {}", info.name,
             dtype, joined(info_.dtypes));
+    } else if (info.kind == Kind::promoted) {
+      continue;
     } else if (info.kind == Kind::any) {
       if (!takes(dtype)) refuse_dtype(name_at(i), dtype);
       also_needs(dtype);
@@ -134,6 +159,10 @@ void Call::check_inputs() {
            dtype_, expected);
     }
   }
+}
+
+void report_fallback(std::string_view operation, Device device, std::string_view reason) {
+  note_fallback(operation, device, ErrorCode::backend_not_supported, reason);
 }
 
 void Call::also_needs(DType dtype) {

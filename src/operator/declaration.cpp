@@ -41,7 +41,7 @@ const Operator& add(OperatorInfo info, std::vector<OptionField> fields, Implemen
 }
 
 InputInfo parse_input(std::string_view text) {
-  constexpr std::array kinds{"data", "statistic", "index", "condition", "any", "bytes", "mask"};
+  constexpr std::array kinds{"data", "statistic", "index", "condition", "any", "bytes", "mask", "promoted"};
   const std::vector<std::string> words = split_list(text, ' ');
   InputInfo input;
   for (const std::string& word : words) {

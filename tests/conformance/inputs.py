@@ -56,10 +56,12 @@ def make(description, dtype, generator, special=None, elementwise=False):
     data = description if isinstance(description, Data) else Data(description)
     dtype = widened(dtype) if data.statistic else dtype
     values = random_data(data, dtype, generator)
+    if data.diagonal:
+        values.diagonal(0, -2, -1).add_(data.diagonal)
     extras = special_values(special, dtype, elementwise) if special and not data.tame else []
     if extras and values.numel():
         # Where results mix many inputs, a few special ones leave some of the results ordinary.
         count = values.numel() // 2 if elementwise else min(len(extras), values.numel() // 8)
         places = torch.randperm(values.numel(), generator=generator)[:count]
         values.view(-1)[places] = torch.tensor(extras, dtype=values.dtype)[torch.arange(count) % len(extras)]
-    return values.to(TORCH[dtype])
+    return (values.sort().values if data.sorted else values).to(TORCH[dtype])

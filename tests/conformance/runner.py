@@ -109,6 +109,9 @@ def assert_close(row, name, actual, expected, terms, is_ordinary=True):
     if is_inexact(dtype):
         expected = expected.to(actual.dtype)
         wrong &= ~(actual.isnan() & rounded.isnan())
+        if actual.is_complex():
+            # As in C, one infinite part makes the number infinite, whatever the other is.
+            wrong &= ~(actual.isinf() & rounded.isinf())
         if not row.tells_nan_from_infinity:
             wrong &= actual.isfinite() | rounded.isfinite()
     if is_inexact(dtype) and row.error != "exact" and expected.numel():
@@ -138,6 +141,7 @@ def check(row, case, dtype, device):
         repeats = (
             case.layout == "broadcast" and not declared["in_place"] and isinstance(description, Data | tuple)
         )
+        repeats = repeats and not (getattr(description, "diagonal", 0) and values.ndim == 2)
         return values[:1].expand(values.shape) if repeats and values.ndim and len(values) else values
 
     inputs = [make(description) for description in case.sample.inputs]

@@ -20,6 +20,8 @@ class Data:
     span: tuple | None = None
     statistic: bool = False  # f32 beside f16 and bf16
     tame: bool = False  # never given NaN, infinity or huge values
+    sorted: bool = field(default=False, repr=False)  # along its last dim
+    diagonal: float = field(default=0, repr=False)  # added to that of each matrix
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,9 @@ from conformance.layouts import LAYOUTS
 from conformance.runner import Case, assert_close, check
 from conformance.table import DECLARED
 
+# The shape of their results depends on values, so a graph cannot record them.
+WAITING = ("nonzero", "masked_select", "unique", "bincount")
+
 
 def has_images(sample):
     return any(
@@ -28,7 +31,7 @@ def cases_of(row):
     first = row.samples[0]
     return [
         Case(first, gives_out=False),
-        Case(first, in_graph=True),
+        Case(first, in_graph=row.name not in WAITING),
         *(Case(sample) for sample in row.samples),
         *(Case(first, layout) for layout in LAYOUTS[1:-1]),
         *(Case(sample, "channels_last") for sample in row.samples if has_images(sample)),

@@ -27,14 +27,31 @@ PLAIN = {
     "le": (np.less_equal, 2),
     "gt": (np.greater, 2),
     "ge": (np.greater_equal, 2),
+    "floor_divide": (np.floor_divide, 2),
+    "remainder": (np.remainder, 2),
+    "bitwise_and": (np.bitwise_and, 2),
+    "bitwise_or": (np.bitwise_or, 2),
+    "bitwise_xor": (np.bitwise_xor, 2),
+    "bitwise_not": (np.invert, 1),
+    "sign": (np.sign, 1),
+    "sort": (np.sort, 1),
+    "argsort": (lambda x: np.argsort(x, stable=True), 1),
+    "unique": (np.unique, 1),
     "neg": (np.negative, 1),
     "abs": (np.abs, 1),
 }
 ALONG_ROWS = {
     "sum": total(np.sum),
     "cumsum": total(np.cumsum),
-    **{name: lambda x, name=name: getattr(np, name)(x, 1) for name in ("amax", "amin", "argmax", "argmin")},
+    "prod": total(np.prod),
+    "cumprod": total(np.cumprod),
+    **{
+        name: lambda x, name=name: getattr(np, name)(x, 1)
+        for name in ("amax", "amin", "argmax", "argmin", "any", "all", "count_nonzero")
+    },
 }
+# Their second operand is small.
+WITH_COUNT = {"pow": np.power, "bitwise_left_shift": np.left_shift, "bitwise_right_shift": np.right_shift}
 WITH_SCALAR = {
     "add_scalar": np.add,
     "sub_scalar": np.subtract,
@@ -58,21 +75,50 @@ def drawn(dtype, seed=0):
 
 
 def check(actual, expected):
-    assert_array_equal(actual.numpy(), expected, strict=True)
+    assert_array_equal((actual[0] if isinstance(actual, tuple) else actual).numpy(), expected, strict=True)
 
 
 def test_every_operator_that_computes_on_integers_is_here():
     computing = {
         name for name, op in DECLARED.items() if "u64" in op["dtypes"] and "f8e4m3" not in op["dtypes"]
     }
-    assert computing == {*PLAIN, *ALONG_ROWS, *WITH_SCALAR, "clamp", "arange", "elementwise"}
+    others = ["clamp", "arange", "elementwise", "matmul", "searchsorted", "randint", "randperm"]
+    assert computing == {*PLAIN, *ALONG_ROWS, *WITH_COUNT, *WITH_SCALAR, *others}
 
 
+@pytest.mark.filterwarnings("ignore:divide by zero")
 def test_arithmetic_and_comparisons(dtype, device):
     operands = drawn(dtype), drawn(dtype, 1)
     placed = [kr.asarray(each, device=device) for each in operands]
     for name, (oracle, count) in PLAIN.items():
         check(getattr(kr, name)(*placed[:count]), oracle(*operands[:count]))
+
+
+def test_powers_and_shifts(dtype, device):
+    x, counts = drawn(dtype), np.arange(123, dtype=INTEGERS[dtype]).reshape(3, 41)
+    for name, oracle in WITH_COUNT.items():
+        check(
+            getattr(kr, name)(kr.asarray(x, device=device), kr.asarray(counts, device=device)),
+            oracle(x, counts),
+        )
+
+
+def test_products_and_searches(dtype, device):
+    a, b = drawn(dtype), drawn(dtype, 1)
+    check(kr.asarray(a, device=device) @ kr.asarray(b, device=device).T, a @ b.T)
+    table = np.sort(a[0])
+    check(
+        kr.searchsorted(kr.asarray(table, device=device), kr.asarray(b, device=device)),
+        np.searchsorted(table, b),
+    )
+
+
+def test_random_integers_span_the_range(dtype, device):
+    limits = np.iinfo(INTEGERS[dtype])
+    high = min(limits.max + 1, 2**63 - 1)
+    x = kr.randint(shape=1000, low=limits.min, high=high, seed=1, dtype=dtype, device=device).numpy()
+    assert np.histogram(x.astype(float), 4, (float(limits.min), float(high)))[0].min() > 200
+    assert sorted(kr.randperm(n=128, seed=1, dtype=dtype, device=device).tolist()) == list(range(128))
 
 
 def test_reductions(dtype, device):

@@ -75,7 +75,11 @@ def test_the_operators_call_only_what_the_shared_library_exports():
     import kernelry
 
     build = Path(kernelry.__file__).parents[2]
-    objects = list((build / "src/CMakeFiles/kernelry_objects.dir/ops").rglob("*.o"))
+    folder, families = build / "src/CMakeFiles/kernelry_objects.dir", (ROOT / "src/ops").iterdir()
+    objects = [
+        *(folder / "ops").rglob("*.o"),
+        *(path for family in families for path in folder.glob(f"Unity/unity_{family.name}_*.o")),
+    ]
     if not objects:
         pytest.skip("the package is not in its build folder")
     called = symbols("--undefined-only", *objects) - symbols("--defined-only", *objects)

@@ -49,6 +49,10 @@ inline constexpr std::size_t tensor_count = sizeof(Results) / sizeof(Tensor);  /
 /// By NumPy's rule, if they broadcast.
 KERNELRY_API std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b);
 
+/// For work that is about to leave its device for the host. It is counted and logged, and throws in strict
+/// mode.
+KERNELRY_API void report_fallback(std::string_view operation, Device device, std::string_view reason);
+
 /// What a kernel can write to. Any other `out` is filled by a copy.
 enum class Writes {
   contiguous,
@@ -184,6 +188,7 @@ private:
   const InputInfo& declared(std::size_t position) const;
   std::string name_at(std::size_t position) const;
   std::string name_of(const Tensor& input) const;
+  void promote();
   void check_inputs();
   bool takes(DType dtype) const;
   [[noreturn]] void refuse_dtype(std::string_view what, DType dtype) const;

@@ -25,8 +25,8 @@ struct Description {
   std::string_view name;
   std::string_view aliases;
   std::string_view family;
-  /// Each is `[inout] [statistic|index|condition|any|bytes|mask] name`; InputInfo::Kind explains the words. A
-  /// name ends in `?` if it is optional, and in `...` for a list.
+  /// Each is `[inout] [statistic|index|condition|any|bytes|mask|promoted] name`; InputInfo::Kind explains the
+  /// words. A name ends in `?` if it is optional, and in `...` for a list.
   std::string_view inputs;
   std::string_view results = "y";
   DTypeSet dtypes = floats;
@@ -114,7 +114,7 @@ decltype(auto) argument(std::span<const Tensor> inputs, std::size_t position, co
   } else if constexpr (std::is_same_v<Parameter, Options>) {
     return options;
   } else {
-    return Parameter(inputs.begin(), inputs.end());
+    return Parameter(inputs.begin() + std::min(position, inputs.size()), inputs.end());
   }
 }
 
@@ -134,8 +134,8 @@ void invoke(Result (*function)(const Parameters&...), std::index_sequence<positi
 
 }  // namespace glue
 
-/// The function takes its tensors, or one vector of them, and then its options. It returns a tensor, or a
-/// struct or an array of them, and its options' `out` has that type too.
+/// The function takes its tensors, of which the last may be a vector, and then its options. It returns a
+/// tensor, or a struct or an array of them, and its options' `out` has that type too.
 template <class Result, class... Parameters>
 const Operator& declare(Result (*function)(const Parameters&...), const Description& description,
                         std::initializer_list<OptionField> fields = {}) {

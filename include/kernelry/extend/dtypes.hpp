@@ -48,7 +48,9 @@ inline constexpr DTypeSet byte_floats{DType::f8e4m3, DType::f8e5m2};
 inline constexpr DTypeSet any_dtype = floats | byte_floats | integers | complexes | booleans;
 
 /// Of the result of `sum` and `cumsum`.
-constexpr DType summed(DType dtype) { return is_floating(dtype) || dtype == DType::u64 ? dtype : DType::i64; }
+constexpr DType summed(DType dtype) {
+  return is_floating(dtype) || is_complex(dtype) || dtype == DType::u64 ? dtype : DType::i64;
+}
 
 /// The values of an integer dtype.
 struct IntegerRange {

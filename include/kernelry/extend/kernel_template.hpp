@@ -27,6 +27,8 @@ inline std::int64_t pick_or(std::int64_t usual, const Tunable& choice, Device de
 class KERNELRY_API KernelTemplate {
 public:
   static constexpr std::size_t max_constants = 20;
+  /// As the value of a constant that is a dtype, it stands for T.
+  static constexpr int own_dtype = -1;
 
   /// A macro that each call to get() may give another value.
   struct Constant {

@@ -10,11 +10,13 @@
 namespace kernelry {
 
 /// An item of a list of operands, written "[type] name". A tensor's type is T unless it is given as `real`,
-/// as a dtype, or as `auto` for the dtype that it is launched with. A number's is `real`.
+/// as a dtype, or as `auto` for the dtype that it is launched with. `promoted` is that too, and an
+/// elementwise function reads it as `real`. A number's is `real`.
 struct OperandName {
   std::string name;
   std::string stored_type;
   std::string value_type;
+  bool is_promoted = false;
 };
 
 KERNELRY_API std::vector<OperandName> parse_operands(std::string_view list);

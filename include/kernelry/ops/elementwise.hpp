@@ -1,4 +1,5 @@
-// Functions of each element. Operands broadcast as in NumPy.
+// Functions of each element. Operands broadcast as in NumPy, and those of arithmetic and
+// comparisons may have different dtypes.
 #pragma once
 
 #include <kernelry/attributes.hpp>
@@ -9,6 +10,8 @@ KERNELRY_API Tensor add(const Tensor& a, const Tensor& b, const OutputOptions& o
 KERNELRY_API Tensor sub(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
 KERNELRY_API Tensor mul(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
 KERNELRY_API Tensor div(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
+KERNELRY_API Tensor floor_divide(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
+KERNELRY_API Tensor remainder(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
 KERNELRY_API Tensor pow(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
 KERNELRY_API Tensor minimum(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
 KERNELRY_API Tensor maximum(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
@@ -48,7 +51,21 @@ KERNELRY_API Tensor exp10(const Tensor& x, const OutputOptions& options = {});
 KERNELRY_API Tensor expm1(const Tensor& x, const OutputOptions& options = {});
 KERNELRY_API Tensor log(const Tensor& x, const OutputOptions& options = {});
 KERNELRY_API Tensor log2(const Tensor& x, const OutputOptions& options = {});
+KERNELRY_API Tensor log10(const Tensor& x, const OutputOptions& options = {});
 KERNELRY_API Tensor log1p(const Tensor& x, const OutputOptions& options = {});
+
+KERNELRY_API Tensor atan2(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
+KERNELRY_API Tensor hypot(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
+KERNELRY_API Tensor logaddexp(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
+KERNELRY_API Tensor copysign(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
+KERNELRY_API Tensor nextafter(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
+
+KERNELRY_API Tensor bitwise_not(const Tensor& x, const OutputOptions& options = {});
+KERNELRY_API Tensor bitwise_and(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
+KERNELRY_API Tensor bitwise_or(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
+KERNELRY_API Tensor bitwise_xor(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
+KERNELRY_API Tensor bitwise_left_shift(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
+KERNELRY_API Tensor bitwise_right_shift(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
 
 KERNELRY_API Tensor real(const Tensor& x, const OutputOptions& options = {});
 KERNELRY_API Tensor imag(const Tensor& x, const OutputOptions& options = {});
@@ -56,6 +73,10 @@ KERNELRY_API Tensor conj(const Tensor& x, const OutputOptions& options = {});
 KERNELRY_API Tensor complex(const Tensor& re, const Tensor& im, const OutputOptions& options = {});
 
 /// These give bools.
+KERNELRY_API Tensor isnan(const Tensor& x, const OutputOptions& options = {});
+KERNELRY_API Tensor isinf(const Tensor& x, const OutputOptions& options = {});
+KERNELRY_API Tensor isfinite(const Tensor& x, const OutputOptions& options = {});
+KERNELRY_API Tensor signbit(const Tensor& x, const OutputOptions& options = {});
 KERNELRY_API Tensor eq(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
 KERNELRY_API Tensor ne(const Tensor& a, const Tensor& b, const OutputOptions& options = {});
 KERNELRY_API Tensor lt(const Tensor& a, const Tensor& b, const OutputOptions& options = {});

@@ -1,6 +1,8 @@
 // Indexing. An index below 0 or past the end is index_out_of_range, by the next read or synchronize.
 #pragma once
 
+#include <vector>
+
 #include <kernelry/attributes.hpp>
 
 namespace kernelry {
@@ -31,6 +33,25 @@ KERNELRY_API Tensor index_copy(const Tensor& x, const Tensor& index, const Tenso
                                const IndexOptions& options = {});
 KERNELRY_API Tensor index_add(const Tensor& x, const Tensor& index, const Tensor& src,
                               const IndexOptions& options = {});
+
+/// As NumPy's x[:, ..., i, j]: the indices broadcast together, and name places in the dims from `dim` on,
+/// which their shape replaces. A negative one counts from the end.
+KERNELRY_API Tensor index(const Tensor& x, const std::vector<Tensor>& indices,
+                          const IndexOptions& options = {});
+
+struct IndexPutOptions {
+  std::int64_t dim = 0;
+};
+
+/// Assigns to what `index` would read, in place. The values broadcast, and of repeated places the last wins.
+/// If any index is bad, nothing is written.
+KERNELRY_API Tensor index_put(const Tensor& x, const Tensor& values, const std::vector<Tensor>& indices,
+                              const IndexPutOptions& options = {});
+
+/// The i64 coordinates of the values that are not zero, as [count, dims]. These two wait for the count.
+KERNELRY_API Tensor nonzero(const Tensor& x, const OutputOptions& options = {});
+/// The values where the mask is true, as a vector. The two broadcast.
+KERNELRY_API Tensor masked_select(const Tensor& x, const Tensor& mask, const OutputOptions& options = {});
 
 /// Bit for bit.
 KERNELRY_API Tensor copy(const Tensor& x, const OutputOptions& options = {});

@@ -24,6 +24,32 @@ KERNELRY_API Tensor uniform(const RandomOptions& options);
 /// -log(-log(u)) for u in (0, 1), so always finite.
 KERNELRY_API Tensor gumbel_noise(const RandomOptions& options);
 
+struct RandintOptions {
+  Required<Integers> shape;
+  std::int64_t low = 0;
+  Required<std::int64_t> high;
+  Required<std::int64_t> seed;
+  Varying<std::int64_t> offset = 0;
+  DType dtype = DType::i64;
+  std::optional<Device> device;
+  Tensor out;
+};
+
+/// In [low, high).
+KERNELRY_API Tensor randint(const RandintOptions& options);
+
+struct RandpermOptions {
+  Required<std::int64_t> n;
+  Required<std::int64_t> seed;
+  Varying<std::int64_t> offset = 0;
+  DType dtype = DType::i64;
+  std::optional<Device> device;
+  Tensor out;
+};
+
+/// The numbers below n, in a random order.
+KERNELRY_API Tensor randperm(const RandpermOptions& options);
+
 struct DropoutOptions {
   Required<double> p;
   Required<std::int64_t> seed;

@@ -14,6 +14,10 @@ struct ReduceOptions {
 
 /// Integers and bool give i64.
 KERNELRY_API Tensor sum(const Tensor& x, const ReduceOptions& options = {});
+KERNELRY_API Tensor prod(const Tensor& x, const ReduceOptions& options = {});
+KERNELRY_API Tensor count_nonzero(const Tensor& x, const ReduceOptions& options = {});
+KERNELRY_API Tensor any(const Tensor& x, const ReduceOptions& options = {});
+KERNELRY_API Tensor all(const Tensor& x, const ReduceOptions& options = {});
 KERNELRY_API Tensor mean(const Tensor& x, const ReduceOptions& options = {});
 KERNELRY_API Tensor amax(const Tensor& x, const ReduceOptions& options = {});
 KERNELRY_API Tensor amin(const Tensor& x, const ReduceOptions& options = {});
@@ -48,6 +52,8 @@ struct CumsumOptions {
 
 /// Integers and bool give i64.
 KERNELRY_API Tensor cumsum(const Tensor& x, const CumsumOptions& options = {});
+
+KERNELRY_API Tensor cumprod(const Tensor& x, const CumsumOptions& options = {});
 
 struct TopkResult {
   Tensor values;

@@ -19,8 +19,11 @@ KernelTemplate::Description describe(const Elementwise::Description& function) {
   std::vector<std::string> arguments;
   const auto add = [&](std::string_view list, std::string_view access, bool is_number) {
     for (const OperandName& operand : parse_operands(list)) {
-      parameters.push_back(formatted("{}{} {}", access, operand.value_type, operand.name));
-      arguments.push_back(is_number ? operand.name + "_number" : "e." + operand.name);
+      parameters.push_back(
+          formatted("{}{} {}", access, operand.is_promoted ? "real" : operand.value_type, operand.name));
+      arguments.push_back(is_number             ? operand.name + "_number"
+                          : operand.is_promoted ? "real(e." + operand.name + ")"
+                                                : "e." + operand.name);
     }
   };
   add(function.inputs, "", false);

@@ -28,7 +28,7 @@ const Gemm strided_gemm({.module = "matrix",
                                        KernelTemplate::presence_of("a_scale"),
                                        KernelTemplate::presence_of("b_scale"),
                                        {"RESULT", static_cast<int>(DType::f32), true}},
-                         .dtypes = floats | byte_floats | DTypeSet{DType::i8}});
+                         .dtypes = floats | byte_floats | DTypeSet{DType::i8, DType::i32, DType::i64}});
 
 StridedMatrix matrix(const Tensor& tensor, int line_dim, int along_dim) {
   const Shape& strides = tensor.strides();

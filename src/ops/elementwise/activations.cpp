@@ -7,7 +7,6 @@ KERNELRY_BINARY(relu_backward, "g, x", floats, "x <= 0 ? 0 : g", "The gradient o
 KERNELRY_UNARY(sigmoid, floats, "logistic(x)", "1 / (1 + exp(-x)).")
 KERNELRY_BINARY(sigmoid_backward, "g, y", floats, "g * ((1 - y) * y)",
                 "The gradient of sigmoid, from its result.")
-KERNELRY_UNARY(tanh, floats, "tanh(x)", "The hyperbolic tangent.")
 KERNELRY_BINARY(tanh_backward, "g, y", floats, "g * (1 - y * y)", "The gradient of tanh, from its result.")
 KERNELRY_UNARY(mish, floats, "mish(x)", "x * tanh(log(1 + exp(x))).")
 KERNELRY_BINARY(mish_backward, "g, x", floats, "g * mish_slope(x)", "The gradient of mish.")

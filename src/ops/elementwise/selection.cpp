@@ -8,13 +8,13 @@ namespace {
 
 const Operator& where_op = declare(where, {.name = "where",
                                            .family = "elementwise",
-                                           .inputs = "condition condition, a, b",
+                                           .inputs = "condition condition, promoted a, promoted b",
                                            .dtypes = any_dtype,
                                            .help = "a where the condition holds, else b."});
 const Elementwise where_elements({.module = "elementwise",
                                   .name = "where",
                                   .dtypes = any_dtype,
-                                  .inputs = "bool condition, a, b",
+                                  .inputs = "bool condition, promoted a, promoted b",
                                   .body = "y = condition ? a : b"});
 
 const Operator& clamp_op = declare(clamp,

@@ -12,6 +12,7 @@ namespace kernelry {
 Tensor map_elements(Call& call, const Elementwise& function, List<TensorRef> inputs, const Tensor& out,
                     List<Scalar> numbers = {});
 
+inline constexpr std::string_view promoted_pair = "promoted a, promoted b";
 inline constexpr std::string_view elementwise_helpers = "ops/elementwise/functions.kr";
 
 }  // namespace kernelry
@@ -38,6 +39,15 @@ inline constexpr std::string_view elementwise_helpers = "ops/elementwise/functio
   Tensor function(const Tensor& x, const OutputOptions& options) {       \
     Call call(function##_op, {x}, options);                              \
     return map_elements(call, function##_elements, {x}, options.out);    \
+  }
+
+// Of floats and complex numbers, as the dialect and <kernelry/complex.kr> name it. Whole numbers become f32.
+#define KERNELRY_MATH(function, help)                                                 \
+  KERNELRY_ELEMENTWISE(function, "promoted x", "", floats | complexes,                \
+                       "by_kind(x, " #function ", complex_" #function ")", help, {}); \
+  Tensor function(const Tensor& x, const OutputOptions& options) {                    \
+    Call call(function##_op, {x}, options);                                           \
+    return map_elements(call, function##_elements, {x}, options.out);                 \
   }
 
 #define KERNELRY_BINARY(function, inputs, dtypes, expression, help)                 \

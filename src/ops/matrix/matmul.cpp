@@ -3,6 +3,8 @@
 #include <kernelry/extend/declare.hpp>
 #include <kernelry/extend/matmul.hpp>
 #include <kernelry/extend/shapes.hpp>
+#include <kernelry/extend/views.hpp>
+#include <kernelry/ops/elementwise.hpp>
 
 namespace kernelry {
 namespace {
@@ -12,7 +14,7 @@ const Operator& matmul_op = declare(
     {.name = "matmul",
      .family = "matrix",
      .inputs = "a, b, bias?",
-     .dtypes = floats | DTypeSet{DType::i8},
+     .dtypes = reals | complexes,
      .help = "The matrix product, plus a row of bias. Batches broadcast, and one dim is a vector. "
              "With dtype=f32, f16 and bf16 give an f32 result, and with dtype=i32, i8 gives an i32 one."},
     {{"transpose_a", &MatmulOptions::transpose_a},
@@ -45,6 +47,31 @@ Shape batched(Shape batch, std::int64_t rows, std::int64_t columns) {
   return batch;
 }
 
+/// A real matrix of twice the columns, which are each value's two parts.
+Tensor as_parts(const Tensor& given) {
+  const int last = given.rank() - 1;
+  const Tensor x = given.strides()[last] == 1 ? given : given.contiguous();
+  Shape strides = x.strides();
+  for (int d = 0; d <= last; ++d) strides[d] = d == last ? 1 : 2 * strides[d];
+  return reinterpret(x, part_of(x.dtype()), with_size(x.shape(), last, 2 * x.size(last)), strides);
+}
+
+/// As one real product, in which each row of b is followed by i times that row.
+void multiply_complex(const Tensor& a, const Tensor& b, const Tensor& bias, const Tensor& c,
+                      const std::string& precision) {
+  const std::int64_t rows = 2 * b.size(-2), columns = 2 * b.size(-1);
+  const Tensor doubled = Tensor::empty(with_plane(b.shape(), rows, b.size(-1)), b.dtype(), b.device());
+  doubled.slice(-2, 0, rows, 2).copy_from(b);
+  const Tensor parts = as_parts(doubled), plain = parts.slice(-2, 0, rows, 2),
+               turned = parts.slice(-2, 1, rows, 2);
+  turned.slice(-1, 0, columns, 2).copy_from(neg(plain.slice(-1, 1, columns, 2)));
+  turned.slice(-1, 1, columns, 2).copy_from(real(b));
+  write_contiguous(c, [&](const Tensor& result) {
+    matmul(as_parts(a), parts, bias ? as_parts(bias) : bias,
+           {.precision = precision, .out = as_parts(result)});
+  });
+}
+
 }  // namespace
 
 Tensor matmul(const Tensor& a, const Tensor& b, const Tensor& bias, const MatmulOptions& options) {
@@ -66,15 +93,24 @@ Tensor matmul(const Tensor& a, const Tensor& b, const Tensor& bias, const Matmul
   if (a.rank() > 1) shape.push_back(m);
   if (b.rank() > 1) shape.push_back(n);
   const DType dtype = options.dtype.value_or(a.dtype());
-  call.check(dtype == a.dtype() || dtype == widened(a.dtype()),
-             "dtype is {}, and must be the operands' {}, or f32 for f16 and bf16, or i32 for i8", dtype,
-             a.dtype());
+  call.check(
+      dtype == a.dtype() || (dtype == widened(a.dtype()) && (is_floating(dtype) || a.dtype() == DType::i8)),
+      "dtype is {}, and must be the operands' {}, or f32 for f16 and bf16, or i32 for i8", dtype, a.dtype());
   const Tensor& y = call.output(options.out, shape, dtype);
-  const Tensor lefts = left.expand(batched(*batch, m, k));
-  const Tensor rights = right.expand(batched(*batch, k, n));
   const Tensor row = bias ? call.input(bias).reshape({n}) : bias;
   const Tensor products = y.reshape(batched(*batch, m, n));
-  multiply(call, lefts, rights, row, products, {precision});
+  if (is_complex(dtype)) {
+    multiply_complex(left, right, row, products, options.precision);
+  } else if (is_integer(dtype) && !DTypeSet{DType::i8, DType::i32, DType::i64}.contains(a.dtype())) {
+    // Sums wrap, so a signed one that is as wide or wider has the same low bits.
+    const auto wide = [&](const Tensor& x) {
+      return x ? cast(x, {item_size(dtype) == 8 ? DType::i64 : DType::i32}) : x;
+    };
+    cast(matmul(wide(left), wide(right), wide(row)), {dtype, products});
+  } else {
+    multiply(call, left.expand(batched(*batch, m, k)), right.expand(batched(*batch, k, n)), row, products,
+             {precision});
+  }
   return call.finish();
 }
 

@@ -11,14 +11,20 @@
 namespace kernelry {
 namespace {
 
-const Operator& cumsum_op =
-    declare(cumsum,
-            {.name = "cumsum",
-             .family = "reduction",
-             .inputs = "x",
-             .dtypes = reals | booleans,
-             .help = "The running sum along dim. Integers and bool give i64, but u64 gives u64."},
-            {{"dim", &CumsumOptions::dim}});
+const Operator& declare_scan(decltype(cumsum) function, const char* name, const char* help) {
+  return declare(function,
+                 {.name = name,
+                  .family = "reduction",
+                  .inputs = "x",
+                  .dtypes = reals | complexes | booleans,
+                  .help = help},
+                 {{"dim", &CumsumOptions::dim}});
+}
+
+const Operator& cumsum_op = declare_scan(
+    cumsum, "cumsum", "The running sum along dim. Integers and bool give i64, but u64 gives u64.");
+const Operator& cumprod_op =
+    declare_scan(cumprod, "cumprod", "The running product along dim, in cumsum's dtype.");
 
 /// As ITEMS in cumsum.kr.
 constexpr std::int64_t scan_items = 16;
@@ -38,7 +44,7 @@ struct ScanKernels {
             .entry_point = entry_point,
             .dtypes = dtypes.list(),
             .defines = types,
-            .constants = {{"LANES", 64}, {"PACK", 2}}};
+            .constants = {{"LANES", 64}, {"PACK", 2}, {"MULTIPLIES", 0}}};
   }
 
   KernelTemplate total_parts;
@@ -46,19 +52,21 @@ struct ScanKernels {
   KernelTemplate scan_lines;
 };
 
-const ScanKernels float_scan(floats, {{"Sum", "real"}, {"Result", "T"}});
+const ScanKernels float_scan(floats | complexes, {{"Sum", "real"}, {"Result", "T"}});
 const ScanKernels integer_scan(integers | booleans, {{"Sum", "typeof(i64(0) + real(0))"}, {"Result", "Sum"}});
 
-const ScanKernels& kernels_for(DType dtype) { return is_floating(dtype) ? float_scan : integer_scan; }
+const ScanKernels& kernels_for(DType dtype) {
+  return (integers | booleans).contains(dtype) ? integer_scan : float_scan;
+}
 
-void scan_whole_lines(const AroundDim& lines, const Tensor& x, const Tensor& y) {
+void scan_whole_lines(const AroundDim& lines, const Tensor& x, const Tensor& y, bool multiplies) {
   const PlaceLaunch each(x.device(), lines.outer, lines.inner);
   kernels_for(x.dtype())
-      .scan_lines.get(x.device(), x.dtype(), each.group)
+      .scan_lines.get(x.device(), x.dtype(), each.group, {1, 1, multiplies})
       .launch(each.groups, x, y, each.places, lines.length);
 }
 
-void scan_in_parts(const AroundDim& lines, const Tensor& x, const Tensor& y) {
+void scan_in_parts(const AroundDim& lines, const Tensor& x, const Tensor& y, bool multiplies) {
   const Device device = x.device();
   const int threads = group_size(device);
   // Where lines interleave, neighbouring threads take neighbouring lines.
@@ -73,7 +81,7 @@ void scan_in_parts(const AroundDim& lines, const Tensor& x, const Tensor& y) {
 
   const ScanKernels& kernels = kernels_for(x.dtype());
   const auto launch = [&](const KernelTemplate& kernel, const auto&... buffers) {
-    kernel.get(device, x.dtype(), {threads}, {lanes, can_pack ? widest : 1})
+    kernel.get(device, x.dtype(), {threads}, {lanes, can_pack ? widest : 1, multiplies})
         .launch(Items{lines.outer * parts * lines.inner * lanes}, x, buffers...,
                 std::array{lines.outer, lines.length, lines.inner, parts});
   };
@@ -82,21 +90,25 @@ void scan_in_parts(const AroundDim& lines, const Tensor& x, const Tensor& y) {
   if (parts > 1) {
     const Tensor totals = Tensor::empty(shape, scanned_totals.dtype(), device);
     launch(kernels.total_parts, totals);
-    scan_in_parts({shape, 1}, totals, scanned_totals);
+    scan_in_parts({shape, 1}, totals, scanned_totals, multiplies);
   }
   launch(kernels.scan_parts, y, scanned_totals);
 }
 
 const auto cumsum_variants = cpu_kernel_and_portable("cumsum", scan_whole_lines, scan_in_parts);
 
-}  // namespace
-
-Tensor cumsum(const Tensor& x, const CumsumOptions& options) {
-  Call call(cumsum_op, {x}, options);
+Tensor scan(const Operator& op, const Tensor& x, const CumsumOptions& options) {
+  Call call(op, {x}, options);
   const AroundDim lines(x.shape(), call.dim(options.dim, x.rank()));
   const Tensor& y = call.output(options.out, x.shape(), summed(x.dtype()), Writes::contiguous_in_place);
-  if (y.numel() > 0) cumsum_variants.run({call.device()}, lines, call.contiguous_for(y, x), y);
+  if (y.numel() > 0)
+    cumsum_variants.run({call.device()}, lines, call.contiguous_for(y, x), y, &op == &cumprod_op);
   return call.finish();
 }
+
+}  // namespace
+
+Tensor cumsum(const Tensor& x, const CumsumOptions& options) { return scan(cumsum_op, x, options); }
+Tensor cumprod(const Tensor& x, const CumsumOptions& options) { return scan(cumprod_op, x, options); }
 
 }  // namespace kernelry

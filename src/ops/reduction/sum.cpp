@@ -9,6 +9,7 @@ namespace kernelry {
 
 const Reduction float_sum({.module = "reduction",
                            .name = "sum",
+                           .dtypes = floats | complexes,
                            .file = "ops/reduction/sum.kr",
                            .state = "real sum",
                            .ignores_position = true});
@@ -31,13 +32,16 @@ const Operator& sum_op =
             {.name = "sum",
              .family = "reduction",
              .inputs = "x",
-             .dtypes = floats | integers | booleans,
+             .dtypes = floats | complexes | integers | booleans,
              .help = "The sum over dim, or over every dim. Integers and bool give i64, but u64 gives u64."},
             {{"dim", &ReduceOptions::dim}, {"keepdim", &ReduceOptions::keepdim}});
-const Operator& mean_op = declare(
-    mean,
-    {.name = "mean", .family = "reduction", .inputs = "x", .help = "The mean over dim, or over every dim."},
-    {{"dim", &ReduceOptions::dim}, {"keepdim", &ReduceOptions::keepdim}});
+const Operator& mean_op = declare(mean,
+                                  {.name = "mean",
+                                   .family = "reduction",
+                                   .inputs = "x",
+                                   .dtypes = floats | complexes,
+                                   .help = "The mean over dim, or over every dim."},
+                                  {{"dim", &ReduceOptions::dim}, {"keepdim", &ReduceOptions::keepdim}});
 const Operator& var_op = declare(
     var,
     {.name = "var",
@@ -64,6 +68,12 @@ const Reduction mean_value({.module = "reduction",
                             .file = "ops/reduction/mean.kr",
                             .state = "real sum, real shrunk",
                             .ignores_position = true});
+const Reduction complex_mean({.module = "reduction",
+                              .name = "mean",
+                              .dtypes = complexes,
+                              .file = "ops/reduction/complex_mean.kr",
+                              .state = "real sum",
+                              .ignores_position = true});
 const Reduction variance({.module = "reduction",
                           .name = "var",
                           .file = "ops/reduction/var.kr",
@@ -81,7 +91,7 @@ Tensor sum(const Tensor& x, const ReduceOptions& options) {
   const DimSet dims = reduced_dims(call, options.dim, x.rank());
   const Tensor& y =
       call.output(options.out, reduced_shape(x.shape(), dims, options.keepdim), summed(x.dtype()));
-  (is_floating(x.dtype()) ? float_sum : integer_sum).run(call, dims, {x}, {y});
+  ((integers | booleans).contains(x.dtype()) ? integer_sum : float_sum).run(call, dims, {x}, {y});
   return call.finish();
 }
 
@@ -89,7 +99,7 @@ Tensor mean(const Tensor& x, const ReduceOptions& options) {
   Call call(mean_op, {x}, options);
   const DimSet dims = reduced_dims(call, options.dim, x.rank());
   const Tensor& y = call.output(options.out, reduced_shape(x.shape(), dims, options.keepdim), x.dtype());
-  mean_value.run(call, dims, {x}, {y});
+  (is_complex(x.dtype()) ? complex_mean : mean_value).run(call, dims, {x}, {y});
   return call.finish();
 }
 

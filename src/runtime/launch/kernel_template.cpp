@@ -16,6 +16,10 @@ void define(Defines& defines, const KernelTemplate::Constant& constant, std::int
     if (value == 0) defines[dialect::absence_define(constant.name)] = "1";
     return;
   }
+  if (constant.is_dtype && value == KernelTemplate::own_dtype) {
+    defines[constant.name] = "T", defines[constant.name + "_VALUE"] = "real";
+    return;
+  }
   const auto dtype = static_cast<DType>(value);
   defines[constant.name] = constant.is_dtype ? std::string(to_string(dtype)) : std::to_string(value);
   if (constant.is_dtype) defines[constant.name + "_VALUE"] = to_string(widened(dtype));

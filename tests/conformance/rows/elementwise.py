@@ -100,6 +100,37 @@ def arange(stop, dtype, start=0, step=1):
     return torch.arange(start, stop, step, dtype=torch.float64).to(TORCH[dtype])
 
 
+def floor_divide(a, b):
+    if not a.is_floating_point():
+        return torch.floor_divide(a, b.where(b != 0, 1)) * (b != 0)
+    return torch.floor_divide(a, b).where(b.isfinite() & (a / b).isfinite(), (a / b).floor())
+
+
+def remainder(a, b):
+    """PyTorch's is NaN where the quotient overflows."""
+    with np.errstate(all="ignore"):
+        return torch.as_tensor(np.remainder(a.numpy(), b.numpy()))
+
+
+def shift(name, function):
+    def oracle(a, b, dtype):
+        fits = (b >= 0) & (b < 8 * TORCH[dtype].itemsize)
+        return function(a, b.where(fits, 0)).where(
+            fits, -1 * (a < 0) * (function is torch.bitwise_right_shift)
+        )
+
+    row = binary(name, oracle, oracle_takes_dtype=True)
+    return replace(row, samples=[*row.samples, Sample((9, 70), Given(list(range(70))))])
+
+
+def nextafter(a, b, dtype):
+    return torch.nextafter(a.to(TORCH[dtype]), b.to(TORCH[dtype])).double()
+
+
+def rounded(x):
+    return torch.complex(x.real.round(), x.imag.round()) if x.is_complex() else x.round()
+
+
 def where_sample(condition, a, b):
     return Sample(Condition(condition), a, b)
 
@@ -109,7 +140,7 @@ def by_magnitude(name, keeps_a):
     return replace(row, samples=[*row.samples, Sample(Given([2, -2]), Given([-2, 2]))])
 
 
-EXACT = ["sign", "round", "floor", "ceil", "trunc", "frac", "real", "imag"]
+EXACT = ["floor", "ceil", "trunc", "frac", "real", "imag"]
 WHOLE_LINE = [
     "reciprocal",
     "sin",
@@ -126,7 +157,7 @@ WHOLE_LINE = [
 ]
 # Each is mostly inside the function's domain.
 SPANS = {
-    **dict.fromkeys(["sqrt", "rsqrt", "log", "log2", "log1p", "acosh"], (-2, 30)),
+    **dict.fromkeys(["sqrt", "rsqrt", "log", "log2", "log10", "log1p", "acosh"], (-2, 30)),
     **dict.fromkeys(["asin", "acos", "atanh"], (-1.1, 1.1)),
 }
 ACTIVATIONS = [
@@ -151,7 +182,17 @@ ROWS = [
     binary("sub", torch.sub, tells_nan_from_infinity=False),
     binary("mul", torch.mul, tells_nan_from_infinity=False),
     binary("div", torch.div),
-    binary("pow", torch.pow),
+    binary("pow", lambda a, b: torch.pow(a, b).where(b != 0, 1)),
+    binary("floor_divide", floor_divide),
+    binary("remainder", remainder),
+    *(binary(name, getattr(torch, name)) for name in ("atan2", "hypot", "logaddexp", "copysign")),
+    binary("nextafter", nextafter, error="exact", oracle_takes_dtype=True),
+    *(binary(f"bitwise_{name}", getattr(torch, f"bitwise_{name}")) for name in ("and", "or", "xor")),
+    shift("bitwise_left_shift", torch.bitwise_left_shift),
+    shift("bitwise_right_shift", torch.bitwise_right_shift),
+    *(unary(name, getattr(torch, name)) for name in ("bitwise_not", "isnan", "isinf", "isfinite", "signbit")),
+    unary("sign", torch.sgn),
+    unary("round", rounded, error="exact"),
     binary("minimum", torch.minimum, error="exact"),
     binary("maximum", torch.maximum, error="exact"),
     unary("neg", torch.neg, error="exact"),

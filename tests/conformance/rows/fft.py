@@ -1,3 +1,4 @@
+import numpy as np
 import torch
 
 from conformance.table import Row, Sample
@@ -14,7 +15,36 @@ def transform(name, forward, backward, shapes, draw):
     return Row(name, oracle, samples, draw, "largest", tells_nan_from_infinity=False)
 
 
+def along_dims(name):
+    def oracle(x, dim=None, size=None, norm="backward"):
+        if x.numel() == 0:
+            return oracle(x.new_ones(1, *x.shape[1:]), dim, size, norm)[:0]
+        # PyTorch leaves open what becomes of the parts that a real signal's spectrum cannot have.
+        with np.errstate(invalid="ignore"):
+            return torch.from_numpy(
+                getattr(np.fft, name)(x.numpy(), size, dim or range(-len(size or x.shape), 0), norm).copy()
+            )
+
+    samples = [
+        Sample((3, 5, 14)),
+        Sample((0, 4), dim=[1]),
+        Sample((2,)),
+        Sample((5, 9), norm="ortho"),
+        Sample((7, 6, 5), dim=[2, 0], size=[8, 5], norm="forward"),
+        Sample((3, 1025), size=[2048]),
+    ]
+    return Row(
+        name,
+        oracle,
+        samples,
+        lambda n: Sample((n(1, 9), n(2, 60)), size=[n(1, 60)]),
+        "largest",
+        tells_nan_from_infinity=False,
+    )
+
+
 ROWS = [
+    *map(along_dims, ["fftn", "ifftn", "rfftn", "irfftn"]),
     transform(
         "fft",
         torch.fft.fft,

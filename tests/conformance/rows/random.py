@@ -82,6 +82,18 @@ def sample(logits, temperature=1, top_k=0, top_p=1, seed=0, offset=0):
     return (ranked.scatter(-1, order, ranked) + gumbel_noise(logits.shape, seed, "f32", offset)).argmax(-1)
 
 
+def randint(shape, high, seed, dtype, low=0, offset=0):
+    words = philox(seed, offset, math.prod(shape)).reshape(-1, 4).tolist()
+    fractions = (sum(word << 32 * i for i, word in enumerate(block)) for block in words)
+    return torch.tensor(
+        [low + (fraction * (high - low) >> 128) for fraction in fractions], dtype=torch.int64
+    ).reshape(shape)
+
+
+def randperm(n, seed, dtype, offset=0):
+    return randint((n,), 2**63 - 1, seed, dtype, offset=offset).argsort(stable=True)
+
+
 def logits(*shape, **attributes):
     return Sample(Data(shape, scale=2, tame=True), **attributes)
 
@@ -103,6 +115,18 @@ ROWS = [
     generator("normal", normal),
     generator("uniform", uniform, error="exact"),
     generator("gumbel_noise", gumbel_noise),
+    Row(
+        "randint",
+        randint,
+        [Sample(shape=shape, low=3, high=100, seed=7) for shape in SHAPES[:5]],
+        lambda n: Sample(shape=drawn_shape(n), high=n(1, 128), seed=n(0, 2**62), offset=n(0, 99)),
+    ),
+    Row(
+        "randperm",
+        randperm,
+        [Sample(n=n, seed=7) for n in (101, 0, 1)],
+        lambda n: Sample(n=n(0, 128), seed=n(0, 2**62), offset=n(0, 99)),
+    ),
     Row(
         "sample",
         sample,

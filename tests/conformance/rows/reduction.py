@@ -1,3 +1,4 @@
+import numpy as np
 import torch
 import torch.nn.functional as F
 
@@ -75,7 +76,49 @@ def partial(name, oracle, inputs=1):
     )
 
 
+def product(x, dim, keepdim):
+    for each in sorted(
+        (d % max(x.ndim, 1) for d in np.atleast_1d(range(x.ndim) if dim is None else dim)), reverse=True
+    ):
+        x = x.prod(each, keepdim)
+    return x.long() if x.dtype == torch.bool else x
+
+
+def count(x, dim=None, keepdim=False):
+    return (x != 0).sum(dim, keepdim=keepdim)
+
+
+def factors(*shape, **attributes):
+    """Few enough, and near enough to 1, that no product leaves the range."""
+    return Sample(Data(shape, span=(0.9, 1.1), tame=True), **attributes)
+
+
+TRUTHS = [*MANY_DIMS, Sample(Given([[0, 0], [0, 2], [3, 4]]), dim=1)]
+
 ROWS = [
+    Row(
+        "prod",
+        lambda x, dim=None, keepdim=False: product(x, dim, keepdim),
+        [factors(3, 5, 2, dim=[0, 2]), factors(0, 3, dim=0), factors(), factors(3, 9, dim=1, keepdim=True)],
+        lambda n: factors(n(1, 70), n(1, 9), dim=1),
+        result_dtypes=counted,
+    ),
+    Row(
+        "cumprod",
+        lambda x, dim=-1: x.cumprod(dim),
+        [
+            factors(3, 5, 7),
+            factors(0, 3),
+            factors(),
+            factors(9, 37, dim=0),
+            Sample(Given([1] * 9000 + [2, 3])),
+        ],
+        lambda n: factors(n(1, 70), n(1, 9)),
+        result_dtypes=counted,
+    ),
+    Row("count_nonzero", count, TRUTHS, drawn_reduction, result_dtypes=indices),
+    Row("any", lambda x, **attributes: count(x, **attributes) > 0, TRUTHS, drawn_reduction),
+    Row("all", lambda x, **attributes: count(x == 0, **attributes) == 0, TRUTHS, drawn_reduction),
     Row(
         "sum",
         whole_or_along(torch.sum),
