@@ -311,6 +311,28 @@ def matmuls(shrink: int) -> list[Case]:
     ]
 
 
+def arrays(shrink: int) -> list[Case]:
+    """What array code adds: sorting, masks, mixed dtypes and factorizations."""
+    many, side = (2**26 // shrink,), 4096 // math.isqrt(shrink)
+    square = Input((side, side), dtype=torch.float32)
+
+    def definite(a: Any) -> Any:
+        return (a @ a.T / side + torch.eye(side, device=a.device),)
+
+    return [
+        *(
+            case(f"sort {label(shape)}", [shape], partial(torch.sort, stable=True))
+            for shape in (many, (32768 // shrink, 1024), (64 // shrink, 128256))
+        ),
+        case(
+            f"masked_select {label(many)}", [many, many], torch.masked_select, lambda x, noise: (x, noise > 0)
+        ),
+        case(f"add {label(many)}, with f16", [many, Input(many, dtype=torch.float16)], torch.add),
+        case(f"cholesky {side}", [square], torch.linalg.cholesky, definite),
+        case(f"lu_factor {side}", [square], torch.linalg.lu_factor, definite),
+    ]
+
+
 def sets(shrink: int) -> dict[str, list[Case]]:
     """`shrink` divides each leading dim."""
 
@@ -340,5 +362,6 @@ def sets(shrink: int) -> dict[str, list[Case]]:
         "compute": compute_bound(shrink),
         "compute-odd": compute_bound(shrink, less=8),
         "matmuls": matmuls(shrink),
+        "arrays": arrays(shrink),
     }
     return cases | {f"{name}-channels-last": channels_last(cases[name]) for name in ("memory", "compute")}

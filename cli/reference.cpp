@@ -47,16 +47,13 @@ std::vector<KernelId> kernels_of(const OperatorInfo& info, const std::vector<Ker
   return own.empty() ? shared : own;
 }
 
-bool serves(const KernelId& id, const OperatorInfo& info, DType dtype) {
-  // An operator that takes every dtype may move them all as words.
-  return id.dtype == dtype || (id.dtype == DType::u32 && info.dtypes.size() == all_dtypes.size());
-}
-
 std::string support_cell(const OperatorInfo& info, DType dtype, const std::vector<KernelId>& kernels) {
   if (std::count(info.dtypes.begin(), info.dtypes.end(), dtype) == 0) return "";
   std::set<Language> written;
+  // With no kernel of the dtype, its values go through others: as words, as parts, or widened.
+  const bool has_own = std::ranges::count(kernels, dtype, &KernelId::dtype) > 0;
   for (const KernelId& id : kernels) {
-    if (!serves(id, info, dtype)) continue;
+    if (has_own && id.dtype != dtype) continue;
     for (const KernelSource& source : kernel_sources(id)) written.insert(source.language);
     if (written.contains(Language::portable)) break;
   }

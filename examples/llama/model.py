@@ -77,7 +77,7 @@ class Llama:
     def hidden_states(
         self, tokens: kr.Tensor, lengths: kr.Tensor, cache: kr.Tensor, table: kr.Tensor
     ) -> kr.Tensor:
-        """tokens[batch, count] are the last of sequences of these lengths, whose earlier keys are in the cache."""
+        """tokens[batch, count] end sequences of these lengths, whose earlier keys are in the cache."""
         config, (batch, count) = self.config, tokens.shape
         turned = config.heads + config.key_heads
         positions = lengths[:, None] + kr.arange(start=-count, stop=0, dtype="i64", device=self.device)

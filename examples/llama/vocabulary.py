@@ -11,7 +11,10 @@ from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalize
 
 # GGUF's kinds of token that are never split.
 CONTROL, USER_DEFINED = 3, 4
-WORDS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|DIGITS| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+WORDS = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|DIGITS"
+    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
 
 
 @dataclass
@@ -52,7 +55,8 @@ def vocabulary_of_folder(folder: Path) -> Vocabulary:
         return read_json(folder / name) if (folder / name).exists() else {}
 
     tokenizer = Tokenizer.from_str((folder / "tokenizer.json").read_text("utf-8-sig"))
-    tokenizer.no_truncation(), tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
     given, template_file = settings("tokenizer_config.json"), folder / "chat_template.jinja"
     template = template_file.read_text("utf-8-sig") if template_file.exists() else given.get("chat_template")
     if isinstance(template, list):
@@ -72,7 +76,7 @@ def byte_level_tokenizer(ids: dict[str, int], given: dict[str, Any]) -> Tokenize
     merges = [tuple(merge.split(" ")) for merge in given["merges"]]
     tokenizer = Tokenizer(models.BPE(ids, merges, ignore_merges=split == "llama-bpe"))
     digits = {"llama-bpe": r"\p{N}{1,3}", "qwen2": r"\p{N}"}.get(split)
-    steps = [pre_tokenizers.Digits(individual_digits=True)] if split == "smollm" else []
+    steps: list[Any] = [pre_tokenizers.Digits(individual_digits=True)] if split == "smollm" else []
     steps += [pre_tokenizers.Split(Regex(WORDS.replace("DIGITS", digits)), "isolated")] if digits else []
     steps += [pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=not digits)]
     tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.Sequence(steps), decoders.ByteLevel()

@@ -1,7 +1,10 @@
 """Write a kernel once; run it on CUDA, HIP, OpenCL, Vulkan or the CPU."""
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from . import _numpy_methods, _nvidia, _pickling, _tensor
 from . import array_api as array_api
+from . import ops as ops
 from ._arrays import asarray as asarray
 from ._checking import check_operator as check_operator
 from ._core import Choose as Choose
@@ -33,25 +36,26 @@ from ._core import version as _version
 from ._declaring import operator as operator
 from ._dtypes import DType as DType
 from ._error import Error as Error
+from ._expressions import elementwise as elementwise
 from ._files import GgufTensors as GgufTensors
 from ._files import NamedTensors as NamedTensors
 from ._files import load as load
 from ._files import save as save
 from ._quantized import QuantizedTensor as QuantizedTensor
+from ._quantized import dequantize as dequantize
+from ._quantized import embedding as embedding
+from ._quantized import quantize as quantize
+from ._quantized import quantized_matmul as quantized_matmul
 from ._registry import Operator as Operator
 from ._registry import cmake_dir as cmake_dir
 from ._registry import find_operator as find_operator
 from ._registry import load_plugin as load_plugin
-from .ops import *  # noqa: F403
 
-# It takes the place of the declared form, which has the names as an attribute.
-from ._expressions import elementwise as elementwise  # type: ignore[assignment, unused-ignore]  # isort: skip
-
-# These also take a QuantizedTensor, or give one.
-from ._quantized import dequantize as dequantize  # type: ignore[assignment, unused-ignore]  # isort: skip
-from ._quantized import embedding as embedding  # type: ignore[assignment, unused-ignore]  # isort: skip
-from ._quantized import quantize as quantize  # type: ignore[assignment, unused-ignore]  # isort: skip
-from ._quantized import quantized_matmul as quantized_matmul  # type: ignore[assignment, unused-ignore]  # isort: skip
+# The operators, but for those above that take a declared one's place.
+if _TYPE_CHECKING:
+    from .ops import *  # type: ignore[assignment, unused-ignore]  # noqa: F403
+else:
+    globals().update({name: getattr(ops, name) for name in ops.__all__ if name not in globals()})
 
 __version__ = _version
 

@@ -97,6 +97,8 @@ def binary(name: str, with_number: str = "", reflected: bool = False, in_place: 
             )
             if with_number and isinstance(other, fits):
                 return _core.functions[with_number](self, value=other, **options)
+            if isinstance(other, list | tuple):
+                other = asarray(np.array(other) if self.itemsize > 4 else other, device=self.device)
             if not isinstance(other, numbers.Number | np.bool_) and not hasattr(other, "__dlpack__"):
                 return NotImplemented
             other = operand(self, other, name == "div")
@@ -113,21 +115,27 @@ def binary(name: str, with_number: str = "", reflected: bool = False, in_place: 
 
 
 def in_each_form(name: str) -> tuple[Binary, Binary, Binary]:
-    """Plain, reflected and in place."""
-    return binary(name), binary(name, reflected=True), binary(name, in_place=True)
+    """Plain, reflected and in place. With one of NumPy's arrays, the plain form is NumPy's."""
+    ours = binary(name)
+
+    def plain(self: Tensor, other: Any) -> Any:
+        return NotImplemented if isinstance(other, np.ndarray) else ours(self, other)
+
+    return plain, binary(name, reflected=True), binary(name, in_place=True)
 
 
 def _narrows(result: DType, target: DType) -> bool:
     return result is not target and result.kind == target.kind
 
 
-def matmul(a: Any, b: Any) -> Any:
+def matmul(a: Any, b: Any) -> Tensor:
     if not hasattr(a, "__dlpack__") or not hasattr(b, "__dlpack__"):
-        return NotImplemented
+        return NotImplemented  # type: ignore[no-any-return]
     a, b = (each if type(each) is Tensor else asarray(each) for each in (a, b))
     if a.dtype is not b.dtype:
         a, b = (each.astype(promoted(a.dtype, b.dtype)) for each in (a, b))
-    return _core.functions["matmul"](a, b)
+    result: Tensor = _core.functions["matmul"](a, b)
+    return result
 
 
 def comparison(name: str, holds: Callable[[Any, Any], bool]) -> Binary:

@@ -82,7 +82,7 @@ def _load_gguf(path: str | PathLike[str], device: _core.Device | str) -> GgufTen
 def load(path: str | PathLike[str], device: _core.Device | str = "cpu") -> Any:
     """The tensor of a .npy file, or the tensors of another in a dict.
 
-    That is a NamedTensors for a .safetensors file or the .json index of several, and a GgufTensors for a .gguf file.
+    That is a NamedTensors for a .safetensors file or the .json index of several, and a GgufTensors for GGUF.
     """
     suffix = _suffix_of(path, ".npy", ".safetensors", ".json", ".gguf")
     if suffix == ".npy":

@@ -111,14 +111,16 @@ def _is_whole_mask(tensor: Tensor, indices: tuple[Any, ...]) -> bool:
     return len(indices) == 1 and indices[0].dtype.kind == "b" and indices[0].shape == tensor.shape
 
 
-def read(tensor: Tensor, key: Any) -> Any:
+def read(tensor: Tensor, key: Any) -> Tensor:
     indices, is_basic = _indices_of(tensor, key)
     if is_basic:
         return _resolve(tensor, indices)[0]
     if _is_whole_mask(tensor, indices):
-        return functions["masked_select"](tensor, indices[0])
-    view, arrays, dim = _gathered(tensor, indices)
-    return functions["index"](view, arrays, dim=dim)
+        result: Tensor = functions["masked_select"](tensor, indices[0])
+    else:
+        view, arrays, dim = _gathered(tensor, indices)
+        result = functions["index"](view, arrays, dim=dim)
+    return result
 
 
 def assign(tensor: Tensor, key: Any, value: Any) -> None:

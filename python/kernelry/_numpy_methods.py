@@ -10,6 +10,28 @@ from ._core import Device, Tensor
 
 _VERSIONS = (None, "2021.12", "2022.12", "2023.12", "2024.12")
 
+# These need no values, or would write to the copy.
+_LEFT_ALONE = {
+    "shape",
+    "ndim",
+    "size",
+    "flip",
+    "copyto",
+    "put",
+    "place",
+    "putmask",
+    "fill_diagonal",
+    "put_along_axis",
+}
+
+
+def _on_host(value: Any) -> Any:
+    return to_numpy(value) if isinstance(value, Tensor) else value
+
+
+def _part(view: Callable[[Tensor], Tensor]) -> property:
+    return property(view, lambda self, values: view(self).__setitem__(..., values))
+
 
 def _along_axis(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     def method(self: Tensor, axis: Any = None, **options: Any) -> Tensor:
@@ -35,7 +57,7 @@ class NumpyMethods:
     )
     cumsum, cumprod = map(_running, (xp.cumulative_sum, xp.cumulative_prod))
     clip, conj, copy, nonzero = xp.clip, xp.conj, xp.positive, xp.nonzero
-    real, imag, mT = property(xp.real), property(xp.imag), property(xp.matrix_transpose)
+    real, imag, mT = _part(xp.real), _part(xp.imag), property(xp.matrix_transpose)
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version not in _VERSIONS:
@@ -43,13 +65,10 @@ class NumpyMethods:
         return xp
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
-        """NumPy's functions give NumPy's arrays. Some would else call these methods."""
-        name = {"amax": "max", "amin": "min", "around": "round"}.get(function.__name__, function.__name__)
-        if name in vars(NumpyMethods):
-            arguments = [
-                to_numpy(each) if i == 0 and isinstance(each, Tensor) else each
-                for i, each in enumerate(arguments)
-            ]
+        """NumPy's functions give NumPy's arrays. Many would else call these methods."""
+        if function.__name__ not in _LEFT_ALONE:
+            arguments = map(_on_host, arguments)
+            options = {name: each if name == "out" else _on_host(each) for name, each in options.items()}
         return getattr(function, "__wrapped__", function)(*arguments, **options)
 
     def to_device(self: Any, device: Device, /, *, stream: None = None) -> Tensor:
@@ -81,13 +100,18 @@ class NumpyMethods:
         dims[first], dims[second] = dims[second], dims[first]
         return self.permute(dims)
 
-    def argsort(self: Any, axis: int = -1) -> Tensor:
-        return xp.argsort(self, axis=axis)
+    def argsort(self: Any, axis: int | None = -1) -> Tensor:
+        return xp.argsort(self.ravel() if axis is None else self, axis=axis or 0)
 
     def round(self: Any, decimals: int = 0) -> Any:
-        if decimals == 0 or (self.dtype.kind not in "fc" and decimals > 0):
-            return xp.round(self)
-        scale = 10.0 ** abs(decimals)
-        return (xp.round(self * scale) / scale if decimals > 0 else xp.round(self / scale) * scale).astype(
-            self.dtype
-        )
+        scale = 10 ** abs(decimals)
+        if self.dtype.kind in "fc":
+            wide = self.astype(xp.result_type(self, "f32"))
+            return (
+                xp.round(wide * scale) / scale if decimals > 0 else xp.round(wide / scale) * scale
+            ).astype(self.dtype)
+        if decimals >= 0:
+            return self.copy()
+        # A half goes to the even multiple.
+        whole, rest = divmod(self, scale)
+        return (whole + (rest + whole % 2 > scale // 2)) * scale

@@ -1,4 +1,4 @@
-"""Weights that stay packed in blocks. These functions take the place of the declared ones, which take the blocks."""
+"""Weights that stay packed in blocks, and the functions on them. The declared ones take the blocks."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -78,7 +78,10 @@ def quantized_matmul(x: TensorLike, w: QuantizedTensor, /, *, out: TensorLike | 
 
 
 def embedding(w: TensorLike | QuantizedTensor, index: TensorLike, /, **options: Any) -> Tensor:
-    """The rows of w that an index of any shape names. It takes `out`; and for a QuantizedTensor `dtype`, by default f32."""
+    """The rows of w that an index of any shape names.
+
+    It takes `out`, and for a QuantizedTensor also `dtype`, which is f32 by default.
+    """
     if isinstance(w, QuantizedTensor):
         return _on_blocks("quantized_embedding", w, after=(index,), **options)
     result: Tensor = functions["embedding"](w, index, **options)

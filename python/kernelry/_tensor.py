@@ -35,7 +35,6 @@ class TensorMethods:
     __rtruediv__ = binary("div", reflected=True)
     __pow__ = binary("pow", "pow_scalar")
     __rpow__ = binary("pow", reflected=True)
-    __matmul__ = matmul
     __iadd__ = binary("add", "add_scalar", in_place=True)
     __isub__ = binary("sub", "sub_scalar", in_place=True)
     __imul__ = binary("mul", "mul_scalar", in_place=True)
@@ -77,8 +76,20 @@ class TensorMethods:
         result: Tensor = _core.functions["bitwise_not"](self)
         return result
 
+    def __matmul__(self: Any, other: Any) -> Tensor:
+        return matmul(self, other)
+
     def __rmatmul__(self, other: Any) -> Any:
         return matmul(other, self)
+
+    def __imatmul__(self: Any, other: Any) -> Any:
+        product = self @ other
+        if product.shape != self.shape:
+            raise Error(
+                f"@=: the product has shape {list(product.shape)}, and the tensor has {list(self.shape)}"
+            )
+        self.copy_from(product)
+        return self
 
     def __divmod__(self: Any, other: Any) -> tuple[Tensor, Tensor]:
         return self // other, self % other

@@ -12,6 +12,13 @@ DType to_dtype(nb::handle value, std::string_view what) {
   for (const DType dtype : all_dtypes) {
     if (value.is(objects[static_cast<std::size_t>(dtype)])) return dtype;
   }
+  // Python's own types mean what they do in NumPy.
+  for (const auto& [type, dtype] : {std::pair(&PyBool_Type, DType::boolean),
+                                    {&PyLong_Type, DType::i64},
+                                    {&PyFloat_Type, DType::f64},
+                                    {&PyComplex_Type, DType::c64}}) {
+    if (value.ptr() == reinterpret_cast<PyObject*>(type)) return dtype;
+  }
   // NumPy's scalar types are classes, and PyTorch's dtypes print as "torch.float32".
   const bool is_named = nb::isinstance<nb::str>(value) || nb::hasattr(value, "itemsize");
   if (!is_named) wrong_type(what, "a dtype, such as 'f32'", value);

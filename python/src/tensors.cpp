@@ -28,6 +28,14 @@ Tensor reshape(const Tensor& tensor, const nb::args& values) {
                                 : derived(tensor, [&] { return tensor.reshape(shape); });
 }
 
+/// A view of a complex tensor's real or imaginary parts.
+Tensor part_view(const Tensor& tensor, bool imaginary) {
+  Shape strides = tensor.strides();
+  for (std::int64_t& stride : strides) stride *= 2;
+  return reinterpret(tensor, part_of(tensor.dtype()), tensor.shape(), strides,
+                     imaginary && tensor.numel() > 0);
+}
+
 void copy_from(nb::pointer_and_handle<Tensor> target, const Tensor& source) {
   SharedCall call;
   call.uses(source);
@@ -104,6 +112,7 @@ void bind_tensors(nb::module_& module) {
     const std::optional<DType> both = promoted(to_dtype(a), to_dtype(b));
     return both ? nb::object(to_object(*both)) : nb::none();
   });
+  module.def("part_view", part_view);
   module.def("may_overlap", may_overlap);
   module.def(
       "report_fallback",

@@ -1,4 +1,4 @@
-"""SciPy and scikit-learn on a device's tensors: other_libraries.py DEVICE. SCIPY_ARRAY_API must be set first."""
+"""SciPy and scikit-learn on a device's tensors: SCIPY_ARRAY_API=1 python other_libraries.py DEVICE"""
 
 import sys
 

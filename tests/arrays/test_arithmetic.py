@@ -132,8 +132,9 @@ def test_a_matrix_with_no_answer_is_an_error(device):
     ones = xp.ones((40, 40), device=device)
     with pytest.raises(np.linalg.LinAlgError, match="singular"):
         xp.linalg.inv(ones)
-    with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
-        xp.linalg.cholesky(ones)
+    for matrix in (ones, ones * np.nan):
+        with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
+            xp.linalg.cholesky(matrix)
 
 
 def test_the_hosts_factorizations_are_counted_fallbacks(device, own_settings):

@@ -163,7 +163,12 @@ ROUTES = {
     **gemm("quantized_multiply_tiles", "quantized_matmul", product((25,), 19, 320, "q4_0")),
     **reductions("sum", "mean", "var", "amax", "amin", "argmax", "argmin"),
     **reductions("count_nonzero"),
-    "reduction_prod__merge": Route("prod", Sample(Given([[1, 1, 1]] * 2100 + [[2, 3, 4]]), dim=0)),
+    **share(
+        Route("prod", Sample(Given([[1, 1, 1]] * 2100 + [[2, 3, 4]]), dim=0)),
+        "reduction_prod__",
+        "columns",
+        "merge",
+    ),
     **sum_of_products("dot", 2),
     **sum_of_products("sum_of_squares", 1),
     "reduction_cumsum__totals": Route("cumsum", Sample((3, 37, 5), dim=1)),

@@ -65,12 +65,10 @@ def test_masked_keys_count_for_nothing(device, is_additive):
     assert not dk[0, :, :200].any() and not dv[1, :, 250:].any()
 
 
-def test_the_lowest_float_masks_as_in_pytorch(device):
-    _, q, k, v = operands(8, 40)
-    mask = torch.zeros(8, 40)
+def test_the_lowest_float_masks_as_in_a_plain_softmax(device):
+    inputs, mask = operands(8, 40), torch.zeros(8, 40)
     mask[3] = mask[:, 30:] = torch.finfo(torch.float32).min
-    (y,) = read(kr.attention(*(kr.asarray(x, device=device) for x in (q, k, v, mask)))[0])
-    assert_near([y], oracle.attention(q.double(), k.double(), v.double(), mask)[:1])
+    assert_near(both_ways(device, *inputs, mask), expected(*inputs, mask))
 
 
 def test_keys_outside_every_window_are_not_read(device):

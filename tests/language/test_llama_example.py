@@ -1,4 +1,4 @@
-"""examples/llama against transformers, and against llama.cpp where LLAMA_CPP names the folder of its programs."""
+"""examples/llama against transformers, and against the llama.cpp whose programs are in LLAMA_CPP."""
 
 import json
 import math

@@ -50,9 +50,16 @@ def test_tensors_and_metadata_load(tmp_path, device):
         device,
     )
     assert loaded.metadata == {
-        "general.architecture": "test", "general.alignment": 256, "large": 2**64 - 1, "small": -3, "flag": True, "real": 0.1,
-        "texts": ["é", "a\0b"], "rows": [[1], [2, 3]], "bytes": "\udcff",
-    }  # fmt: skip
+        "general.architecture": "test",
+        "general.alignment": 256,
+        "large": 2**64 - 1,
+        "small": -3,
+        "flag": True,
+        "real": 0.1,
+        "texts": ["é", "a\0b"],
+        "rows": [[1], [2, 3]],
+        "bytes": "\udcff",
+    }
     for name, (values, _) in plain.items():
         assert loaded[name].dtype == values.dtype and np.array_equal(loaded[name].numpy(), values)
     assert np.array_equal(loaded["bf16"].numpy(), gguf.dequantize(*packed(TYPES.BF16)))

@@ -63,8 +63,8 @@ TEST(CallByName, RefusesWhatTheDeclarationLacks) {
 
 TEST(Arguments, AreNamedInErrors) {
   const Tensor x = on_cpu({2, 3});
-  EXPECT_ERROR(invalid_argument, "add: b is f64 where a is f32: convert it to f32 with `cast`",
-               add(x, on_cpu({2, 3}, DType::f64)));
+  EXPECT_ERROR(invalid_argument, "min_magnitude: b is f64 where a is f32: convert it to f32 with `cast`",
+               min_magnitude(x, on_cpu({2, 3}, DType::f64)));
   EXPECT_ERROR(invalid_argument, "add: b has shape [2], which does not broadcast with [2, 3]",
                add(x, on_cpu({2})));
   EXPECT_ERROR(unsupported_dtype, "gelu: x is i32", gelu(on_cpu({2}, DType::i32)));

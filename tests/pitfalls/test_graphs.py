@@ -4,7 +4,25 @@ import pytest
 
 import kernelry as kr
 
+
+def heads(x):
+    return x.reshape(1, 1, 4, 16)
+
+
+def attention_backward(x, **offset):
+    y, lse = kr.attention(*[heads(x)] * 3)
+    return kr.attention_backward(*[heads(x)] * 4, y, lse, p=0.5, **offset)[2].ravel()
+
+
 CALLS = {
+    "attention": ("offset", lambda x, **offset: kr.attention(*[heads(x)] * 3, p=0.5, **offset)[0].ravel()),
+    "attention_backward": ("offset", attention_backward),
+    "sample": ("offset", lambda x, **offset: kr.sample(x.reshape(8, 8), **offset)),
+    "randint": (
+        "offset",
+        lambda x, **offset: kr.randint(shape=9, high=99, seed=1, device=x.device, **offset),
+    ),
+    "randperm": ("offset", lambda x, **offset: kr.randperm(n=9, seed=1, device=x.device, **offset)),
     "adamw_step": ("step", lambda x, **step: kr.adamw_step(x, x, kr.abs(x), kr.abs(x), lr=0.5, **step)),
     "dropout": ("offset", lambda x, **offset: kr.dropout(x, p=0.5, seed=1, **offset)),
     **{

@@ -149,8 +149,7 @@ def test_files(tmp_path, device):
     ("code", "match", "action"),
     [
         ("invalid_argument", "add: ", lambda x: x + x[:, :2]),
-        ("invalid_argument", "cast", lambda x: x + x.astype("f64")),
-        ("invalid_argument", "1j is complex", lambda x: x + 1j),
+        ("invalid_argument", "cast", lambda x: x.astype("u64") + x.astype("i8")),
         ("invalid_argument", "1j is complex", lambda x: x.__setitem__(0, np.complex64(1j))),
         ("unsupported_dtype", "'f33' is not a dtype", lambda x: x.astype("f33")),
         ("unsupported_dtype", "<U1", lambda x: kr.asarray(["a"])),
@@ -179,7 +178,7 @@ def test_bad_values_raise_error(code, match, action):
         ("value must be a number", lambda x: kr.add_scalar(x, value=np.complex64(1j))),
         ("out must be a tuple", lambda x: kr.layer_norm(x, x[0, 0], out=x)),
         ("unsupported operand", lambda x: x + "1"),
-        ("use kr.index_select", lambda x: x[[0, 1]]),
+        ("a float cannot index", lambda x: x[0.5]),
         ("not NoneType", lambda x: kr.asarray(None)),
         ("no constructor", lambda x: kr.Tensor()),
         ("must be a tensor", lambda x: kr.relu(kr.Tensor.__new__(kr.Tensor))),

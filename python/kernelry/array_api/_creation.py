@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import _arrays, _core
-from .._arithmetic import dtype_beside, filled
+from .._arithmetic import dtype_beside, filled, operand
 from .._core import Device, Tensor
 from .._dtypes import DType
 from ._base import as_tuple, counting, ops
@@ -32,7 +32,13 @@ def asarray(
     """A tensor stays on its device. Anything else goes to the default one, unless `copy` is False."""
     if not isinstance(obj, Tensor) and _holds_tensors(obj):
         first = asarray(obj[0], dtype=dtype, device=device)
-        obj = stack([first, *(asarray(each, dtype=dtype, device=first.device) for each in obj[1:])])
+        rest = (
+            operand(first, each)
+            if isinstance(each, numbers.Number)
+            else asarray(each, dtype=dtype, device=first.device)
+            for each in obj[1:]
+        )
+        obj = stack([first, *rest])
     if (
         not hasattr(obj, "__dlpack__")
         and isinstance(obj, memoryview | bytearray)
@@ -107,7 +113,7 @@ def arange(
     """From start up to stop; or with one number, from 0 up to that."""
     start, stop = (0, start) if stop is None else (start, stop)
     dtype = dtype or result_type("i64", start, stop, step)
-    if step and (stop - start) * step <= 0:
+    if step and (stop <= start if step > 0 else stop >= start):
         return empty(0, dtype=dtype, device=device)
     result: Tensor = ops.arange(start=start, stop=stop, step=step, dtype=dtype, device=device)
     return result

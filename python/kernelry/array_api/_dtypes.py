@@ -16,10 +16,8 @@ __all__ = [
     "astype", "can_cast", "finfo", "iinfo", "isdtype", "result_type", "__array_namespace_info__",
 ]  # fmt: skip
 
-STANDARD_DTYPES = {
-    name: _core.dtype(name)
-    for name in "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 complex64 complex128".split()  # noqa: SIM905
-}
+_STANDARD = ["bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))]
+_STANDARD += ["float32", "float64", "complex64", "complex128"]
 _KINDS = {
     "bool": "b",
     "signed integer": "i",
@@ -124,7 +122,7 @@ class NamespaceInfo:
         place = _core.device(device)
         return {
             name: dtype
-            for name, dtype in STANDARD_DTYPES.items()
+            for name, dtype in zip(_STANDARD, map(_core.dtype, _STANDARD), strict=True)
             if place.supports(dtype) and (kind is None or isdtype(dtype, kind))
         }
 

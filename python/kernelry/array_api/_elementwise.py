@@ -1,9 +1,11 @@
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
 from .. import _core
 from .._arithmetic import operand
+from .._arrays import asarray
 from .._core import Tensor
 from ._base import filled_like, inexact, ops
 from ._dtypes import iinfo
@@ -28,7 +30,7 @@ def _unary(name: str, kinds: str = "biufc", otherwise: Unary = ops.copy) -> Unar
     declared = _core.functions[name]
 
     def function(x: Tensor, /) -> Tensor:
-        return declared(x) if x.dtype.kind in kinds else otherwise(x)  # type: ignore[no-any-return]
+        return declared(x) if x.dtype.kind in kinds else otherwise(x)
 
     function.__doc__ = (declared.__doc__ or "").partition("\n")[0]
     return function
@@ -89,7 +91,7 @@ log10 = _unary("log10")
 log1p = _unary("log1p")
 log2 = _unary("log2")
 negative = _unary("neg")
-positive = _unary("copy")
+positive: Unary = _unary("copy")
 sin = _unary("sin")
 sinh = _unary("sinh")
 sqrt = _unary("sqrt")
@@ -99,9 +101,7 @@ ceil = _unary("ceil", "f")
 floor = _unary("floor", "f")
 trunc = _unary("trunc", "f")
 round = _unary("round", "fc")
-conj = _unary("conj", "c")
-real = _unary("real", "c")
-imag = _unary("imag", "c", lambda x: filled_like(x, 0))
+conj: Unary = _unary("conj", "c")
 isnan = _unary("isnan", "fc", _never)
 isinf = _unary("isinf", "fc", _never)
 isfinite = _unary("isfinite", "fc", lambda x: ~_never(x))
@@ -138,6 +138,16 @@ maximum = _binary("maximum")
 minimum = _binary("minimum")
 
 
+def real(x: Tensor, /) -> Tensor:
+    """A view."""
+    return _core.part_view(x, False) if x.dtype.kind == "c" else x
+
+
+def imag(x: Tensor, /) -> Tensor:
+    """A view; or of a real x, zeros that cannot be written."""
+    return _core.part_view(x, True) if x.dtype.kind == "c" else filled_like(x, 0, ()).expand(x.shape)
+
+
 def logical_not(x: Tensor, /) -> Tensor:
     return ~x.astype("bool")
 
@@ -162,14 +172,17 @@ def where(condition: Tensor, x1: Any, x2: Any, /) -> Tensor:
 
 def clip(x: Tensor, /, min: Any = None, max: Any = None) -> Tensor:
     """x raised to min and then lowered to max, in its own dtype. Each is a number, a tensor or None."""
+    min, max = (asarray(each, device=x.device) if getattr(each, "ndim", 0) else each for each in (min, max))
     bounds = {"min": min, "max": max}
     plain = {
         side: bound for side, bound in bounds.items() if bound is not None and not isinstance(bound, Tensor)
     }
     if x.dtype.kind in "iu":
-        # An integer dtype need not hold a bound that no value is past.
-        limits = iinfo(x)
-        plain = {side: int(sorted((limits.min, bound, limits.max))[1]) for side, bound in plain.items()}
+        # The nearest integer that keeps the bound, and that the dtype holds.
+        limits, inward = iinfo(x), {"min": math.ceil, "max": math.floor}
+        plain = {
+            side: inward[side](sorted((limits.min, bound, limits.max))[1]) for side, bound in plain.items()
+        }
     result: Tensor = maximum(x, min).astype(x.dtype) if isinstance(min, Tensor) else x
     result = ops.clamp(result, **plain) if plain else result
     result = minimum(result, max).astype(x.dtype) if isinstance(max, Tensor) else result

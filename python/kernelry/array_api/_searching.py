@@ -1,8 +1,11 @@
+import math
+import numbers
 from typing import Any, NamedTuple
 
 from .._arithmetic import operand
 from .._core import Tensor
 from ._base import ops
+from ._statistics import count_nonzero
 
 __all__ = [
     "argsort", "nonzero", "searchsorted", "sort", "unique_all", "unique_counts", "unique_inverse",
@@ -42,6 +45,9 @@ def searchsorted(x1: Tensor, x2: Any, /, *, side: str = "left", sorter: Tensor |
     """Where each of x2 would go in x1, which is sorted, or is so in the sorter's order."""
     if side not in ("left", "right"):
         raise ValueError(f"searchsorted: side is {side!r}, and must be 'left' or 'right'")
+    if x1.dtype.kind in "iu" and isinstance(x2, numbers.Real) and not math.isnan(x2):
+        # The table's dtype need not hold the number, nor a float the table.
+        return count_nonzero(x1 < x2 if side == "left" else x1 <= x2)
     result: Tensor = ops.searchsorted(
         x1 if sorter is None else x1[sorter], operand(x1, x2), right=side == "right"
     )

@@ -34,19 +34,37 @@ def prod(x: Tensor, /, *, axis: Axes = None, dtype: DType | None = None, keepdim
     return _totalled(x, dtype, lambda values: _reduced(ops.prod, values, axis, keepdims))
 
 
+def _exact(x: Tensor) -> Tensor:
+    """As floats that hold its values, if the device has such."""
+    is_wide_integer = x.dtype.kind in "iu" and x.itemsize >= 4
+    return x.astype("f64") if is_wide_integer and x.device.supports("f64") else inexact(x)
+
+
+def _like(x: Tensor, statistic: Tensor) -> Tensor:
+    return statistic.astype(
+        statistic.dtype if x.dtype.kind == "c" else x.dtype if x.dtype.kind == "f" else "f32"
+    )
+
+
 def mean(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
-    return _reduced(ops.mean, inexact(x), axis, keepdims)
+    return _like(x, _reduced(ops.mean, _exact(x), axis, keepdims))
 
 
-def var(x: Tensor, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False) -> Tensor:
-    parts = (ops.real(x), ops.imag(x)) if x.dtype.kind == "c" else (inexact(x),)
+def _variance(x: Tensor, axis: Axes, correction: float, keepdims: bool) -> Tensor:
+    parts = (ops.real(x), ops.imag(x)) if x.dtype.kind == "c" else (_exact(x),)
     first, *rest = (_reduced(ops.var, part, axis, keepdims, correction=correction) for part in parts)
     return first + rest[0] if rest else first
 
 
+def var(x: Tensor, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False) -> Tensor:
+    return _like(x, _variance(x, axis, correction, keepdims))
+
+
 def std(x: Tensor, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False) -> Tensor:
-    result: Tensor = ops.sqrt(var(x, axis=axis, correction=correction, keepdims=keepdims))
-    return result
+    # f16 may hold the root, and not the variance.
+    return _like(
+        x, ops.sqrt(_variance(x.astype("f32") if x.dtype == "f16" else x, axis, correction, keepdims))
+    )
 
 
 def max(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:

@@ -20,9 +20,9 @@ from ._manipulation import matrix_transpose, moveaxis, stack, take_along_axis
 from ._products import matmul, tensordot, vecdot
 
 __all__ = [
-    "LinAlgError", "cholesky", "cross", "det", "diagonal", "eigh", "eigvalsh", "inv", "matmul", "matrix_norm", "matrix_power",
-    "matrix_rank", "matrix_transpose", "outer", "pinv", "qr", "slogdet", "solve", "svd", "svdvals", "tensordot", "trace", "vecdot",
-    "vector_norm",
+    "LinAlgError", "cholesky", "cross", "det", "diagonal", "eigh", "eigvalsh", "inv", "matmul",
+    "matrix_norm", "matrix_power", "matrix_rank", "matrix_transpose", "outer", "pinv", "qr", "slogdet",
+    "solve", "svd", "svdvals", "tensordot", "trace", "vecdot", "vector_norm",
 ]  # fmt: skip
 
 
@@ -193,6 +193,8 @@ def _greatest(sizes: Tensor, axis: Axes, keepdims: bool) -> Tensor:
 
 
 def vector_norm(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2) -> Tensor:
+    if x.dtype in ("f16", "bf16"):
+        return vector_norm(x.astype("f32"), axis=axis, keepdims=keepdims, ord=ord).astype(x.dtype)
     sizes = abs(inexact(x))
     if ord == math.inf:
         return _greatest(sizes, axis, keepdims)

@@ -229,12 +229,13 @@ void Attention::backward(const Tensor& g, const AttentionResult& saved,
   run_passes(*this, [&](const Pass& pass) {
     const AttentionSize size = pass.size();
     const Tensor statistics = row_statistics(*this, size, gradient, saved);
+    const Tensor shares = Tensor::empty({size.key_heads, size.rows}, DType::f32, q.device());
     const AttentionTiling of_queries = pass.tiling(AttentionPass::query_gradient);
     pass.launch(query_kernel, of_queries, {}, ceil_div(size.rows, of_queries.rows), gradient,
-                strides_of(gradient), statistics, dq, strides_of(dq));
+                strides_of(gradient), statistics, shares, dq, strides_of(dq));
     const AttentionTiling of_keys = pass.tiling(AttentionPass::key_gradients);
     pass.launch(key_kernel, of_keys, {}, ceil_div(size.keys, of_keys.keys), gradient, strides_of(gradient),
-                statistics, dk, strides_of(dk), dv, strides_of(dv));
+                statistics, shares, dk, strides_of(dk), dv, strides_of(dv));
   });
   copied_to(results.dq, dq), copied_to(results.dk, dk), copied_to(results.dv, dv);
 }
