@@ -290,7 +290,8 @@ KR_API kr_status kr_tensor_to_dlpack(const kr_queue* queue, const kr_tensor* ten
 /* Files */
 
 /* One tensor of a .safetensors file, or of the .json index of a sharded model, on the queue's device. */
-KR_API kr_status kr_safetensors_load(const kr_queue* queue, const char* path, const char* name, kr_tensor** tensor);
+KR_API kr_status kr_safetensors_load(const kr_queue* queue, const char* path, const char* name,
+                                     kr_tensor** tensor);
 
 /* A GGUF file's header. The strings that it gives last until it is released. */
 typedef struct kr_gguf kr_gguf;
@@ -326,11 +327,13 @@ KR_API kr_status kr_gguf_open(const char* path, kr_gguf** file);
 KR_API kr_status kr_gguf_tensor_count(const kr_gguf* file, size_t* count);
 KR_API kr_status kr_gguf_tensor_at(const kr_gguf* file, size_t index, kr_gguf_tensor_info* info);
 /* Reads it to the queue's device. Of a block format it gives the blocks, as u8. */
-KR_API kr_status kr_gguf_load(const kr_queue* queue, const kr_gguf* file, const char* name, kr_tensor** tensor);
+KR_API kr_status kr_gguf_load(const kr_queue* queue, const kr_gguf* file, const char* name,
+                              kr_tensor** tensor);
 KR_API kr_status kr_gguf_key_count(const kr_gguf* file, size_t* count);
 KR_API kr_status kr_gguf_key_at(const kr_gguf* file, size_t index, const char** key);
 /* A key's value, or an item of it: `indices` has one for each array that is entered. */
-KR_API kr_status kr_gguf_get(const kr_gguf* file, const char* key, const size_t* indices, size_t depth, kr_gguf_value* value);
+KR_API kr_status kr_gguf_get(const kr_gguf* file, const char* key, const size_t* indices, size_t depth,
+                             kr_gguf_value* value);
 KR_API void kr_gguf_retain(kr_gguf* file);
 KR_API void kr_gguf_release(kr_gguf* file);
 

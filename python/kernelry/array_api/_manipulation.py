@@ -28,7 +28,7 @@ def broadcast_arrays(*arrays: Tensor) -> list[Tensor]:
 
 def reshape(x: Tensor, /, shape: Sequence[int], *, copy: bool | None = None) -> Tensor:
     """One size may be -1."""
-    result: Tensor = (ops.copy(x.contiguous()) if copy else x).reshape(shape)
+    result: Tensor = (ops.copy(x) if copy else x).reshape(shape)
     if copy is False and x.size and not _core.may_overlap(result, x):
         raise ValueError("reshape: this takes a copy, and copy is False")
     return result

@@ -199,7 +199,7 @@ void attend(const Pass& pass, const Tensor& y, const Tensor& lse, const PageTabl
 
 Tensor row_statistics(const Attention& attention, const AttentionSize& size, const Tensor& g,
                       const AttentionResult& saved) {
-  const Tensor statistics =
+  Tensor statistics =
       Tensor::empty({size.key_heads, 2, round_up(size.rows, MOST_ROWS)}, DType::f32, g.device());
   if (size.rows == 0) return statistics;
   const std::int64_t key_heads = attention.plan.key_heads;

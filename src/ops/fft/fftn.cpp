@@ -8,6 +8,7 @@
 #include <kernelry/extend/views.hpp>
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/fft.hpp>
+#include <kernelry/ops/indexing.hpp>
 
 namespace kernelry {
 namespace {
@@ -40,7 +41,7 @@ Tensor zeros(const Shape& shape, DType dtype, Device device) {
 /// Cut, or padded with zeros.
 Tensor resized(const Tensor& x, int dim, std::int64_t size) {
   if (size <= x.size(dim)) return x.slice(dim, 0, size);
-  const Tensor padded = zeros(with_size(x.shape(), dim, size), x.dtype(), x.device());
+  Tensor padded = zeros(with_size(x.shape(), dim, size), x.dtype(), x.device());
   padded.slice(dim, 0, x.size(dim)).copy_from(x);
   return padded;
 }
@@ -49,15 +50,14 @@ Tensor resized(const Tensor& x, int dim, std::int64_t size) {
 Tensor regrouped(const Tensor& x, DType dtype) {
   const Shape shape =
       with_size(x.shape(), x.rank() - 1, x.size(-1) * item_size(x.dtype()) / item_size(dtype));
-  const bool is_usable = x.is_contiguous() && address_alignment(x) >= item_size(dtype);
-  const Tensor source = is_usable ? x : Tensor::empty(x.shape(), x.dtype(), x.device());
-  if (!is_usable) source.copy_from(x);
-  return reinterpret(source, dtype, shape, contiguous_strides(shape));
+  const Tensor rows = x.contiguous();
+  return reinterpret(address_alignment(rows) >= item_size(dtype) ? rows : copy(rows), dtype, shape,
+                     contiguous_strides(shape));
 }
 
 /// Between the spectrum of 2 half real points and that of their pairs.
 Tensor untangled(const Tensor& x, std::int64_t half, bool inverse) {
-  const Tensor y =
+  Tensor y =
       Tensor::empty(with_size(x.shape(), x.rank() - 1, inverse ? half : half + 1), x.dtype(), x.device());
   const PlaceLaunch each(x.device(), y.numel() / y.size(-1), y.size(-1));
   untangle_kernel.get(x.device(), x.dtype(), each.group)

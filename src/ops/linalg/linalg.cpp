@@ -7,6 +7,7 @@
 #include <kernelry/extend/shapes.hpp>
 #include <kernelry/extend/views.hpp>
 #include <kernelry/ops/elementwise.hpp>
+#include <kernelry/ops/indexing.hpp>
 #include <kernelry/ops/matrix.hpp>
 
 namespace kernelry {
@@ -85,11 +86,8 @@ Tensor filled(const Shape& shape, double value, DType dtype, Device device) {
   return full({.shape = shape, .value = value, .dtype = dtype, .device = device});
 }
 
-Tensor copy_of(const Tensor& a) {
-  const Tensor copy = Tensor::empty(a.shape(), a.dtype(), a.device());
-  copy.copy_from(a);
-  return copy;
-}
+/// A contiguous one.
+Tensor copy_of(const Tensor& a) { return a.is_contiguous() ? copy(a) : a.contiguous(); }
 
 void subtract_product(const Tensor& from, const Tensor& a, const Tensor& b) {
   if (from.numel() > 0 && a.size(2) > 0) sub(from, matmul(a, b), {.out = from});

@@ -5,6 +5,7 @@
 #include <kernelry/extend/shapes.hpp>
 #include <kernelry/extend/views.hpp>
 #include <kernelry/ops/elementwise.hpp>
+#include <kernelry/ops/indexing.hpp>
 
 #include "ops/quantized/block_kernels.hpp"
 
@@ -60,10 +61,7 @@ Shape weights_of(const Call& call, const Tensor& w, const BlockFormat& format) {
 /// Contiguous, at a multiple of that many bytes.
 Tensor aligned(Call& call, const Tensor& x, std::size_t alignment) {
   const Tensor& contiguous = call.contiguous(x);
-  if (address_alignment(contiguous) >= alignment) return contiguous;
-  const Tensor copy = Tensor::empty(x.shape(), x.dtype(), x.device());
-  copy.copy_from(x);
-  return copy;
+  return address_alignment(contiguous) >= alignment ? contiguous : copy(contiguous);
 }
 
 /// A matrix's blocks, as weights.kr takes them.
