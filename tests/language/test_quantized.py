@@ -59,8 +59,8 @@ def test_embedding_takes_a_quantized_table_and_checks_its_index(device):
 @pytest.fixture(scope="module")
 def signs():
     source = """#include <kernelry/blocks.kr>
-    f32 signs(auto block, u32 i) {
-      return half_at(block, 0) * (bits_at(block, 2 + i / 8, i % 8, 1) != 0 ? 1 : -1);
+    f32 signs(auto block, u32 run, u32 i) {
+      return half_at(block, 0) * (bits_at(block, 2 + 4 * run + i / 8, i % 8, 1) != 0 ? 1 : -1);
     }"""
     kr.add_block_format("signs", source, weights=64, bytes=10)
     bits = np.random.default_rng(0).integers(0, 2, (7, 3, 64), np.uint8)

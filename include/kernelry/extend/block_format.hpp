@@ -2,8 +2,8 @@
 //
 //   add_block_format({.name = "signs", .weights = 32, .bytes = 6, .source = R"(
 //     #include <kernelry/blocks.kr>
-//     f32 signs(auto block, u32 i) { return half_at(block, 0) * (bits_at(block, 2 + i / 8, i % 8, 1) ? 1 :
-//     -1);
+//     f32 signs(auto block, u32 run, u32 i) {
+//       return half_at(block, 0) * (bits_at(block, 2 + i / 8, i % 8, 1) != 0 ? 1 : -1);
 //     })"});
 #pragma once
 
@@ -22,7 +22,8 @@ struct BlockFormat {
   /// In one block: a multiple of 32, and the bytes that those take.
   std::int64_t weights;
   std::int64_t bytes;
-  /// In the dialect. `f32 NAME(auto block, u32 i)` gives weight number i, as <kernelry/blocks.kr> explains.
+  /// In the dialect. `f32 NAME(auto block, u32 run, u32 i)` gives weight number 32 run + i, through the
+  /// helpers of <kernelry/blocks.kr>.
   std::string source;
   /// Whether the source also has `void encode_NAME(auto weight, auto put)`, which `quantize` calls.
   bool encodes = false;
