@@ -61,6 +61,7 @@ public:
 
   /// The queue that this thread's work goes to: the innermost QueueScope's, else the default one.
   Queue queue() const;
+  Queue default_queue() const;
   /// Waits for queue(), and raises an error that its kernels reported.
   void synchronize() const;
   /// Waits for the work that may still use the pool's unused memory, and gives that memory back.

@@ -46,6 +46,11 @@ void raise_in_python();
 /// NumPy's scalar as Python's own number, and anything else as it is.
 nb::object plain_number(nb::handle value);
 
+/// Extension modules pass each other a Tensor in a capsule of this name, from `__kernelry_tensor__()`.
+inline constexpr const char* tensor_capsule = "kernelry::Tensor";
+/// Absent if the value holds none.
+Tensor held_tensor(nb::handle value);
+
 // Each of these raises TypeError, where `what` names the argument.
 
 /// A Tensor, or any DLPack producer's array, which a write reaches or fails on.

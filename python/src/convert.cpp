@@ -16,11 +16,22 @@ nb::object plain_number(nb::handle value) {
   return is_numpys ? call_method(value, "item") : nb::borrow(value);
 }
 
+Tensor held_tensor(nb::handle value) {
+  if (!nb::hasattr(value, "__kernelry_tensor__")) return {};
+  const nb::object capsule = call_method(value, "__kernelry_tensor__");
+  if (capsule.is_none()) return {};
+  if (!PyCapsule_IsValid(capsule.ptr(), tensor_capsule))
+    wrong_type("__kernelry_tensor__()", "a tensor's capsule or None", capsule);
+  return *static_cast<const Tensor*>(PyCapsule_GetPointer(capsule.ptr(), tensor_capsule));
+}
+
 Tensor to_tensor(nb::handle value, std::string_view what) {
   static const nb::handle tensor_type = nb::type<Tensor>();
   const bool is_ours = value.type().is(tensor_type) || nb::isinstance<Tensor>(value);
   if (is_ours && nb::inst_ready(value)) return *nb::inst_ptr<Tensor>(value);
-  if (is_ours || !nb::hasattr(value, "__dlpack__")) wrong_type(what, "a tensor", value);
+  if (is_ours) wrong_type(what, "a tensor", value);
+  if (Tensor held = held_tensor(value)) return held;
+  if (!nb::hasattr(value, "__dlpack__")) wrong_type(what, "a tensor", value);
   return import_operand(value);
 }
 

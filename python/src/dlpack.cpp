@@ -124,6 +124,7 @@ void bind_dlpack(nb::module_& module) {
   module.def(
       "from_dlpack",
       [](nb::handle array) {
+        if (Tensor held = held_tensor(array)) return held;
         const bool is_foreign = PyCapsule_CheckExact(array.ptr()) ||
                                 (!nb::isinstance<Tensor>(array) && nb::hasattr(array, "__dlpack__"));
         return is_foreign ? import_array(array, Unaligned::copy) : to_tensor(array, "from_dlpack: the array");

@@ -96,6 +96,11 @@ void bind_tensors(nb::module_& module) {
             return device == tensor.device() ? tensor : derived(tensor, [&] { return tensor.to(device); });
           },
           "device"_a, "This tensor if it is on the device, else a packed copy there.")
+      .def("__kernelry_tensor__",
+           [](const Tensor& tensor) {
+             return nb::capsule(new Tensor(tensor), tensor_capsule,
+                                [](void* held) noexcept { delete static_cast<Tensor*>(held); });
+           })
       .def("copy_from", copy_from, "source"_a);
 
   module.def(

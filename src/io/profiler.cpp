@@ -18,12 +18,12 @@ namespace {
 
 using Events = nlohmann::json;
 
-Events events_of(const std::vector<detail::TraceRecord>& records) {
+Events events_of(const std::vector<TraceRecord>& records) {
   double origin = INFINITY;
-  for (const detail::TraceRecord& record : records) origin = std::min(origin, record.start_us);
+  for (const TraceRecord& record : records) origin = std::min(origin, record.start_us);
   Events events = Events::array();
   std::map<std::string, std::size_t> tracks;
-  for (const detail::TraceRecord& record : records) {
+  for (const TraceRecord& record : records) {
     const auto [track, is_new] = tracks.emplace(record.track, tracks.size() + 1);
     if (is_new)
       events.push_back({{"ph", "M"},
@@ -113,12 +113,13 @@ struct ProcessTrace {
 Profiler::Profiler() : trace_(std::make_shared<detail::Trace>()) {}
 
 void Profiler::stop() const { trace_->stop(); }
-std::string Profiler::summary() const { return summary_of(events_of(trace_->records())); }
+std::vector<TraceRecord> Profiler::records() const { return trace_->records(); }
+std::string Profiler::summary() const { return summary_of(events_of(records())); }
 
 void Profiler::save(const std::filesystem::path& path) const {
   io::OutputFile file(path);
-  file.write(Events{{"traceEvents", events_of(trace_->records())}}.dump(-1, ' ', false,
-                                                                        Events::error_handler_t::replace));
+  file.write(
+      Events{{"traceEvents", events_of(records())}}.dump(-1, ' ', false, Events::error_handler_t::replace));
   file.commit();
 }
 

@@ -1,5 +1,5 @@
 // A row of a table of elementwise functions: its declaration, its kernel, its CPU implementation and its C++
-// function. The expression is in the dialect, and may call the helpers in functions.kr.
+// function. The expression is in the dialect, and may call <kernelry/functions.kr>.
 #pragma once
 
 #include <kernelry/extend/declare.hpp>
@@ -13,7 +13,7 @@ Tensor map_elements(Call& call, const Elementwise& function, List<TensorRef> inp
                     List<Scalar> numbers = {});
 
 inline constexpr std::string_view promoted_pair = "promoted a, promoted b";
-inline constexpr std::string_view elementwise_helpers = "ops/elementwise/functions.kr";
+inline constexpr std::string_view elementwise_helpers = "kernelry/functions.kr";
 
 }  // namespace kernelry
 

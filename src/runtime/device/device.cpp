@@ -44,6 +44,11 @@ bool Device::supports(DType dtype) const {
 Queue Device::queue() const { return state_->queue().handle(); }
 void Device::synchronize() const { state_->queue().synchronize(); }
 
+Queue Device::default_queue() const {
+  state_->start();
+  return state_->default_queue().handle();
+}
+
 void Device::trim_memory() const {
   state_->start();
   state_->pool().trim();

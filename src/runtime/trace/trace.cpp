@@ -114,10 +114,12 @@ void Span::begin(QueueState* queue, std::string_view name, const char* category,
                                 ? formatted("{}, queue {}", queue->device().name(), queue->number())
                                 : formatted("{}, thread {}", is_cpu ? "cpu" : "host", platform::thread_id());
   auto start = queue && !is_cpu ? queue->driver().record(true) : nullptr;
-  open_ = std::make_unique<Open>(Open{{std::string(name), category, track, now_us(), 0, bytes,
-                                       queue && running_variant ? *running_variant : ""},
-                                      queue,
-                                      std::move(start)});
+  const double now = now_us();
+  open_ = std::make_unique<Open>(Open{
+      {std::string(name), category, track, now, 0, bytes, queue && running_variant ? *running_variant : "",
+       queue ? std::optional(queue->device().handle()) : std::nullopt, now, std::this_thread::get_id()},
+      queue,
+      std::move(start)});
   if (is_cpu) cpu_span = this;
 }
 

@@ -6,26 +6,13 @@
 #include <string>
 #include <vector>
 
+#include <kernelry/profiler.hpp>
+
 #include "core/backend.hpp"
 
 namespace kernelry::detail {
 
 class QueueState;
-
-struct TraceRecord {
-  std::string name;
-  /// "kernel", "copy", "compile" or "graph".
-  const char* category;
-  /// A device and its queue, or the host and its thread.
-  std::string track;
-  /// On the host's steady clock.
-  double start_us;
-  double duration_us;
-  /// That its buffers span.
-  std::size_t bytes;
-  /// As "matmul=sm90"; empty if the work is no variant's.
-  std::string variant;
-};
 
 /// Receives the records of the work that is queued while it lives.
 class Trace {

@@ -1,0 +1,12 @@
+"""Importing this registers the PyTorch device "kernelry", which the package kernelry-torch holds."""
+
+import importlib.util
+import sys
+
+if importlib.util.find_spec("kernelry_torch") is None:
+    raise ModuleNotFoundError(
+        "the PyTorch device is a package of its own. In Kernelry's source folder, run: "
+        "pip install --no-build-isolation ./pytorch",
+        name="kernelry_torch",
+    )
+sys.modules[__name__] = importlib.import_module("kernelry_torch")
