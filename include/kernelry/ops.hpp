@@ -8,6 +8,7 @@
 #include <kernelry/ops/fft.hpp>
 #include <kernelry/ops/indexing.hpp>
 #include <kernelry/ops/linalg.hpp>
+#include <kernelry/ops/loss.hpp>
 #include <kernelry/ops/matrix.hpp>
 #include <kernelry/ops/neural_fields.hpp>
 #include <kernelry/ops/normalization.hpp>

@@ -1,5 +1,5 @@
-// Convolution: cross-correlation with zero padding. Images are NCHW, and volumes NCDHW. A window attribute is
-// one integer, or one for each axis.
+// Convolution: cross-correlation with zero padding. Signals are NCW, images NCHW, and volumes NCDHW. A
+// window attribute is one integer, or one for each axis.
 #pragma once
 
 #include <kernelry/attributes.hpp>
@@ -36,6 +36,15 @@ struct ConvBackwardWeightOptions {
   Required<Integers> weight_shape;
   Tensor out;
 };
+
+/// w is [O, C / groups, kw], and b is [O].
+KERNELRY_API Tensor conv1d(const Tensor& x, const Tensor& w, const Tensor& b,
+                           const ConvOptions& options = {});
+KERNELRY_API Tensor conv1d(const Tensor& x, const Tensor& w, const ConvOptions& options = {});
+KERNELRY_API Tensor conv1d_backward_input(const Tensor& g, const Tensor& w,
+                                          const ConvBackwardInputOptions& options);
+KERNELRY_API Tensor conv1d_backward_weight(const Tensor& g, const Tensor& x,
+                                           const ConvBackwardWeightOptions& options);
 
 /// w is [O, C / groups, kh, kw], and b is [O].
 KERNELRY_API Tensor conv2d(const Tensor& x, const Tensor& w, const Tensor& b,
@@ -117,6 +126,16 @@ struct ConvTransposeBackwardWeightOptions {
   Tensor out;
 };
 
+/// w is [C, O / groups, kw], and b is [O].
+KERNELRY_API Tensor conv_transpose1d(const Tensor& x, const Tensor& w, const Tensor& b,
+                                     const ConvTransposeOptions& options = {});
+KERNELRY_API Tensor conv_transpose1d(const Tensor& x, const Tensor& w,
+                                     const ConvTransposeOptions& options = {});
+KERNELRY_API Tensor conv_transpose1d_backward_input(const Tensor& g, const Tensor& w,
+                                                    const ConvTransposeBackwardInputOptions& options);
+KERNELRY_API Tensor conv_transpose1d_backward_weight(const Tensor& g, const Tensor& x,
+                                                     const ConvTransposeBackwardWeightOptions& options);
+
 /// w is [C, O / groups, kh, kw], and b is [O].
 KERNELRY_API Tensor conv_transpose2d(const Tensor& x, const Tensor& w, const Tensor& b,
                                      const ConvTransposeOptions& options = {});
@@ -125,6 +144,16 @@ KERNELRY_API Tensor conv_transpose2d(const Tensor& x, const Tensor& w,
 KERNELRY_API Tensor conv_transpose2d_backward_input(const Tensor& g, const Tensor& w,
                                                     const ConvTransposeBackwardInputOptions& options);
 KERNELRY_API Tensor conv_transpose2d_backward_weight(const Tensor& g, const Tensor& x,
+                                                     const ConvTransposeBackwardWeightOptions& options);
+
+/// w is [C, O / groups, kd, kh, kw], and b is [O].
+KERNELRY_API Tensor conv_transpose3d(const Tensor& x, const Tensor& w, const Tensor& b,
+                                     const ConvTransposeOptions& options = {});
+KERNELRY_API Tensor conv_transpose3d(const Tensor& x, const Tensor& w,
+                                     const ConvTransposeOptions& options = {});
+KERNELRY_API Tensor conv_transpose3d_backward_input(const Tensor& g, const Tensor& w,
+                                                    const ConvTransposeBackwardInputOptions& options);
+KERNELRY_API Tensor conv_transpose3d_backward_weight(const Tensor& g, const Tensor& x,
                                                      const ConvTransposeBackwardWeightOptions& options);
 
 struct LocallyConnectedOptions {

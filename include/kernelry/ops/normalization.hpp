@@ -1,4 +1,5 @@
-// Normalization. Variances are biased, and the statistics of f16 and bf16 are f32.
+// Normalization. Variances are biased, and the statistics of f16 and bf16 are f32. w and b may each have
+// any float dtype, and dw and db have w's.
 #pragma once
 
 #include <kernelry/attributes.hpp>
@@ -36,12 +37,35 @@ KERNELRY_API NormGradients layer_norm_backward(const Tensor& g, const Tensor& x,
                                                const Tensor& mean, const Tensor& var,
                                                const NormBackwardOptions& options = {});
 
-/// Over all dims but 1, with this batch's statistics, which have a value for each channel.
+/// Over all dims but 1, with this batch's statistics, which have a value for each channel. b may be absent,
+/// here and in batch_norm_inference.
 KERNELRY_API Normalized batch_norm(const Tensor& x, const Tensor& w, const Tensor& b,
                                    const NormOptions& options = {});
 KERNELRY_API NormGradients batch_norm_backward(const Tensor& g, const Tensor& x, const Tensor& w,
                                                const Tensor& mean, const Tensor& var,
                                                const NormBackwardOptions& options = {});
+
+struct GroupNormOptions {
+  Required<std::int64_t> groups;
+  double eps = 1e-5;
+  Normalized out;
+};
+
+/// Over each group of neighbouring channels of each item of x[N, C, ...]. w and b are [C], and either may be
+/// absent. The mean and the variance are [N, groups].
+KERNELRY_API Normalized group_norm(const Tensor& x, const Tensor& w, const Tensor& b,
+                                   const GroupNormOptions& options);
+
+struct GroupNormBackwardOptions {
+  Required<std::int64_t> groups;
+  double eps = 1e-5;
+  NormGradients out;
+};
+
+/// If w is absent, dw and db have x's dtype.
+KERNELRY_API NormGradients group_norm_backward(const Tensor& g, const Tensor& x, const Tensor& w,
+                                               const Tensor& mean, const Tensor& var,
+                                               const GroupNormBackwardOptions& options);
 
 struct EpsOptions {
   double eps = 1e-5;

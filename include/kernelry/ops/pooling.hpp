@@ -1,4 +1,4 @@
-// Pooling over the last two or three dims; the others are batch. A window attribute is one integer, or one
+// Pooling over the last few dims; the others are batch. A window attribute is one integer, or one
 // for each axis. If unset, the stride is the kernel's size.
 #pragma once
 
@@ -77,5 +77,33 @@ struct AvgPoolBackwardOptions {
 
 KERNELRY_API Tensor avg_pool2d_backward(const Tensor& g, const AvgPoolBackwardOptions& options);
 KERNELRY_API Tensor avg_pool3d_backward(const Tensor& g, const AvgPoolBackwardOptions& options);
+
+struct AdaptivePoolOptions {
+  /// The result's last one, two or three sizes. Along each of those dims, output i of m takes the inputs from
+  /// floor(i n / m) to before ceil((i + 1) n / m), of n.
+  Required<Integers> size;
+  Tensor out;
+};
+
+KERNELRY_API Tensor adaptive_avg_pool(const Tensor& x, const AdaptivePoolOptions& options);
+
+struct AdaptiveMaxPoolOptions {
+  Required<Integers> size;
+  Pooled out;
+};
+
+/// A NaN is the greatest. An index is a flat offset in the pooled dims.
+KERNELRY_API Pooled adaptive_max_pool(const Tensor& x, const AdaptiveMaxPoolOptions& options);
+
+struct AdaptivePoolBackwardOptions {
+  Required<Integers> input_shape;
+  Required<Integers> size;
+  Tensor out;
+};
+
+KERNELRY_API Tensor adaptive_avg_pool_backward(const Tensor& g, const AdaptivePoolBackwardOptions& options);
+/// Each index must lie in its own window, as the forward's do.
+KERNELRY_API Tensor adaptive_max_pool_backward(const Tensor& g, const Tensor& indices,
+                                               const AdaptivePoolBackwardOptions& options);
 
 }  // namespace kernelry
