@@ -9,7 +9,7 @@
 namespace kernelry {
 
 /// It changes whenever a plugin must be built again.
-inline constexpr std::uint32_t plugin_abi_version = 1;
+inline constexpr std::uint32_t plugin_abi_version = 2;
 
 /// Runs the plugin's registrations, and keeps it until the process ends. Loading it again does nothing.
 ///

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from conformance.rows.attention import heads
 from conformance.rows.convolution import layer, local
 from conformance.rows.elementwise import adamw_sample
+from conformance.rows.loss import classes, probabilities
+from conformance.rows.normalization import in_groups
 from conformance.rows.quantized import product
 from conformance.table import Given, Index, Sample
 
@@ -72,8 +74,25 @@ def over_batch(kernel, operator):
     return {kernel: Route(operator), **share(tall, kernel, "__columns", "__merge")}
 
 
+def loss(formula, operator):
+    def total(length):
+        return Route(operator, Sample(*[probabilities((length,))] * 2, reduction="mean"))
+
+    return {
+        f"loss_{formula}": Route(operator),
+        f"loss_{formula}_backward": Route(f"{operator}_backward"),
+        f"loss_{formula}_total": total(105),
+        f"loss_{formula}_total__merge": total(33001),
+    }
+
+
+def over_channels(groups, members):
+    return Route("group_norm", in_groups((2, groups * members, 2, 2), groups), layout="channels_last")
+
+
 WIDE_WINDOW = layer((2, 2, 15, 17), (2, 2, 7, 8), (4,), stride=(5, 6), padding=3)
 CHANNELS = layer((2, 12, 9, 11), (12, 1, 3, 3), (12,), padding=1)
+REFLECTED = Sample((2, 3, 5, 7), pad=(1, 2, 3, 0), mode="reflect")
 TANH = Sample((3, 5, 7), approximate="tanh")
 
 CPU_PLANS = {
@@ -140,6 +159,14 @@ ROUTES = {
     "indexing_move_slices": Route("embedding"),
     "indexing_staged_scatter": Route("scatter"),
     "indexing_scatter_add": Route("scatter_add", Sample((3, 5), Index((3, 37), 5), (3, 37), dim=1)),
+    **loss("squared_error", "mse_loss"),
+    **loss("smooth_l1", "smooth_l1_loss"),
+    **loss("huber", "huber_loss"),
+    **loss("binary_entropy", "binary_cross_entropy"),
+    **loss("logit_entropy", "binary_cross_entropy_with_logits"),
+    **loss("divergence", "kl_div"),
+    "loss_nll_total": Route("nll_loss"),
+    "loss_nll_total__merge": Route("nll_loss", classes((33001, 2))),
     **gemm("matrix_matmul", "matmul", Sample((5, 301), (301, 19), (19,))),
     "matrix_matmul__few_rows": Route(
         "matmul",
@@ -151,6 +178,11 @@ ROUTES = {
     ),
     "matrix_pack": Route("conv2d"),
     **over_batch("normalization_moments", "batch_norm"),
+    "normalization_group_moments": over_channels(2, 3),
+    "normalization_group_moments__columns": over_channels(3, 1),
+    "normalization_group_moments__merge": over_channels(1, 33001),
+    **share(Route("group_norm_backward"), "normalization_group_sums", "", "__columns"),
+    "normalization_group_sums__merge": Route("group_norm_backward", in_groups((2101, 4, 2), 2)),
     **over_batch("normalization_affine_gradients", "batch_norm_backward"),
     **share(
         Route("adamw_step", adamw_sample((3, 5, 7), step=Given(3, "i64"))),
@@ -180,6 +212,10 @@ ROUTES = {
         "collect",
         "merge_runs",
     ),
+    **share(Route("interpolate"), "resampling_", "tabulate", "blend"),
+    "resampling_pick_nearest": Route("interpolate", Sample((2, 3, 5, 7), size=(12, 4))),
+    "resampling_pad_by_repeating": Route("pad", REFLECTED),
+    "resampling_pad_backward": Route("pad_backward", REFLECTED),
     "resampling_rearrange": Route("pad"),
     "runtime_copy": Route("transpose"),
     "runtime_copy__tiled": Route("transpose", Sample((37, 41))),

@@ -171,6 +171,9 @@ def check(row, case, dtype, device):
         outputs, names = zip(*changed, strict=True)
     else:
         dtypes, names = result_dtypes(row, expected, dtype, attributes), declared["results"]
+        w = dict(zip([each["name"] for each in declared["inputs"]], inputs, strict=False)).get("w")
+        if w is not None:
+            dtypes = [NAMES[w.dtype] if n in ("dw", "db") else d for n, d in zip(names, dtypes, strict=True)]
         outputs = [Placed(e.shape, d, device, case.layout) for e, d in zip(expected, dtypes, strict=True)]
     options = {} if declared["inputs"] else {"device": device}
     if case.gives_out and not declared["in_place"]:

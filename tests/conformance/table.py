@@ -90,6 +90,8 @@ class Row:
     result_dtypes: Callable | None = None
     # Whether the oracle is told the call's `dtype`, which its widened inputs no longer show.
     oracle_takes_dtype: bool = False
+    # Whether a sample's attributes allow a dtype.
+    takes: Callable = lambda sample, dtype: True
     # Of a backward operator: its forward's row, and the positions of the inputs that it differentiates.
     forward: "Row | None" = None
     positions: tuple = ()

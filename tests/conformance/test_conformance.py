@@ -50,7 +50,7 @@ def run(row, calls, device):
     failures = []
     for case, dtype in calls:
         try:
-            if device.supports(dtype):
+            if device.supports(dtype) and row.takes(case.sample, dtype):
                 check(row, case, dtype, device)
         except Exception as error:
             failures.append(f"{dtype} {case}{' in a graph' * case.in_graph}: {type(error).__name__}: {error}")

@@ -37,6 +37,8 @@ public:
     std::string_view outputs = "y";
     /// A promise that `lift` ignores its position, so that the reduced dims may be walked in memory's order.
     bool ignores_position = false;
+    /// A promise that no dim is kept, so that the kernel for columns need not be registered.
+    bool reduces_all_dims = false;
   };
 
   explicit Reduction(const Description& description);

@@ -55,7 +55,7 @@ OperandKernel make_kernel(const Reduction::Description& function, const char* va
                           const char* entry_point, bool by_columns) {
   const OperatorFile file(function.name, function.file, function.source);
   const std::vector<OperandName> state = parse_operands(function.state);
-  return {{.module = std::string(function.module),
+  return {{.module = std::string(by_columns && function.reduces_all_dims ? "" : function.module),
            .operation = std::string(function.name),
            .variant = variant,
            .file = "kernelry/reduction.kr",

@@ -56,6 +56,8 @@ struct LayerOperators {
   const Operator& weight;
 };
 
+const LayerOperators signal_ops("conv1d", with_bias(conv1d), conv1d_backward_input, conv1d_backward_weight,
+                                "The cross-correlation of x[N, C, W] with w[O, C / groups, kw], plus b[O].");
 const LayerOperators image_ops(
     "conv2d", with_bias(conv2d), conv2d_backward_input, conv2d_backward_weight,
     "The cross-correlation of x[N, C, H, W] with w[O, C / groups, kh, kw], plus b[O].");
@@ -66,10 +68,18 @@ const LayerOperators depthwise_ops(
     "depthwise_conv2d", with_bias(depthwise_conv2d), depthwise_conv2d_backward_input,
     depthwise_conv2d_backward_weight,
     "Each channel of x with its own M filters of w[C, M, kh, kw], plus b[C * M].");
-const LayerOperators transposed_ops(
+const LayerOperators transposed_signal_ops(
+    "conv_transpose1d", with_bias(conv_transpose1d), conv_transpose1d_backward_input,
+    conv_transpose1d_backward_weight,
+    "The transposed convolution of x with w[C, O / groups, kw], plus b[O].");
+const LayerOperators transposed_image_ops(
     "conv_transpose2d", with_bias(conv_transpose2d), conv_transpose2d_backward_input,
     conv_transpose2d_backward_weight,
     "The transposed convolution of x with w[C, O / groups, kh, kw], plus b[O].");
+const LayerOperators transposed_volume_ops(
+    "conv_transpose3d", with_bias(conv_transpose3d), conv_transpose3d_backward_input,
+    conv_transpose3d_backward_weight,
+    "The transposed convolution of x with w[C, O / groups, kd, kh, kw], plus b[O].");
 const LayerOperators local_ops(
     "locally_connected2d", with_bias(locally_connected2d), locally_connected2d_backward_input,
     locally_connected2d_backward_weight,
@@ -84,8 +94,24 @@ const Operator& backward_bias_op = declare(
 
 }  // namespace
 
+Tensor conv1d(const Tensor& x, const Tensor& w, const Tensor& b, const ConvOptions& options) {
+  return layer_forward(signal_ops.forward, x, w, b, {LayerKind::plain, 1, options});
+}
+
+Tensor conv1d(const Tensor& x, const Tensor& w, const ConvOptions& options) {
+  return conv1d(x, w, Tensor(), options);
+}
+
+Tensor conv1d_backward_input(const Tensor& g, const Tensor& w, const ConvBackwardInputOptions& options) {
+  return layer_backward_input(signal_ops.input, g, w, {LayerKind::plain, 1, options});
+}
+
+Tensor conv1d_backward_weight(const Tensor& g, const Tensor& x, const ConvBackwardWeightOptions& options) {
+  return layer_backward_weight(signal_ops.weight, g, x, {LayerKind::plain, 1, options});
+}
+
 Tensor conv2d(const Tensor& x, const Tensor& w, const Tensor& b, const ConvOptions& options) {
-  return layer_forward(image_ops.forward, x, w, b, {LayerKind::image, options});
+  return layer_forward(image_ops.forward, x, w, b, {LayerKind::plain, 2, options});
 }
 
 Tensor conv2d(const Tensor& x, const Tensor& w, const ConvOptions& options) {
@@ -93,15 +119,15 @@ Tensor conv2d(const Tensor& x, const Tensor& w, const ConvOptions& options) {
 }
 
 Tensor conv2d_backward_input(const Tensor& g, const Tensor& w, const ConvBackwardInputOptions& options) {
-  return layer_backward_input(image_ops.input, g, w, {LayerKind::image, options});
+  return layer_backward_input(image_ops.input, g, w, {LayerKind::plain, 2, options});
 }
 
 Tensor conv2d_backward_weight(const Tensor& g, const Tensor& x, const ConvBackwardWeightOptions& options) {
-  return layer_backward_weight(image_ops.weight, g, x, {LayerKind::image, options});
+  return layer_backward_weight(image_ops.weight, g, x, {LayerKind::plain, 2, options});
 }
 
 Tensor conv3d(const Tensor& x, const Tensor& w, const Tensor& b, const ConvOptions& options) {
-  return layer_forward(volume_ops.forward, x, w, b, {LayerKind::volume, options});
+  return layer_forward(volume_ops.forward, x, w, b, {LayerKind::plain, 3, options});
 }
 
 Tensor conv3d(const Tensor& x, const Tensor& w, const ConvOptions& options) {
@@ -109,16 +135,16 @@ Tensor conv3d(const Tensor& x, const Tensor& w, const ConvOptions& options) {
 }
 
 Tensor conv3d_backward_input(const Tensor& g, const Tensor& w, const ConvBackwardInputOptions& options) {
-  return layer_backward_input(volume_ops.input, g, w, {LayerKind::volume, options});
+  return layer_backward_input(volume_ops.input, g, w, {LayerKind::plain, 3, options});
 }
 
 Tensor conv3d_backward_weight(const Tensor& g, const Tensor& x, const ConvBackwardWeightOptions& options) {
-  return layer_backward_weight(volume_ops.weight, g, x, {LayerKind::volume, options});
+  return layer_backward_weight(volume_ops.weight, g, x, {LayerKind::plain, 3, options});
 }
 
 Tensor depthwise_conv2d(const Tensor& x, const Tensor& w, const Tensor& b,
                         const DepthwiseConvOptions& options) {
-  return layer_forward(depthwise_ops.forward, x, w, b, {LayerKind::depthwise, options});
+  return layer_forward(depthwise_ops.forward, x, w, b, {LayerKind::depthwise, 2, options});
 }
 
 Tensor depthwise_conv2d(const Tensor& x, const Tensor& w, const DepthwiseConvOptions& options) {
@@ -127,17 +153,36 @@ Tensor depthwise_conv2d(const Tensor& x, const Tensor& w, const DepthwiseConvOpt
 
 Tensor depthwise_conv2d_backward_input(const Tensor& g, const Tensor& w,
                                        const DepthwiseConvBackwardInputOptions& options) {
-  return layer_backward_input(depthwise_ops.input, g, w, {LayerKind::depthwise, options});
+  return layer_backward_input(depthwise_ops.input, g, w, {LayerKind::depthwise, 2, options});
 }
 
 Tensor depthwise_conv2d_backward_weight(const Tensor& g, const Tensor& x,
                                         const DepthwiseConvBackwardWeightOptions& options) {
-  return layer_backward_weight(depthwise_ops.weight, g, x, {LayerKind::depthwise, options});
+  return layer_backward_weight(depthwise_ops.weight, g, x, {LayerKind::depthwise, 2, options});
+}
+
+Tensor conv_transpose1d(const Tensor& x, const Tensor& w, const Tensor& b,
+                        const ConvTransposeOptions& options) {
+  return layer_forward(transposed_signal_ops.forward, x, w, b, {LayerKind::transposed, 1, options});
+}
+
+Tensor conv_transpose1d(const Tensor& x, const Tensor& w, const ConvTransposeOptions& options) {
+  return conv_transpose1d(x, w, Tensor(), options);
+}
+
+Tensor conv_transpose1d_backward_input(const Tensor& g, const Tensor& w,
+                                       const ConvTransposeBackwardInputOptions& options) {
+  return layer_backward_input(transposed_signal_ops.input, g, w, {LayerKind::transposed, 1, options});
+}
+
+Tensor conv_transpose1d_backward_weight(const Tensor& g, const Tensor& x,
+                                        const ConvTransposeBackwardWeightOptions& options) {
+  return layer_backward_weight(transposed_signal_ops.weight, g, x, {LayerKind::transposed, 1, options});
 }
 
 Tensor conv_transpose2d(const Tensor& x, const Tensor& w, const Tensor& b,
                         const ConvTransposeOptions& options) {
-  return layer_forward(transposed_ops.forward, x, w, b, {LayerKind::transposed, options});
+  return layer_forward(transposed_image_ops.forward, x, w, b, {LayerKind::transposed, 2, options});
 }
 
 Tensor conv_transpose2d(const Tensor& x, const Tensor& w, const ConvTransposeOptions& options) {
@@ -146,17 +191,36 @@ Tensor conv_transpose2d(const Tensor& x, const Tensor& w, const ConvTransposeOpt
 
 Tensor conv_transpose2d_backward_input(const Tensor& g, const Tensor& w,
                                        const ConvTransposeBackwardInputOptions& options) {
-  return layer_backward_input(transposed_ops.input, g, w, {LayerKind::transposed, options});
+  return layer_backward_input(transposed_image_ops.input, g, w, {LayerKind::transposed, 2, options});
 }
 
 Tensor conv_transpose2d_backward_weight(const Tensor& g, const Tensor& x,
                                         const ConvTransposeBackwardWeightOptions& options) {
-  return layer_backward_weight(transposed_ops.weight, g, x, {LayerKind::transposed, options});
+  return layer_backward_weight(transposed_image_ops.weight, g, x, {LayerKind::transposed, 2, options});
+}
+
+Tensor conv_transpose3d(const Tensor& x, const Tensor& w, const Tensor& b,
+                        const ConvTransposeOptions& options) {
+  return layer_forward(transposed_volume_ops.forward, x, w, b, {LayerKind::transposed, 3, options});
+}
+
+Tensor conv_transpose3d(const Tensor& x, const Tensor& w, const ConvTransposeOptions& options) {
+  return conv_transpose3d(x, w, Tensor(), options);
+}
+
+Tensor conv_transpose3d_backward_input(const Tensor& g, const Tensor& w,
+                                       const ConvTransposeBackwardInputOptions& options) {
+  return layer_backward_input(transposed_volume_ops.input, g, w, {LayerKind::transposed, 3, options});
+}
+
+Tensor conv_transpose3d_backward_weight(const Tensor& g, const Tensor& x,
+                                        const ConvTransposeBackwardWeightOptions& options) {
+  return layer_backward_weight(transposed_volume_ops.weight, g, x, {LayerKind::transposed, 3, options});
 }
 
 Tensor locally_connected2d(const Tensor& x, const Tensor& w, const Tensor& b,
                            const LocallyConnectedOptions& options) {
-  return layer_forward(local_ops.forward, x, w, b, {LayerKind::local, options});
+  return layer_forward(local_ops.forward, x, w, b, {LayerKind::local, 2, options});
 }
 
 Tensor locally_connected2d(const Tensor& x, const Tensor& w, const LocallyConnectedOptions& options) {
@@ -165,12 +229,12 @@ Tensor locally_connected2d(const Tensor& x, const Tensor& w, const LocallyConnec
 
 Tensor locally_connected2d_backward_input(const Tensor& g, const Tensor& w,
                                           const LocallyConnectedBackwardInputOptions& options) {
-  return layer_backward_input(local_ops.input, g, w, {LayerKind::local, options});
+  return layer_backward_input(local_ops.input, g, w, {LayerKind::local, 2, options});
 }
 
 Tensor locally_connected2d_backward_weight(const Tensor& g, const Tensor& x,
                                            const LocallyConnectedBackwardWeightOptions& options) {
-  return layer_backward_weight(local_ops.weight, g, x, {LayerKind::local, options});
+  return layer_backward_weight(local_ops.weight, g, x, {LayerKind::local, 2, options});
 }
 
 Tensor conv_backward_bias(const Tensor& g, const OutputOptions& options) {

@@ -9,9 +9,9 @@ struct Layer {
   Shape y;
 };
 
-void count_transposed_outputs(const Call& call, Window& window, const Integers& output_padding) {
-  const auto extra = per_axis(call, "output_padding", output_padding, 2, 0);
-  for (int a = 1; a < 3; ++a) {
+void count_transposed_outputs(const Call& call, Window& window, int rank, const Integers& output_padding) {
+  const auto extra = per_axis(call, "output_padding", output_padding, rank, 0);
+  for (int a = 3 - rank; a < 3; ++a) {
     WindowAxis& axis = window[a];
     call.check(extra[a] < std::max(axis.stride, axis.dilation),
                "output_padding is {}, and must be less than the stride or the dilation", output_padding);
@@ -24,7 +24,7 @@ void count_transposed_outputs(const Call& call, Window& window, const Integers& 
 
 Layer plan_layer(const Call& call, const Shape& x, const Shape& w, const LayerSettings& settings) {
   const LayerKind kind = settings.kind;
-  const int rank = kind == LayerKind::volume ? 3 : 2;
+  const int rank = settings.rank;
   const int w_rank = kind == LayerKind::local ? 6 : rank + 2;
   call.check(x.size() == rank + 2, "x has shape {}, and must have {} dims", x, rank + 2);
   call.check(w.size() == w_rank, "w has shape {}, and must have {} dims", w, w_rank);
@@ -55,11 +55,13 @@ Layer plan_layer(const Call& call, const Shape& x, const Shape& w, const LayerSe
   call.check(x[1] == taken, "x has shape {}, and w of shape {} in {} groups takes {} channels", x, w,
              conv.groups, taken);
 
-  const auto& [depth, down, across] = conv.window;
   if (is_transposed) {
-    count_transposed_outputs(call, conv.window, settings.output_padding);
-    return {conv, {x[0], channels, down.input, across.input}};
+    count_transposed_outputs(call, conv.window, rank, settings.output_padding);
+    Shape y{x[0], channels};
+    for (int a = 3 - rank; a < 3; ++a) y.push_back(conv.window[a].input);
+    return {conv, y};
   }
+  const auto& [depth, down, across] = conv.window;
   count_outputs(call, conv.window);
   call.check(!conv.is_local || (w[0] == down.output && w[1] == across.output),
              "w has shape {}, and must start with the result's height and width, {} and {}", w, down.output,
@@ -67,6 +69,14 @@ Layer plan_layer(const Call& call, const Shape& x, const Shape& w, const LayerSe
   Shape y = conv.window.with_outputs(x, rank);
   y[1] = conv.groups * conv.filters;
   return {conv, y};
+}
+
+/// The passes take a signal as an image of one row.
+void run_layer(const ConvolutionPass& work) {
+  if (work.x.rank() > 3) return run_pass(work);
+  const auto as_image = [](const Tensor& it) { return it.reshape({it.size(0), it.size(1), 1, it.size(2)}); };
+  run_pass({work.call, work.pass, work.conv, as_image(work.x), as_image(work.w), as_image(work.y), work.bias,
+            work.is_transposed});
 }
 
 }  // namespace
@@ -78,10 +88,10 @@ Tensor layer_forward(const Operator& op, const Tensor& x, const Tensor& w, const
   call.check_shape(b, {layer.y[1]});
   const Tensor& y = call.output_like(x, settings.out, layer.y, x.dtype());
   if (settings.kind == LayerKind::transposed) {
-    run_pass(
+    run_layer(
         {call, Pass::input_gradient, layer.conv, y, call.input(w), call.input(x), call.contiguous(b), true});
   } else {
-    run_pass({call, Pass::forward, layer.conv, call.input(x), call.input(w), y, call.contiguous(b), false});
+    run_layer({call, Pass::forward, layer.conv, call.input(x), call.input(w), y, call.contiguous(b), false});
   }
   return call.finish();
 }
@@ -94,9 +104,9 @@ Tensor layer_backward_input(const Operator& op, const Tensor& g, const Tensor& w
   call.check_shape(g, layer.y);
   const Tensor& dx = call.output_like(g, settings.out, shape, g.dtype());
   if (settings.kind == LayerKind::transposed) {
-    run_pass({call, Pass::forward, layer.conv, call.input(g), call.input(w), dx, {}, true});
+    run_layer({call, Pass::forward, layer.conv, call.input(g), call.input(w), dx, {}, true});
   } else {
-    run_pass({call, Pass::input_gradient, layer.conv, dx, call.input(w), call.input(g), {}, false});
+    run_layer({call, Pass::input_gradient, layer.conv, dx, call.input(w), call.input(g), {}, false});
   }
   return call.finish();
 }
@@ -112,14 +122,14 @@ Tensor layer_backward_weight(const Operator& op, const Tensor& g, const Tensor& 
   const Tensor& dw = is_reshaped ? call.output(settings.out, shape, g.dtype(), Writes::contiguous)
                                  : call.output_like(x, settings.out, shape, g.dtype());
   const bool is_transposed = settings.kind == LayerKind::transposed;
-  run_pass({call,
-            Pass::weight_gradient,
-            layer.conv,
-            call.input(is_transposed ? g : x),
-            dw,
-            call.input(is_transposed ? x : g),
-            {},
-            is_transposed});
+  run_layer({call,
+             Pass::weight_gradient,
+             layer.conv,
+             call.input(is_transposed ? g : x),
+             dw,
+             call.input(is_transposed ? x : g),
+             {},
+             is_transposed});
   return call.finish();
 }
 

@@ -5,13 +5,13 @@
 
 namespace kernelry {
 
-enum class LayerKind { image, volume, depthwise, transposed, local };
+enum class LayerKind { plain, depthwise, transposed, local };
 
 /// Every attribute that any of the operators has.
 struct LayerSettings {
   template <class Options>
-  LayerSettings(LayerKind kind, const Options& options)
-      : kind(kind), window{options.stride}, out(options.out), options(options) {
+  LayerSettings(LayerKind kind, int rank, const Options& options)
+      : kind(kind), rank(rank), window{options.stride}, out(options.out), options(options) {
     if constexpr (requires { options.padding; }) window = {options.stride, options.padding, options.dilation};
     if constexpr (requires { options.output_padding; }) output_padding = options.output_padding;
     if constexpr (requires { options.groups; }) groups = options.groups;
@@ -21,6 +21,8 @@ struct LayerSettings {
   }
 
   LayerKind kind;
+  /// Of the window.
+  int rank;
   WindowAttributes window;
   Integers output_padding = 0;
   std::int64_t groups = 1;

@@ -1,8 +1,8 @@
 #include <kernelry/ops/normalization.hpp>
 
 #include <kernelry/extend/declare.hpp>
-#include <kernelry/extend/elementwise.hpp>
-#include <kernelry/extend/reduction.hpp>
+
+#include "ops/normalization/channel_passes.hpp"
 
 namespace kernelry {
 namespace {
@@ -11,7 +11,7 @@ const Operator& batch_norm_op = declare(
     batch_norm,
     {.name = "batch_norm",
      .family = "normalization",
-     .inputs = "x, w, b",
+     .inputs = "x, any w, any b?",
      .results = "y, mean, var",
      .help = "(x - mean) / sqrt(var + eps) * w + b, with this batch's statistics over all dims but 1."},
     {{"eps", &NormOptions::eps}});
@@ -19,51 +19,28 @@ const Operator& batch_norm_op = declare(
 const Operator& inference_op = declare(batch_norm_inference,
                                        {.name = "batch_norm_inference",
                                         .family = "normalization",
-                                        .inputs = "x, w, b, statistic mean, statistic var",
+                                        .inputs = "x, any w, any b?, statistic mean, statistic var",
                                         .help = "batch_norm with the statistics given."},
                                        {{"eps", &EpsOptions::eps}});
 
 const Operator& batch_backward_op = declare(batch_norm_backward,
                                             {.name = "batch_norm_backward",
                                              .family = "normalization",
-                                             .inputs = "g, x, w, statistic mean, statistic var",
+                                             .inputs = "g, x, any w, statistic mean, statistic var",
                                              .results = "dx, dw, db",
                                              .help = "The gradients of batch_norm, from its statistics."},
                                             {{"eps", &NormBackwardOptions::eps}});
 
-const Reduction moments({.module = "normalization",
-                         .name = "moments",
-                         .file = "ops/normalization/moments.kr",
-                         .numbers = "eps",
-                         .state = "real count, real half_mean, real squares, real shrunk",
-                         .outputs = "real mean, real var, real gain",
-                         .ignores_position = true});
-
-const Elementwise normalize({.module = "normalization",
-                             .name = "batch_norm",
-                             .inputs = "x, w, b, real mean, real gain",
-                             .body = "y = fma(normalized(x, mean, gain), w, b)",
-                             .file = "ops/normalization/batch_norm.kr"});
-
 const Elementwise normalize_as_given({.module = "normalization",
                                       .name = "batch_norm_inference",
-                                      .inputs = "x, w, b, real mean, real var",
+                                      .inputs = "x, promoted w, promoted b, real mean, real var",
                                       .numbers = "eps",
                                       .body = "y = fma(normalized(x, mean, 4 * rsqrt(var + eps)), w, b)",
                                       .file = "ops/normalization/batch_norm.kr"});
 
-const Reduction affine_gradients({.module = "normalization",
-                                  .name = "affine_gradients",
-                                  .file = "ops/normalization/affine_gradients.kr",
-                                  .inputs = "g, x, real mean, real var",
-                                  .numbers = "eps",
-                                  .state = "real weighted, real plain",
-                                  .outputs = "dw, db, real slope, real shift",
-                                  .ignores_position = true});
-
 const Elementwise input_gradient({.module = "normalization",
                                   .name = "batch_norm_backward",
-                                  .inputs = "g, x, w, real mean, real var, real slope, real shift",
+                                  .inputs = "g, x, promoted w, real mean, real var, real slope, real shift",
                                   .numbers = "eps",
                                   .outputs = "dx",
                                   .body = "const real scale = rsqrt(var + eps); dx = (g - shift - (x - mean) "
@@ -82,7 +59,7 @@ public:
   }
 
   /// A value for each channel, as a view that broadcasts over x.
-  Tensor operator()(const Tensor& tensor) const { return tensor.reshape(kept_); }
+  Tensor operator()(const Tensor& tensor) const { return tensor ? tensor.reshape(kept_) : tensor; }
 
   Shape shape;
   DimSet others;
@@ -100,8 +77,8 @@ Normalized batch_norm(const Tensor& x, const Tensor& w, const Tensor& b, const N
   const Tensor& mean = call.output(options.out.mean, channels.shape, widened(x.dtype()));
   const Tensor& var = call.output(options.out.var, channels.shape, widened(x.dtype()));
   const Tensor gain = Tensor::empty(channels.shape, var.dtype(), call.device());
-  moments.run(call, channels.others, {x}, {mean, var, gain}, {options.eps});
-  normalize.run(call, {x, channels(w), channels(b), channels(mean), channels(gain)}, {y});
+  channel_moments.run(call, channels.others, {x}, {mean, var, gain}, {options.eps});
+  normalize_channels.run(call, {x, channels(w), channels(b), channels(mean), channels(gain)}, {y});
   return call.finish<Normalized>();
 }
 
@@ -121,8 +98,8 @@ NormGradients batch_norm_backward(const Tensor& g, const Tensor& x, const Tensor
   const Channels channels(call, x, {w, mean, var}, options.eps);
   call.check_shape(g, x.shape());
   const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::elementwise);
-  const Tensor& dw = call.output(options.out.dw, channels.shape, x.dtype());
-  const Tensor& db = call.output(options.out.db, channels.shape, x.dtype());
+  const Tensor& dw = call.output(options.out.dw, channels.shape, w.dtype());
+  const Tensor& db = call.output(options.out.db, channels.shape, w.dtype());
   const Tensor slope = channels(Tensor::empty(channels.shape, mean.dtype(), call.device()));
   const Tensor shift = channels(Tensor::empty(channels.shape, mean.dtype(), call.device()));
   affine_gradients.run(call, channels.others, {g, x, channels(mean), channels(var)}, {dw, db, slope, shift},

@@ -12,7 +12,7 @@ const Operator& layer_norm_op =
     declare(with_bias(layer_norm),
             {.name = "layer_norm",
              .family = "normalization",
-             .inputs = "x, w, b?",
+             .inputs = "x, any w, any b?",
              .results = "y, mean, var",
              .help = "(x - mean) / sqrt(var + eps) * w + b, over the trailing dims that w spans."},
             {{"eps", &NormOptions::eps}});
@@ -20,14 +20,14 @@ const Operator& layer_norm_op =
 const RowFunction layer_norm_rows({.module = "normalization",
                                    .name = "layer_norm",
                                    .file = "ops/normalization/layer_norm.kr",
-                                   .weights = "w, b",
+                                   .weights = "promoted w, promoted b",
                                    .row_outputs = "real mean, real var",
                                    .numbers = "eps, share"});
 
 const Operator& backward_op = declare(layer_norm_backward,
                                       {.name = "layer_norm_backward",
                                        .family = "normalization",
-                                       .inputs = "g, x, w, statistic mean, statistic var",
+                                       .inputs = "g, x, any w, statistic mean, statistic var",
                                        .results = "dx, dw, db",
                                        .help = "The gradients of layer_norm, from its statistics."},
                                       {{"eps", &NormBackwardOptions::eps}});
@@ -36,7 +36,7 @@ const RowFunction backward_rows({.module = "normalization",
                                  .name = "layer_norm_backward",
                                  .file = "ops/normalization/layer_norm.kr",
                                  .inputs = "g, x",
-                                 .weights = "w",
+                                 .weights = "promoted w",
                                  .outputs = "dx",
                                  .row_inputs = "real mean, real var",
                                  .sums = "real dw, real db",
@@ -46,20 +46,20 @@ const Operator& rms_norm_op =
     declare(rms_norm,
             {.name = "rms_norm",
              .family = "normalization",
-             .inputs = "x, w",
+             .inputs = "x, any w",
              .help = "x / sqrt(mean(x^2) + eps) * w, over the trailing dims that w spans."},
             {{"eps", &EpsOptions::eps}});
 
 const RowFunction rms_norm_rows({.module = "normalization",
                                  .name = "rms_norm",
                                  .file = "ops/normalization/layer_norm.kr",
-                                 .weights = "w",
+                                 .weights = "promoted w",
                                  .numbers = "eps"});
 
 const Operator& rms_backward_op = declare(rms_norm_backward,
                                           {.name = "rms_norm_backward",
                                            .family = "normalization",
-                                           .inputs = "g, x, w",
+                                           .inputs = "g, x, any w",
                                            .results = "dx, dw",
                                            .help = "The gradients of rms_norm."},
                                           {{"eps", &RmsNormBackwardOptions::eps}});
@@ -68,7 +68,7 @@ const RowFunction rms_backward_rows({.module = "normalization",
                                      .name = "rms_norm_backward",
                                      .file = "ops/normalization/layer_norm.kr",
                                      .inputs = "g, x",
-                                     .weights = "w",
+                                     .weights = "promoted w",
                                      .outputs = "dx",
                                      .sums = "real dw",
                                      .numbers = "eps"});
@@ -76,7 +76,7 @@ const RowFunction rms_backward_rows({.module = "normalization",
 const Operator& add_rms_norm_op = declare(add_rms_norm,
                                           {.name = "add_rms_norm",
                                            .family = "normalization",
-                                           .inputs = "x, residual, w",
+                                           .inputs = "x, residual, any w",
                                            .results = "y, sum",
                                            .help = "The rms_norm of x + residual, and that sum."},
                                           {{"eps", &AddRmsNormOptions::eps}});
@@ -85,7 +85,7 @@ const RowFunction add_rms_norm_rows({.module = "normalization",
                                      .name = "add_rms_norm",
                                      .file = "ops/normalization/layer_norm.kr",
                                      .inputs = "x, residual",
-                                     .weights = "w",
+                                     .weights = "promoted w",
                                      .outputs = "y, sum",
                                      .numbers = "eps"});
 
@@ -93,7 +93,7 @@ const Operator& add_rms_backward_op =
     declare(add_rms_norm_backward,
             {.name = "add_rms_norm_backward",
              .family = "normalization",
-             .inputs = "g, sum, w, g_sum?",
+             .inputs = "g, sum, any w, g_sum?",
              .results = "dx, dw",
              .help = "The gradients of add_rms_norm, from those of its results. dx serves the residual too."},
             {{"eps", &RmsNormBackwardOptions::eps}});
@@ -102,7 +102,7 @@ const RowFunction add_rms_backward_rows({.module = "normalization",
                                          .name = "add_rms_norm_backward",
                                          .file = "ops/normalization/layer_norm.kr",
                                          .inputs = "g, x, g_sum",
-                                         .weights = "w",
+                                         .weights = "promoted w",
                                          .outputs = "dx",
                                          .sums = "real dw",
                                          .numbers = "eps"});
@@ -136,7 +136,7 @@ RmsNormGradients rms_gradients(Call& call, const Tensor& g, const Tensor& x, con
   call.check_shape(g, x.shape());
   call.check_not_negative("eps", options.eps);
   const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::contiguous_in_place);
-  const Tensor& dw = call.output(options.out.dw, w.shape(), x.dtype(), Writes::contiguous);
+  const Tensor& dw = call.output(options.out.dw, w.shape(), w.dtype(), Writes::contiguous);
   const auto run = [&](const RowFunction& function, List<TensorRef> inputs) {
     function.run(call, 1,
                  {.inputs = inputs,
@@ -187,8 +187,8 @@ NormGradients layer_norm_backward(const Tensor& g, const Tensor& x, const Tensor
   call.check_shape(var, rows.leading());
   call.check_not_negative("eps", options.eps);
   const Tensor& dx = call.output(options.out.dx, x.shape(), x.dtype(), Writes::contiguous_in_place);
-  const Tensor& dw = call.output(options.out.dw, w.shape(), x.dtype(), Writes::contiguous);
-  const Tensor& db = call.output(options.out.db, w.shape(), x.dtype(), Writes::contiguous);
+  const Tensor& dw = call.output(options.out.dw, w.shape(), w.dtype(), Writes::contiguous);
+  const Tensor& db = call.output(options.out.db, w.shape(), w.dtype(), Writes::contiguous);
   const Tensor gradient = rows.matrix(g);
   const Tensor input = rows.matrix(x);
   const Tensor output = rows.matrix(dx);

@@ -1,9 +1,6 @@
 // The operators that only move elements.
-#include <cmath>
-
 #include <kernelry/extend/declare.hpp>
 #include <kernelry/extend/shapes.hpp>
-#include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/resampling.hpp>
 
 #include "ops/resampling/rearrange.hpp"
@@ -38,15 +35,6 @@ const Operator& crop_op = declare(crop,
                                    {"left", &CropOptions::left},
                                    {"height", &CropOptions::height},
                                    {"width", &CropOptions::width}});
-const Operator& pad_op = declare(
-    pad,
-    {.name = "pad",
-     .family = "resampling",
-     .inputs = "x",
-     .dtypes = any_dtype,
-     .help =
-         "x with value before and after each dim, the last dim first. A negative amount removes elements."},
-    {{"pad", &PadOptions::pad}, {"value", &PadOptions::value}});
 const Operator& cat_op = declare(cat,
                                  {.name = "cat",
                                   .aliases = "concat",
@@ -55,16 +43,6 @@ const Operator& cat_op = declare(cat,
                                   .dtypes = any_dtype,
                                   .help = "The tensors, joined along dim."},
                                  {{"dim", &CatOptions::dim}});
-
-/// The source has the target's dims, and the target may be channels-last.
-void rearrange_images(Rearrangement from, const Tensor& target) {
-  if (!is_channels_last(target)) return rearrange(from, target);
-  from.source = channels_moved_last(from.source);
-  for (Shape* amounts : {&from.before, &from.after}) {
-    if (!amounts->empty()) std::rotate(amounts->begin() + 1, amounts->begin() + 2, amounts->end());
-  }
-  rearrange(from, channels_moved_last(target));
-}
 
 std::int64_t checked_factor(const Call& call, const PixelShuffleOptions& options) {
   call.check(*options.factor > 0, "factor is {}, and must be 1 or more", *options.factor);
@@ -126,37 +104,6 @@ Tensor crop(const Tensor& x, const CropOptions& options) {
   const Tensor rows = cut(call.input(x), -2, "top and height", *options.top, *options.height);
   const Tensor box = cut(rows, -1, "left and width", *options.left, *options.width);
   rearrange_images({box}, output_for_images(call, x, options.out, box.shape()));
-  return call.finish();
-}
-
-Tensor pad(const Tensor& x, const PadOptions& options) {
-  Call call(pad_op, {x}, options);
-  const Integers& amounts = *options.pad;
-  call.check(amounts.size() % 2 == 0 && amounts.size() <= 2 * x.rank(),
-             "pad is {}, and must be pairs, for no more than the {} dims of x", amounts, x.rank());
-  const Scalar value = call.number("value", options.value);
-  Rearrangement padded{call.input(x)};
-  Shape shape = x.shape();
-  for (int d = 0; d < x.rank(); ++d) {
-    const int pair = 2 * (x.rank() - 1 - d);
-    const std::int64_t before = pair < amounts.size() ? amounts[pair] : 0;
-    const std::int64_t after = pair < amounts.size() ? amounts[pair + 1] : 0;
-    call.check(std::max(before, after) < std::int64_t{1} << 60, "pad is {}, which is too large", amounts);
-    call.check(std::min(before, after) >= -shape[d] && before + after >= -shape[d],
-               "pad is {}, which removes more than x of shape {} has", amounts, x.shape());
-    padded.before.push_back(std::max<std::int64_t>(before, 0));
-    padded.after.push_back(std::max<std::int64_t>(after, 0));
-    padded.source = padded.source.slice(d, padded.before[d] - before, shape[d] + after - padded.after[d]);
-    shape[d] += before + after;
-  }
-  const Tensor& y = output_for_images(call, x, options.out, shape);
-  if (padded.source.numel() == 0) {
-    full({.shape = shape, .value = value, .dtype = y.dtype(), .out = y});
-    return call.finish();
-  }
-  if (const auto number = value_as<double>(value); number != 0 || std::signbit(number))
-    padded.fill = full({.shape = 1, .value = value, .dtype = y.dtype(), .device = y.device()});
-  rearrange_images(padded, y);
   return call.finish();
 }
 

@@ -132,4 +132,13 @@ void rearrange(const Rearrangement& rearrangement, const Tensor& target) {
   if (target.numel() > 0) rearrange_variants.run({target.device()}, rearrangement, target);
 }
 
+void rearrange_images(Rearrangement from, const Tensor& target) {
+  if (!is_channels_last(target)) return rearrange(from, target);
+  from.source = channels_moved_last(from.source);
+  for (Shape* amounts : {&from.before, &from.after}) {
+    if (!amounts->empty()) std::rotate(amounts->begin() + 1, amounts->begin() + 2, amounts->end());
+  }
+  rearrange(from, channels_moved_last(target));
+}
+
 }  // namespace kernelry

@@ -22,6 +22,8 @@ struct Rearrangement {
 };
 
 void rearrange(const Rearrangement& rearrangement, const Tensor& target);
+/// The source has the target's dims, and the target may be channels-last.
+void rearrange_images(Rearrangement from, const Tensor& target);
 
 /// Where to write a result of x's dtype. It is channels-last if x and any `out` are such images, and else
 /// contiguous.

@@ -48,11 +48,17 @@ def drawn_depthwise(n):
     )
 
 
-def drawn_transposed(n):
-    (sizes, taps, window), groups, channels, filters = drawn_window(n, 2), n(1, 3), n(1, 5), n(1, 5)
-    extra = [n(0, max(pair) - 1) for pair in zip(window["stride"], window["dilation"], strict=True)]
-    x, w = (n(1, 3), groups * channels, sizes[0] + 4, sizes[1] + 4), (groups * channels, filters, *taps)
-    return layer(x, w, (groups * filters,), groups=groups, output_padding=extra, **window)
+def drawn_transposed(rank):
+    def draw(n):
+        (sizes, taps, window), groups, channels, filters = drawn_window(n, rank), n(1, 3), n(1, 5), n(1, 5)
+        extra = [n(0, max(pair) - 1) for pair in zip(window["stride"], window["dilation"], strict=True)]
+        x, w = (
+            (n(1, 3), groups * channels, *(size + 4 for size in sizes)),
+            (groups * channels, filters, *taps),
+        )
+        return layer(x, w, (groups * filters,), groups=groups, output_padding=extra, **window)
+
+    return draw
 
 
 def local(x, filters, taps, stride, bias=True):
@@ -75,6 +81,16 @@ def with_gradients(name, oracle, samples, draw):
 
 
 ROWS = [
+    *with_gradients(
+        "conv1d",
+        F.conv1d,
+        [
+            layer((2, 3, 11), (5, 3, 3), (5,), padding=1),
+            layer((0, 2, 4), (3, 2, 3)),
+            layer((2, 6, 31), (6, 1, 4), (6,), stride=2, padding=3, dilation=2, groups=6),
+        ],
+        drawn_conv(1),
+    ),
     *with_gradients(
         "conv2d",
         conv2d,
@@ -138,7 +154,37 @@ ROWS = [
             ),
             layer((2, 6, 5, 4), (6, 1, 4, 4), (3,), stride=2, padding=1, groups=3),
         ],
-        drawn_transposed,
+        drawn_transposed(2),
+    ),
+    *with_gradients(
+        "conv_transpose1d",
+        F.conv_transpose1d,
+        [
+            layer((2, 3, 7), (3, 5, 3), (5,), stride=2, padding=1, output_padding=1),
+            layer((0, 2, 3), (2, 3, 2)),
+            layer((2, 4, 9), (4, 1, 2), (2,), stride=3, output_padding=2, dilation=2, groups=2),
+        ],
+        drawn_transposed(1),
+    ),
+    *with_gradients(
+        "conv_transpose3d",
+        F.conv_transpose3d,
+        [
+            layer(
+                (2, 3, 3, 4, 5), (3, 5, 2, 3, 3), (5,), stride=(2, 1, 1), padding=1, output_padding=(1, 0, 0)
+            ),
+            layer((0, 2, 3, 3, 3), (2, 3, 2, 2, 2)),
+            layer(
+                (2, 4, 3, 2, 4),
+                (4, 1, 2, 2, 3),
+                (2,),
+                stride=2,
+                output_padding=1,
+                dilation=(2, 1, 1),
+                groups=2,
+            ),
+        ],
+        drawn_transposed(3),
     ),
     *with_gradients(
         "locally_connected2d",

@@ -19,12 +19,22 @@ def trailing(shape, dims=1, **attributes):
     return Sample(shape, shape[-dims:], shape[-dims:], **attributes)
 
 
+def with_wide_weights(sample):
+    """They are f32 beside f16 and bf16, as under autocast."""
+    x, w, b, *rest = sample.inputs
+    return Sample(x, Data(w, statistic=True), Data(b, statistic=True), *rest, **sample.attributes)
+
+
+def with_no_bias(sample):
+    return Sample(*sample.inputs[:2], None, *sample.inputs[3:], **sample.attributes)
+
+
 def without_bias(sample):
     return Sample(*sample.inputs[:2], **sample.attributes)
 
 
 def batch_norm_inference(x, w, b, mean, var, eps=1e-5):
-    return ((x.movedim(1, -1) - mean) * (var + eps).rsqrt() * w + b).movedim(-1, 1)
+    return ((x.movedim(1, -1) - mean) * (var + eps).rsqrt() * w + (0 if b is None else b)).movedim(-1, 1)
 
 
 def batch_norm(x, w, b, eps=1e-5):
@@ -48,6 +58,7 @@ TRAILING = [
     trailing((2, 50257)),
     trailing((2503, 101)),
     trailing((19, 20001)),
+    with_wide_weights(trailing((35, 2056))),
 ]
 LAYER_NORM = Row("layer_norm", layer_norm, TRAILING, drawn_trailing, "largest", tells_nan_from_infinity=False)
 
@@ -84,11 +95,53 @@ def over_channels(name, oracle, statistics=0):
         given = [Data(shape[1:2], span=(0.5, 2), statistic=True)] * statistics
         return Sample(shape, shape[1:2], shape[1:2], *given, **attributes)
 
-    samples = [sample(shape) for shape in CHANNELS] + [sample((4, 3, 5), eps=0.1)]
+    samples = [sample(shape) for shape in CHANNELS] + [
+        sample((4, 3, 5), eps=0.1),
+        with_wide_weights(sample((4, 8, 5, 3))),
+    ]
     return Row(name, oracle, samples, lambda n: sample((n(2, 9), n(1, 9), n(2, 40))), "largest", False)
 
 
+def also_with_no_bias(row):
+    return replace(row, samples=[*row.samples, with_no_bias(row.samples[0])])
+
+
+def group_norm(x, w, b, groups, eps=1e-5):
+    """Written out, since F.group_norm refuses one value for each group."""
+    values = x.unflatten(1, (groups, x.shape[1] // groups)).flatten(2)
+    mean = values.mean(2, keepdim=True)
+    var = (values - mean).square().mean(2, keepdim=True)
+    y = ((values - mean) * (var + eps).rsqrt()).reshape(x.shape).movedim(1, -1)
+    return (y * (1 if w is None else w) + (0 if b is None else b)).movedim(-1, 1), mean[..., 0], var[..., 0]
+
+
+def in_groups(shape, groups, **attributes):
+    return Sample(shape, shape[1:2], shape[1:2], groups=groups, **attributes)
+
+
+def drawn_groups(n):
+    groups = n(1, 4)
+    return in_groups((n(1, 4), groups * n(2, 5), *(n(2, 9) for _ in range(n(1, 3)))), groups)
+
+
 BATCH_NORM = over_channels("batch_norm", batch_norm)
+GROUP_NORM = Row(
+    "group_norm",
+    group_norm,
+    [
+        in_groups((3, 6, 7, 3), 2),
+        in_groups((0, 4, 3), 2),
+        in_groups((2, 4, 0), 2),
+        in_groups((1, 1), 1),
+        in_groups((37, 12), 3, eps=0.1),
+        in_groups((1, 4, 150, 131), 1),
+        in_groups((2, 3, 4, 5, 6), 3),
+        with_wide_weights(in_groups((2, 64, 5, 8), 8)),
+    ],
+    drawn_groups,
+    "largest",
+    tells_nan_from_infinity=False,
+)
 
 ROWS = [
     RMS_NORM,
@@ -109,9 +162,11 @@ ROWS = [
         draw=lambda n: with_residual(drawn_trailing(n), 4),
         error="largest",
     ),
-    BATCH_NORM,
+    replace(GROUP_NORM, samples=[*GROUP_NORM.samples, Sample((3, 6, 7, 3), None, None, groups=3)]),
+    backward("group_norm_backward", GROUP_NORM, (0, 1, 2)),
+    also_with_no_bias(BATCH_NORM),
     backward("batch_norm_backward", BATCH_NORM, (0, 1, 2)),
-    over_channels("batch_norm_inference", batch_norm_inference, statistics=2),
+    also_with_no_bias(over_channels("batch_norm_inference", batch_norm_inference, statistics=2)),
     replace(LAYER_NORM, samples=[*TRAILING, without_bias(trailing((4, 6)))]),
     backward("layer_norm_backward", LAYER_NORM, (0, 1, 2)),
 ]

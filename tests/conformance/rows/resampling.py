@@ -20,6 +20,16 @@ def unshuffle(g, factor):
     return cells.movedim((-3, -1), (-4, -3)).flatten(-5, -3)
 
 
+def padded(x, pad, value=0, mode="constant"):
+    """The modes that repeat x pad each dim's positions, so that they take any dtype and any leading dims."""
+    if mode == "constant":
+        return F.pad(x, pad, value=value)
+    for dim in range(-1, -1 - len(pad) // 2, -1):
+        positions = torch.arange(x.shape[dim]).double()[None]
+        x = x.index_select(dim, F.pad(positions, pad[-2 * dim - 2 : -2 * dim], mode)[0].long())
+    return x
+
+
 def images(n):
     return (*(n(1, 3) for _ in range(n(0, 3))), n(1, 20), n(1, 20))
 
@@ -33,6 +43,9 @@ def drawn_crop(n):
 def drawn_pad(n):
     shape = images(n)
     sizes = shape[::-1][: n(1, len(shape))]
+    if len(sizes) <= 3 and n(0, 1):
+        amounts = [n(-((size - 1) // 3), (size - 1) // 2) for size in sizes for _ in range(2)]
+        return Sample(shape, pad=amounts, mode=["reflect", "replicate", "circular"][n(0, 2)])
     return Sample(shape, pad=[n(-((size - 1) // 2), 4) for size in sizes for _ in range(2)], value=n(0, 1))
 
 
@@ -87,6 +100,24 @@ BILINEAR = Row(
     lambda n: Sample(images(n), size=(n(1, 40), n(1, 40)), align_corners=bool(n(0, 1))),
     error="terms",
 )
+PAD = Row(
+    "pad",
+    padded,
+    [
+        Sample((2, 3, 5, 7), pad=(1, 2, 3, 0), value=1),
+        Sample((0, 3), pad=(1, 1, 2, 0), value=1),
+        Sample((1,), pad=(0, 0)),
+        Sample((2, 5, 96, 112), pad=(1, 1, 1, 1)),
+        Sample((3, 4, 5, 6), pad=(0, 0, 0, 0, -1, 2, 1, -1)),
+        Sample((70001,), pad=(40000, -3)),
+        Sample((2, 8, 5, 37), pad=(3, 36, 4, -3), mode="reflect"),
+        Sample((2, 3, 2, 1, 5), pad=(7, -1, 2, 3, -1, 2), mode="replicate"),
+        Sample((2, 3, 5, 7), pad=(7, 7, -1, 3), mode="circular"),
+        Sample((0, 3), pad=(1, 2), mode="reflect"),
+    ],
+    drawn_pad,
+    error="exact",
+)
 
 ROWS = [
     NEAREST,
@@ -108,20 +139,8 @@ ROWS = [
         drawn_crop,
         error="exact",
     ),
-    Row(
-        "pad",
-        F.pad,
-        [
-            Sample((2, 3, 5, 7), pad=(1, 2, 3, 0), value=1),
-            Sample((0, 3), pad=(1, 1, 2, 0), value=1),
-            Sample((1,), pad=(0, 0)),
-            Sample((2, 5, 96, 112), pad=(1, 1, 1, 1)),
-            Sample((3, 4, 5, 6), pad=(0, 0, 0, 0, -1, 2, 1, -1)),
-            Sample((70001,), pad=(40000, -3)),
-        ],
-        drawn_pad,
-        error="exact",
-    ),
+    PAD,
+    backward("pad_backward", PAD, error="terms"),
     Row(
         "cat",
         torch.cat,
