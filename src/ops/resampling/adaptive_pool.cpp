@@ -3,6 +3,7 @@
 #include <kernelry/extend/window.hpp>
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/pooling.hpp>
+#include <kernelry/ops/reduction.hpp>
 
 #include "ops/resampling/separable.hpp"
 
@@ -83,7 +84,11 @@ struct AdaptiveWindows {
 
 void average(const Call& call, const AdaptiveWindows& windows, Direction direction, const Tensor& source,
              const Tensor& target) {
-  if (const std::optional<Window> window = windows.uniform()) {
+  if (direction == Direction::forward && windows.outputs == std::array<std::int64_t, 3>{1, 1, 1}) {
+    Shape dims;
+    for (int d = -windows.axes; d < 0; ++d) dims.push_back(d);
+    mean(source, {.dim = dims, .keepdim = true, .out = target});
+  } else if (const std::optional<Window> window = windows.uniform()) {
     slide(call, {.rule = WindowRule::mean,
                  .window = *window,
                  .backward = direction == Direction::backward,
