@@ -1,0 +1,109 @@
+"""torch.kernelry, which has what torch.cuda has for its device."""
+
+import sys
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+
+import kernelry as kr
+
+from . import _C
+
+NAME = "kernelry"
+DeviceLike = torch.device | str | int | None
+
+# torch.utils.checkpoint restores the generator only of a device that says so.
+_initialized = True
+
+Stream = torch.Stream
+Event = torch.Event
+current_device = torch.accelerator.current_device_index
+set_device = torch.accelerator.set_device_index
+current_stream = torch.accelerator.current_stream
+set_stream = torch.accelerator.set_stream
+synchronize = torch.accelerator.synchronize
+empty_cache = torch.accelerator.empty_cache
+memory_stats = torch.accelerator.memory_stats
+memory_allocated = torch.accelerator.memory_allocated
+memory_reserved = torch.accelerator.memory_reserved
+max_memory_allocated = torch.accelerator.max_memory_allocated
+max_memory_reserved = torch.accelerator.max_memory_reserved
+reset_peak_memory_stats = torch.accelerator.reset_peak_memory_stats
+mem_get_info = torch.accelerator.get_memory_info
+
+
+def _index(device: DeviceLike) -> int:
+    index = device if device is None or isinstance(device, int) else torch.device(device).index
+    return int(current_device() if index is None else index)
+
+
+def is_available() -> bool:
+    return True
+
+
+def is_initialized() -> bool:
+    return True
+
+
+def device_count() -> int:
+    return len(_C.device_names())
+
+
+def device(device: DeviceLike) -> Any:
+    return torch.accelerator.device_index(_index(device))
+
+
+def stream(stream: torch.Stream | None) -> torch.Stream:
+    return current_stream() if stream is None else stream
+
+
+def get_device_properties(device: DeviceLike = None) -> SimpleNamespace:
+    properties = kr.device(_C.device_names()[_index(device)]).properties
+    return SimpleNamespace(**properties, total_memory=properties["memory"])
+
+
+def get_device_name(device: DeviceLike = None) -> str:
+    return str(get_device_properties(device).name)
+
+
+def get_amp_supported_dtype() -> list[torch.dtype]:
+    return [torch.float16, torch.bfloat16]
+
+
+def is_bf16_supported() -> bool:
+    return True
+
+
+def manual_seed(seed: int) -> None:
+    _C.default_generator(current_device()).manual_seed(seed)
+
+
+def manual_seed_all(seed: int) -> None:
+    for index in range(device_count()):
+        _C.default_generator(index).manual_seed(seed)
+
+
+def initial_seed() -> int:
+    return int(_C.default_generator(current_device()).initial_seed())
+
+
+def get_rng_state(device: DeviceLike = None) -> torch.Tensor:
+    return _C.default_generator(_index(device)).get_state()
+
+
+def set_rng_state(new_state: torch.Tensor, device: DeviceLike = None) -> None:
+    _C.default_generator(_index(device)).set_state(new_state)
+
+
+def _is_in_bad_fork() -> bool:
+    """A DataLoader's workers seed every device, which touches no driver once they are known."""
+    return torch.utils.data.get_worker_info() is not None
+
+
+torch.utils.rename_privateuse1_backend(NAME)
+torch._register_device_module(NAME, sys.modules[__name__])
+torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+torch.Tensor.__kernelry_tensor__ = lambda tensor: _C.capsule_of(tensor)
+# It would turn a padded batch into nested tensors, which this device lacks.
+torch.backends.mha.set_fastpath_enabled(False)

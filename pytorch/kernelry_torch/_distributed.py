@@ -1,0 +1,53 @@
+"""torch.distributed on gloo, which takes only the host's memory. So each collective copies its tensors there and back."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+# The collectives, each with whether it writes its first argument. None writes any other.
+_WRITES = {
+    "send": False,
+    **dict.fromkeys(
+        """recv_ recv_any_source_ broadcast_ allreduce_ allreduce_coalesced_ reduce_ allgather_ _allgather_base_
+        allgather_coalesced_ allgather_into_tensor_coalesced_ gather_ scatter_ reduce_scatter_ _reduce_scatter_base_
+        reduce_scatter_tensor_coalesced_ alltoall_ alltoall_base_ barrier monitored_barrier_""".split(),
+        True,
+    ),
+}
+
+
+def _through_host(op: torch._ops.OpOverload, writes: bool) -> Callable[..., Any]:
+    def run(*arguments: Any) -> Any:
+        on_host = tree_map_only(
+            Tensor, lambda it: it.to("cpu", memory_format=torch.contiguous_format), arguments
+        )
+        result = op(*on_host)
+        if not writes or result is None:
+            return result
+        dist.Work.unbox(result[-1] if isinstance(result, tuple) else result).wait()
+        written = tree_leaves(arguments[0])
+        for tensor, values in zip(written, tree_leaves(on_host[0]), strict=True):
+            tensor.detach().copy_(values)
+        future = torch.futures.Future()
+        future.set_result(written)
+        done = torch._C._distributed_c10d._create_work_from_future(future).boxed()
+        return (arguments[0], done) if isinstance(result, tuple) else done
+
+    disabled: Callable[..., Any] = torch.compiler.disable(run)
+    return disabled
+
+
+if dist.is_available():
+    _library = torch.library.Library("c10d", "IMPL")
+    with warnings.catch_warnings():
+        # These take the place of PyTorch's own, which would hand gloo the device's tensors.
+        warnings.simplefilter("ignore")
+        for name, writes in _WRITES.items():
+            _library.impl(name, _through_host(getattr(torch.ops.c10d, name).default, writes), "PrivateUse1")
+    dist.Backend.backend_capability["gloo"].append("kernelry")
+    dist.Backend.default_device_backend_map["kernelry"] = "gloo"
