@@ -23,52 +23,43 @@ from torch.utils._pytree import tree_map_only
 
 import kernelry as kr
 
-Step = Callable[[], Any]
+Inputs = dict[str, torch.Tensor]
 
 
-def training_step(model: Any, **inputs: Any) -> Step:
-    model.train()
-    return lambda: model(**inputs).loss.backward()
+def images(kind: str, batch: int, layout: Any, attention: str) -> tuple[Any, Inputs]:
+    settings = transformers.AutoConfig.for_model(kind, num_labels=1000)
+    attention = attention if kind == "vit" else "eager"
+    model = transformers.AutoModelForImageClassification.from_config(settings, attn_implementation=attention)
+    pixels = torch.randn(batch, 3, 224, 224).to(torch.bfloat16, memory_format=layout)
+    return model.to(memory_format=layout), {"pixel_values": pixels, "labels": torch.randint(1000, (batch,))}
 
 
-def images(kind: str, device: str, batch: int, layout: Any = torch.contiguous_format, **config: Any) -> Step:
-    settings = transformers.AutoConfig.for_model(kind, num_labels=1000, **config)
-    model = transformers.AutoModelForImageClassification.from_config(settings, attn_implementation="eager")
-    pixels = torch.randn(batch, 3, 224, 224).to(device, torch.bfloat16, memory_format=layout)
-    labels = torch.randint(1000, (batch,), device=device)
-    return training_step(
-        model.to(device, torch.bfloat16, memory_format=layout), pixel_values=pixels, labels=labels
+def text(head: Any, kind: str, shape: tuple[int, int], dropouts: str, attention: str) -> tuple[Any, Inputs]:
+    settings = transformers.AutoConfig.for_model(
+        kind, use_cache=False, **dict.fromkeys(dropouts.split(), 0.0)
     )
+    tokens = torch.randint(settings.vocab_size, shape)
+    return head.from_config(settings, attn_implementation=attention), {"input_ids": tokens, "labels": tokens}
 
 
-def text(head: Any, kind: str, device: str, shape: tuple[int, int], **config: Any) -> Step:
-    settings = transformers.AutoConfig.for_model(kind, use_cache=False, **config)
-    model = head.from_config(settings, attn_implementation="eager")
-    tokens = torch.randint(settings.vocab_size, shape, device=device)
-    return training_step(model.to(device, torch.bfloat16), input_ids=tokens, labels=tokens)
-
-
-def models(device: str, shrink: int) -> dict[str, Callable[[], Step]]:
+def models(shrink: int) -> dict[str, Callable[[str], tuple[Any, Inputs]]]:
     """`shrink` divides each batch. There is no dropout, whose results could not be checked."""
     causal, masked = transformers.AutoModelForCausalLM, transformers.AutoModelForMaskedLM
-    batch, last = 64 // shrink, torch.channels_last
+    batch, first, last = 64 // shrink, torch.contiguous_format, torch.channels_last
     return {
-        "ResNet-50": lambda: images("resnet", device, batch),
-        "ResNet-50, channels last": lambda: images("resnet", device, batch, last),
-        "ViT-B/16": lambda: images("vit", device, batch),
-        "GPT-2": lambda: text(
-            causal, "gpt2", device, (8, 1024 // shrink), resid_pdrop=0.0, embd_pdrop=0.0, attn_pdrop=0.0
-        ),
-        "ConvNeXt-T, channels last": lambda: images("convnext", device, batch, last),
-        "BERT-base": lambda: text(
-            masked,
-            "bert",
-            device,
-            (32, 256 // shrink),
-            hidden_dropout_prob=0.0,
-            attention_probs_dropout_prob=0.0,
+        "ResNet-50": partial(images, "resnet", batch, first),
+        "ResNet-50, channels last": partial(images, "resnet", batch, last),
+        "ViT-B/16": partial(images, "vit", batch, first),
+        "GPT-2": partial(text, causal, "gpt2", (8, 1024 // shrink), "resid_pdrop embd_pdrop attn_pdrop"),
+        "ConvNeXt-T, channels last": partial(images, "convnext", batch, last),
+        "BERT-base": partial(
+            text, masked, "bert", (32, 256 // shrink), "hidden_dropout_prob attention_probs_dropout_prob"
         ),
     }
+
+
+def placed(model: Any, inputs: Inputs, device: str) -> tuple[Any, Inputs]:
+    return model.to(device, torch.bfloat16).train(), {name: x.to(device) for name, x in inputs.items()}
 
 
 @dataclass
@@ -125,9 +116,9 @@ def total_ms(rows: list[dict[str, Any]], who: str) -> float:
     return float(sum(row["count"] * row["ms"].get(who, row["ms"]["eager"]) for row in rows))
 
 
-def time_model(bench: Bench, step: Step, worst: int) -> dict[str, Any]:
+def time_model(bench: Bench, model: Any, inputs: Inputs, worst: int) -> dict[str, Any]:
     with Recorder() as recorder:
-        step()
+        model(**inputs).loss.backward()
     with torch.no_grad():
         rows = [time_call(bench, key, call) for key, call in recorder.calls.items()]
     runners = [each.backend for each in bench.devices]
@@ -166,9 +157,9 @@ def main() -> None:
         "torch": torch.__version__,
         "models": {},
     }
-    for name, make in models(bench.home, options.shrink).items():
+    for name, make in models(options.shrink).items():
         if options.only in name:
-            report["models"][name] = time_model(bench, make(), options.worst)
+            report["models"][name] = time_model(bench, *placed(*make("eager"), bench.home), options.worst)
             print(name, report["models"][name], flush=True)
     if options.output:
         options.output.write_text(json.dumps(report, indent=1) + "\n")

@@ -31,11 +31,17 @@ def parameter(name: str, annotation: str, required: bool, default: object = None
 
 
 def definition(name: str, operator: dict[str, Any], doc: str) -> str:
+    # Only the last inputs can be left out. An optional one before a required one may be None.
+    required = max((i + 1 for i, each in enumerate(operator["inputs"]) if not each["optional"]), default=0)
     inputs = [
         parameter(
-            each["name"], "Sequence[TensorLike]" if each["list"] else "TensorLike", not each["optional"]
+            each["name"],
+            "Sequence[TensorLike]"
+            if each["list"]
+            else "TensorLike" + " | None" * (each["optional"] and i < required),
+            i < required,
         )
-        for each in operator["inputs"]
+        for i, each in enumerate(operator["inputs"])
     ]
     keywords = [
         parameter(

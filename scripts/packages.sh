@@ -67,13 +67,13 @@ install_dlpack() {
 }
 
 python_packages=(numpy nanobind scikit-build-core pip pytest pytest-xdist hypothesis transformers scipy
-  scikit-learn pillow ruff mypy)
+  scikit-learn timm pillow ruff mypy)
 python_options=(-DKERNELRY_BUILD_PYTHON=ON -DPython_EXECUTABLE="$PWD/build/python/bin/python")
 
 # Makes build/python, with what the Python package's build, tests and lint need. PyPI's PyTorch is several GB,
 # so conda-forge's CPU build comes first.
 install_python() {
-  local stamp="build/python/has ${python_packages[*]} gguf"
+  local stamp="build/python/has ${python_packages[*]} gguf expecttest"
   [[ ! -e $stamp ]] || return 0
   echo "Installing into build/python: PyTorch ${python_packages[*]}"
   if command -v micromamba >/dev/null; then
@@ -83,7 +83,7 @@ install_python() {
     python3 -m venv build/python
     build/python/bin/pip install --quiet torch "${python_packages[@]}"
   fi
-  # conda-forge's is older.
-  build/python/bin/pip install --quiet 'gguf>=0.18'
+  # conda-forge has an older gguf, and no expecttest, which PyTorch's samples need.
+  build/python/bin/pip install --quiet 'gguf>=0.18' expecttest
   touch "$stamp"
 }

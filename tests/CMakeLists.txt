@@ -52,6 +52,13 @@ if(KERNELRY_BUILD_PYTHON)
     ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;KERNELRY_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
   set_property(TEST portable_conformance cpu_conformance APPEND PROPERTY ENVIRONMENT KERNELRY_DEBUG=1)
   set_property(TEST portable_conformance APPEND PROPERTY ENVIRONMENT KERNELRY_NO_CPU_FORMS=1)
+  add_test(NAME pytorch_package WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND Python::Interpreter -m pip install -q --no-build-isolation --no-deps --upgrade --target ${PROJECT_BINARY_DIR}/python ./pytorch)
+  add_test(NAME pytorch_device WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND Python::Interpreter -m pytest -q -n ${cores} pytorch/tests)
+  set_tests_properties(pytorch_package pytorch_device PROPERTIES TIMEOUT 3600
+    ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;KERNELRY_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
+  set_tests_properties(pytorch_package PROPERTIES FIXTURES_SETUP pytorch)
+  set_tests_properties(pytorch_device pytest PROPERTIES FIXTURES_REQUIRED pytorch PROCESSORS ${cores})
   file(GLOB lavapipe ${PROJECT_SOURCE_DIR}/build/lavapipe/share/vulkan/icd.d/lvp_icd*.json)
   if(lavapipe)
     add_test(NAME cooperative_matrices WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}

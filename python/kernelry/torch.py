@@ -1,7 +1,6 @@
 """Importing this registers the PyTorch device "kernelry", which the package kernelry-torch holds."""
 
 import importlib.util
-import sys
 
 if importlib.util.find_spec("kernelry_torch") is None:
     raise ModuleNotFoundError(
@@ -9,4 +8,5 @@ if importlib.util.find_spec("kernelry_torch") is None:
         "pip install --no-build-isolation ./pytorch",
         name="kernelry_torch",
     )
-sys.modules[__name__] = importlib.import_module("kernelry_torch")
+
+from kernelry_torch import *  # noqa: E402, F403

@@ -111,7 +111,9 @@ PyObject* enter(PyObject* self, PyObject* const* values, Py_ssize_t count, PyObj
 /// Its first line is in the form that `inspect.signature` reads.
 std::string docstring(const std::string& name, const OperatorInfo& info) {
   std::string parameters;
-  for (const InputInfo& input : info.inputs) parameters += input.name + (input.optional ? "=None, " : ", ");
+  for (auto input = info.inputs.begin(); input != info.inputs.end(); ++input)
+    parameters += input->name +
+                  (std::ranges::all_of(input, info.inputs.end(), &InputInfo::optional) ? "=None, " : ", ");
   if (!info.inputs.empty()) parameters += "/, ";
   if (!info.attributes.empty() || !info.in_place) parameters += "*, ";
   for (const AttributeInfo& attribute : info.attributes) {

@@ -13,12 +13,14 @@ except ImportError:
 if not _is_current:
     raise ImportError(
         f"kernelry-torch was not built for PyTorch {torch.__version__} and Kernelry {kr.__version__}. In "
-        "Kernelry's source folder, run: pip install --no-build-isolation --force-reinstall --no-deps ./pytorch"
+        "Kernelry's source folder, run: pip install --no-build-isolation ./pytorch"
     )
 
 from . import _device, _distributed, aten, compiler  # noqa: E402, F401
-from ._operators import as_torch_operator as as_torch_operator  # noqa: E402
-from ._registration import coverage as coverage  # noqa: E402
+from ._operators import as_torch_operator  # noqa: E402
+from ._registration import coverage  # noqa: E402
+
+__all__ = ["as_torch_operator", "coverage", "devices", "fallbacks", "from_kernelry"]
 
 
 def devices() -> list[kr.Device]:

@@ -2,7 +2,7 @@
 
 import sys
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 
@@ -11,7 +11,7 @@ import kernelry as kr
 from . import _C
 
 NAME = "kernelry"
-DeviceLike = torch.device | str | int | None
+DeviceLike: TypeAlias = torch.device | str | int | None
 
 # torch.utils.checkpoint restores the generator only of a device that says so.
 _initialized = True

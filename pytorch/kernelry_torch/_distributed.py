@@ -1,4 +1,4 @@
-"""torch.distributed on gloo, which takes only the host's memory. So each collective copies its tensors there and back."""
+"""torch.distributed on gloo. It takes only the host's memory, so each collective goes there and back."""
 
 import warnings
 from collections.abc import Callable
@@ -9,16 +9,11 @@ import torch.distributed as dist
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-# The collectives, each with whether it writes its first argument. None writes any other.
-_WRITES = {
-    "send": False,
-    **dict.fromkeys(
-        """recv_ recv_any_source_ broadcast_ allreduce_ allreduce_coalesced_ reduce_ allgather_ _allgather_base_
-        allgather_coalesced_ allgather_into_tensor_coalesced_ gather_ scatter_ reduce_scatter_ _reduce_scatter_base_
-        reduce_scatter_tensor_coalesced_ alltoall_ alltoall_base_ barrier monitored_barrier_""".split(),
-        True,
-    ),
-}
+# Each but `send` writes its first argument, and none writes another.
+_COLLECTIVES = """send recv_ recv_any_source_ broadcast_ allreduce_ allreduce_coalesced_ reduce_ allgather_
+    _allgather_base_ allgather_coalesced_ allgather_into_tensor_coalesced_ gather_ scatter_ reduce_scatter_
+    _reduce_scatter_base_ reduce_scatter_tensor_coalesced_ alltoall_ alltoall_base_ barrier
+    monitored_barrier_"""
 
 
 def _through_host(op: torch._ops.OpOverload, writes: bool) -> Callable[..., Any]:
@@ -47,7 +42,9 @@ if dist.is_available():
     with warnings.catch_warnings():
         # These take the place of PyTorch's own, which would hand gloo the device's tensors.
         warnings.simplefilter("ignore")
-        for name, writes in _WRITES.items():
-            _library.impl(name, _through_host(getattr(torch.ops.c10d, name).default, writes), "PrivateUse1")
+        for name in _COLLECTIVES.split():
+            _library.impl(
+                name, _through_host(getattr(torch.ops.c10d, name).default, name != "send"), "PrivateUse1"
+            )
     dist.Backend.backend_capability["gloo"].append("kernelry")
     dist.Backend.default_device_backend_map["kernelry"] = "gloo"

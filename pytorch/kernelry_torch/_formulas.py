@@ -68,7 +68,7 @@ def _gelu_backward(g: Any, x: Any, approximate: str) -> str:
 
 
 def _polynomial(x: str, first: str, following: str) -> str:
-    """From the first two, 1 and `first`, by a recurrence over the last two, p and q, of which p has degree k."""
+    """The first two are 1 and `first`. Each next one follows from p, of degree k, and q before it."""
     return f"recurrence(b, V({first}), [&](V k, V p, V q) {{ return {following}; }})".replace("x", x)
 
 

@@ -51,11 +51,11 @@ def as_torch_operator(
     name: str | None = None,
     like: Callable[..., Any] = _like_first,
 ) -> Callable[..., Any]:
-    """Makes it an operator of PyTorch's, for this device, the CPU and CUDA, that autograd and torch.compile take.
+    """Makes it an operator of PyTorch's, for this device and the CPU, that autograd and torch.compile take.
 
-    `backward` takes a gradient for each result, then the operator's own inputs and attributes, and gives the
-    gradients of the first inputs. `like` takes what the operator does, and gives empty tensors like its results. By
-    default the result is like the first input.
+    `backward` takes a gradient for each result, then the operator's inputs and attributes, and gives the
+    gradients of the first inputs. `like` takes what the operator does, and gives empty tensors like its
+    results. By default the result is like the first input.
     """
     declarations = {it["name"]: it for it in kr.operators()}
     if getattr(operator, "__name__", None) not in declarations:

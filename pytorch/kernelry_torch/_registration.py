@@ -1,6 +1,6 @@
 """Registers Python functions as the device's ATen operators.
 
-PyTorch's meta kernel checks each call and describes its results, so a function need only get the values right.
+PyTorch's meta kernel checks each call and describes its results, so a function gives only values.
 A call that it refuses goes to the CPU, for PyTorch's result or PyTorch's own error.
 """
 
@@ -22,6 +22,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 KEY = "PrivateUse1"
 _library = torch.library.Library("aten", "IMPL")
 _decomposed: set[str] = set()
+# These decompositions err for a single sample.
+_FAULTY = ("multi_margin_loss", "multilabel_margin_loss_forward")
 
 
 def add(op: Op, function: Callable[..., Any], key: str = KEY) -> None:
@@ -161,7 +163,7 @@ def register(op: Op, function: Callable[..., Any], *, is_described: bool = True)
 
 
 def kernel(names: str, *, is_described: bool = True) -> Callable[[Function], Function]:
-    """A result whose size depends on the values is not described. A name that this PyTorch lacks is left out."""
+    """Names that this PyTorch lacks are left out. `is_described=False` does without the meta kernel."""
 
     def decorate(function: Function) -> Function:
         for name in names.split():
@@ -181,6 +183,15 @@ def _lacks_kernel(name: str) -> bool:
     own = (KEY, "CompositeImplicitAutograd", "CompositeExplicitAutograd")
     return not any(has_kernel(name, key) for key in own) and (
         has_kernel(name, "CPU") or has_kernel(name, "CUDA")
+    )
+
+
+def _takes_decomposition(op: Any) -> bool:
+    if not isinstance(op, Op) or op.namespace != "aten" or name_of(op) not in all_names().get(op._opname, ()):
+        return False
+    draws = any(it.name == "generator" for it in op._schema.arguments)
+    return _lacks_kernel(name_of(op)) and not (
+        op.is_view or op._schema.is_mutable or draws or op._opname in _FAULTY
     )
 
 
@@ -227,16 +238,9 @@ def complete_anyway(functional: str, form: str) -> None:
 def complete() -> None:
     """Gives PyTorch's decompositions to the operators that have no kernel, and then each its other forms."""
     for op in decomposition_table:
-        if isinstance(op, Op) and op.namespace == "aten" and name_of(op) in all_names().get(op._opname, ()):
-            takes_generator = any(it.name == "generator" for it in op._schema.arguments)
-            if (
-                _lacks_kernel(name_of(op))
-                and not op.is_view
-                and not takes_generator
-                and not op._schema.is_mutable
-            ):
-                _decomposed.add(name_of(op))
-                register(op, _decomposing(op))
+        if _takes_decomposition(op):
+            _decomposed.add(name_of(op))
+            register(op, _decomposing(op))
     for name in [name for names in all_names().values() for name in names if has_kernel(name, KEY)]:
         for form in () if find(name)._schema.is_mutable else forms(find(name)):
             if _lacks_kernel(name_of(form)):

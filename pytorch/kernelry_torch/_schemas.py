@@ -2,11 +2,11 @@
 
 import functools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 
-Op = torch._ops.OpOverload
+Op: TypeAlias = torch._ops.OpOverload
 
 
 def find(name: str) -> Op:

@@ -19,6 +19,10 @@ def pytest_addoption(parser):
     parser.addoption("--devices", default=",".join(BACKENDS), help="back ends, separated by commas")
 
 
+def pytest_configure():
+    torch.set_num_threads(1)
+
+
 def pytest_generate_tests(metafunc):
     if "device" in metafunc.fixturenames:
         asked = metafunc.config.getoption("devices").split(",")
@@ -29,7 +33,9 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture
 def device(request):
     if request.param not in PRESENT:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"there is no {request.param} device")
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(
+            f"there is no {request.param} device"
+        )
     index = kernelry.torch.devices().index(kr.device(PRESENT[request.param]))
     with torch.kernelry.device(index):
         yield torch.device("kernelry", index)

@@ -93,7 +93,7 @@ def random_program(seed):
     return program
 
 
-@pytest.mark.parametrize("seed", range(int(__import__("os").environ.get("RP", 6))))
+@pytest.mark.parametrize("seed", range(6))
 def test_random_programs(seed):
     program = random_program(seed)
     inputs = [torch.randn(3, 7, 8, requires_grad=True), torch.randn(8, 8, requires_grad=True)]

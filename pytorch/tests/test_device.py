@@ -32,7 +32,8 @@ def test_only_its_own_import_registers_it_and_device_0_is_the_best():
         import torch, kernelry as kr
         print(torch._C._get_privateuse1_backend_name())
         import kernelry.torch
-        print(kr.asarray(torch.ones(1, device="kernelry")).device == kr.device(), torch.accelerator.current_accelerator())"""
+        print(kr.asarray(torch.ones(1, device="kernelry")).device == kr.device())
+        print(torch.accelerator.current_accelerator())"""
     assert run_python(code, KERNELRY_TORCH_DEVICES="") == ["privateuseone", "True", "kernelry"]
 
 
@@ -317,7 +318,8 @@ def test_a_fallback_is_an_error_when_strict_and_otherwise_counted_and_named_once
         with warnings.catch_warnings(record=True, action="always") as seen:
             for _ in range(3):
                 y = torch.special.airy_ai(torch.zeros(1, device="kernelry"))
-        print(len(seen), "airy_ai" in str(seen[0].message), *kernelry.torch.fallbacks().values(), kr.stats()["cpu_fallbacks"], f"{y.item():.3}")"""
+        print(len(seen), "airy_ai" in str(seen[0].message))
+        print(*kernelry.torch.fallbacks().values(), kr.stats()["cpu_fallbacks"], f"{y.item():.3}")"""
     if device.index == 0:
         assert run_python(code, KERNELRY_TORCH_DEVICES="") == ["1", "True", "3", "3", "0.355"]
 

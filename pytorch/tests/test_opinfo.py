@@ -1,7 +1,5 @@
 """PyTorch's own samples of its operators, forward and backward, against its CPU."""
 
-import itertools
-import os
 import random
 import zlib
 
@@ -13,27 +11,29 @@ from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
 import kernelry.torch
 
+# An operator is tried in the first of these that it takes.
+DTYPES = [torch.float32, torch.int64, torch.complex64, torch.bool]
 OPERATORS = {
-    op.full_name: op
-    for op in op_db
-    if "sparse" not in op.full_name and "jiterator" not in op.name and op.supported_dtypes("cpu")
+    op.full_name: op for op in op_db if "sparse" not in op.name and op.supported_dtypes("cpu") & set(DTYPES)
 }
 # Their values are random, or were never written.
-UNPREDICTABLE = """bernoulli cauchy exponential geometric log_normal multinomial normal uniform rand_like randint
-    randint_like randn randn_like empty empty_like empty_permuted empty_strided new_empty new_empty_strided resize_
-    resize_as_ nn.functional.dropout nn.functional.dropout2d nn.functional.dropout3d nn.functional.alpha_dropout
-    nn.functional.feature_alpha_dropout nn.functional.rrelu svd_lowrank pca_lowrank"""
+UNPREDICTABLE = """bernoulli cauchy exponential geometric log_normal multinomial normal uniform rand_like
+    randint randint_like randn randn_like empty empty_like empty_permuted empty_strided new_empty
+    new_empty_strided resize_ resize_as_ nn.functional.dropout nn.functional.dropout2d
+    nn.functional.dropout3d nn.functional.alpha_dropout nn.functional.feature_alpha_dropout
+    nn.functional.rrelu svd_lowrank pca_lowrank"""
 # Outside linalg, these run on the CPU for some sample.
-ON_CPU = """_segment_reduce frexp geqrf hash_tensor histogram histogramdd igamma igammac logdet lu lu_solve lu_unpack
-    matrix_exp native_group_norm native_layer_norm nn.functional.ctc_loss nn.functional.fractional_max_pool2d
-    nn.functional.fractional_max_pool3d nn.functional.group_norm nn.functional.layer_norm nn.functional.multi_margin_loss
-    nn.functional.multilabel_margin_loss nn.functional.silu.complex norm.nuc ormqr pca_lowrank pinverse special.airy_ai
-    special.bessel_j0 special.bessel_j1 special.bessel_y0 special.bessel_y1 special.modified_bessel_k0
-    special.modified_bessel_k1 special.scaled_modified_bessel_k0 special.scaled_modified_bessel_k1 svd svd_lowrank unique
-    unique_consecutive"""
+ON_CPU = """_segment_reduce frexp geqrf hash_tensor histogram histogramdd igamma igammac logdet lu lu_solve
+    lu_unpack matrix_exp native_group_norm native_layer_norm nn.functional.ctc_loss
+    nn.functional.fractional_max_pool2d nn.functional.fractional_max_pool3d nn.functional.group_norm
+    nn.functional.layer_norm nn.functional.multi_margin_loss nn.functional.multilabel_margin_loss
+    nn.functional.silu.complex norm.nuc ormqr pca_lowrank pinverse special.airy_ai special.bessel_j0
+    special.bessel_j1 special.bessel_y0 special.bessel_y1 special.modified_bessel_k0
+    special.modified_bessel_k1 special.scaled_modified_bessel_k0 special.scaled_modified_bessel_k1 svd
+    svd_lowrank unique unique_consecutive"""
 # The CPU's strides are not those that PyTorch's meta kernel gives, or there is none.
-OTHER_STRIDES = """fft.hfft2 fft.hfftn fft.rfft2 fft.rfftn linalg.lstsq nn.functional.max_unpool2d nonzero_static
-    unique_consecutive"""
+OTHER_STRIDES = """fft.hfft2 fft.hfftn fft.rfft2 fft.rfftn linalg.lstsq nn.functional.max_unpool2d
+    nonzero_static unique_consecutive"""
 
 
 def is_among(names, op):
@@ -77,8 +77,6 @@ def has_stable_gradient(op, sample):
 
 def check(op, sample, device):
     arguments = sample.input, sample.args, sample.kwargs
-    if any(isinstance(it, torch.Tensor) and it.layout != torch.strided for it in tree_leaves(arguments)):
-        return
     expected, their_inputs = call(op, op, arguments, "cpu")
     actual, our_inputs = call(op, op, arguments, device)
     if "native_batch_norm" in op.name and expected[1].numel() == 0:
@@ -88,7 +86,7 @@ def check(op, sample, device):
     assert_same(actual, expected, values)
     if not is_among(OTHER_STRIDES, op):
         for ours, theirs in zip(tree_leaves(actual), tree_leaves(expected), strict=True):
-            assert not isinstance(ours, torch.Tensor) or layout(ours) == layout(theirs), "STRIDES"
+            assert not isinstance(ours, torch.Tensor) or layout(ours) == layout(theirs)
     if has_stable_gradient(op, sample):
         assert_same(gradients(actual, our_inputs), gradients(expected, their_inputs), values)
 
@@ -106,70 +104,64 @@ def check_other_forms(op, sample, device):
             expected, _ = call(op, form, arguments, "cpu")
         except (RuntimeError, TypeError, ValueError):
             continue
-        if "native_batch_norm" not in op.name and "to_sparse" not in op.name:
-            assert_same(call(op, form, arguments, device)[0], expected, is_predictable(op, sample))
+        assert_same(call(op, form, arguments, device)[0], expected, is_predictable(op, sample))
 
 
-def check_error(op, sample, device):
-    arguments = sample.input, sample.args, sample.kwargs
-    try:
-        call(op, op, arguments, "cpu")
-    except Exception:
-        with pytest.raises(
-            (RuntimeError, ValueError, IndexError, TypeError, AssertionError, ZeroDivisionError)
-        ):
-            call(op, op, arguments, device)
-            torch.kernelry.synchronize()
+def is_dense(sample):
+    operands = tree_leaves((sample.input, sample.args))
+    return all(it.layout == torch.strided for it in operands if isinstance(it, torch.Tensor))
+
+
+def run_samples(op, dtype, count, device):
+    tracks = op.supports_autograd and dtype in op.supported_backward_dtypes("cpu")
+    samples = list(filter(is_dense, op.sample_inputs("cpu", dtype, requires_grad=tracks)))
+    before = kernelry.torch.fallbacks()
+    for sample in random.Random(op.full_name).sample(samples, min(len(samples), count or len(samples))):
+        print(sample.summary())
+        check(op, sample, device)
+        if not sample.broadcasts_input and "native_batch_norm" not in op.name:
+            check_other_forms(op, sample, device)
+    assert kernelry.torch.fallbacks() == before or is_among(ON_CPU, op) or op.name.startswith("linalg")
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", OPERATORS)
 def test_samples(name, device, is_sampled, lenient, request):
-    op, seed = OPERATORS[name], zlib.crc32(name.encode())
-    if is_sampled and seed % 16:
+    if is_sampled and zlib.crc32(name.encode()) % 24:
         pytest.skip("--all runs it")
-    supported = op.supported_dtypes("cpu")
-    wanted = (
-        [getattr(torch, os.environ["DT"])]
-        if "DT" in os.environ
-        else [torch.float32, torch.int64, torch.complex64, torch.bool]
-    )
-    dtype = next((it for it in wanted if it in supported), None)
-    if dtype is None:
-        pytest.skip()
-    tracks = op.supports_autograd and dtype in op.supported_backward_dtypes("cpu") and "NG" not in os.environ
-    samples = list(
-        enumerate(
-            (op.reference_inputs if "REF" in os.environ else op.sample_inputs)(
-                "cpu", dtype, requires_grad=tracks
-            )
-        )
-    )
-    fn = globals()[os.environ.get("FN", "check")]
-    if fn is check_error:
-        samples = (
-            list(enumerate(it.sample_input for it in op.error_inputs("cpu"))) if op.error_inputs_func else []
-        )
-    if not request.config.getoption("all"):
-        samples = random.Random(seed).sample(samples, min(len(samples), int(os.environ.get("NS", 3))))
-    before = kernelry.torch.fallbacks()
-    bad = []
-    for number, sample in samples:
-        try:
-            fn(op, sample, device)
-        except BaseException as error:
-            bad.append(
-                f"{number} {type(error).__name__} {str(error)[:300]} ::: {sample.summary()[:260]}".replace(
-                    "\n", " "
-                )
-            )
-    fell = [it for it, count in kernelry.torch.fallbacks().items() if count != before.get(it)]
-    with open("/tmp/oi.log", "a") as f:
-        if fell and not is_among(ON_CPU, op) and "linalg" not in name and fn is not check_error:
-            print("FELL", name, *fell, file=f)
-        strides = [it for it in bad if "STRIDES" in it]
-        bad = [it for it in bad if "STRIDES" not in it]
-        if strides:
-            print("STRIDES", name, len(strides), strides[0].partition(":::")[2], file=f)
-        if bad:
-            print("BAD", name, f"{len(bad)}/{len(samples)}", bad[0], file=f)
+    op = OPERATORS[name]
+    dtype = next(it for it in DTYPES if it in op.supported_dtypes("cpu"))
+    run_samples(op, dtype, None if request.config.getoption("all") else 2, device)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("dtype", [torch.int64, torch.uint8, torch.bool, torch.complex64], ids=str)
+@pytest.mark.parametrize(
+    "name",
+    [
+        "add",
+        "div.floor_rounding",
+        "pow",
+        "lt",
+        "where",
+        "sum",
+        "amax",
+        "cumsum",
+        "sort",
+        "index_add",
+        "scatter_add",
+        "index_put",
+        "cat",
+    ],
+)
+def test_other_dtypes(name, dtype):
+    if dtype not in OPERATORS[name].supported_dtypes("cpu"):
+        pytest.skip("PyTorch lacks it")
+    run_samples(OPERATORS[name], dtype, 3, "kernelry")
+
+
+def test_nine_operators_in_ten_need_no_fallback():
+    counted = [op for op in OPERATORS.values() if not op.name.startswith("linalg")]
+    on_device = sum(not is_among(ON_CPU, op) for op in counted)
+    print(on_device, "of", len(counted))
+    assert on_device >= 0.9 * len(counted)

@@ -1,4 +1,4 @@
-"""For torchrun. Each rank trains on half of every batch, and must reach the weights that whole batches give."""
+"""For torchrun. Each rank trains on half of every batch, and must reach whole batches' weights."""
 
 import copy
 

@@ -37,6 +37,12 @@ def _add_pools(rank: int) -> None:
     ]
     highest, highest_backward, average, average_backward = map(kr.find_operator, names)
 
+    def route_backward(g: Tensor, x: Tensor, *arguments: Any) -> Any:
+        size, stride, padding, dilation, ceil_mode, at = arguments
+        return highest_backward(
+            g, at, input_shape=x.shape, dilation=dilation, **_window(size, stride, padding, ceil_mode)
+        )
+
     def pool(x: Tensor, *arguments: Any) -> Any:
         *window, counts_padding, divisor = arguments
         y = _C.adopt(average(x, count_include_pad=counts_padding and divisor is None, **_window(*window)))
@@ -54,11 +60,7 @@ def _add_pools(rank: int) -> None:
             f"max_pool{rank}d_with_indices": lambda x, size, stride, padding, dilation, ceil_mode: highest(
                 x, dilation=dilation, **_window(size, stride, padding, ceil_mode)
             ),
-            f"max_pool{rank}d_with_indices_backward": lambda g, x, size, stride, padding, dilation, ceil_mode, at: (
-                highest_backward(
-                    g, at, input_shape=x.shape, dilation=dilation, **_window(size, stride, padding, ceil_mode)
-                )
-            ),
+            f"max_pool{rank}d_with_indices_backward": route_backward,
             f"avg_pool{rank}d": pool,
             f"avg_pool{rank}d_backward": pool_backward,
             f"_adaptive_avg_pool{rank}d": lambda x, size: kr.adaptive_avg_pool(x, size=size),

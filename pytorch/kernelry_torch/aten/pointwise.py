@@ -17,7 +17,6 @@ def _stand_in(value: Any) -> Any:
     return torch.ones((1,) * min(value.dim(), 1), dtype=value.dtype, device="cpu")
 
 
-@torch.compiler.disable
 def _plan(name: str, functional: Op, op: Op, arguments: list[Any]) -> _C.PointwisePlan | None:
     with torch._C._DisableAutocast(), torch._C.DisableTorchFunction():
         # The CPU gives the result's dtype, or PyTorch's own error.
@@ -65,4 +64,6 @@ for base in FORMULAS:
             if not has_kernel(name_of(op), "CompositeImplicitAutograd") and (
                 is_in_place or base not in ONLY_IN_PLACE
             ):
-                _C.add_pointwise(name_of(op), functools.partial(_plan, base, functional, op))
+                _C.add_pointwise(
+                    name_of(op), torch.compiler.disable(functools.partial(_plan, base, functional, op))
+                )

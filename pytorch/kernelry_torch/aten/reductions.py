@@ -59,7 +59,7 @@ kernels(
 @kernel("var.correction")
 def var(x: Tensor, dim: list[int] | None, correction: float | None, keepdim: bool) -> Tensor:
     parts = [x.real, x.imag] if x.is_complex() else [x]
-    options = {"dim": dim or None, "correction": 1 if correction is None else correction}
+    options: dict[str, Any] = {"dim": dim or None, "correction": 1 if correction is None else correction}
     first, *rest = [_C.adopt(kr.var(ordered(part.resolve_neg()), **options)) for part in parts]
     return sum(rest, first)
 

@@ -94,7 +94,7 @@ def unique(x: Tensor, is_sorted: bool, wants_inverse: bool, wants_counts: bool) 
     return values, inverse if wants_inverse else nothing, counts if wants_counts else nothing
 
 
-kernel("_unique", is_described=False)(lambda x, *options: unique(x, *options, False)[:2])
+kernel("_unique", is_described=False)(lambda x, is_sorted, inverts: unique(x, is_sorted, inverts, False)[:2])
 
 
 @kernel("unique_consecutive", is_described=False)

@@ -1,4 +1,4 @@
-"""Puts one kernel in the place of each group. It takes the sizes from its tensors, so it serves every shape."""
+"""Puts one kernel in the place of each group. It takes its sizes from its tensors."""
 
 import itertools
 import operator

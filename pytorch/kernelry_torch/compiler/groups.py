@@ -1,6 +1,6 @@
 """Finds the runs of a graph's nodes that can each be one kernel.
 
-A group grows until some node outside it needs one of its values. So it can always run where its last node stood.
+A group grows until some node outside it needs one of its values. So it can run where its last node stood.
 """
 
 import enum

@@ -193,6 +193,6 @@ class Replayed:
         try:
             history.recording = _Recording(self._module.forward, arguments, moving, kept, self._device)
         except (RuntimeError, kr.Error):
-            # It reads a value, or needs too much memory. An error of its own comes again from the ordinary call.
+            # It reads a value, or needs too much memory. A real error comes again from the ordinary call.
             history.recordings = MOST_RECORDINGS
         return history.recording

@@ -1,6 +1,7 @@
 """A group as source for one of the engines."""
 
 import math
+from string import Template
 from typing import Any
 
 import torch
@@ -8,7 +9,21 @@ from torch.fx import Node
 
 from .. import _C
 from .._steps import HELPERS, STORED, declared, kernel_source, widened
-from .groups import FLOATS, REDUCTIONS, Engine, Group, hint, value
+from .groups import FLOATS, REDUCTIONS, Group, hint, value
+
+REDUCTION = Template("""
+Total identity() { return Total($start); }
+Total lift($tensors $numbers index_t position) { $steps return Total($term); }
+Total combine(Total a, Total b) { return Total($combined); }
+void finish(out auto y, $numbers Total all, index_t count) { y = $finished; }""")
+MATMUL = Template("""
+kernel $name(in strided T a[], in strided T b[], $parameters, GEMM_PARAMETERS) {
+  multiply(a, b, strides[0], strides[1], plan, [&](index_t row, index_t column, auto sums) {
+    $runs
+    for (constexpr i32 i = 0; i < length(sums); ++i) { $steps }
+    $stores
+  });
+}""")
 
 
 def _literal(number: float) -> str:
@@ -68,11 +83,12 @@ class Source:
     def _define_all(self) -> str:
         return "".join(self._define(node) for node, step in self._group.steps.items() if step)
 
-    def _assign(self, nodes: list[Node], owner: str = "") -> str:
-        return "".join(f"{owner}{self._names[it]}_out = {self._names[it]};\n" for it in nodes)
+    def _each(self, text: str, nodes: list[Node]) -> str:
+        """The text for each node, with its name in place of #."""
+        return "".join(text.replace("#", self._names[it]) for it in nodes)
 
     def _write_elementwise(self) -> None:
-        body = self._define_all() + self._assign(self.outputs)
+        body = self._define_all() + self._each("#_out = #;", self.outputs)
         self._parts |= {
             "inputs": self._list(self.tensors),
             "outputs": self._list(self.outputs, "_out"),
@@ -82,16 +98,15 @@ class Source:
     def _write_reduction(self) -> None:
         (node,) = self.outputs
         rule = REDUCTIONS[node.target]
-        start = {"max": "-INFINITY", "min": "INFINITY"}.get(rule, "0")
-        combined = f"{rule}(a.total, b.total)" if rule in ("max", "min") else "a.total + b.total"
-        tensors, numbers = (
-            "".join(f"auto {self._names[it]}, " for it in each) for each in (self.tensors, self.numbers)
+        self._parts["source"] += REDUCTION.substitute(
+            start={"max": "-INFINITY", "min": "INFINITY"}.get(rule, "0"),
+            tensors=self._each("auto #, ", self.tensors),
+            numbers=self._each("auto #, ", self.numbers),
+            steps=self._define_all(),
+            term=self._names[node.args[0]],
+            combined=f"{rule}(a.total, b.total)" if rule in ("max", "min") else "a.total + b.total",
+            finished="all.total / count" if rule == "mean" else "all.total",
         )
-        self._parts["source"] += f"""
-            Total identity() {{ return Total({start}); }}
-            Total lift({tensors}{numbers}index_t position) {{ {self._define_all()} return Total({self._names[node.args[0]]}); }}
-            Total combine(Total a, Total b) {{ return Total({combined}); }}
-            void finish(out auto y, {numbers}Total all, index_t count) {{ y = all.total{" / count" * (rule == "mean")}; }}"""
         self._parts |= {
             "inputs": self._list(self.tensors),
             "outputs": f"{STORED[value(node).dtype]} y",
@@ -112,24 +127,24 @@ class Source:
         self.tensors, self.outputs = full + weights + per_row, outputs + row_outputs
         self.row_input_count = len(per_row)
 
-        # Each pass works out all that is known so far for an element, and the compiler drops what it does not use.
-        element = "".join(f"const auto {self._names[it]} = e.{self._names[it]};\n" for it in full + weights)
-        body = "".join(
-            f"const auto {self._names[it]} = row.{self._names[it]};\n" for it in per_row + self.numbers
-        )
+        # Each pass works out all of an element's values so far, and the compiler drops those unused.
+        element = self._each("const auto # = e.#;", full + weights)
+        body = self._each("const auto # = row.#;", per_row + self.numbers)
         for node, step in group.steps.items():
             if step is None:
                 total = (
                     f"row_sum(row, [&](Element e) {{ {element} return real({self._names[node.args[0]]}); }})"
                 )
-                body += f"const real {self._names[node]} = {total}{' / row.length' * (REDUCTIONS[node.target] == 'mean')};\n"
+                total += " / row.length" * (REDUCTIONS[node.target] == "mean")
+                body += f"const real {self._names[node]} = {total};\n"
             elif group.is_per_row(node):
                 body += self._define(node)
             else:
                 element += self._define(node)
-        body += self._assign(row_outputs, "row.")
+        body += self._each("row.#_out = #;", row_outputs)
         if outputs:
-            body += f"store(row, [&](inout Element e) {{ {element}{self._assign(outputs, 'e.')} }});"
+            element += self._each("e.#_out = #;", outputs)
+            body += f"store(row, [&](inout Element e) {{ {element} }});"
         self._parts["source"] += f"void {self._parts['name']}(inout Row row) {{ {body} }}"
         self._parts |= {
             "inputs": self._list(full),
@@ -157,17 +172,11 @@ class Source:
             f"const auto {names[it]} = {names[it]}_in[at(strides[{2 + i}], row, column + i)];\n"
             for i, it in enumerate(others)
         )
-        epilogue = f"""
-            {"".join(f"typeof({names[it]}_all[0]) {names[it]}_run[length(sums)];" for it in self.outputs)}
-            for (constexpr i32 i = 0; i < length(sums); ++i) {{
-              {reads}const auto {names[product]} = sums[i]{"".join(f" + {names[it]}" for it in bias)};
-              {self._define_all()}{"".join(f"{names[it]}_run[i] = {names[it]};" for it in self.outputs)}
-            }}
-            {"".join(f"store_pack({names[it]}_all, row * plan.n + column, {names[it]}_run);" for it in self.outputs)}"""
-        self._parts["source"] += (
-            kernel_source("epilogue.kr")
-            + f"""
-            kernel {self._parts["name"]}(in strided T a[], in strided T b[], {", ".join(parameters)}, GEMM_PARAMETERS) {{
-              multiply(a, b, strides[0], strides[1], plan, [&](index_t row, index_t column, auto sums) {{ {epilogue} }});
-            }}"""
+        total = f"const auto {names[product]} = sums[i]{self._each(' + #', bias)};"
+        self._parts["source"] += kernel_source("epilogue.kr") + MATMUL.substitute(
+            name=self._parts["name"],
+            parameters=", ".join(parameters),
+            runs=self._each("typeof(#_all[0]) #_run[length(sums)];", self.outputs),
+            steps=reads + total + self._define_all() + self._each("#_run[i] = #;", self.outputs),
+            stores=self._each("store_pack(#_all, row * plan.n + column, #_run);", self.outputs),
         )
