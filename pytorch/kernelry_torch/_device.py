@@ -58,6 +58,10 @@ def stream(stream: torch.Stream | None) -> torch.Stream:
     return current_stream() if stream is None else stream
 
 
+def default_stream(device: DeviceLike = None) -> torch.Stream:
+    return torch.Stream(0, _index(device), current_stream().device_type)
+
+
 def get_device_properties(device: DeviceLike = None) -> SimpleNamespace:
     properties = kr.device(_C.device_names()[_index(device)]).properties
     return SimpleNamespace(**properties, total_memory=properties["memory"])
@@ -84,6 +88,14 @@ def manual_seed_all(seed: int) -> None:
         _C.default_generator(index).manual_seed(seed)
 
 
+def seed() -> None:
+    _C.default_generator(current_device()).seed()
+
+
+def seed_all() -> None:
+    manual_seed_all(_C.default_generator(0).seed())
+
+
 def initial_seed() -> int:
     return int(_C.default_generator(current_device()).initial_seed())
 
@@ -96,6 +108,15 @@ def set_rng_state(new_state: torch.Tensor, device: DeviceLike = None) -> None:
     _C.default_generator(_index(device)).set_state(new_state)
 
 
+def get_rng_state_all() -> list[torch.Tensor]:
+    return [get_rng_state(index) for index in range(device_count())]
+
+
+def set_rng_state_all(new_states: list[torch.Tensor]) -> None:
+    for index, state in enumerate(new_states):
+        set_rng_state(state, index)
+
+
 def _is_in_bad_fork() -> bool:
     """A DataLoader's workers seed every device, which touches no driver once they are known."""
     return torch.utils.data.get_worker_info() is not None
@@ -104,6 +125,5 @@ def _is_in_bad_fork() -> bool:
 torch.utils.rename_privateuse1_backend(NAME)
 torch._register_device_module(NAME, sys.modules[__name__])
 torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
-torch.Tensor.__kernelry_tensor__ = lambda tensor: _C.capsule_of(tensor)
 # It would turn a padded batch into nested tensors, which this device lacks.
 torch.backends.mha.set_fastpath_enabled(False)

@@ -1,7 +1,7 @@
 """torch.distributed on gloo. It takes only the host's memory, so each collective goes there and back."""
 
+import threading
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -16,25 +16,35 @@ _COLLECTIVES = """send recv_ recv_any_source_ broadcast_ allreduce_ allreduce_co
     monitored_barrier_"""
 
 
-def _through_host(op: torch._ops.OpOverload, writes: bool) -> Callable[..., Any]:
+def _through_host(op: torch._ops.OpOverload) -> Any:
     def run(*arguments: Any) -> Any:
         on_host = tree_map_only(
             Tensor, lambda it: it.to("cpu", memory_format=torch.contiguous_format), arguments
         )
         result = op(*on_host)
-        if not writes or result is None:
+        if op._opname == "send" or result is None:
             return result
-        dist.Work.unbox(result[-1] if isinstance(result, tuple) else result).wait()
-        written = tree_leaves(arguments[0])
-        for tensor, values in zip(written, tree_leaves(on_host[0]), strict=True):
-            tensor.detach().copy_(values)
-        future = torch.futures.Future()
-        future.set_result(written)
+        written, begun = tree_leaves(arguments[0]), torch.futures.Future()
+        stream = torch.accelerator.current_stream(written[0].device)
+
+        def deliver(_: object) -> list[Tensor]:
+            dist.Work.unbox(result[-1] if isinstance(result, tuple) else result).wait()
+            with stream:
+                for tensor, values in zip(written, tree_leaves(on_host[0]), strict=True):
+                    tensor.detach().copy_(values)
+            return list(written)
+
+        # An error in a callback is the future's own, and is raised by a wait for the work.
+        future = begun.then(deliver)
+        # The sender may be waiting for what this rank does next.
+        if op._opname.startswith("recv"):
+            threading.Thread(target=begun.set_result, args=[None], daemon=True).start()
+        else:
+            begun.set_result(None)
         done = torch._C._distributed_c10d._create_work_from_future(future).boxed()
         return (arguments[0], done) if isinstance(result, tuple) else done
 
-    disabled: Callable[..., Any] = torch.compiler.disable(run)
-    return disabled
+    return torch.compiler.disable(run)
 
 
 if dist.is_available():
@@ -43,8 +53,6 @@ if dist.is_available():
         # These take the place of PyTorch's own, which would hand gloo the device's tensors.
         warnings.simplefilter("ignore")
         for name in _COLLECTIVES.split():
-            _library.impl(
-                name, _through_host(getattr(torch.ops.c10d, name).default, name != "send"), "PrivateUse1"
-            )
+            _library.impl(name, _through_host(getattr(torch.ops.c10d, name).default), "PrivateUse1")
     dist.Backend.backend_capability["gloo"].append("kernelry")
     dist.Backend.default_device_backend_map["kernelry"] = "gloo"

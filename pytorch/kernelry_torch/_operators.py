@@ -10,6 +10,7 @@ from torch.utils._pytree import tree_map_only
 import kernelry as kr
 
 from . import _C
+from ._sharing import borrowed
 
 _SCHEMA_TYPES = {
     "bool": "bool",
@@ -68,7 +69,8 @@ def as_torch_operator(
 
     def run(*inputs: Any, **attributes: Any) -> Any:
         first = next(it for it in torch.utils._pytree.tree_leaves(inputs) if it is not None)
-        results = operator(*tree_map_only(Tensor, Tensor.detach, inputs), **attributes)
+        with borrowed():
+            results = operator(*tree_map_only(Tensor, Tensor.detach, inputs), **attributes)
         return tree_map_only(kr.Tensor, lambda it: _to_torch(it, first), results)
 
     name = name or f"{space.replace('.', '_') or 'kernelry'}::{own}"

@@ -16,10 +16,12 @@ import kernelry as kr
 
 from . import _C
 from ._schemas import Op, all_names, by_position, call, find, forms, has_kernel, name_of, operands
+from ._sharing import borrowed
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 KEY = "PrivateUse1"
+MOST_DIMS = 8
 _library = torch.library.Library("aten", "IMPL")
 _decomposed: set[str] = set()
 # These decompositions err for a single sample.
@@ -116,6 +118,8 @@ _running = _Running()
 
 def _compute(op: Op, function: Callable[..., Any], arguments: list[Any], is_described: bool) -> Any:
     device = _device_of(arguments)
+    if any(isinstance(it, torch.Tensor) and it.dim() > MOST_DIMS for it in arguments):
+        raise Refusal(f"a tensor has more than {MOST_DIMS} dims")
     if op._schema.is_mutable:
         result = function(*arguments)
         if len(op._schema.returns) == 1 and op._schema.returns[0].alias_info:
@@ -146,7 +150,7 @@ def register(op: Op, function: Callable[..., Any], *, is_described: bool = True)
         if op not in _running.ops:
             _running.ops.add(op)
             try:
-                with torch._C._DisableAutocast(), torch._C.DisableTorchFunction():
+                with torch._C._DisableAutocast(), torch._C.DisableTorchFunction(), borrowed():
                     return _compute(op, function, by_position(op, args, kwargs), is_described)
             except Refusal as refusal:
                 reason = str(refusal)
@@ -187,7 +191,11 @@ def _lacks_kernel(name: str) -> bool:
 
 
 def _takes_decomposition(op: Any) -> bool:
-    if not isinstance(op, Op) or op.namespace != "aten" or name_of(op) not in all_names().get(op._opname, ()):
+    if (
+        not isinstance(op, torch._ops.OpOverload)
+        or op.namespace != "aten"
+        or name_of(op) not in all_names().get(op._opname, ())
+    ):
         return False
     draws = any(it.name == "generator" for it in op._schema.arguments)
     return _lacks_kernel(name_of(op)) and not (
@@ -215,6 +223,12 @@ def _writing(functional: Op, form: Op) -> Callable[..., Any]:
 
     def write(*args: Any, **kwargs: Any) -> Any:
         arguments = by_position(form, args, kwargs)
+        if (
+            form._opname in ("sum", "nansum", "mean", "prod", "cumsum", "cumprod")
+            and arguments[count - 1] is None
+        ):
+            # These compute in the dtype of `out`.
+            arguments[count - 1] = arguments[count].dtype
         results = call(functional, arguments[:count])
         targets = arguments[count:] or arguments[:1]
         for target, result in zip(targets, results if isinstance(results, tuple) else [results], strict=True):

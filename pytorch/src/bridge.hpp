@@ -17,6 +17,9 @@ c10::DeviceIndex resolved(c10::DeviceIndex index);
 inline Device device_at(c10::DeviceIndex index) { return devices()[resolved(index)]; }
 c10::Device to_torch(Device device);
 
+/// The current stream's later work follows what the device's other streams have now.
+void follow_other_streams(c10::DeviceIndex index);
+
 /// Throws unsupported_dtype.
 DType to_dtype(at::ScalarType type);
 bool has_dtype(at::ScalarType type);

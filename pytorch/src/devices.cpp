@@ -2,9 +2,11 @@
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
+#include <chrono>
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <thread>
 
 #include "generator.hpp"
 #include "memory.hpp"
@@ -120,7 +122,11 @@ public:
   }
 
   bool queryStream(const c10::Stream& stream) const override {
-    return streams.queue_of(stream).record().done();
+    // An event takes a moment to pass through even an idle queue.
+    const Event event = streams.queue_of(stream).record();
+    const auto limit = std::chrono::steady_clock::now() + std::chrono::milliseconds(10);
+    while (!event.done() && std::chrono::steady_clock::now() < limit) std::this_thread::yield();
+    return event.done();
   }
   void synchronizeStream(const c10::Stream& stream) const override {
     translating_errors([&] { streams.queue_of(stream).synchronize(); });
@@ -205,6 +211,13 @@ c10::DeviceIndex resolved(c10::DeviceIndex index) {
   TORCH_CHECK(index < std::ssize(devices()), "there is no device kernelry:", int{index},
               ", since the count is ", devices().size());
   return index < 0 ? current_device : index;
+}
+
+void follow_other_streams(c10::DeviceIndex index) {
+  const Queue own = device_at(index).queue();
+  for (const Queue& other : streams.all_of(resolved(index))) {
+    if (other != own) own.wait(other.record());
+  }
 }
 
 c10::Device to_torch(Device device) {

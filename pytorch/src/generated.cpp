@@ -28,6 +28,7 @@ void multiply_with_epilogue(const Gemm& gemm, List<TensorRef> inputs, List<Tenso
   }
   for (const TensorRef output : outputs) operands.push_back(*output);
   std::vector<KernelArgument> arguments;
+  arguments.reserve(operands.size() + 1 + numbers.size());
   for (const Tensor& operand : operands) arguments.emplace_back(operand);
   arguments.emplace_back(std::span<const Scalar>(strides));
   for (const Scalar& number : numbers) arguments.emplace_back(number);

@@ -53,6 +53,7 @@ void run_generated(const Generated& function, const std::vector<at::Tensor>& inp
                    const std::vector<std::variant<std::int64_t, double>>& given_numbers, DimSet dims) {
   const py::gil_scoped_release released;
   std::vector<Tensor> tensors;
+  tensors.reserve(outputs.size() + inputs.size());
   for (const at::Tensor& output : outputs) tensors.push_back(target(output));
   for (const at::Tensor& input : inputs) tensors.push_back(view(input));
   const std::vector<TensorRef> all(tensors.begin(), tensors.end());
@@ -96,6 +97,7 @@ PYBIND11_MODULE(_C, module) {
   py::register_local_exception_translator(translate);
   module.attr("torch_version") = TORCH_VERSION;
   module.def("device_names", device_names);
+  module.def("follow_other_streams", follow_other_streams);
   module.def("default_generator", [](c10::DeviceIndex index) { return default_generator(resolved(index)); });
   module.def("take_offsets", take_offsets);
   module.def("draw", draw_offset);

@@ -3,6 +3,7 @@
 #include <ATen/MemoryOverlap.h>
 #include <ATen/TensorIterator.h>
 
+#include <cfloat>
 #include <list>
 
 #include "memory.hpp"
@@ -15,7 +16,16 @@ using Signature = c10::SmallVector<std::size_t, 8>;
 
 bool is_host_number(const at::Tensor& tensor) { return tensor.dim() == 0 && tensor.is_cpu(); }
 
-/// All that PyTorch's choice of dtypes, or the table's of an expression, may depend on.
+/// PyTorch refuses some numbers that a dtype cannot hold, so those beyond another limit need another plan.
+std::size_t range_of(const at::Scalar& number) {
+  constexpr std::array limits{127.0,      255.0,      32767.0,    65504.0,        65535.0,
+                              0x1p31 - 1, 0x1p32 - 1, 0x1.fep127, 0x1.fffffep127, DBL_MAX};
+  const double value = number.isComplex() ? 0 : number.toDouble();
+  return 2 * (std::ranges::lower_bound(limits, value < 0 ? -1 - value : value) - limits.begin()) +
+         (value < 0);
+}
+
+/// All that PyTorch's checks and choice of dtypes, or the table's of an expression, may depend on.
 std::size_t kind_of(const c10::IValue& argument) {
   if (argument.isTensor() && argument.toTensor().defined()) {
     const at::Tensor& tensor = argument.toTensor();
@@ -25,7 +35,8 @@ std::size_t kind_of(const c10::IValue& argument) {
   }
   if (argument.isString()) return std::hash<std::string_view>()(argument.toStringView());
   if (argument.isBool()) return 64 + argument.toBool();
-  return argument.isScalar() ? 128 + static_cast<std::size_t>(argument.toScalar().type()) : 0;
+  if (!argument.isScalar()) return 0;
+  return 4096 * (1 + range_of(argument.toScalar())) + static_cast<std::size_t>(argument.toScalar().type());
 }
 
 void add_number(c10::SmallVector<Scalar, 4>& numbers, const c10::IValue& argument, Use use) {
@@ -52,9 +63,12 @@ bool are_alike(const Operands& inputs, const at::Tensor& out) {
 }
 
 at::TensorIterator iterate(const Operands& inputs, const at::Tensor& out, at::ScalarType result,
-                           bool is_in_place) {
+                           bool is_in_place, bool only_fills) {
   at::TensorIteratorConfig config;
-  config.check_all_same_dtype(false).resize_outputs(!is_in_place).add_output(out);
+  config.check_all_same_dtype(false)
+      .set_check_mem_overlap(!only_fills)
+      .resize_outputs(!is_in_place)
+      .add_output(out);
   if (!out.defined()) config.declare_static_dtype(result);
   for (const at::Tensor* input : inputs) config.add_const_input(*input);
   return config.build();
@@ -121,7 +135,7 @@ public:
       operands.push_back(as_vector(out.mutable_data_ptr(), out, flat));
       for (const int i : read) operands.push_back(as_vector(inputs[i]->const_data_ptr(), *inputs[i], flat));
     } else {
-      const at::TensorIterator iterator = iterate(inputs, out, plan->result, is_in_place);
+      const at::TensorIterator iterator = iterate(inputs, out, plan->result, is_in_place, read.empty());
       out = iterator.output();
       if (iterator.numel() == 0) return out;
       operands.push_back(walked(iterator, 0));

@@ -11,10 +11,11 @@ std::string precision(const Tensor& x) {
   return x.dtype() == DType::f32 && asked == at::Float32Precision::TF32 ? "tf32" : "full";
 }
 
-Tensor product(int rank, const Tensor& a, const Tensor& b, const Tensor& bias = {}) {
+Tensor product(int rank, const Tensor& a, const Tensor& b, const Tensor& bias = {},
+               std::optional<DType> dtype = {}) {
   require(a.rank() == rank && b.rank() == rank && (rank == 2 || a.size(0) == b.size(0)),
           "the matrices have the wrong dims");
-  return matmul(a, b, bias, {.precision = precision(a)});
+  return matmul(a, b, bias, {.precision = precision(a), .dtype = dtype});
 }
 
 template <int rank>
@@ -24,10 +25,12 @@ at::Tensor added_product(const at::Tensor& added, const Tensor& a, const Tensor&
   const bool is_bias = added.dim() == 1 && b.rank() == rank && added.size(0) == b.size(-1);
   if (is_bias && beta.equal(1) && alpha.equal(1) && is_floating(a.dtype()))
     return adopt(product(rank, a, b, view(added)));
-  const at::Tensor result = adopt(product(rank, a, b));
+  // A product may fit f16 only once it is scaled.
+  const bool is_scaled = is_floating(a.dtype()) && !(alpha.equal(1) && beta.equal(0));
+  const at::Tensor result = adopt(product(rank, a, b, {}, is_scaled ? widened(a.dtype()) : a.dtype()));
   const at::Tensor whole = added.expand(result.sizes());
   if (!alpha.equal(1)) result.mul_(alpha);
-  return beta.equal(0) ? result : result.add_(whole, beta);
+  return (beta.equal(0) ? result : result.add_(whole, beta)).to(added.scalar_type());
 }
 
 /// The library gives a result its input's layout, and PyTorch also goes by the weights'.

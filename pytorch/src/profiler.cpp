@@ -51,7 +51,7 @@ public:
           record.name);
       activity.startTime = std::llround(1000 * (record.start_us + shift));
       activity.endTime = activity.startTime + std::llround(1000 * record.duration_us);
-      activity.device = to_torch(*record.device).index();
+      activity.device = static_cast<std::uint8_t>(to_torch(*record.device).index());
       activity.resource = tracks.try_emplace(record.track, tracks.size()).first->second;
       activity.id = threads_[record.thread].innermost.lower_bound(record.queued_us)->second;
       activity.linked = operator_of(activity.id);

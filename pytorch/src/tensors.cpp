@@ -6,6 +6,7 @@
 
 #include <numeric>
 
+#include "generated.hpp"
 #include "memory.hpp"
 #include "operators.hpp"
 
@@ -82,6 +83,12 @@ void transfer(const at::Tensor& to, const at::Tensor& from) {
   const Tensor source = bits_of(from).permute(order);
   if (to.is_cpu()) {
     write_contiguous(target, [&](const Tensor& packed) { source.to_host(packed.host_data()); });
+  } else if (overlaps_itself(target)) {
+    // PyTorch lets any of an element's values win, where the library's copy refuses.
+    static const Elementwise& assign =
+        *new Elementwise({.name = "assign", .dtypes = any_dtype, .inputs = "x", .body = "y = x"});
+    Call call = engine_call(engine_operator("assign"), target.dtype(), target.device());
+    assign.run(call, {source.to(target.device())}, {target});
   } else {
     target.copy_from(source);
   }
@@ -95,7 +102,10 @@ void convert(const at::Tensor& to, const at::Tensor& from) {
     to.copy_(from.to(at::kLong));
   } else if (has_dtype(to.scalar_type()) && has_dtype(from.scalar_type())) {
     const Tensor out = target(to);
-    cast(view(from), {.dtype = out.dtype(), .out = out});
+    // Newer releases of PyTorch saturate here.
+    const bool saturates =
+        out.dtype() == DType::f8e4m3 && from.itemsize() > 1 && !std::isnan(c10::Float8_e4m3fn(1e3F));
+    cast(view(saturates ? from.clamp(-448, 448) : from), {.dtype = out.dtype(), .out = out});
   } else {
     to.copy_(from.cpu().to(to.scalar_type()));
   }

@@ -4,6 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from comparing import assert_same, layout, moved
+from torch.utils.checkpoint import checkpoint
 
 import kernelry as kr
 
@@ -173,3 +174,59 @@ def test_a_graph_that_reads_values_is_not_replayed(device):
 def test_an_unknown_option_is_named():
     with pytest.raises(Exception, match="one option, 'graphs', and is given fast"):
         torch.compile(torch.sin, backend="kernelry", options={"fast": True})(torch.ones(1, device="kernelry"))
+
+
+@pytest.mark.parametrize("keep", ["on another stream", "as Kernelry's", "resized"])
+def test_a_replay_spares_a_result_that_is_held_unseen(device, keep):
+    double, side = torch.compile(lambda x: x * 2, backend="kernelry"), torch.Stream(device)
+    inputs, busy, kept = torch.arange(9.0, device=device).split(1), torch.ones(256, 256, device=device), []
+    for x in [it.clone() for it in inputs]:
+        y = double(x)
+        side.wait_stream(torch.kernelry.current_stream())
+        if keep == "on another stream":
+            with side:
+                busy @ busy
+                kept.append(y.clone())
+        else:
+            kept.append(kr.asarray(y) if keep == "as Kernelry's" else y.resize_(8)[:1].clone())
+        del y
+    torch.kernelry.synchronize()
+    assert [it.item() for it in kept] == list(range(0, 18, 2))
+
+
+def test_a_function_that_only_changes_its_input():
+    def step(x):
+        x.mul_(2).add_(1)
+
+    x, compiled = torch.zeros(3, device="kernelry"), torch.compile(step, backend="kernelry")
+    for _ in range(6):
+        compiled(x)
+    assert x.tolist() == [63] * 3
+
+
+def test_batch_norm_outside_training():
+    model = network()
+    model(torch.randn(24, 8))
+    ours, x = copy.deepcopy(model.eval()).to("kernelry"), torch.randn(24, 8)
+    results = torch.compile(ours, backend="kernelry")(x.to("kernelry")), model(x)
+    assert_same(*results)
+    assert_same(
+        *(
+            torch.autograd.grad(y.square().sum(), list(it.parameters()))
+            for y, it in zip(results, (ours, model), strict=True)
+        )
+    )
+
+
+def test_a_checkpoint_with_attention_and_dropout():
+    def block(x):
+        return F.dropout(F.scaled_dot_product_attention(x * 2, x, x).sin(), 0.5).cos()
+
+    x, found = torch.randn(1, 2, 5, 8, device="kernelry", requires_grad=True), []
+    for function in (
+        block,
+        torch.compile(lambda x: checkpoint(block, x, use_reentrant=False), backend="kernelry"),
+    ):
+        torch.manual_seed(1)
+        found.append(torch.autograd.grad(function(x).sum(), x))
+    assert_same(*found)

@@ -169,10 +169,11 @@ def test_streams_and_events(device):
             x = x + 1
         end.record()
     assert kr.asarray(x).device.queue != queue
+    assert torch.kernelry.current_stream() == torch.kernelry.default_stream()
     end.wait()
     assert (x == 21).all()
     torch.kernelry.synchronize()
-    assert end.query() and side.query() and start.elapsed_time(end) > 0
+    assert end.query() and any(side.query() for _ in range(1000)) and start.elapsed_time(end) > 0
 
 
 def test_pinned_and_non_blocking_copies(device):
@@ -384,7 +385,13 @@ def test_channels_last_stays_so(device):
 
 
 @pytest.mark.parametrize(
-    "kind", [torch.nn.LSTM, torch.nn.GRU, lambda *sizes: torch.nn.TransformerEncoderLayer(4, 2, 8, 0)]
+    "kind",
+    [
+        torch.nn.LSTM,
+        lambda *sizes: torch.nn.LSTM(*sizes, bias=False),
+        torch.nn.GRU,
+        lambda *sizes: torch.nn.TransformerEncoderLayer(4, 2, 8, 0),
+    ],
 )
 def test_sequence_layers(kind):
     def outcome(model, device):

@@ -201,3 +201,68 @@ def test_an_opaque_sample_hides_the_rest_and_a_faint_one_counts(device):
 def test_bad_arguments(call, message):
     with pytest.raises(kr.Error, match=message):
         call(filled((2, 3), 1, "cpu"), kr.asarray([0, 1], device="cpu"))
+
+
+@pytest.mark.parametrize("rows", [7, 300, 70_000])
+def test_sums_of_repeated_indices_have_the_same_bits_on_each_run(device, rows):
+    generator = np.random.default_rng(rows)
+    places = generator.integers(rows, size=20_000) // generator.choice([1, 50], 20_000)
+    terms = (generator.normal(size=(20_000, 3)) * 10.0 ** generator.integers(-3, 3, (20_000, 1))).astype(
+        np.float32
+    )
+    expected, sizes = np.zeros((2, rows, 3))
+    np.add.at(expected, places, terms)
+    np.add.at(sizes, places, abs(terms))
+    x, at, src = (
+        kr.asarray(each, device=device) for each in (np.zeros((rows, 3), np.float32), places, terms)
+    )
+    wide = at[:, None].expand(20_000, 3)
+    for add in (
+        lambda: kr.index_add(x, at, src),
+        lambda: kr.embedding_backward(src, at, num_embeddings=rows),
+        lambda: kr.scatter_add(x, wide, src, dim=0),
+        lambda: kr.scatter_add(x, wide.contiguous(), src, dim=0),
+    ):
+        first = add().numpy()
+        assert (abs(first - expected) <= 1e-5 * sizes).all()
+        assert all(add().numpy().tobytes() == first.tobytes() for _ in range(3))
+
+
+def test_a_staged_sum_is_as_exact_in_any_order(device):
+    """Each row has all its terms for one place."""
+    large, tiny = 3e38, 2.0**-120
+    rows = [
+        [1e8, 1, -1e8, 0.5],
+        [large, large, -large, -large / 2],
+        [large, large, 0, 0],
+        [tiny, 3 * tiny, -tiny, 0],
+        [math.inf, 1, math.inf, -large],
+        [math.inf, -math.inf, 0, 0],
+        [-math.inf, 2, math.nan, 0],
+        [0, 0, 0, 0],
+    ]
+    terms = np.array(rows, np.float32)
+    x, at = (
+        kr.full(shape=(8, 2), value=-0.0, device=device),
+        kr.full(shape=(8, 4), value=1, dtype="i32", device=device),
+    )
+    with np.errstate(all="ignore"), kr.Choose("scatter=staged"):
+        for order in terms, terms[:, ::-1].copy():
+            y = kr.scatter_add(x, at, kr.asarray(order, device=device), dim=1).numpy()
+            assert_array_equal(y[:, 1], terms.sum(1, np.float64).astype(np.float32))
+            assert np.signbit(y[:, 0]).all()
+
+
+@pytest.mark.parametrize("dtype", ["f32", "i32"])
+def test_a_scan_in_one_pass_has_the_same_bits_on_each_run(device, dtype):
+    if device.backend not in ("cpu", "cuda", "hip"):
+        pytest.skip("its groups may not wait for each other")
+    values = np.random.default_rng(0).integers(-3, 9, (2, 4_400_001)) * (0.1 if dtype == "f32" else 1)
+    x = kr.asarray(values, dtype, device)
+    with kr.Choose("cumsum=single_pass"):
+        assert {it["name"]: it["chosen"] for it in kr.choices_of(lambda: kr.cumsum(x))}[
+            "cumsum"
+        ] == "single_pass"
+        first, second = (kr.cumsum(x).numpy() for _ in range(2))
+    assert_array_equal(first, second)
+    assert_allclose(first, values.cumsum(-1), rtol=1e-6 * (dtype == "f32"), atol=1e-4)

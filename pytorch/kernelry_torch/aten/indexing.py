@@ -137,7 +137,9 @@ def index_reduce(x: Tensor, dim: int, index: Tensor, source: Tensor, rule: str, 
 
 @kernel("index_fill_.int_Scalar index_fill_.int_Tensor")
 def index_fill(x: Tensor, dim: int, index: Tensor, value: Any) -> None:
-    atleast_1d(x).movedim(dim, 0)[atleast_1d(index)] = torch.as_tensor(value).to(x)
+    atleast_1d(x).movedim(dim, 0)[atleast_1d(index)] = (
+        value.to(x) if isinstance(value, Tensor) else x.new_full((), value)
+    )
 
 
 @kernel("put_")

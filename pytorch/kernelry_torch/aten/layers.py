@@ -133,7 +133,7 @@ def _biased(gates: Tensor, bias: Tensor | None) -> Tensor:
     return gates if bias is None else gates + bias
 
 
-@kernel("_thnn_fused_lstm_cell")
+@kernel("_thnn_fused_lstm_cell", is_described=False)
 def lstm_cell(
     x: Tensor, h: Tensor, c: Tensor, x_bias: Tensor | None, h_bias: Tensor | None
 ) -> tuple[Tensor, ...]:

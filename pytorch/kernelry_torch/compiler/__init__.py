@@ -1,53 +1,71 @@
 """torch.compile(model, backend="kernelry"): AOTAutograd's graphs, fused and then replayed."""
 
+import functools
+import operator
 from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch import Tensor
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch.fx import GraphModule
+from torch.utils.checkpoint import CheckpointPolicy
+
+from .fusion import fuse
+from .replay import Replayed
+
+
+def _fixed_batch_norm(
+    x: Tensor, w: Tensor | None, b: Tensor | None, mean: Tensor, var: Tensor, _: float, eps: float
+) -> tuple[Tensor, ...]:
+    """As pointwise operators, which fuse with those after them."""
+    wide = torch.promote_types(x.dtype, torch.float32)
+    by_channel = (-1, *[1] * (x.dim() - 2))
+    mean, rstd = mean.to(wide, copy=True), (var.to(wide) + eps).rsqrt()
+    y = (x - mean.view(by_channel)) * (rstd if w is None else rstd * w).view(by_channel)
+    return (y if b is None else y + b.view(by_channel)).to(x.dtype), mean, rstd
+
+
+def _partition(joint: GraphModule, *arguments: Any, **options: Any) -> Any:
+    # PyTorch can draw the same numbers again only on its own devices, so a checkpoint keeps such results.
+    for node in joint.graph.nodes:
+        if "recompute" in node.meta and torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()):
+            for each in node, *(user for user in node.users if user.target is operator.getitem):
+                each.meta["recompute"] = CheckpointPolicy.MUST_SAVE
+    return min_cut_rematerialization_partition(joint, *arguments, **options)
+
+
+def _compile(
+    module: GraphModule, _: list[Any], *, replays: bool, is_backward: bool
+) -> Callable[[list[Any]], Any]:
+    replayed = Replayed.of(module, is_backward) if replays else None
+    fuse(module)
+    # It empties the list of its arguments, so that each is freed after its last use.
+    module.graph.set_codegen(torch.fx.graph._BoxedCodeGen())
+    module.recompile()
+
+    def run(arguments: list[Any]) -> Any:
+        return module.forward(arguments) if replayed is None else replayed(arguments)
+
+    run._boxed_call = True  # type: ignore[attr-defined]
+    return run
 
 
 def backend(
-    module: torch.fx.GraphModule,
-    inputs: list[Any],
-    options: dict[str, Any] | None = None,
-    mode: str | None = None,
-) -> Callable[..., Any]:
-    from torch._decomp import get_decompositions
-    from torch._dynamo.backends.common import aot_autograd
-    from torch._functorch.partitioners import min_cut_rematerialization_partition
-
-    from .fusion import fuse
-    from .replay import Replayed
-
+    module: GraphModule, inputs: list[Any], options: dict[str, Any] | None = None, mode: str | None = None
+) -> Any:
     options = dict(options or {})
     replays = options.pop("graphs", True)
     if options:
         raise ValueError(f"the kernelry back end has one option, 'graphs', and is given {', '.join(options)}")
-
-    def compile_graph(
-        is_backward: bool, graph: torch.fx.GraphModule, _: list[Any]
-    ) -> Callable[[list[Any]], Any]:
-        replayed = Replayed.of(graph, is_backward) if replays else None
-        fuse(graph)
-        # It empties the list of its arguments, so that each is freed after its last use.
-        graph.graph.set_codegen(torch.fx.graph._BoxedCodeGen())
-        graph.recompile()
-
-        def run(arguments: list[Any]) -> Any:
-            return graph.forward(arguments) if replayed is None else replayed(arguments)
-
-        run._boxed_call = True  # type: ignore[attr-defined]
-        return run
-
-    compiler = aot_autograd(
-        fw_compiler=lambda *arguments: compile_graph(False, *arguments),
-        bw_compiler=lambda *arguments: compile_graph(True, *arguments),
-        partition_fn=min_cut_rematerialization_partition,
-        decompositions=get_decompositions([torch.ops.aten._native_batch_norm_legit_no_training]),
+    return aot_autograd(
+        fw_compiler=functools.partial(_compile, replays=replays, is_backward=False),
+        bw_compiler=functools.partial(_compile, replays=replays, is_backward=True),
+        partition_fn=_partition,
+        decompositions={torch.ops.aten._native_batch_norm_legit_no_training.default: _fixed_batch_norm},
         keep_inference_input_mutations=True,
-    )
-    compiled: Callable[..., Any] = compiler(module, inputs)
-    return compiled
+    )(module, inputs)
 
 
 torch._dynamo.register_backend(backend, name="kernelry")

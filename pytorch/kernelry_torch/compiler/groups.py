@@ -95,7 +95,10 @@ def _is_plain(node: Node) -> bool:
 def _step(node: Node) -> Step | None:
     result, name = value(node), node.target._opname
     arguments = tree_map(value, arguments_of(node))
-    if name in ("_to_copy", "clone") and (result.is_floating_point() or not arguments[0].is_floating_point()):
+    # A float that becomes an integer or an 8-bit float needs the copy's care for its range.
+    if name in ("_to_copy", "clone") and (
+        result.dtype in FLOATS or not (arguments[0].is_floating_point() or result.is_floating_point())
+    ):
         return Step("copy", "S(a)", result.dtype, result.dtype)
     if name not in FORMULAS or name in UNFUSED:
         return None

@@ -17,6 +17,7 @@ from torch.utils._pytree import tree_leaves
 import kernelry as kr
 
 from .. import _C
+from .._sharing import is_shared
 
 MOST_SHAPES = 4
 MOST_RECORDINGS = 4
@@ -34,6 +35,21 @@ def _span(x: Tensor) -> Tensor:
     """All the memory from its first element to its last, since its elements may overlap."""
     reach = sum((size - 1) * stride for size, stride in zip(x.shape, x.stride(), strict=True))
     return x.detach().as_strided([reach + 1 if x.numel() else 0], [1])
+
+
+def _take_views(results: list[Any], inputs: list[Any]) -> dict[int, tuple[Any, ...]]:
+    """Takes out each result that is a view of an input, so that no input is held, and tells how to make it."""
+    owners = {
+        _C.allocation_number(it): i for i, it in enumerate(inputs) if isinstance(it, Tensor) and it.numel()
+    }
+    views = {}
+    for i, x in enumerate(results):
+        if isinstance(x, Tensor) and (owner := owners.get(_C.allocation_number(x))) is not None:
+            if x.dtype != inputs[owner].dtype:
+                raise RuntimeError("a result is an input in another dtype")
+            views[i] = owner, x.shape, x.stride(), x.storage_offset() - inputs[owner].storage_offset()
+            results[i] = None
+    return views
 
 
 class _Recording:
@@ -57,25 +73,7 @@ class _Recording:
         with kr.Graph(kr.asarray(self._first_offset).device) as self._graph:
             self._draws = _C.record_draws(self._first_offset, lambda: self._results.extend(run(list(inputs))))
 
-        # A result that is a view of an input is made anew each time, so that no input is held here.
-        owners = {
-            _C.allocation_number(it): i
-            for i, it in enumerate(inputs)
-            if isinstance(it, Tensor) and it.numel()
-        }
-        self._views = {}
-        for i, result in enumerate(self._results):
-            if isinstance(result, Tensor) and (owner := owners.get(_C.allocation_number(result))) is not None:
-                if result.dtype != inputs[owner].dtype:
-                    raise RuntimeError("a result is an input in another dtype")
-                self._views[i] = (
-                    owner,
-                    result.shape,
-                    result.stride(),
-                    result.storage_offset() - inputs[owner].storage_offset(),
-                )
-                self._results[i] = None
-        del result
+        self._views = _take_views(self._results, inputs)
         own = {i: it for i, it in enumerate(self._results) if isinstance(it, Tensor)}
         self._kept = {_C.allocation_number(own[i]): own[i] for i in kept & own.keys()}
         self._numbers = {i: _C.allocation_number(it) for i, it in own.items()}
@@ -88,11 +86,22 @@ class _Recording:
         """Whether the program still has a result that the next replay would overwrite."""
         return any(_users(self._results[i]) > users for i, users in self._lent.items())
 
+    def escaped(self) -> set[int]:
+        """The results whose memory the program has replaced, or may hold unseen."""
+        lent = {i: self._results[i] for i in self._lent}
+        return {
+            i
+            for i, x in lent.items()
+            if is_shared(x.untyped_storage()) or _C.allocation_number(x) != self._numbers[i]
+        }
+
     def replay(self, arguments: list[Any]) -> list[Any]:
         for i, copy in self._copies.items():
             copy.copy_(_span(arguments[i]))
         if self._draws:
             self._first_offset.fill_(_C.take_offsets(None, self._device.index, self._draws))
+        # Another stream may still be reading the last results.
+        _C.follow_other_streams(self._device.index)
         self._graph.replay()
         copies = {number: it.untyped_storage().clone() for number, it in self._kept.items()}
         results = list(self._results)
@@ -117,6 +126,7 @@ class _History:
     def __init__(self) -> None:
         self.places: list[Any] | None = None
         self.results: dict[int, StorageWeakRef] = {}
+        self.escaped: set[int] = set()
         self.calls = 0
         self.recordings = 0
         self.recording: _Recording | None = None
@@ -177,7 +187,9 @@ class Replayed:
 
     def _recording_for(self, history: _History, arguments: list[Any]) -> _Recording | None:
         if history.recording is not None:
-            if not history.recording.is_in_use() and history.recording.fits(arguments):
+            escaped = history.recording.escaped()
+            history.escaped |= escaped
+            if not escaped and not history.recording.is_in_use() and history.recording.fits(arguments):
                 return history.recording
             history.recording, history.calls = None, 0
         places, earlier = list(map(_place, arguments)), history.places
@@ -189,7 +201,7 @@ class Replayed:
         moving = {i for i, place in enumerate(places) if place != earlier[i]}
         if moving & self._changed:
             return None
-        kept = {i for i, result in history.results.items() if not result.expired()}
+        kept = {i for i, result in history.results.items() if not result.expired()} | history.escaped
         try:
             history.recording = _Recording(self._module.forward, arguments, moving, kept, self._device)
         except (RuntimeError, kr.Error):

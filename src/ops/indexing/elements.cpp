@@ -7,6 +7,7 @@
 #include <kernelry/extend/kernel_template.hpp>
 #include <kernelry/extend/places.hpp>
 #include <kernelry/extend/variants.hpp>
+#include <kernelry/extend/walk.hpp>
 #include <kernelry/extend/words.hpp>
 #include <kernelry/ops/indexing.hpp>
 
@@ -38,8 +39,7 @@ const Operator& scatter_add_op =
             {.name = "scatter_add",
              .family = "indexing",
              .inputs = "x, index index, src",
-             .help = "x with the elements of src added where the index names along dim. On a GPU, duplicates "
-                     "add in an order that varies from run to run."},
+             .help = "x with the elements of src added where the index names along dim."},
             {gather_dim});
 
 KernelTemplate::Description describe_pairs(const char* variant, const char* entry_point, bool adds = false) {
@@ -59,9 +59,10 @@ KernelTemplate::Description describe_pairs(const char* variant, const char* entr
 }
 
 const KernelTemplate move_together(describe_pairs("", "pair_together"));
-const KernelTemplate add_together(describe_pairs("", "pair_together", true));
+const KernelTemplate find_places(describe_pairs("places", "find_places"));
 const KernelTemplate move_in_turn(describe_pairs("in_turn", "pair_in_turn"));
 const KernelTemplate add_in_turn(describe_pairs("in_turn", "pair_in_turn", true));
+const KernelTemplate add_by_lines(describe_pairs("lines", "pair_by_lines", true));
 const KernelTemplate gather_by_rows(describe_pairs("by_rows", "pair_by_rows"));
 
 constexpr int RANK = max_rank;
@@ -106,7 +107,7 @@ void launch_pairs(const KernelTemplate& kernel, const ElementMove& move, const T
 void move_portably(const Call& call, const ElementMove& move) {
   const bool sifts = move.kind == ElementMove::Kind::scatter && may_repeat(move.index, move.dim);
   const int threads = group_size(call.device());
-  launch_pairs(move.adds() ? add_together : move_together, move,
+  launch_pairs(move_together, move,
                sifts ? sift_repeats(call, move.index, move.dim, move.size()) : move.index, sifts, threads,
                ceil_div(move.index.numel(), threads * ITEMS));
 }
@@ -147,21 +148,58 @@ Tensor scattered_part(Call& call, const Tensor& index, const Tensor& src) {
 
 const auto move_variants = cpu_kernel_and_portable("elements", move_on_cpu, move_portably);
 
-void copy_and_scatter(Call& call, const Tensor& x, const ElementMove& move) {
-  if (move.kind == ElementMove::Kind::scatter) {
-    move.table.copy_from(x);
-    return move_elements(call, move);
-  }
+/// Atomics would add in any order, so the elements are added as slices: whole ones if the index is a
+/// broadcast list.
+void add_as_slices(Call& call, const Tensor& x, const ElementMove& move, const Tensor& y) {
+  const Device device = call.device();
+  const Tensor list = without_repeats(move.index, ~(1U << move.dim));
+  const std::int64_t length = AroundDim(move.index.shape(), move.dim).length;
+  if (list.numel() == length && move.index.shape() == with_size(y.shape(), move.dim, length))
+    return sum_slices(call, call.contiguous(x), list.contiguous(), move.list.contiguous(), y, move.dim);
+  const Tensor places = Tensor::empty({move.index.numel()}, DType::i64, device);
+  const CollapsedLayout layout({move.kind, y, move.index, move.list, move.dim}, move.index);
+  const int threads = group_size(device);
+  find_places.get(device, DType::u32, {threads}, {layout.rank, move.index.dtype() == DType::i64, false})
+      .launch(Groups{ceil_div(places.numel(), threads * ITEMS)}, move.index, places, layout.argument());
+  sum_slices(call, call.contiguous(x), places, move.list.contiguous(), y.reshape({y.numel()}), 0, true);
+}
+
+void scatter_together(Call& call, const Tensor& x, const ElementMove& move) {
+  if (move.adds() && move.index.numel() > 0)
+    return write_contiguous(move.table, [&](const Tensor& y) { add_as_slices(call, x, move, y); });
+  move.table.copy_from(x);
+  move_elements(call, move);
+}
+
+void scatter_in_turn(Call& call, const Tensor& x, const ElementMove& move) {
+  if (!move.adds() || move.index.numel() == 0) return scatter_together(call, x, move);
   const Accumulator y(move.table, call.input(x));
-  move_elements(call, {move.kind, y.sums(), move.index, move.list, move.dim});
+  move_on_cpu(call, {move.kind, y.sums(), move.index, move.list, move.dim});
+  y.round_to_result();
+}
+
+/// A line is one thread's work, so it must be short, or one of many.
+Fit fits_lines(Call&, const Tensor&, const ElementMove& move) {
+  const auto [outer, length, inner] = AroundDim(move.index.shape(), move.dim);
+  return fit_if(move.adds() && move.index.numel() > 0 && length <= 4096,
+                length <= 32 || outer * inner >= 1 << 15);
+}
+
+void scatter_by_lines(Call& call, const Tensor& x, const ElementMove& move) {
+  const auto [outer, length, inner] = AroundDim(move.index.shape(), move.dim);
+  const int threads = group_size(call.device());
+  const Accumulator y(move.table, call.input(x));
+  launch_pairs(add_by_lines, {move.kind, y.sums(), move.index, move.list, move.dim}, move.index, false,
+               threads, ceil_div(outer * inner, threads), length, inner);
   y.round_to_result();
 }
 
 /// Each makes the table x, with the list scattered or added.
 const Variants<Call&, const Tensor&, const ElementMove&> scatter_variants(
-    "scatter", {{"cpu", VariantKind::cpu_kernel, copy_and_scatter},
+    "scatter", {{"cpu", VariantKind::cpu_kernel, scatter_in_turn},
                 {"staged", VariantKind::portable, scatter_staged, fits_staging},
-                {"portable", VariantKind::portable, copy_and_scatter}});
+                {"lines", VariantKind::portable, scatter_by_lines, fits_lines},
+                {"portable", VariantKind::portable, scatter_together}});
 
 Tensor scatter_as(const Operator& op, ElementMove::Kind kind, const Tensor& x, const Tensor& index,
                   const Tensor& src, const GatherOptions& options) {

@@ -24,6 +24,7 @@ struct ElementMove {
   std::int64_t step() const { return table.rank() > 0 ? table.strides()[dim] : 0; }
 };
 
+/// It gathers or scatters.
 void move_elements(const Call& call, const ElementMove& move);
 
 /// Makes the table x with the list scattered or added, in one pass through shared memory and in x's dtype.

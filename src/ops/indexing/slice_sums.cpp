@@ -6,6 +6,7 @@
 #include <kernelry/extend/words.hpp>
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/indexing.hpp>
+#include <kernelry/ops/sorting.hpp>
 
 #include "ops/indexing/indices.hpp"
 
@@ -17,8 +18,7 @@ const Operator& index_add_op =
             {.name = "index_add",
              .family = "indexing",
              .inputs = "x, index index, src",
-             .help = "x with the slices of src added where index[N] names along dim. On a GPU, duplicates "
-                     "add in an order that varies from run to run."},
+             .help = "x with the slices of src added where index[N] names along dim."},
             {{"dim", &IndexOptions::dim}});
 const Operator& embedding_backward_op =
     declare(embedding_backward,
@@ -26,19 +26,20 @@ const Operator& embedding_backward_op =
              .family = "indexing",
              .inputs = "g, index index",
              .results = "dw",
-             .help = "The dense gradient of embedding. On a GPU, duplicates add in an order that varies from "
-                     "run to run."},
+             .help = "The dense gradient of embedding."},
             {{"num_embeddings", &EmbeddingBackwardOptions::num_embeddings}});
 
 constexpr std::int64_t tree_fan = 64;
 
-KernelTemplate::Description grouping_step(const char* name) {
+KernelTemplate::Description grouping_step(const char* name,
+                                          std::vector<DType> keys = {DType::u8, DType::u16, DType::u32,
+                                                                     DType::u64}) {
   return {.module = "indexing",
           .operation = name,
           .file = "ops/indexing/grouping.kr",
           .entry_point = name,
-          .dtypes = {DType::u32},
-          .constants = {{"WIDE_INDICES", 1}}};
+          .dtypes = std::move(keys),
+          .constants = {{"WIDE_INDICES", 1}, {"SIFTED", 0}}};
 }
 
 KernelTemplate::Description summing_step(const char* name) {
@@ -51,53 +52,52 @@ KernelTemplate::Description summing_step(const char* name) {
           .constants = {{"PACK", 2}, {"WIDE_INDICES", 1}, KernelTemplate::presence_of("x")}};
 }
 
-const KernelTemplate count_rows(grouping_step("count_rows"));
-const KernelTemplate allot_slots(grouping_step("allot_slots"));
-const KernelTemplate fill_slots(grouping_step("fill_slots"));
-const KernelTemplate group_in_order(grouping_step("group_in_order"));
+const KernelTemplate make_keys(grouping_step("make_keys"));
+const KernelTemplate find_starts(grouping_step("find_starts"));
+const KernelTemplate group_in_order(grouping_step("group_in_order", {DType::u32}));
 const KernelTemplate sum_nodes(summing_step("sum_nodes"));
 const KernelTemplate sum_rows(summing_step("sum_rows"));
 
-/// Each row has `counts` of the `places` in the index, from its entry in `starts`.
+/// As grouping.kr describes.
 struct RowGroups {
-  Tensor counts;
   Tensor starts;
   Tensor places;
 };
 
-void group_together(const Tensor& index, const RowGroups& groups) {
+void group_by_sorting(const Tensor& index, bool is_sifted, const RowGroups& groups) {
   const Device device = index.device();
   const std::int64_t count = index.numel();
-  const std::int64_t rows = groups.starts.numel();
-  const auto kernel = [&](const KernelTemplate& step) -> const Kernel& {
-    return step.get(device, DType::u32, {group_size(device)}, {index.dtype() == DType::i64});
-  };
-  const Tensor ranks = Tensor::empty({count}, DType::u32, device);
-  full({.shape = rows + 1, .value = 0, .dtype = DType::u32, .out = groups.counts});
-  kernel(count_rows).launch(Items{count}, index, groups.counts, ranks, count, rows);
-  kernel(allot_slots).launch(Items{rows}, groups.counts, groups.starts, rows);
-  kernel(fill_slots).launch(Items{count}, index, groups.starts, ranks, groups.places, count, rows);
+  const std::int64_t rows = groups.starts.numel() - 1;
+  const DType dtype = rows <= UINT8_MAX    ? DType::u8
+                      : rows <= UINT16_MAX ? DType::u16
+                      : rows <= UINT32_MAX ? DType::u32
+                                           : DType::u64;
+  const Tensor keys = Tensor::empty({count}, dtype, device);
+  make_keys.get(device, dtype, {group_size(device)}, {index.dtype() == DType::i64, is_sifted})
+      .launch(Items{count}, index, keys, count, rows);
+  const Tensor sorted = sort(keys, {.out = {.indices = groups.places}}).values;
+  find_starts.get(device, dtype, {group_size(device)})
+      .launch(Items{rows + 1}, sorted, groups.starts, count, rows);
 }
 
-void group_in_one_thread(const Tensor& index, const RowGroups& groups) {
-  group_in_order.get(index.device(), DType::u32, {1}, {index.dtype() == DType::i64})
-      .launch(Groups{1}, index, groups.counts, groups.starts, groups.places, index.numel(),
-              groups.starts.numel());
+void group_in_one_thread(const Tensor& index, bool is_sifted, const RowGroups& groups) {
+  group_in_order.get(index.device(), DType::u32, {1}, {index.dtype() == DType::i64, is_sifted})
+      .launch(Groups{1}, index, groups.starts, groups.places, index.numel(), groups.starts.numel() - 1);
 }
 
-const auto grouping_variants = cpu_kernel_and_portable("grouping", group_in_one_thread, group_together);
+const auto grouping_variants = cpu_kernel_and_portable("grouping", group_in_one_thread, group_by_sorting);
 
-/// y is x, or zeros if that is absent, plus each slice of src at the row that the index names. All is
-/// contiguous, and x may be y.
+}  // namespace
+
 void sum_slices(const Call& call, const Tensor& x, const Tensor& index, const Tensor& src, const Tensor& y,
-                int dim) {
+                int dim, bool is_sifted) {
   const Device device = call.device();
   const auto [outer, rows, inner] = AroundDim(y.shape(), dim);
   const std::int64_t count = index.numel();
   call.check(count <= UINT32_MAX, "index has shape {}, and must have under 2^32 elements", index.shape());
-  const auto numbers = [&](std::int64_t length) { return Tensor::empty({length}, DType::u32, device); };
-  const RowGroups groups{numbers(rows + 1), numbers(rows), numbers(count)};
-  grouping_variants.run({device}, index, groups);
+  const RowGroups groups{Tensor::empty({rows + 1}, DType::u32, device),
+                         Tensor::empty({count}, DType::i64, device)};
+  grouping_variants.run({device}, index, is_sifted, groups);
   if (y.numel() == 0) return;
 
   const auto item = static_cast<std::int64_t>(item_size(call.dtype()));
@@ -111,17 +111,15 @@ void sum_slices(const Call& call, const Tensor& x, const Tensor& index, const Te
   for (std::int64_t span = tree_fan, below = 0, first = 0; span <= count; span *= tree_fan) {
     const PlaceLaunch each(device, outer * (count / span), packs);
     sum_nodes.get(device, call.dtype(), each.group, {pack, index.dtype() == DType::i64})
-        .launch(each.groups, src, index, groups.counts, groups.places, tree, each.places, sizes,
+        .launch(each.groups, src, index, groups.starts, groups.places, tree, each.places, sizes,
                 std::array{below, first, count / span, span});
     below = first;
     first += count / span;
   }
   const PlaceLaunch each(device, outer * rows, packs);
   sum_rows.get(device, call.dtype(), each.group, {pack, true, bool(x)})
-      .launch(each.groups, src, groups.counts, groups.starts, groups.places, tree, x, y, each.places, sizes);
+      .launch(each.groups, src, groups.starts, groups.places, tree, x, y, each.places, sizes);
 }
-
-}  // namespace
 
 Tensor index_add(const Tensor& x, const Tensor& index, const Tensor& src, const IndexOptions& options) {
   Call call(index_add_op, {x, index, src}, options);

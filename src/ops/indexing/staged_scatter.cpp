@@ -15,11 +15,14 @@ const KernelTemplate staged_scatter({.module = "indexing",
                                      .file = "ops/indexing/staged_scatter.kr",
                                      .dtypes = {DType::u8, DType::u16, DType::u32, DType::f16, DType::bf16,
                                                 DType::f32},
-                                     .constants = {{"CAPACITY", 4096}, {"WIDE_INDICES", 1}}});
+                                     .constants = {{"CAPACITY", 2048}, {"WIDE_INDICES", 1}}});
 
 #include "ops/indexing/staged_scatter_plan.kr"
 
-std::int64_t capacity_for(std::int64_t block) { return block <= 4096 ? 4096 : 8192; }
+std::int64_t capacity_for(std::int64_t block, const ElementMove& move) {
+  const std::int64_t usual = move.adds() ? 2048 : 4096;
+  return block <= usual ? usual : 2 * usual;
+}
 
 }  // namespace
 
@@ -27,13 +30,15 @@ Fit fits_staging(Call& call, const Tensor& x, const ElementMove& move) {
   const AroundDim table(x.shape(), move.dim);
   const AroundDim list(move.index.shape(), move.dim);
   const std::int64_t block = table.length * table.inner;
-  const std::int64_t room = static_cast<std::int64_t>(call.device().properties().shared_memory) / 4;
+  const std::int64_t room =
+      static_cast<std::int64_t>(call.device().properties().shared_memory) / (move.adds() ? 12 : 4);
   const bool is_contiguous = x.is_contiguous() && move.table.is_contiguous() && move.index.is_contiguous() &&
                              move.list.is_contiguous();
   // A long list would leave the work to a few groups.
-  return fit_if(is_contiguous && item_size(x.dtype()) <= 4 && block > 0 && block <= capacity_for(block) &&
-                capacity_for(block) <= room && move.index.numel() > 0 && list.outer == table.outer &&
-                list.inner == table.inner && list.length <= 4 * table.length);
+  return fit_if(is_contiguous && item_size(x.dtype()) <= 4 && block > 0 &&
+                block <= capacity_for(block, move) && capacity_for(block, move) <= room &&
+                move.index.numel() > 0 && list.outer == table.outer && list.inner == table.inner &&
+                list.length <= 4 * table.length);
 }
 
 void scatter_staged(Call& call, const Tensor& x, const ElementMove& move) {
@@ -41,7 +46,7 @@ void scatter_staged(Call& call, const Tensor& x, const ElementMove& move) {
   const AroundDim table(x.shape(), move.dim);
   const AroundDim list(move.index.shape(), move.dim);
   const std::int64_t block = table.length * table.inner;
-  const std::int64_t capacity = capacity_for(block);
+  const std::int64_t capacity = capacity_for(block, move);
   const ScatterBlocks blocks{table.outer, capacity / block, table.length, table.inner,
                              list.length * list.inner};
   const bool adds = move.kind == ElementMove::Kind::add;

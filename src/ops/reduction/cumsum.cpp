@@ -6,6 +6,7 @@
 #include <kernelry/extend/shapes.hpp>
 #include <kernelry/extend/variants.hpp>
 #include <kernelry/extend/views.hpp>
+#include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/reduction.hpp>
 
 namespace kernelry {
@@ -33,6 +34,8 @@ struct ScanKernels {
   ScanKernels(DTypeSet dtypes, const Defines& types)
       : total_parts(describe("totals", "total_parts", dtypes, types)),
         scan_parts(describe("", "scan_parts", dtypes, types)),
+        scan_at_once(
+            describe("single_pass", "scan_at_once", dtypes.contains(DType::c32) ? floats : dtypes, types)),
         scan_lines(describe("lines", "scan_lines", dtypes, types)) {}
 
   static KernelTemplate::Description describe(const char* variant, const char* entry_point, DTypeSet dtypes,
@@ -44,11 +47,12 @@ struct ScanKernels {
             .entry_point = entry_point,
             .dtypes = dtypes.list(),
             .defines = types,
-            .constants = {{"LANES", 64}, {"PACK", 2}, {"MULTIPLIES", 0}}};
+            .constants = {{"LANES", 64}, {"PACK", 2}, {"MULTIPLIES", 0}, {"FAN", 32}}};
   }
 
   KernelTemplate total_parts;
   KernelTemplate scan_parts;
+  KernelTemplate scan_at_once;
   KernelTemplate scan_lines;
 };
 
@@ -66,6 +70,37 @@ void scan_whole_lines(const AroundDim& lines, const Tensor& x, const Tensor& y, 
       .launch(each.groups, x, y, each.places, lines.length);
 }
 
+std::int64_t scan_pack(const AroundDim& lines, const Tensor& x, const Tensor& y) {
+  const std::int64_t widest = 16 / item_size(x.dtype());
+  const bool can_pack = lines.inner == 1 && lines.length % widest == 0 &&
+                        std::min(address_alignment(x), address_alignment(y)) >= 16;
+  return can_pack ? widest : 1;
+}
+
+/// Its groups wait for each other, and only CUDA's and AMD's hardware is known to let every started one go
+/// on.
+Fit fits_single_pass(const AroundDim& lines, const Tensor& x, const Tensor&, bool) {
+  const Device device = x.device();
+  const bool goes_on = device.backend() == Backend::cuda || device.backend() == Backend::hip;
+  return fit_if((goes_on || device.is_cpu()) && lines.inner == 1 && !is_complex(x.dtype()),
+                goes_on && lines.length > group_size(device) * scan_items);
+}
+
+void scan_in_one_pass(const AroundDim& lines, const Tensor& x, const Tensor& y, bool multiplies) {
+  constexpr std::int64_t fan = 32;
+  const Device device = x.device();
+  const int threads = group_size(device);
+  const std::int64_t parts = ceil_div(lines.length, threads * scan_items);
+  std::int64_t levels = 0;
+  for (std::int64_t span = 1; span < parts; span *= fan) ++levels;
+  const Tensor board = full(
+      {.shape = 1 + 2 * levels * lines.outer * parts, .value = 0, .dtype = DType::u64, .device = device});
+  kernels_for(x.dtype())
+      .scan_at_once.get(device, x.dtype(), {threads}, {threads, scan_pack(lines, x, y), multiplies, fan})
+      .launch(Groups{lines.outer * parts}, x, y, board,
+              std::array{lines.outer, lines.length, lines.inner, parts}, levels);
+}
+
 void scan_in_parts(const AroundDim& lines, const Tensor& x, const Tensor& y, bool multiplies) {
   const Device device = x.device();
   const int threads = group_size(device);
@@ -75,13 +110,10 @@ void scan_in_parts(const AroundDim& lines, const Tensor& x, const Tensor& y, boo
           ? 1
           : std::min<std::int64_t>(threads, std::bit_ceil<std::uint64_t>(ceil_div(lines.length, scan_items)));
   const std::int64_t parts = ceil_div(lines.length, lanes * scan_items);
-  const std::int64_t widest = 16 / item_size(x.dtype());
-  const bool can_pack = lines.inner == 1 && lines.length % widest == 0 &&
-                        std::min(address_alignment(x), address_alignment(y)) >= 16;
 
   const ScanKernels& kernels = kernels_for(x.dtype());
   const auto launch = [&](const KernelTemplate& kernel, const auto&... buffers) {
-    kernel.get(device, x.dtype(), {threads}, {lanes, can_pack ? widest : 1, multiplies})
+    kernel.get(device, x.dtype(), {threads}, {lanes, scan_pack(lines, x, y), multiplies})
         .launch(Items{lines.outer * parts * lines.inner * lanes}, x, buffers...,
                 std::array{lines.outer, lines.length, lines.inner, parts});
   };
@@ -95,14 +127,18 @@ void scan_in_parts(const AroundDim& lines, const Tensor& x, const Tensor& y, boo
   launch(kernels.scan_parts, y, scanned_totals);
 }
 
-const auto cumsum_variants = cpu_kernel_and_portable("cumsum", scan_whole_lines, scan_in_parts);
+const Variants<const AroundDim&, const Tensor&, const Tensor&, bool> cumsum_variants(
+    "cumsum", {{"cpu", VariantKind::cpu_kernel, scan_whole_lines},
+               {"single_pass", VariantKind::portable, scan_in_one_pass, fits_single_pass},
+               {"portable", VariantKind::portable, scan_in_parts}});
 
 Tensor scan(const Operator& op, const Tensor& x, const CumsumOptions& options) {
   Call call(op, {x}, options);
   const AroundDim lines(x.shape(), call.dim(options.dim, x.rank()));
   const Tensor& y = call.output(options.out, x.shape(), summed(x.dtype()), Writes::contiguous_in_place);
   if (y.numel() > 0)
-    cumsum_variants.run({call.device()}, lines, call.contiguous_for(y, x), y, &op == &cumprod_op);
+    cumsum_variants.run({call.device(), x.dtype(), {lines.outer, lines.length, lines.inner}}, lines,
+                        call.contiguous_for(y, x), y, &op == &cumprod_op);
   return call.finish();
 }
 

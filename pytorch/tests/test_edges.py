@@ -1,0 +1,55 @@
+"""Cases that PyTorch's own samples lack. Each gives the CPU's result, or raises as it does."""
+
+import pytest
+import torch
+
+
+def written(x, write):
+    write(x)
+    return x
+
+
+def scaled_scores(new):
+    q = new([40.0], torch.float16).expand(1, 2, 64)
+    return torch.baddbmm(q.new_zeros(()), q, q.mT, beta=0, alpha=0.125)
+
+
+RESULTS = {
+    "a scaled f16 product": scaled_scores,
+    "an f64 filler": lambda new: new([1, 2], torch.float64).index_fill(0, new([1]), 1e300),
+    "a sum in the dtype of out": lambda new: torch.sum(new([[3e4]] * 3, torch.float16), 0, out=new([0.0])),
+    "past the greatest fp8": lambda new: new([1e3, -470, 3]).to(torch.float8_e4m3fn).float(),
+    "filling a broadcast": lambda new: new([1.0]).expand(3, 2).fill_(4),
+    "copying to windows": lambda new: written(
+        new([0] * 5), lambda x: x.unfold(0, 3, 2).copy_(new([[1, 2, 3], [3, 4, 5]]))
+    ),
+    "nine dims": lambda new: new(list(range(512))).view([2] * 9).flip(3).cumsum(1),
+}
+# Each has a number that the dtype takes, and then one that it does not.
+REFUSALS = {
+    "clamp": (lambda new, number: new([5], torch.uint8).clamp(0, number), 255, 256),
+    "masked_fill": (lambda new, number: new([5], torch.float16).masked_fill(new([True]), number), -1.0, -1e9),
+    "pow": (lambda new, number: new([5]) ** number, 2, -1),
+    "fill_": (lambda new, number: new([5], torch.int8).fill_(number), -128, -129),
+}
+
+
+def maker(device):
+    return lambda values, dtype=None: torch.tensor(values, dtype=dtype).to(device)
+
+
+@pytest.mark.filterwarnings("ignore:.*runs on the CPU")
+@pytest.mark.parametrize("name", RESULTS)
+def test_results(name, device, lenient):
+    torch.testing.assert_close(
+        RESULTS[name](maker(device)).cpu(), RESULTS[name](maker("cpu")), rtol=0, atol=0, equal_nan=True
+    )
+
+
+@pytest.mark.parametrize("name", REFUSALS)
+def test_a_number_is_checked_on_each_call(name):
+    function, good, bad = REFUSALS[name]
+    assert function(maker("kernelry"), good).tolist() == function(maker("cpu"), good).tolist()
+    for device in "cpu", "kernelry":
+        with pytest.raises(RuntimeError):
+            function(maker(device), bad)
