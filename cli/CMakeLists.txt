@@ -2,8 +2,8 @@ find_package(CLI11 REQUIRED)
 
 # The command is a library with a thin main, so that a package in another language can carry it.
 add_library(kernelry_command STATIC
-  bench.cpp cases.cpp command.cpp kernels.cpp listings.cpp reference.cpp run.cpp table.cpp tensor_files.cpp
-  tune.cpp)
+  bench.cpp cases.cpp command.cpp kernels.cpp listings.cpp reference.cpp run.cpp samples.cpp selftest.cpp
+  table.cpp tensor_files.cpp tune.cpp)
 target_include_directories(kernelry_command PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(kernelry_command PRIVATE KERNELRY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kernelry_command

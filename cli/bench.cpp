@@ -34,18 +34,6 @@ double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-/// After 3 calls to warm up, the median of 5 batches.
-double milliseconds_per_call(Device device, const std::function<void()>& call, int calls = 30) {
-  const auto batch = [&](int count) {
-    return milliseconds_of([&] {
-      for (int i = 0; i < count; ++i) call();
-      device.synchronize();
-    });
-  };
-  batch(3);
-  return median({batch(calls), batch(calls), batch(calls), batch(calls), batch(calls)}) / calls;
-}
-
 double bytes_of(const std::vector<Tensor>& tensors) {
   double bytes = 0;
   for (const Tensor& tensor : tensors) bytes += tensor.numel() * item_size(tensor.dtype());
@@ -150,6 +138,17 @@ void print_report(const Json& report) {
 }
 
 }  // namespace
+
+double milliseconds_per_call(Device device, const std::function<void()>& call, int calls) {
+  const auto batch = [&](int count) {
+    return milliseconds_of([&] {
+      for (int i = 0; i < count; ++i) call();
+      device.synchronize();
+    });
+  };
+  batch(3);
+  return median({batch(calls), batch(calls), batch(calls), batch(calls), batch(calls)}) / calls;
+}
 
 void run_bench(const BenchRequest& request) {
   const std::vector<Case> cases = chosen_cases(request.cases);

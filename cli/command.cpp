@@ -124,13 +124,15 @@ void run(std::vector<std::string> arguments) {
   check.add_flag("--builtin", check_request.builtin, "Every registered kernel, or those of --dtype");
   check.add_flag("--sample", check_request.sample, "Only one dtype of each registered kernel, in rotation")
       ->needs("--builtin");
-  add_repeated(check, "--target", check_request.targets, "Only cuda, hip, opencl or glsl");
+  add_repeated(check, "--target", check_request.targets,
+               "Only cuda, hip, opencl or glsl; or metal, which is only translated");
   add_source_options(check, check_request.source);
 
   EmitRequest emit_request;
   CLI::App& emit = *app.add_subcommand("emit", "Print a kernel as a target's code");
   emit.add_option("kernel", emit_request.kernel, "A file or a registered kernel")->required();
-  emit.add_option("--target", emit_request.target, "cuda, hip, opencl, glsl, spirv, ptx or ir")->required();
+  emit.add_option("--target", emit_request.target, "cuda, hip, opencl, glsl, metal, spirv, ptx or ir")
+      ->required();
   emit.add_option("--after", emit_request.after, "Print the IR after this: parse, a pass, last or all");
   emit.add_option("-o,--output", emit_request.output, "A file to write");
   emit.add_flag("--wide-index", emit_request.wide_index, "Give index_t 64 bits");
@@ -163,6 +165,14 @@ void run(std::vector<std::string> arguments) {
   tune.prefix_command()->footer("One call is given as to `run`: tune softmax x.npy --dim 0");
   add_case_options(tune, bench_request, device_help, "all");
 
+  SelftestRequest selftest_request;
+  CLI::App& selftest =
+      *app.add_subcommand("selftest", "Check every operator on a device against the CPU, and print a report");
+  selftest.add_option("operators", selftest_request.operators, "Only these");
+  selftest.add_option("--device", selftest_request.device, device_help);
+  add_repeated(selftest, "--dtype", selftest_request.dtypes, "By default, f32 and f16");
+  selftest.add_flag("--no-speed", selftest_request.skips_speed, "Leave out the timings");
+
   std::string trace_file;
   CLI::App& trace = *app.add_subcommand("trace", "Summarize a file that KERNELRY_TRACE named");
   trace.add_option("file", trace_file)->required();
@@ -188,6 +198,7 @@ void run(std::vector<std::string> arguments) {
     const std::vector<std::string>& named = bench_request.devices;
     run_named_operator(tune.remaining(), {.device = named.empty() ? "" : named.back(), .tunes = true});
   }
+  if (selftest) run_selftest(selftest_request);
   if (trace) std::cout << summarize_trace(trace_file);
 }
 

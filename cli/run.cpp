@@ -16,18 +16,6 @@ std::optional<Number> parse_number(std::string_view text) {
   return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
 }
 
-/// Text that is not of the type stays text, for the operator to refuse.
-Attribute parse_attribute(const std::string& what, AttributeType type, const std::string& text) {
-  if (type == AttributeType::boolean) return text == "true";
-  if (type == AttributeType::integers) return Integers(parse_integers(what, text));
-  if (type == AttributeType::integer || type == AttributeType::number) {
-    if (const auto whole = parse_number<std::int64_t>(text)) return *whole;
-    if (const auto large = parse_number<std::uint64_t>(text)) return Unsigned{*large};
-    if (const auto real = parse_number<double>(text)) return *real;
-  }
-  return text;
-}
-
 template <class Value>
 void print_values(const Tensor& flat) {
   for (const Value& value : cast(flat, {.dtype = dtype_of<Value>()}).template to_vector<Value>()) {
@@ -50,6 +38,17 @@ void print(const std::string& name, const Tensor& tensor) {
 }
 
 }  // namespace
+
+Attribute parse_attribute(const std::string& what, AttributeType type, const std::string& text) {
+  if (type == AttributeType::boolean) return text == "true";
+  if (type == AttributeType::integers) return Integers(parse_integers(what, text));
+  if (type == AttributeType::integer || type == AttributeType::number) {
+    if (const auto whole = parse_number<std::int64_t>(text)) return *whole;
+    if (const auto large = parse_number<std::uint64_t>(text)) return Unsigned{*large};
+    if (const auto real = parse_number<double>(text)) return *real;
+  }
+  return text;
+}
 
 std::vector<std::int64_t> parse_integers(const std::string& what, const std::string& text) {
   std::vector<std::int64_t> values;

@@ -1,6 +1,7 @@
 // Each prints to standard output, and throws Error.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -79,9 +80,24 @@ struct BenchRequest {
 std::vector<std::string> bench_case_names();
 void run_bench(const BenchRequest& request);
 
+/// After 3 calls to warm up, the median of 5 batches.
+double milliseconds_per_call(Device device, const std::function<void()>& call, int calls = 30);
+
+struct SelftestRequest {
+  std::string device;
+  /// With none, all of them.
+  std::vector<std::string> operators;
+  std::vector<std::string> dtypes{"f32", "f16"};
+  bool skips_speed = false;
+};
+void run_selftest(const SelftestRequest& request);
+
 void tune_cases(const BenchRequest& request);
 void tune_operator(const Operator& op, const std::vector<Tensor>& inputs,
                    const std::map<std::string, Attribute>& attributes, Device device);
+
+/// Text that is not of the type stays text, for the operator to refuse.
+Attribute parse_attribute(const std::string& what, AttributeType type, const std::string& text);
 
 /// "2,3", or "" for none. `what` starts the error's message.
 std::vector<std::int64_t> parse_integers(const std::string& what, const std::string& text);

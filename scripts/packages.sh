@@ -6,7 +6,7 @@ build_packages=(g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libxxhash-de
   glslang-dev spirv-tools libvulkan-dev opencl-c-headers llvm-19-dev zlib1g-dev libzstd-dev libstb-dev)
 demo_packages=(dataset-fashion-mnist)
 # The command and the tests.
-tool_packages=(libcli11-dev libgtest-dev libgmock-dev curl pkg-config)
+tool_packages=(libcli11-dev libgtest-dev libgmock-dev curl pkg-config libspirv-cross-c-shared0)
 # OpenCL and Vulkan on the CPU, so that the tests need no GPU.
 driver_packages=(ocl-icd-libopencl1 pocl-opencl-icd libvulkan1 mesa-vulkan-drivers vulkan-validationlayers)
 # For the train example on several ranks. It builds without them.

@@ -26,14 +26,15 @@ struct EmitOptions {
   std::string after;
 };
 
-/// The source as cuda, hip, opencl, glsl, ptx, or the bytes of spirv. Throws compile_failed;
+/// The source as cuda, hip, opencl, glsl, metal, ptx, or the bytes of spirv. Throws compile_failed;
 /// backend_not_supported if it has no such form; backend_not_available if the compiler is missing.
 KERNELRY_API std::string emit(const KernelSource& source, Language target, const EmitOptions& options = {});
 
 /// The struct only ever grows at its end.
 struct CheckOptions {
   DType dtype = DType::f32;
-  /// Which of cuda, hip, opencl and glsl to compile for; all of them if empty.
+  /// Which of cuda, hip, opencl and glsl to compile for; all of them if empty. For metal, it is only
+  /// translated.
   std::vector<Language> targets;
 };
 

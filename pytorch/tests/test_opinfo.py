@@ -14,7 +14,9 @@ import kernelry.torch
 # An operator is tried in the first of these that it takes.
 DTYPES = [torch.float32, torch.int64, torch.complex64, torch.bool]
 OPERATORS = {
-    op.full_name: op for op in op_db if "sparse" not in op.name and op.supported_dtypes("cpu") & set(DTYPES)
+    op.full_name: op
+    for op in op_db
+    if "sparse" not in op.name and "jiterator" not in op.name and op.supported_dtypes("cpu") & set(DTYPES)
 }
 # Their values are random, or were never written.
 UNPREDICTABLE = """bernoulli cauchy exponential geometric log_normal multinomial normal uniform rand_like
@@ -68,10 +70,17 @@ def is_predictable(op, sample):
 
 
 def has_stable_gradient(op, sample):
-    """Rounding decides it at a kink and beside a huge logarithm, and an eigenvector has no fixed phase."""
+    """Rounding decides it at a kink, for one element's norm and beside a huge logarithm.
+
+    An eigenvector has no fixed phase.
+    """
     has_kinks = op.name == "grid_sampler_3d" and sample.input.numel() > 10_000
+    is_constant = op.name.endswith("layer_norm") and sample.input.numel() == 1
     return not (
-        has_kinks or op.name == "linalg.eig" or (op.name == "logcumsumexp" and sample.input.amax() > 1000)
+        has_kinks
+        or is_constant
+        or op.name == "linalg.eig"
+        or (op.name == "logcumsumexp" and sample.input.amax() > 1000)
     )
 
 

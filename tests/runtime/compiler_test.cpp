@@ -63,7 +63,9 @@ TEST(Emit, WritesEachTarget) {
   EXPECT_THAT(emit(add_to_source(), Language::spirv), testing::StartsWith("\x03\x02\x23\x07"));
   EXPECT_NE(emit(add_to_source(), Language::glsl, {.wide_index = true}),
             emit(add_to_source(), Language::glsl));
-  EXPECT_ERROR(backend_not_supported, "metal", emit(add_to_source(), Language::metal));
+  EXPECT_THAT(emit(add_to_source(), Language::metal), HasSubstr("kernel void main0("));
+  EXPECT_ERROR(backend_not_supported, "no f64",
+               emit({.source = "kernel k(inout f64 y[]) { y[0] += 1; }"}, Language::metal));
   EXPECT_ERROR(backend_not_supported, "glsl source", emit({.language = Language::glsl}, Language::cuda));
 }
 

@@ -30,11 +30,13 @@ Adapter::Adapter(VkPhysicalDevice physical_device) : handle(physical_device) {
          VK_API_VERSION_MAJOR(core.apiVersion), VK_API_VERSION_MINOR(core.apiVersion));
   }
   bool counts_multiprocessors = false;
+  bool counts_compute_units = false;
   for (const auto& extension :
        enumerate<VkExtensionProperties>(vk.vkEnumerateDeviceExtensionProperties, handle, nullptr)) {
     const std::string_view name = extension.extensionName;
 
     counts_multiprocessors |= name == VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME;
+    counts_compute_units |= name == VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME;
     for (const char* wanted :
          {VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME, VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME,
           VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME, matrices_extension, bfloat16_extension,
@@ -47,13 +49,17 @@ Adapter::Adapter(VkPhysicalDevice physical_device) : handle(physical_device) {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES_EXT};
   VkPhysicalDeviceShaderSMBuiltinsPropertiesNV counts{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
+  VkPhysicalDeviceShaderCoreProperties2AMD cores{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD};
   VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &v11};
   v11.pNext = &v12;
   control.pNext = counts_multiprocessors ? &counts : nullptr;
+  if (counts_compute_units) control.pNext = &cores;
   v12.pNext = has(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME) ? &control : control.pNext;
   vk.vkGetPhysicalDeviceProperties2(handle, &all);
   v11.pNext = v12.pNext = nullptr;
   if (counts.shaderSMCount > 0) multiprocessors = counts.shaderSMCount;
+  if (cores.activeComputeUnitCount > 0) multiprocessors = cores.activeComputeUnitCount;
   vk.vkGetPhysicalDeviceMemoryProperties(handle, &memory);
 
   choose_features();
@@ -138,7 +144,9 @@ void Adapter::choose_subgroup_size(const VkPhysicalDeviceSubgroupSizeControlProp
   const bool shuffles = (v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&
                         (v11.subgroupSupportedOperations & operations) == operations;
   if (!shuffles || !features.size_control.computeFullSubgroups) return;
-  if (control.minSubgroupSize == control.maxSubgroupSize) {
+  // Apple's GPUs report smaller subgroups too, which only fragment shaders have.
+  constexpr std::uint32_t apple = 0x106b;
+  if (control.minSubgroupSize == control.maxSubgroupSize || core.vendorID == apple) {
     subgroup_size = v11.subgroupSize;
   } else if (features.size_control.subgroupSizeControl &&
              (control.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0) {

@@ -94,7 +94,7 @@ void scan_in_one_pass(const AroundDim& lines, const Tensor& x, const Tensor& y, 
   std::int64_t levels = 0;
   for (std::int64_t span = 1; span < parts; span *= fan) ++levels;
   const Tensor board = full(
-      {.shape = 1 + 2 * levels * lines.outer * parts, .value = 0, .dtype = DType::u64, .device = device});
+      {.shape = 1 + 3 * levels * lines.outer * parts, .value = 0, .dtype = DType::u32, .device = device});
   kernels_for(x.dtype())
       .scan_at_once.get(device, x.dtype(), {threads}, {threads, scan_pack(lines, x, y), multiplies, fan})
       .launch(Groups{lines.outer * parts}, x, y, board,

@@ -9,6 +9,7 @@
 #include "backends/hip/hiprtc.hpp"
 #include "backends/lowering.hpp"
 #include "backends/vulkan/glsl.hpp"
+#include "backends/vulkan/metal.hpp"
 #include "backends/vulkan/vulkan.hpp"
 #include "core/format.hpp"
 #include "runtime/launch/kernel_state.hpp"
@@ -23,7 +24,7 @@ constexpr int hopper = 90;
 /// The text that a binary is compiled from.
 Language text_behind(Language language) {
   if (language == Language::ptx) return Language::cuda;
-  return language == Language::spirv ? Language::glsl : language;
+  return language == Language::spirv || language == Language::metal ? Language::glsl : language;
 }
 
 /// A typical device of each kind, with no vendor's extras.
@@ -78,6 +79,8 @@ void compile_for(Language target, const KernelSource& source, const EmitOptions&
         backend::lower(source, {options.dtype, options.wide_index, hip::target(wavefront, architecture)})
             .source,
         architecture);
+  } else if (target == Language::metal && source.language == Language::portable) {
+    emit(source, target, options);
   } else if (target == Language::glsl) {
     const backend::Lowered lowered = lower_for(source, target, options);
     const bool is_binary = source.language == Language::spirv;
@@ -129,15 +132,19 @@ std::string emit(const KernelSource& source, Language target, const EmitOptions&
   }
   const KernelSource lowered = lower_for(source, text, options).source;
   if (target == Language::ptx) return cuda::Nvrtc::find().compile_to_ptx(lowered).code;
+  if (target == Language::metal) return vulkan::to_metal(vulkan::compile_glsl(lowered));
   return target == Language::spirv ? vulkan::spirv_to_bytes(vulkan::compile_glsl(lowered)) : lowered.source;
 }
 
 std::vector<CheckResult> check(const KernelSource& source, const CheckOptions& options) {
   detail::validate(source);
   std::vector<Language> targets = options.targets;
-  std::transform(targets.begin(), targets.end(), targets.begin(), text_behind);
+  const auto checked_as = [](Language language) {
+    return language == Language::metal ? language : text_behind(language);
+  };
+  std::transform(targets.begin(), targets.end(), targets.begin(), checked_as);
   if (source.language != Language::portable) {
-    const Language own = text_behind(source.language);
+    const Language own = checked_as(source.language);
     if (!targets.empty() && std::find(targets.begin(), targets.end(), own) == targets.end()) return {};
     return {check_for(own, source, options.dtype)};
   }

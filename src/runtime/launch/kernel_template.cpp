@@ -5,6 +5,7 @@
 #include "compiler/dialect.hpp"
 #include "core/embedded.hpp"
 #include "core/format.hpp"
+#include "runtime/launch/kernel_state.hpp"
 
 namespace kernelry {
 namespace {
@@ -120,7 +121,7 @@ const Kernel& KernelTemplate::State::get(Device device, DType dtype, Dim3 workgr
   KernelSource text = source();
   text.defines = options.defines;
   text.workgroup_size = workgroup_size;
-  return kernels_.add(key_hash, key, text, device, dtype);
+  return kernels_.add(key_hash, key, detail::KernelState::make(description.operation, text, device, dtype));
 }
 
 }  // namespace kernelry
