@@ -10,12 +10,12 @@ namespace {
 /// Operators, and then their inputs and attributes. An input is a shape of normal values, or `s` for one such
 /// value. After `u` they are from 0 to 1, after `f` they are f32, after `d` they make positive definite
 /// matrices, and after `i` they are whole, from 1 to below the number after `<`. `#0` is an input of an
-/// earlier call, and `$0` is a result. That call is the forward operator's or the one that `of=` names, and
-/// it also gives the attributes.
+/// earlier call, `$0` is a result, and `g` a gradient for `$0`. That call is the forward operator's or the
+/// one that `of=` names, and it also gives the attributes.
 // clang-format off
 constexpr std::pair<std::string_view, std::string_view> rows[] = {
     {"attention", "2,4,70,64 2,2,133,64 2,2,133,64 causal=true"},
-    {"attention_backward", "of=attention $0 #0 #1 #2 $0 $1"},
+    {"attention_backward", "of=attention g #0 #1 #2 $0 $1"},
     {"paged_attention", "2,4,1,64 9,2,16,64 9,2,16,64 i2,3<9 i2<48"},
     {"write_kv_cache", "9,2,16,64 9,2,16,64 1,2,1,64 1,2,1,64 i1,3<9 i1<48"},
     {"rope rope_backward", "2,3,19,32 i19<999"},
@@ -29,10 +29,10 @@ constexpr std::pair<std::string_view, std::string_view> rows[] = {
     {"locally_connected2d", "2,3,7,8 5,6,4,3,3,3 4"},
     {"conv1d_backward_input conv2d_backward_input conv3d_backward_input conv_transpose1d_backward_input "
      "conv_transpose2d_backward_input conv_transpose3d_backward_input depthwise_conv2d_backward_input "
-     "locally_connected2d_backward_input", "$0 #1"},
+     "locally_connected2d_backward_input", "g #1"},
     {"conv1d_backward_weight conv2d_backward_weight conv3d_backward_weight conv_transpose1d_backward_weight "
      "conv_transpose2d_backward_weight conv_transpose3d_backward_weight depthwise_conv2d_backward_weight "
-     "locally_connected2d_backward_weight", "$0 #0"},
+     "locally_connected2d_backward_weight", "g #0"},
     {"add_scalar sub_scalar rsub_scalar mul_scalar div_scalar pow_scalar", "37,53 value=3"},
     {"arange", "stop=1500"},
     {"full", "shape=37,53 value=3"},
@@ -57,8 +57,8 @@ constexpr std::pair<std::string_view, std::string_view> rows[] = {
     {"binary_cross_entropy_with_logits_backward huber_loss_backward l1_loss_backward mse_loss_backward "
      "smooth_l1_loss_backward", "s 37,53 37,53"},
     {"nll_loss cross_entropy", "37,53 i37<53"},
-    {"nll_loss_backward", "$0 #1 $1"},
-    {"cross_entropy_backward", "$0 #0 #1"},
+    {"nll_loss_backward", "g #1 $1"},
+    {"cross_entropy_backward", "g #0 #1"},
     {"matmul", "150,200 200,136 136"},
     {"scaled_matmul", "48,64 64,80 f1 f1"},
     {"bmm", "3,37,53 3,53,29"},
@@ -68,15 +68,15 @@ constexpr std::pair<std::string_view, std::string_view> rows[] = {
     {"set_column", "37,53 37 j=5"},
     {"swap_columns swap_rows", "37,53 i=2 j=5"},
     {"positional_encoding", "37,3 frequencies=4"},
-    {"positional_encoding_backward", "$0 #0"},
+    {"positional_encoding_backward", "g #0"},
     {"trilinear_interpolate", "5,6,7,4 u37,3 normalized=true"},
-    {"trilinear_interpolate_backward", "$0 #1"},
+    {"trilinear_interpolate_backward", "g #1"},
     {"volume_rendering", "37,20,3 u37,20 u37,20"},
     {"layer_norm", "37,530 530 530"},
     {"batch_norm", "5,12,9,11 12 12"},
     {"batch_norm_inference", "of=batch_norm #0 #1 #2 $1 $2"},
     {"group_norm", "5,12,9,11 12 12 groups=3"},
-    {"layer_norm_backward batch_norm_backward group_norm_backward", "$0 #0 #1 $1 $2"},
+    {"layer_norm_backward batch_norm_backward group_norm_backward", "g #0 #1 $1 $2"},
     {"rms_norm", "37,530 530"},
     {"add_rms_norm add_rms_norm_backward rms_norm_backward", "37,530 37,530 530"},
     {"adamw_step", "37,53 37,53 37,53 u37,53 step=3 lr=0.1"},
@@ -84,11 +84,11 @@ constexpr std::pair<std::string_view, std::string_view> rows[] = {
     {"interpolate", "2,3,19,21 size=7,30 mode=cubic"},
     {"avg_pool2d max_pool2d max_pool2d_with_indices", "2,3,19,21 kernel_size=3 stride=2"},
     {"avg_pool3d max_pool3d max_pool3d_with_indices", "2,3,7,9,11 kernel_size=3 stride=2"},
-    {"adaptive_max_pool_backward", "$0 $1"},
-    {"max_pool2d_backward", "of=max_pool2d_with_indices $0 $1"},
-    {"max_pool3d_backward", "of=max_pool3d_with_indices $0 $1"},
+    {"adaptive_max_pool_backward", "g $1"},
+    {"max_pool2d_backward", "of=max_pool2d_with_indices g $1"},
+    {"max_pool3d_backward", "of=max_pool3d_with_indices g $1"},
     {"adaptive_avg_pool_backward avg_pool2d_backward avg_pool3d_backward interpolate_backward pad_backward "
-     "pixel_shuffle_backward upsample_bilinear2d_backward upsample_nearest2d_backward", "$0"},
+     "pixel_shuffle_backward upsample_bilinear2d_backward upsample_nearest2d_backward", "g"},
     {"quantize", "37,256 format=q4_0"},
     {"dequantize", "of=quantize $0"},
     {"quantized_embedding", "of=quantize $0 i20<37"},
@@ -102,7 +102,7 @@ constexpr std::pair<std::string_view, std::string_view> rows[] = {
     {"cat", "37,53 5,53"},
     {"crop", "2,37,53 top=1 left=2 height=20 width=30"},
     {"grid_sample", "2,3,9,11 2,7,8,2"},
-    {"grid_sample_backward", "$0 #0 #1"},
+    {"grid_sample_backward", "g #0 #1"},
     {"pad", "2,3,9,11 pad=1,2,3,0 mode=reflect"},
     {"pixel_shuffle", "2,12,9,11 factor=2"},
     {"upsample_nearest2d", "2,3,9,11 scale=2"},
@@ -164,7 +164,7 @@ Sample sample_of(const Operator& op, DType dtype) {
   Sample sample;
   Sample earlier;
   std::vector<Tensor> earlier_results;
-  if (std::ranges::any_of(words, [](const std::string& word) { return word[0] == '$'; })) {
+  if (std::ranges::any_of(words, [](const std::string& word) { return word[0] == '$' || word == "g"; })) {
     const bool is_named = words[0].starts_with("of=");
     const Operator& other =
         find_operator(is_named ? words[0].substr(3) : info.name.substr(0, info.name.find("_backward")));
@@ -184,6 +184,9 @@ Sample sample_of(const Operator& op, DType dtype) {
     if (const std::size_t equals = word.find('='); equals != std::string::npos) {
       const AttributeInfo& attribute = info.attributes[op.attribute_position(word.substr(0, equals))];
       sample.attributes[attribute.name] = parse_attribute(info.name, attribute.type, word.substr(equals + 1));
+    } else if (word == "g") {
+      sample.inputs.push_back(
+          normal({.shape = earlier_results[0].shape(), .seed = 99, .dtype = dtype, .device = Device::cpu()}));
     } else if (word[0] == '#' || word[0] == '$') {
       sample.inputs.push_back((word[0] == '#' ? earlier.inputs : earlier_results).at(word[1] - '0'));
     } else {

@@ -37,6 +37,19 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
+# unpack_debian SUITE FOLDER PACKAGE... unpacks packages of another Debian release, and installs nothing.
+unpack_debian() {
+  local root=$2
+  [[ ! -d $root/usr ]] || return 0
+  mkdir -p "$root/lists/partial"
+  sed -n "s/^URIs: \(.*\/debian\)$/deb \1 $1 main/p" /etc/apt/sources.list.d/debian.sources >"$root/sources.list"
+  local package apt=(apt-get -qq -o Dir::Etc::sourcelist="$root/sources.list" -o Dir::Etc::sourceparts=- -o Dir::Cache="$root"
+    -o Dir::State::Lists="$root/lists" -o Dir::State::status=/dev/null -o APT::Sandbox::User="$(id -un)")
+  "${apt[@]}" update
+  (cd "$root" && "${apt[@]}" download "${@:3}")
+  for package in "$root"/*.deb; do dpkg -x "$package" "$root"; done
+}
+
 # Makes build/hip, with HIP's runtime and compiler, unless the machine has ROCm. They need no AMD card.
 # conda-forge's package has no headers, so the tests of our declarations take Debian's.
 install_hip() {

@@ -1,6 +1,7 @@
 #include "gil.hpp"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -26,7 +27,7 @@ void wait_for_calls() {
 }
 
 void check_signals() {
-  if (has_ended && gettid() != getpid()) park_thread();
+  if (has_ended && syscall(SYS_gettid) != getpid()) park_thread();
   if (has_ended) return;
   with_gil([] {
     if (PyErr_CheckSignals() != 0) throw nanobind::python_error();

@@ -2,9 +2,12 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <set>
 #include <sstream>
 
 #include <gmock/gmock.h>
+
+#include <kernelry/registry.hpp>
 
 #include "backends/hip/hip.hpp"
 #include "backends/hip/hiprtc.hpp"
@@ -65,12 +68,34 @@ TEST_P(AmdTiles, SpillNothingOnHip) try {
   GTEST_SKIP() << error.what();
 }
 
-TEST_P(AmdTiles, SpillNothingOnRadv) {
-  if (std::getenv("RADV_FORCE_FAMILY") == nullptr) GTEST_SKIP() << "scripts/test-radv runs this";
-  // The stand-in for a card makes no queues, so it is not opened as a Device.
+/// The stand-in for a card makes no queues, so it is not opened as a Device.
+backend::Device& radv_card() {
   static const auto devices = vulkan::discover().devices;
-  backend::Device& card = *devices.at(0);
-  [[maybe_unused]] static const bool is_started = (card.start(), true);
+  [[maybe_unused]] static const bool is_started = (devices.at(0)->start(), true);
+  return *devices.at(0);
+}
+
+TEST(Radv, SpillsNothingOfAnyBuiltInKernel) {
+  if (std::getenv("RADV_FORCE_FAMILY") == nullptr) GTEST_SKIP() << "scripts/test-compilers runs this";
+  std::set<KernelId> seen;
+  for (const KernelId& id : list_kernels()) {
+    if (id.module.starts_with("test")) continue;
+    const std::vector<KernelSource> sources = kernel_sources(id);
+    const auto portable = std::ranges::find(sources, Language::portable, &KernelSource::language);
+    if (portable == sources.end() || !seen.insert({id.module, id.operation, DType::f32, id.variant}).second)
+      continue;
+    testing::internal::CaptureStderr();
+    EXPECT_NO_THROW(radv_card().compile(*portable, id.dtype, false)) << to_string(id);
+    const std::string statistics = testing::internal::GetCapturedStderr();
+    const std::size_t count = statistics.find("Spilled VGPRs: ");
+    EXPECT_TRUE(count != std::string::npos && statistics.substr(count).starts_with("Spilled VGPRs: 0"))
+        << to_string(id) << ": " << statistics.substr(std::min(count, statistics.size()), 20);
+  }
+}
+
+TEST_P(AmdTiles, SpillNothingOnRadv) {
+  if (std::getenv("RADV_FORCE_FAMILY") == nullptr) GTEST_SKIP() << "scripts/test-compilers runs this";
+  backend::Device& card = radv_card();
   EXPECT_THAT(backend::lower(source(), GetParam().dtype, false, card).source.source,
               HasSubstr("  kr_multiply_fragments("));
   testing::internal::CaptureStderr();
