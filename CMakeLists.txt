@@ -5,6 +5,7 @@ option(KERNELRY_BUILD_CLI "Build the kernelry command" ${PROJECT_IS_TOP_LEVEL})
 option(KERNELRY_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(KERNELRY_BUILD_PYTHON "Build the Python package" OFF)
 option(KERNELRY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(KERNELRY_JIT "Compile the CPU's kernels with LLVM, and not only interpret them" ${UNIX})
 option(KERNELRY_INSTALL "Give cmake --install the libraries" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -19,6 +20,10 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 # Options structs are filled by name, and the fields left out keep their defaults.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+if(MINGW)
+  # GCC does not align the stack for AVX there, and a unit has more sections than a plain object file holds.
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wa,-muse-unaligned-vector-move,-mbig-obj>")
+endif()
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)

@@ -56,7 +56,7 @@ void gather_headers(const fs::path& file, const fs::path& key, const std::string
     };
     const bool is_portable = source.language == Language::portable;
     if (gather(file.parent_path() / name,
-               is_portable ? (key.parent_path() / name).lexically_normal().string() : name))
+               is_portable ? (key.parent_path() / name).lexically_normal().generic_string() : name))
       continue;
     for (const std::string& folder : folders) {
       if (gather(fs::path(folder) / name, name)) break;

@@ -1,5 +1,9 @@
 // devices, list, show, cache info and --cmake-dir.
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <dlfcn.h>
+#endif
 
 #include <iostream>
 
@@ -181,9 +185,15 @@ void show_gguf(const std::string& path, bool json) {
 }
 
 void show_cmake_dir() {
+#ifdef _WIN32
+  std::wstring library(UNICODE_STRING_MAX_CHARS, L'\0');
+  library.resize(GetModuleFileNameW(GetModuleHandleW(L"kernelry.dll"), library.data(), library.size()));
+  const auto folder = std::filesystem::path(library).parent_path().replace_filename("lib/cmake/Kernelry");
+#else
   Dl_info library{};
   dladdr(reinterpret_cast<void*>(&load_plugin), &library);
   const auto folder = std::filesystem::weakly_canonical(library.dli_fname).replace_filename("cmake/Kernelry");
+#endif
   if (!exists(folder))
     throw Error(ErrorCode::bad_file, folder.string() + " is missing: this Kernelry is not installed");
   std::cout << folder.string() << '\n';

@@ -54,7 +54,7 @@ function(kernelry_add_kernels target)
     add_custom_command(OUTPUT ${output}
       COMMAND ${CMAKE_COMMAND} -DOUTPUT=${output} -DFILE=${file} -DMODULE=${arg_MODULE} "-DDTYPES=${arg_DTYPES}"
               "-DWORKGROUP_SIZE=${arg_WORKGROUP_SIZE}" -DENTRY_POINT=${arg_ENTRY_POINT} "-DHEADERS=${headers}"
-              "-DKERNELRY=${command}" -DCHECK=${arg_CHECK} "-DPRECOMPILE=${arg_PRECOMPILE}" -P ${script}
+              "-DKERNELRY=${CMAKE_CROSSCOMPILING_EMULATOR};${command}" -DCHECK=${arg_CHECK} "-DPRECOMPILE=${arg_PRECOMPILE}" -P ${script}
       DEPENDS ${file} ${headers} ${script} ${command}
       COMMENT "Embedding ${stem}" VERBATIM)
     target_sources(${target} PRIVATE ${output})
@@ -66,12 +66,13 @@ endfunction()
 #
 # A linker drops the objects of a static library that nothing refers to, or a whole shared one, and their
 # registrations with them. This makes whatever links the target take all of it. kernelry_add_kernels calls it.
+# On Windows a DLL is kept only if the program uses one of its names, so load a plugin with load_plugin.
 function(kernelry_keep_registrations target)
   get_target_property(type ${target} TYPE)
   set(file "$<TARGET_FILE:$<TARGET_NAME:${target}>>")
   if(type STREQUAL STATIC_LIBRARY)
     target_link_options(${target} INTERFACE "SHELL:-Wl,--whole-archive \"${file}\" -Wl,--no-whole-archive")
-  elseif(type STREQUAL SHARED_LIBRARY)
+  elseif(type STREQUAL SHARED_LIBRARY AND NOT WIN32)
     target_link_options(${target} INTERFACE "SHELL:-Wl,--push-state,--no-as-needed \"${file}\" -Wl,--pop-state")
   endif()
 endfunction()

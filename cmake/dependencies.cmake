@@ -22,7 +22,7 @@ target_include_directories(kernelry_dependencies SYSTEM INTERFACE
 # Debian 12's DLPack is older than 1.0. scripts/packages.sh puts a newer one in build/dlpack, and a pip build takes
 # the one that apache-tvm-ffi carries.
 find_path(KERNELRY_DLPACK_INCLUDE dlpack/dlpack.h
-  HINTS ${PROJECT_SOURCE_DIR}/build/dlpack PATH_SUFFIXES tvm_ffi/include include)
+  HINTS ${PROJECT_SOURCE_DIR}/build/dlpack PATH_SUFFIXES tvm_ffi/include include CMAKE_FIND_ROOT_PATH_BOTH)
 set(kernelry_has_dlpack OFF)
 if(KERNELRY_DLPACK_INCLUDE)
   file(STRINGS ${KERNELRY_DLPACK_INCLUDE}/dlpack/dlpack.h kernelry_has_dlpack REGEX "^#define DLPACK_MAJOR_VERSION 1")
@@ -48,18 +48,24 @@ function(kernelry_use_dlpack list)
   endif()
 endfunction()
 
-# glslang's archives, in link order. Later versions fold those in the middle into the first two.
+# glslang's archives, in link order. Later versions fold those in the middle into the first two. It needs the
+# optimizer only if it was built with it.
 set(kernelry_archives)
 foreach(name SPIRV glslang MachineIndependent GenericCodeGen OGLCompiler OSDependent SPIRV-Tools-opt SPIRV-Tools)
   find_library(KERNELRY_${name}_LIBRARY lib${name}.a)
   if(KERNELRY_${name}_LIBRARY)
     list(APPEND kernelry_archives ${KERNELRY_${name}_LIBRARY})
-  elseif(name MATCHES "^(SPIRV|glslang)")
+  elseif(name MATCHES "^(SPIRV|SPIRV-Tools|glslang)$")
     message(FATAL_ERROR "lib${name}.a is missing: install glslang-dev and spirv-tools")
   endif()
 endforeach()
 target_link_libraries(kernelry_dependencies INTERFACE ${kernelry_archives})
 
+if(NOT KERNELRY_JIT)
+  return()
+elseif(WIN32)
+  message(FATAL_ERROR "The JIT has not been ported to Windows: set KERNELRY_JIT=OFF")
+endif()
 # LLVM compiles kernels for the CPU. It refers to zlib and zstd, and jit.cmake takes all three into the library.
 find_library(KERNELRY_LLVM_LIBRARY libLLVMCore.a PATH_SUFFIXES llvm-19/lib llvm19/lib)
 find_library(KERNELRY_ZLIB_LIBRARY libz.a)

@@ -1,6 +1,9 @@
 # What `cmake --install` puts in place: both libraries, the command, and the files that find_package and
 # pkg-config read.
 set(targets kernelry_static kernelry_shared)
+if(TARGET kernelry_archive)
+  list(APPEND targets kernelry_archive)
+endif()
 if(KERNELRY_BUILD_CLI)
   list(APPEND targets kernelry_cli)
 endif()

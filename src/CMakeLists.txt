@@ -1,5 +1,13 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/src/compiler/jit/")
+if(WIN32)
+  set(other_system linux)
+else()
+  set(other_system windows)
+endif()
+list(FILTER sources EXCLUDE REGEX "/src/(compiler/jit|platform/${other_system})/")
+if(NOT KERNELRY_JIT)
+  list(FILTER sources EXCLUDE REGEX "/src/backends/cpu/machine_code")
+endif()
 kernelry_use_dlpack(sources)
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS *.kr *.cu *.cl *.glsl *.inc ../kernels/*.kr
   ../include/kernelry/*.kr)
@@ -28,7 +36,6 @@ function(kernelry_add_objects name)
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
-include(${PROJECT_SOURCE_DIR}/cmake/jit.cmake)
 kernelry_add_objects(kernelry_objects ${sources} ${embedded})
 # Most of a file's time goes to the standard library's templates, so each of these folders is one unit.
 function(kernelry_unite_folders target pattern)
@@ -43,36 +50,32 @@ function(kernelry_unite_folders target pattern)
 endfunction()
 if(NOT KERNELRY_FOR_LINT)
   kernelry_unite_folders(kernelry_objects "compiler|runtime|operator|platform|ops/(attention|elementwise|indexing|quantized|random|reduction|sorting)")
-  kernelry_unite_folders(kernelry_jit compiler)
 endif()
-target_link_libraries(kernelry_objects INTERFACE ${kernelry_jit_object})
-add_dependencies(kernelry_objects kernelry_joined_jit)
+if(KERNELRY_JIT)
+  include(${PROJECT_SOURCE_DIR}/cmake/jit.cmake)
+  target_link_libraries(kernelry_objects INTERFACE ${kernelry_jit_object})
+  add_dependencies(kernelry_objects kernelry_joined_jit)
+else()
+  target_compile_definitions(kernelry_objects PUBLIC KERNELRY_NO_JIT)
+endif()
 # glslang is built without the type information that UBSan would ask of it.
 set_source_files_properties(backends/vulkan/glsl.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)
 
-# The archive holds one object, so a linker that takes any of it keeps every built-in registration. Its
-# initializers get a priority, so that they run before a user's, as a shared library's do.
-set(whole ${CMAKE_CURRENT_BINARY_DIR}/kernelry.o)
-add_custom_command(OUTPUT ${whole}
-  COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -o ${whole} $<TARGET_OBJECTS:kernelry_objects> ${kernelry_jit_object}
-  COMMAND ${CMAKE_OBJCOPY} --rename-section .init_array=.init_array.00101 ${whole}
-  DEPENDS kernelry_objects $<TARGET_OBJECTS:kernelry_objects> ${kernelry_jit_object}
-  COMMENT "Joining the library's objects" COMMAND_EXPAND_LISTS VERBATIM)
-
-add_library(kernelry_static STATIC ${whole})
 add_library(kernelry_shared SHARED $<TARGET_OBJECTS:kernelry_objects> ${kernelry_jit_object})
-set_target_properties(kernelry_shared PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
-# The library's calls to its own public functions are direct, as in the static one.
-target_link_options(kernelry_shared PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic-functions)
-set_property(TARGET kernelry_shared APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-foreach(kind static shared)
-  set(library kernelry_${kind})
-  add_library(Kernelry::${kind} ALIAS ${library})
-  set_target_properties(${library} PROPERTIES OUTPUT_NAME kernelry EXPORT_NAME ${kind} LINKER_LANGUAGE CXX)
+if(WIN32)
+  include(${PROJECT_SOURCE_DIR}/cmake/link_windows.cmake)
+else()
+  include(${PROJECT_SOURCE_DIR}/cmake/link_linux.cmake)
+endif()
+foreach(library ${kernelry_static_file} kernelry_shared)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME kernelry LINKER_LANGUAGE CXX)
   target_compile_features(${library} PUBLIC cxx_std_20)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PRIVATE ${kernelry_archives} Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()
+foreach(kind static shared)
+  add_library(Kernelry::${kind} ALIAS kernelry_${kind})
+  set_target_properties(kernelry_${kind} PROPERTIES EXPORT_NAME ${kind})
 endforeach()
 
 if(BUILD_SHARED_LIBS)

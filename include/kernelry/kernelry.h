@@ -16,7 +16,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#if !defined(_WIN32)
 #define KR_API __attribute__((visibility("default")))
+#elif defined(KERNELRY_EXPORTS)
+#define KR_API __declspec(dllexport)
+#else
+#define KR_API
+#endif
+
 #define KR_ABI_VERSION 4
 #define KR_MAX_RANK 8
 
@@ -146,7 +153,7 @@ typedef struct kr_settings {
   const char* cache_dir; /* empty or null keeps compiled kernels in memory only */
   size_t cache_max_bytes;
   size_t pool_max_bytes;
-  const char* library_dirs; /* separated by ':' */
+  const char* library_dirs; /* separated by ':', or by ';' on Windows */
   int32_t vendors;          /* a KR_VENDORS_ value */
   int32_t reserved;
 } kr_settings;

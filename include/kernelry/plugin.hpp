@@ -20,7 +20,7 @@ KERNELRY_API void load_plugin(const std::filesystem::path& path);
 
 namespace detail {
 
-/// An ELF note, which can be read without loading the file.
+/// An ELF note, which can be read without loading the file. A DLL has the same bytes in a section.
 struct AbiNote {
   enum Kind : std::uint32_t { plugin = 1, library = 2 };
 
@@ -36,8 +36,15 @@ struct AbiNote {
 }  // namespace detail
 }  // namespace kernelry
 
-#define KERNELRY_ABI_NOTE(kind)                                                                             \
-  [[gnu::used, gnu::section(".note.kernelry"), gnu::aligned(4)]] static constexpr kernelry::detail::AbiNote \
+#ifdef _WIN32
+#define KERNELRY_NOTE_SECTION ".krnote"
+#else
+#define KERNELRY_NOTE_SECTION ".note.kernelry"
+#endif
+
+#define KERNELRY_ABI_NOTE(kind)                                  \
+  [[gnu::used, gnu::section(KERNELRY_NOTE_SECTION),              \
+    gnu::aligned(4)]] static constexpr kernelry::detail::AbiNote \
       kernelry_##kind##_note(kernelry::detail::AbiNote::kind)
 
 /// Write `KERNELRY_PLUGIN;` in one file of a plugin. CMake's kernelry_add_plugin does so for you.

@@ -6,6 +6,7 @@
 #include <kernelry/plugin.hpp>
 
 #include "capi/handles.hpp"
+#include "platform/utf8_path.hpp"
 
 using namespace kernelry;
 using namespace kernelry::capi;
@@ -97,7 +98,7 @@ struct ValueOf {
 }  // namespace
 
 kr_status kr_load_plugin(const char* path) {
-  return guarded([&] { load_plugin(required(path, "path")); });
+  return guarded([&] { load_plugin(platform::utf8_path(required(path, "path"))); });
 }
 
 kr_status kr_operator_count(size_t* count) {

@@ -2,6 +2,7 @@
 #include <kernelry/io.hpp>
 
 #include "capi/handles.hpp"
+#include "platform/utf8_path.hpp"
 
 using namespace kernelry;
 using namespace kernelry::capi;
@@ -50,12 +51,13 @@ struct kr_gguf : Counted<Gguf> {
 kr_status kr_safetensors_load(const kr_queue* queue, const char* path, const char* name, kr_tensor** tensor) {
   return give_handle(tensor, [&] {
     const OnQueue on(queue);
-    return load_safetensors(required(path, "path"), required(name, "name")).to(on.device());
+    return load_safetensors(platform::utf8_path(required(path, "path")), required(name, "name"))
+        .to(on.device());
   });
 }
 
 kr_status kr_gguf_open(const char* path, kr_gguf** file) {
-  return give_handle(file, [&] { return Gguf(required(path, "path")); });
+  return give_handle(file, [&] { return Gguf(platform::utf8_path(required(path, "path"))); });
 }
 
 kr_status kr_gguf_tensor_count(const kr_gguf* file, size_t* count) {

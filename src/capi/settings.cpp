@@ -4,6 +4,7 @@
 #include <kernelry/settings.hpp>
 
 #include "capi/boundary.hpp"
+#include "platform/environment.hpp"
 #include "platform/thread_text.hpp"
 
 using namespace kernelry;
@@ -26,10 +27,14 @@ const char* keep(platform::ThreadText& place, std::string_view text) {
   return kept;
 }
 
+std::string join_folders(const std::vector<std::string>& folders) {
+  return joined(folders, std::string(1, platform::folder_separator));
+}
+
 std::vector<std::string> split_folders(const char* text) {
   std::vector<std::string> folders;
   std::istringstream list(text);
-  for (std::string folder; std::getline(list, folder, ':');) {
+  for (std::string folder; std::getline(list, folder, platform::folder_separator);) {
     if (!folder.empty()) folders.push_back(folder);
   }
   return folders;
@@ -44,7 +49,7 @@ kr_status kr_get_settings(kr_settings* settings) {
     const Settings current = kernelry::settings();
     kr_settings result = numbers_of(current);
     result.cache_dir = keep(cache_dir, current.cache_dir);
-    result.library_dirs = keep(library_dirs, joined(current.library_dirs, ":"));
+    result.library_dirs = keep(library_dirs, join_folders(current.library_dirs));
     return result;
   });
 }
@@ -53,7 +58,7 @@ kr_status kr_set_settings(const kr_settings* settings) {
   return guarded([&] {
     // The settings that an older caller does not know stay as they are.
     Settings changed = kernelry::settings();
-    const std::string library_dirs = joined(changed.library_dirs, ":");
+    const std::string library_dirs = join_folders(changed.library_dirs);
     kr_settings current = numbers_of(changed);
     current.cache_dir = changed.cache_dir.c_str();
     current.library_dirs = library_dirs.c_str();

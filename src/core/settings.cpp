@@ -4,12 +4,13 @@
 #include <atomic>
 #include <charconv>
 #include <cstdio>
-#include <cstdlib>
 #include <memory>
 #include <mutex>
 #include <optional>
 
 #include "core/format.hpp"
+#include "platform/driver_files.hpp"
+#include "platform/environment.hpp"
 
 namespace kernelry {
 namespace {
@@ -38,8 +39,7 @@ VendorUse vendor_use(std::string_view setting, std::string_view name) {
 
 std::string default_cache_dir() {
   if (std::string chosen = environment("KERNELRY_CACHE_DIR"); !chosen.empty()) return chosen;
-  if (const std::string xdg = environment("XDG_CACHE_HOME"); xdg.starts_with('/')) return xdg + "/kernelry";
-  if (const std::string home = environment("HOME"); home.starts_with('/')) return home + "/.cache/kernelry";
+  if (const std::string folder = platform::user_cache_folder(); !folder.empty()) return folder + "/kernelry";
   // A shared folder such as /tmp would let another user plant code.
   return {};
 }
@@ -76,12 +76,14 @@ Store& store() {
   return instance;
 }
 
-std::vector<std::string> library_folders(std::initializer_list<std::string> roots) {
+std::vector<std::string> library_folders(const std::vector<std::string>& roots) {
   std::vector<std::string> folders;
   for (const std::string& folder : settings().library_dirs) folders.push_back(folder + "/");
   folders.emplace_back();
   for (const std::string& root : roots) {
-    if (!root.empty()) folders.insert(folders.end(), {root + "/lib64/", root + "/lib/"});
+    if (root.empty()) continue;
+    for (const std::string& folder : platform::driver_files().library_folders)
+      folders.push_back(formatted("{}/{}/", root, folder));
   }
   return folders;
 }
@@ -93,10 +95,7 @@ constinit std::atomic<unsigned> version = 1;
 std::string_view to_string(VendorUse use) { return vendor_uses.at(static_cast<std::size_t>(use)); }
 VendorUse parse_vendor_use(std::string_view name) { return vendor_use("settings: vendors", name); }
 
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
+std::string environment(const char* name) { return platform::variable(name); }
 
 bool environment_flag(const char* name) {
   const std::string value = environment(name);
@@ -140,13 +139,9 @@ int threads_setting() { return store().threads.load(std::memory_order_relaxed); 
 std::size_t pool_cap_setting() { return store().pool_cap.load(std::memory_order_relaxed); }
 VendorUse vendors_setting() { return store().vendors.load(std::memory_order_relaxed); }
 
-std::vector<std::string> cuda_library_folders() {
-  return library_folders({environment("CUDA_HOME"), environment("CUDA_PATH"), "/usr/local/cuda"});
-}
+std::vector<std::string> cuda_library_folders() { return library_folders(platform::cuda_roots()); }
 
-std::vector<std::string> hip_library_folders() {
-  return library_folders({environment("ROCM_PATH"), "/opt/rocm"});
-}
+std::vector<std::string> hip_library_folders() { return library_folders(platform::hip_roots()); }
 
 void log_message(std::string_view message) noexcept {
   try {

@@ -10,6 +10,7 @@
 #include "core/settings.hpp"
 #include "platform/output_file.hpp"
 #include "platform/processes.hpp"
+#include "platform/utf8_path.hpp"
 #include "runtime/device/process.hpp"
 #include "runtime/trace/trace.hpp"
 
@@ -86,7 +87,8 @@ struct ProcessTrace {
     const std::string file = environment("KERNELRY_TRACE");
     if (file.empty()) return false;
     std::error_code error;
-    instance = new ProcessTrace{std::filesystem::absolute(file, error), platform::process_id()};
+    instance =
+        new ProcessTrace{std::filesystem::absolute(platform::utf8_path(file), error), platform::process_id()};
     process::before_drivers_end(save);
     return std::atexit(save) == 0;
   }

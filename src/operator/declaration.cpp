@@ -9,7 +9,11 @@
 namespace kernelry {
 namespace {
 
-constinit std::mutex declaring;
+/// Not a global, since on Windows a mutex has a constructor, which a registration may come before.
+std::mutex& declaring() {
+  static std::mutex& mutex = *new std::mutex;
+  return mutex;
+}
 
 std::vector<const Operator*>& declared() {
   static auto& operators = *new std::vector<const Operator*>;
@@ -26,7 +30,7 @@ const Operator* named(std::string_view name) {
 const Operator& add(OperatorInfo info, std::vector<OptionField> fields, Implementation implementation) {
   if (info.name.empty() || info.results.empty())
     fail(ErrorCode::invalid_argument, "the operator '{}' needs a name and a result", info.name);
-  const std::lock_guard lock(declaring);
+  const std::lock_guard lock(declaring());
   if (named(info.name) != nullptr || std::ranges::any_of(info.aliases, named)) {
     const Error taken(ErrorCode::invalid_argument,
                       formatted("there is already an operator named '{}'", info.name));
@@ -178,7 +182,7 @@ std::vector<Attribute> Declaration::attributes_of(const void* options, const std
 }
 
 std::vector<const Operator*> list_operators() {
-  const std::lock_guard lock(declaring);
+  const std::lock_guard lock(declaring());
   std::vector<const Operator*> operators = declared();
   std::sort(operators.begin(), operators.end(),
             [](const Operator* a, const Operator* b) { return a->info().name < b->info().name; });
@@ -186,7 +190,7 @@ std::vector<const Operator*> list_operators() {
 }
 
 const Operator& find_operator(std::string_view name) {
-  const std::lock_guard lock(declaring);
+  const std::lock_guard lock(declaring());
   if (const Operator* op = named(name)) return *op;
   fail(ErrorCode::kernel_not_found, "there is no operator named '{}'", name);
 }

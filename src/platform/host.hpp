@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <optional>
 #include <string>
-#include <string_view>
 
 namespace kernelry::platform {
 
@@ -14,7 +13,7 @@ std::size_t usable_memory();
 /// In bytes, of level 2 or 3.
 std::optional<std::size_t> cache_size(int level);
 
-/// The value of a key of /proc/cpuinfo, such as "model name".
-std::string processor_fact(std::string_view key, const char* otherwise);
+std::string processor_name(const char* otherwise);
+std::string processor_vendor(const char* otherwise);
 
 }  // namespace kernelry::platform

@@ -1,7 +1,5 @@
 #include "platform/input_file.hpp"
 
-#include <sys/stat.h>
-
 #include <bit>
 #include <cerrno>
 #include <system_error>
@@ -16,18 +14,17 @@ std::string last_error() { return std::generic_category().message(errno); }
 }  // namespace
 
 InputFile::InputFile(std::filesystem::path path) : path_(std::move(path)) {
-  struct stat status {};
-  if (stat(path_.c_str(), &status) != 0) refuse("cannot be read: {}", last_error());
-  if (!S_ISREG(status.st_mode)) refuse("is not a regular file");
-  size_ = status.st_size;
-  file_.reset(std::fopen(path_.c_str(), "rbe"));
+  std::error_code error;
+  const bool is_regular = is_regular_file(path_, error);
+  if (is_regular) size_ = file_size(path_, error);
+  if (error) refuse("cannot be read: {}", error.message());
+  if (!is_regular) refuse("is not a regular file");
+  file_ = open_to_read(path_);
   if (!file_) refuse("cannot be read: {}", last_error());
 }
 
 void InputFile::seek(std::uint64_t position) {
-  if (fseeko(file_.get(), static_cast<off_t>(position), SEEK_SET) != 0) {
-    refuse("cannot be read: {}", last_error());
-  }
+  if (!seek_to(file_.get(), position)) refuse("cannot be read: {}", last_error());
   position_ = position;
 }
 

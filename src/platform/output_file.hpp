@@ -7,12 +7,12 @@
 
 namespace kernelry::io {
 
-/// Writes a file with no name, which takes the path's place on commit(). A pipe or a device is written
-/// directly. Every fault is bad_file.
+/// Writes a file that ends with its writer, unless it takes the path's place on commit(). A pipe or a device
+/// is written directly. Every fault is bad_file.
 class OutputFile {
 public:
   enum class Kind {
-    /// A user's file. It is synced to the disk, follows links, and keeps the old file's owner and mode.
+    /// A user's file. It is synced to the disk, follows links, and keeps the old file's permissions.
     document,
     /// Private, and not synced: its reader must check it. It replaces whatever is at the path.
     cache_entry,
@@ -35,7 +35,7 @@ public:
 
 private:
   void open_document();
-  void open_draft(int mode);
+  void open_draft();
   [[noreturn]] void refuse() const;
 
   std::filesystem::path path_;

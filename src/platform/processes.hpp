@@ -9,7 +9,7 @@ std::int64_t process_id();
 std::int64_t thread_id();
 bool is_main_thread();
 
-/// What every later fork calls. Any may be null.
+/// What every later fork calls. Any may be null. Windows has no fork.
 struct ForkHandlers {
   void (*before)() = nullptr;
   void (*in_parent)() = nullptr;

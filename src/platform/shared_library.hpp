@@ -10,7 +10,8 @@ namespace kernelry {
 /// A library that stays loaded until the process ends: drivers leave threads and exit handlers behind.
 class SharedLibrary {
 public:
-  /// When a missing function shows: at its first call, or as the library is loaded.
+  /// When a missing function shows: at its first call, or as the library is loaded, which on Windows it
+  /// always does.
   enum class Binding { lazy, now };
 
   /// Loads the first of the names or paths that loads; versioned names belong first, since only development
@@ -20,7 +21,7 @@ public:
   /// The first of the files that the process already holds, from whatever folder.
   static std::optional<SharedLibrary> loaded(const std::vector<std::string>& files);
 
-  /// Whether this code is in libkernelry.so, and not linked into another file.
+  /// Whether this code is in Kernelry's shared library, and not linked into another file.
   static bool is_kernelry_shared();
 
   /// Null if the library lacks it.

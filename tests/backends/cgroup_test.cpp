@@ -1,4 +1,4 @@
-#include "platform/cgroup.hpp"
+#include "platform/linux/cgroup.hpp"
 
 #include "io/files.hpp"
 

@@ -89,7 +89,14 @@ TEST(CStructs, ASizeThatNoStructHasIsRefused) {
 
 TEST(CSettings, GoBothWays) {
   const SettingsGuard guard;
-  kr_settings given{sizeof given, 1, 2, "cache", 100, 200, "one::two", KR_VENDORS_ALWAYS};
+#ifdef _WIN32
+  const char* with_gap = "one;;two";
+  const char* without_gap = "one;two";
+#else
+  const char* with_gap = "one::two";
+  const char* without_gap = "one:two";
+#endif
+  kr_settings given{sizeof given, 1, 2, "cache", 100, 200, with_gap, KR_VENDORS_ALWAYS};
   ASSERT_OK(kr_set_settings(&given));
   EXPECT_THAT(settings().library_dirs, testing::ElementsAre("one", "two"));
 
@@ -100,7 +107,7 @@ TEST(CSettings, GoBothWays) {
   EXPECT_STREQ(got.cache_dir, "cache");
   EXPECT_EQ(got.cache_max_bytes, 100U);
   EXPECT_EQ(got.pool_max_bytes, 200U);
-  EXPECT_STREQ(got.library_dirs, "one:two");
+  EXPECT_STREQ(got.library_dirs, without_gap);
   EXPECT_EQ(got.vendors, KR_VENDORS_ALWAYS);
   EXPECT_EQ(settings().vendors, VendorUse::always);
 

@@ -9,12 +9,12 @@ namespace {
 
 class CFiles : public CTest {
 protected:
-  std::string path(const char* name) const { return folder_.path() / name; }
+  std::filesystem::path path(const char* name) const { return folder_.path() / name; }
 
   Owned<kr_gguf, kr_gguf_release> open_small() const {
     std::ofstream(path("x.gguf"), std::ios::binary) << test::small_gguf();
     Owned<kr_gguf, kr_gguf_release> file;
-    EXPECT_OK(kr_gguf_open(path("x.gguf").c_str(), file.out()));
+    EXPECT_OK(kr_gguf_open(path("x.gguf").string().c_str(), file.out()));
     return file;
   }
 
@@ -66,10 +66,10 @@ TEST_P(CFiles, GiveATensorOfAShardedModel) {
   save_safetensors(path("1.safetensors"), {{"w", Tensor::from(Floats{2, 3}, Device::cpu())}});
   std::ofstream(path("index.json")) << R"({"weight_map": {"w": "1.safetensors"}})";
   CTensor w, missing;
-  ASSERT_OK(kr_safetensors_load(queue, path("index.json").c_str(), "w", w.out()));
+  ASSERT_OK(kr_safetensors_load(queue, path("index.json").string().c_str(), "w", w.out()));
   EXPECT_EQ(download(w), Floats({2, 3}));
   EXPECT_STATUS(KR_BAD_FILE, "no tensor 'v'",
-                kr_safetensors_load(queue, path("index.json").c_str(), "v", missing.out()));
+                kr_safetensors_load(queue, path("index.json").string().c_str(), "v", missing.out()));
 }
 
 KERNELRY_TEST_ON_EVERY_DEVICE(CFiles);

@@ -1,12 +1,15 @@
 // Runs the kernelry command that lies beside this program.
+#ifndef _WIN32
 #include <sys/stat.h>
 #include <sys/wait.h>
+#endif
 
 #include <nlohmann/json.hpp>
 
 #include "io/files.hpp"
 #include "io/gguf_bytes.hpp"
 #include "ops/values.hpp"
+#include "platform/utf8_path.hpp"
 
 namespace kernelry {
 namespace {
@@ -23,6 +26,16 @@ protected:
   }
 
   /// In the test's folder, with a cache of its own there.
+#ifdef _WIN32
+  int run(std::string arguments) const {
+    std::ranges::replace(arguments, '\'', '"');
+    const std::string line =
+        "cd /d \"" + path("").string() +
+        "\" && set \"KERNELRY_DEVICE=cpu\" && set \"KERNELRY_CACHE_DIR=" + path("cache").string() +
+        "\" && \"" + program_.string() + "\" " + arguments + " >out 2>err";
+    return _wsystem(platform::utf8_path(line).c_str());
+  }
+#else
   int run(const std::string& arguments, const std::string& limits = "") const {
     const std::string line = limits + "cd '" + path("").string() +
                              "' && KERNELRY_DEVICE=cpu KERNELRY_CACHE_DIR=\"$PWD/cache\" '" +
@@ -30,6 +43,7 @@ protected:
     const int status = std::system(line.c_str());
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
   }
+#endif
 
   std::string output_of(const std::string& arguments) const {
     EXPECT_EQ(run(arguments), 0) << arguments << ": " << contents_of(path("err"));
@@ -47,7 +61,7 @@ protected:
 
 private:
   std::filesystem::path program_ =
-      std::filesystem::read_symlink("/proc/self/exe").replace_filename("kernelry");
+      test::own_program().replace_filename("kernelry").replace_extension(test::own_program().extension());
 };
 
 TEST_F(Command, HasHelpEverywhere) {
@@ -158,6 +172,7 @@ TEST_F(Command, AFailedRunNamesTheCauseAndLeavesTheOutput) {
   EXPECT_EQ(file_count(), 5);
 }
 
+#ifndef _WIN32  // mingw-w64's library has no links, and Windows no modes.
 TEST_F(Command, SeveralOutputsKeepTheirLinksPermissionsAndPipes) {
   namespace fs = std::filesystem;
   output_of("run full --shape 3 --value 1 -o w.npy");
@@ -174,6 +189,7 @@ TEST_F(Command, SeveralOutputsKeepTheirLinksPermissionsAndPipes) {
   EXPECT_TRUE(is_close(load_npy(path("private.npy")), {1, 5}));
   EXPECT_EQ(status(path("private.npy")).permissions(), fs::perms::owner_read | fs::perms::owner_write);
 }
+#endif
 
 TEST_F(Command, ChecksAndEmitsFiles) {
   create_directory(path("my kernels"));
@@ -189,9 +205,11 @@ kernel second(out T x[]) { x[0] = 1; })");
 
   EXPECT_THAT(output_of("emit 'my kernels/two.kr' --entry second --target cuda"), HasSubstr("__global__"));
   output_of("emit softmax_softmax_f16 --target spirv -o softmax.spv");
+#ifndef _WIN32  // Windows has no limit on the size of a process's files.
   const std::string emitted = contents_of(path("softmax.spv"));
   EXPECT_EQ(run("emit softmax_softmax_f32 --target glsl -o softmax.spv", "trap '' XFSZ; ulimit -f 1; "), 1);
   EXPECT_EQ(contents_of(path("softmax.spv")), emitted);
+#endif
   EXPECT_THAT(contents_of(path("softmax.spv")), StartsWith("\x03\x02\x23\x07"));
   EXPECT_THAT(error_of("emit softmax_f8 --target glsl"), StartsWith("kernelry: kernel_not_found: "));
   EXPECT_THAT(error_of("emit softmax_softmax_f16 --target basic"),
@@ -216,9 +234,9 @@ TEST_P(CommandOnGpu, ASecondProcessCompilesNothingUntilTheCacheIsCleared) {
     ASSERT_THAT(contents_of(path("err")), HasSubstr("backend_not_available"));
     GTEST_SKIP() << contents_of(path("err"));
   }
-  setenv("KERNELRY_RECORD", path("run.record").c_str(), 1);
+  test::set_variable("KERNELRY_RECORD", path("run.record").string());
   output_of("run relu x.npy --device " + GetParam());
-  unsetenv("KERNELRY_RECORD");
+  test::set_variable("KERNELRY_RECORD", "");
   output_of("cache clear");
   // The other is the CPU's cast, for printing the result.
   EXPECT_THAT(output_of("cache warm run.record"), HasSubstr("ready: 2\n"));

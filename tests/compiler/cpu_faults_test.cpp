@@ -7,7 +7,7 @@ namespace {
 
 void expect_fault(ErrorCode code, const std::string& text, const HostLaunch& launch) {
   EXPECT_TRUE(fails_with([&] { launch.interpret(); }, code, text)) << launch.body;
-  EXPECT_TRUE(fails_with([&] { launch.compile_and_run(); }, code, text)) << launch.body;
+  EXPECT_TRUE(fails_with([&] { launch.run(); }, code, text)) << launch.body;
 }
 
 TEST(CpuFault, NamesTheLineOfAnAccessOutOfBounds) {
@@ -47,7 +47,7 @@ TEST(CpuFault, NamesTheLineOfAnyOther) {
 TEST(CpuFault, IsNoneForAGuardedAccess) {
   const HostLaunch launch{"if (i % 2 == 1 && y[i - 1] >= 0) y[i] = i < 7 ? y[i + 1] : 70 / i;"};
   EXPECT_THAT(launch.debug(), testing::ElementsAre(0, 2, 2, 4, 4, 6, 6, 10));
-  EXPECT_EQ(launch.compile_and_run(), launch.debug());
+  EXPECT_EQ(launch.run(), launch.debug());
 }
 
 void expect_finding(const HostLaunch& launch, const std::string& text) {
@@ -107,7 +107,7 @@ TEST(Debugger, PassesWhatIsOrdered) {
                            "if (t > 2) y[0] = 7;", "y[i] += group_sum(t) + group_scan(t);",
                            "y[i] += group_reduce(t, [](i32 a, i32 b) { return a ^ b; });"}) {
     const HostLaunch launch{body, 64, 3};
-    EXPECT_EQ(launch.debug(), launch.compile_and_run()) << body;
+    EXPECT_EQ(launch.debug(), launch.run()) << body;
   }
 }
 

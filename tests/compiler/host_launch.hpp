@@ -50,6 +50,12 @@ struct HostLaunch {
     const jit::Executable kernel(compiled.signature, compiled.code);
     return with([&](auto block, const auto& buffers) { kernel.run(block, buffers, {groups}, 0, groups); });
   }
+
+  /// As the CPU does outside the debugger.
+  std::vector<int> run() const {
+    if constexpr (jit::is_built) return compile_and_run();
+    return interpret();
+  }
 };
 
 }  // namespace kernelry

@@ -1,3 +1,5 @@
+#include <numbers>
+
 #include <kernelry/compiler.hpp>
 
 #include "compiler/kernels.hpp"
@@ -133,8 +135,8 @@ TEST_P(Dialect, MathOnLiteralsAndIntegersTakesItsContextsType) {
           .workgroup_size = {1}},
          device(), DType::f32)
       .launch(Groups{1}, y, 16777217);
-  EXPECT_THAT(y.to_vector<double>(),
-              ElementsAre(16777217, 16777217, 0.2, testing::DoubleEq(M_SQRT2), 0.1F, 16777217, 1));
+  EXPECT_THAT(y.to_vector<double>(), ElementsAre(16777217, 16777217, 0.2,
+                                                 testing::DoubleEq(std::numbers::sqrt2), 0.1F, 16777217, 1));
 }
 
 TEST_P(Dialect, OperandsGoFromLeftToRight) {

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 #include <random>
 
 #include "compiler/kernels.hpp"
@@ -77,8 +78,8 @@ template <class T>
 std::pair<std::vector<T>, std::vector<T>> sample_arguments(std::size_t count) {
   using Range = std::numeric_limits<T>;
   std::vector<T> special{NAN};
-  for (const T value : {T(0), T(0.5), T(1), T(1.5), T(2), T(2.5), T(3), T(1e-8), T(100), T(M_PI), T(89),
-                        T(710), T(1e22), Range::min(), Range::max(), Range::infinity()}) {
+  for (const T value : {T(0), T(0.5), T(1), T(1.5), T(2), T(2.5), T(3), T(1e-8), T(100), T(std::numbers::pi),
+                        T(89), T(710), T(1e22), Range::min(), Range::max(), Range::infinity()}) {
     special.insert(special.end(), {value, -value});
   }
   std::vector<T> x, y;

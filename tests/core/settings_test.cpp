@@ -3,6 +3,7 @@
 #include <map>
 
 #include "support/device_test.hpp"
+#include "support/system.hpp"
 
 namespace kernelry {
 namespace {
@@ -12,21 +13,18 @@ protected:
   void SetUp() override {
     for (const char* name :
          {"KERNELRY_CACHE_DIR", "KERNELRY_CACHE_MAX_MB", "KERNELRY_STRICT", "KERNELRY_THREADS",
-          "KERNELRY_LOG", "KERNELRY_VENDORS", "XDG_CACHE_HOME", "HOME"}) {
+          "KERNELRY_LOG", "KERNELRY_VENDORS", "XDG_CACHE_HOME", "HOME", "LOCALAPPDATA"}) {
       saved_[name] = environment(name);
-      unsetenv(name);
+      test::set_variable(name, "");
     }
   }
 
   void TearDown() override {
-    for (const auto& [name, value] : saved_) {
-      unsetenv(name.c_str());
-      if (!value.empty()) setenv(name.c_str(), value.c_str(), 1);
-    }
+    for (const auto& [name, value] : saved_) test::set_variable(name, value);
   }
 
   static Settings with(const char* name, const char* value) {
-    setenv(name, value, 1);
+    test::set_variable(name, value);
     return default_settings();
   }
 
@@ -36,9 +34,14 @@ private:
 
 TEST_F(DefaultSettings, PutTheCacheOnlyInTheUsersOwnFolders) {
   EXPECT_EQ(default_settings().cache_dir, "");
+#ifdef _WIN32
+  EXPECT_EQ(with("LOCALAPPDATA", "relative").cache_dir, "");
+  EXPECT_EQ(with("LOCALAPPDATA", "C:/Zoë 字").cache_dir, "C:/Zoë 字/kernelry");
+#else
   EXPECT_EQ(with("HOME", "/home/me").cache_dir, "/home/me/.cache/kernelry");
   EXPECT_EQ(with("XDG_CACHE_HOME", "relative").cache_dir, "/home/me/.cache/kernelry");
   EXPECT_EQ(with("XDG_CACHE_HOME", "/fast").cache_dir, "/fast/kernelry");
+#endif
   EXPECT_EQ(with("KERNELRY_CACHE_DIR", "here").cache_dir, "here");
 }
 

@@ -5,6 +5,7 @@
 
 #include "backends/hip/api.hpp"
 #include "fake_driver/driver.hpp"
+#include "platform/driver_files.hpp"
 #include "runtime/helpers.hpp"
 #include "support/temporary_directory.hpp"
 
@@ -105,8 +106,8 @@ TEST_F(Discovery, TakesTheHipRuntimeThatTheProcessHolds) {
     fs::copy(FAKE_FOLDER "/libcuda.so.1", bundled);
     fs::copy(FAKE_FOLDER "/nvrtc12/libnvrtc.so.12", folder.path() / "libhiprtc.so");
     ASSERT_NE(dlopen(bundled.c_str(), RTLD_LAZY), nullptr);
-    EXPECT_EQ(hip::load_library("libamdhip64").path(), bundled);
-    EXPECT_EQ(hip::load_library("libhiprtc").path(), folder.path() / "libhiprtc.so");
+    EXPECT_EQ(hip::load_library(platform::driver_files().hip).path(), bundled);
+    EXPECT_EQ(hip::load_library(platform::driver_files().hiprtc).path(), folder.path() / "libhiprtc.so");
   });
 }
 

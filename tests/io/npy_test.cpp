@@ -1,4 +1,6 @@
+#ifndef _WIN32
 #include <sys/resource.h>
+#endif
 
 #include <csignal>
 
@@ -96,6 +98,7 @@ TEST_F(Npy, AFailedSaveLeavesTheOldFile) {
   EXPECT_ERROR(unsupported_dtype, "no bf16", save_npy(old, sample({2}, Device::cpu(), DType::bf16)));
   EXPECT_ERROR(bad_file, "cannot be written", save_npy(path("missing/x.npy"), sample({2}, Device::cpu())));
 
+#ifndef _WIN32  // Windows has no limit on the size of a process's files.
   rlimit saved{};
   getrlimit(RLIMIT_FSIZE, &saved);
   const rlimit small{1000, saved.rlim_max};
@@ -106,16 +109,19 @@ TEST_F(Npy, AFailedSaveLeavesTheOldFile) {
   setrlimit(RLIMIT_FSIZE, &saved);
   std::signal(SIGXFSZ, handler);
   EXPECT_TRUE(outcome);
+#endif
   EXPECT_EQ(contents_of(old), "old");
   EXPECT_EQ(file_count(), 1);
 }
 
+#ifndef _WIN32  // mingw-w64's library has no links.
 TEST_F(Npy, SavesThroughALink) {
   create_symlink(write("x.npy", "old"), path("link.npy"));
   save_npy(path("link.npy"), sample({2}, Device::cpu()));
   EXPECT_TRUE(is_symlink(path("link.npy")));
   EXPECT_EQ(load_npy(path("x.npy")).numel(), 2);
 }
+#endif
 
 }  // namespace
 }  // namespace kernelry

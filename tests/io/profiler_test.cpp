@@ -52,7 +52,7 @@ TEST_P(Profiling, TimesKernelsCopiesAndCompilations) {
 TEST_P(Profiling, TheEnvironmentTracesAWholeProcess) {
   const TemporaryDirectory folder;
   const std::filesystem::path path = folder.path() / "trace.json";
-  ASSERT_EQ(adds.run(GetParam(), {{"KERNELRY_TRACE", path}}), 0);
+  ASSERT_EQ(adds.run(GetParam(), {{"KERNELRY_TRACE", path.string()}}), 0);
   EXPECT_THAT(summarize_trace(path), ContainsRegex("\nadd_to +" + to_string(device()) + " +2 "));
 }
 

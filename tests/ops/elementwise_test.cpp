@@ -76,8 +76,9 @@ TEST_P(ElementwiseOps, DoesArithmeticAsPyTorchDoes) {
 TEST_P(ElementwiseOps, GeluAndItsGradient) {
   const std::map<std::string, double (*)(double)> forms{
       {"none", [](double x) { return x * std::erfc(-x / std::numbers::sqrt2) / 2; }},
-      {"tanh",
-       [](double x) { return x * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2; }}};
+      {"tanh", [](double x) {
+         return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
+       }}};
   const Tensor x = sample({200}, device());
   const Tensor g = sample({200}, device());
   const Tensor huge = tensor_of({100, -100, 1e30, -1e30}, device());

@@ -1,3 +1,5 @@
+#include <numbers>
+
 #include "ops/values.hpp"
 
 namespace kernelry {
@@ -11,7 +13,8 @@ TEST_P(RandomOps, NormalComesFromPhiloxAsDocumented) {
   Values expected;
   const auto transform = [&](double u, double v) {
     const double radius = std::sqrt(-2 * std::log(1 - u));
-    expected.insert(expected.end(), {radius * std::cos(2 * M_PI * v), radius * std::sin(2 * M_PI * v)});
+    expected.insert(expected.end(), {radius * std::cos(2 * std::numbers::pi * v),
+                                     radius * std::sin(2 * std::numbers::pi * v)});
   };
   for (const int i : {0, 2}) transform((words[i] >> 8) * 0x1p-24, (words[i + 1] >> 8) * 0x1p-24);
   EXPECT_TRUE(is_close(normal({.shape = 4, .seed = 0, .device = device()}), expected));

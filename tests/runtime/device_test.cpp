@@ -1,4 +1,6 @@
+#ifndef _WIN32
 #include <unistd.h>
+#endif
 
 #include <fstream>
 #include <optional>
@@ -15,12 +17,6 @@ bool computes(Device device) {
   const Tensor x = filled(1 << 16, 1, device);
   add_to(x, 1);
   return x.to_vector<float>() == std::vector<float>(1 << 16, 2);
-}
-
-int in_fork(const std::function<bool()>& check) {
-  const pid_t child = fork();
-  if (child == 0) _exit(check() ? 0 : 1);
-  return ChildProgram::wait_for(child);
 }
 
 TEST(Devices, AreGivenOrRefusedWithTheReason) {
@@ -44,7 +40,7 @@ TEST(Devices, AreListedWithWhatIsMissing) {
 TEST(SharedLibraries, ThatAreAbsentAreAStatus) {
   EXPECT_ERROR(backend_not_available, "libkernelry-absent.so.1",
                SharedLibrary({"libkernelry-absent.so.1", "libabsent.so"}));
-  const SharedLibrary library({"libkernelry-absent.so.1", "libm.so.6"});
+  const SharedLibrary library({"libkernelry-absent.so.1", "libm.so.6", "ucrtbase.dll"});
   double (*function)(double) = nullptr;
   library.bind(function, "sqrt");
   EXPECT_EQ(function(9), 3);
@@ -67,9 +63,9 @@ TEST(Devices, TheBestIsTheCpuWhenNoDriverIsFound) {
                                   {"CUDA_VISIBLE_DEVICES", "-1"},
                                   {"HIP_VISIBLE_DEVICES", "-1"},
                                   {"OCL_ICD_FILENAMES", ""},
-                                  {"OCL_ICD_VENDORS", nothing.path()},
-                                  {"VK_DRIVER_FILES", nothing.path() / "none.json"},
-                                  {"VK_ICD_FILENAMES", nothing.path() / "none.json"}}),
+                                  {"OCL_ICD_VENDORS", nothing.text()},
+                                  {"VK_DRIVER_FILES", nothing.text() + "/none.json"},
+                                  {"VK_ICD_FILENAMES", nothing.text() + "/none.json"}}),
             0);
 }
 
@@ -78,20 +74,6 @@ using Process = DeviceTest;
 TEST_P(Process, TakesItsDeviceFromTheEnvironment) {
   EXPECT_EQ(pick_best.run(GetParam(), {{"KERNELRY_DEVICE", GetParam()}}), 0);
 }
-
-const ChildProgram fork_first("fork_first", [](const std::string& device) {
-  register_kernel({"test", "early"}, add_to_source());
-  if (list_kernels().empty() || !computes(Device::cpu())) return 2;
-  std::ifstream maps("/proc/self/maps");
-  for (std::string line; std::getline(maps, line);) {
-    for (const char* driver : {"libcuda", "libvulkan", "libOpenCL", "libnvrtc", "libamdhip", "libhiprtc"}) {
-      if (line.find(driver) != std::string::npos) return 3;
-    }
-  }
-  return in_fork([&] { return computes(Device::open(device)); });
-});
-
-TEST_P(Process, StartsNoDriverUntilAskedAndSoMayFork) { EXPECT_EQ(fork_first.run(GetParam()), 0); }
 
 const ChildProgram leave_work_behind("leave_work_behind", [](const std::string& name) {
   // Made before the driver starts, so they are destroyed after it has shut down.
@@ -113,6 +95,27 @@ TEST_P(Process, ExitsCleanlyWithGlobalsAndWorkInFlight) {
 
 KERNELRY_TEST_ON_EVERY_DEVICE(Process);
 
+#ifndef _WIN32  // Windows has no fork.
+int in_fork(const std::function<bool()>& check) {
+  const pid_t child = fork();
+  if (child == 0) _exit(check() ? 0 : 1);
+  return test::wait_for(child);
+}
+
+const ChildProgram fork_first("fork_first", [](const std::string& device) {
+  register_kernel({"test", "early"}, add_to_source());
+  if (list_kernels().empty() || !computes(Device::cpu())) return 2;
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    for (const char* driver : {"libcuda", "libvulkan", "libOpenCL", "libnvrtc", "libamdhip", "libhiprtc"}) {
+      if (line.find(driver) != std::string::npos) return 3;
+    }
+  }
+  return in_fork([&] { return computes(Device::open(device)); });
+});
+
+TEST_P(Process, StartsNoDriverUntilAskedAndSoMayFork) { EXPECT_EQ(fork_first.run(GetParam()), 0); }
+
 const ChildProgram fork_late("fork_late", [](const std::string& name) {
   const Device device = Device::open(name);
   Tensor x = filled(4, 1, device);
@@ -132,6 +135,7 @@ using ForkedChild = DeviceTest;
 TEST_P(ForkedChild, IsRefusedTheGpuAndKeepsTheCpu) { EXPECT_EQ(fork_late.run(GetParam()), 0); }
 
 KERNELRY_TEST_ON_EVERY_GPU(ForkedChild);
+#endif
 
 }  // namespace
 }  // namespace kernelry

@@ -1,6 +1,8 @@
 #include "runtime/cache/disk_cache.hpp"
 
+#ifndef _WIN32
 #include <sys/resource.h>
+#endif
 
 #include <csignal>
 #include <fstream>
@@ -21,7 +23,8 @@ protected:
   fs::path only_file() const { return fs::directory_iterator(folder())->path(); }
 
   TemporaryDirectory root_;
-  SettingsGuard settings_{[this](Settings& settings) { settings.cache_dir = folder().parent_path(); }};
+  SettingsGuard settings_{
+      [this](Settings& settings) { settings.cache_dir = folder().parent_path().string(); }};
 };
 
 TEST_F(DiskCache, KeepsEachEntryInAFileOfAPrivateFolder) {
@@ -30,19 +33,21 @@ TEST_F(DiskCache, KeepsEachEntryInAFileOfAPrivateFolder) {
   disk_cache::write(key_of("b"), "second");
   EXPECT_EQ(disk_cache::read(key_of("a")), "first");
   EXPECT_EQ(disk_cache::read(key_of("b")), "second");
+#ifndef _WIN32  // Windows has no modes. There, each hit shows that the folder is private.
   EXPECT_EQ(fs::status(folder()).permissions(), fs::perms::owner_all);
   EXPECT_EQ(fs::status(only_file()).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+#endif
   EXPECT_EQ(cache_info().entries, 2U);
-  EXPECT_EQ(cache_info().directory, folder());
+  EXPECT_EQ(cache_info().directory, folder().string());
 }
 
 TEST_F(DiskCache, MissesOnEveryTruncationAndFlippedByte) {
   disk_cache::write(key_of("a"), "contents");
   const fs::path path = only_file();
   std::string good(fs::file_size(path), '\0');
-  std::ifstream(path).read(good.data(), good.size());
+  std::ifstream(path, std::ios::binary).read(good.data(), good.size());
   const auto hits_with = [&](const std::string& bytes) {
-    std::ofstream(path) << bytes;
+    std::ofstream(path, std::ios::binary) << bytes;
     return disk_cache::read(key_of("a")).has_value();
   };
   for (std::size_t i = 0; i < good.size(); ++i) {
@@ -94,12 +99,13 @@ TEST_F(DiskCache, SweepsWhatADeadWriterLeftAndNoOneElsesFile) {
 
 TEST_F(DiskCache, TrustsNoFolderThatOthersCanWrite) {
   disk_cache::write(key_of("a"), "first");
-  fs::permissions(folder(), fs::perms::all);
+  test::let_everyone_write(folder());
   LogCapture log;
   EXPECT_EQ(disk_cache::read(key_of("a")), std::nullopt);
   EXPECT_EQ(log.count("other users"), 1);
 }
 
+#ifndef _WIN32  // Windows has no limit on the size of a process's files.
 const ChildProgram write_to_full_disk("write_to_full_disk", [](const std::string&) {
   std::signal(SIGXFSZ, SIG_IGN);
   const rlimit small{100, 100};
@@ -109,9 +115,10 @@ const ChildProgram write_to_full_disk("write_to_full_disk", [](const std::string
 });
 
 TEST_F(DiskCache, LeavesNothingWhenAWriteFails) {
-  EXPECT_EQ(write_to_full_disk.run("", {{"KERNELRY_CACHE_DIR", folder().parent_path()}}), 0);
+  EXPECT_EQ(write_to_full_disk.run("", {{"KERNELRY_CACHE_DIR", folder().parent_path().string()}}), 0);
   EXPECT_TRUE(fs::is_empty(folder()));
 }
+#endif
 
 const ChildProgram race_on_entries("race_on_entries", [](const std::string& rounds) {
   for (int i = 0; i < std::stoi(rounds); ++i) {
@@ -123,15 +130,15 @@ const ChildProgram race_on_entries("race_on_entries", [](const std::string& roun
 });
 
 TEST_F(DiskCache, ShowsOnlyWholeEntriesToRacingAndDyingWriters) {
-  const ChildProgram::Environment shared{{"KERNELRY_CACHE_DIR", folder().parent_path()}};
-  const pid_t doomed = race_on_entries.start("1000000", shared);
-  std::vector<pid_t> writers(16);
-  for (pid_t& writer : writers) writer = race_on_entries.start("20", shared);
-  EXPECT_EQ(ChildProgram::wait_for(writers.back()), 0);
+  const ChildProgram::Environment shared{{"KERNELRY_CACHE_DIR", folder().parent_path().string()}};
+  const test::ProcessId doomed = race_on_entries.start("1000000", shared);
+  std::vector<test::ProcessId> writers(16);
+  for (test::ProcessId& writer : writers) writer = race_on_entries.start("20", shared);
+  EXPECT_EQ(test::wait_for(writers.back()), 0);
   writers.pop_back();
-  kill(doomed, SIGKILL);
-  EXPECT_EQ(ChildProgram::wait_for(doomed), 128 + SIGKILL);
-  for (const pid_t writer : writers) EXPECT_EQ(ChildProgram::wait_for(writer), 0);
+  test::kill_process(doomed);
+  EXPECT_EQ(test::wait_for(doomed), test::killed);
+  for (const test::ProcessId writer : writers) EXPECT_EQ(test::wait_for(writer), 0);
   EXPECT_EQ(cache_info().entries, 4U);
 }
 

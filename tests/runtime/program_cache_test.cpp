@@ -1,10 +1,14 @@
 #include "runtime/cache/program_cache.hpp"
 
+#ifndef _WIN32
 #include <unistd.h>
+#endif
 
 #include <fstream>
 #include <future>
 
+#include "compiler/jit/processor.hpp"
+#include "platform/utf8_path.hpp"
 #include "runtime/cache/disk_cache.hpp"
 #include "runtime/cache/serial.hpp"
 #include "runtime/helpers.hpp"
@@ -87,10 +91,17 @@ constexpr int loaded = 1;
 
 class StoredKernels : public DeviceTest {
 protected:
-  int run_in_new_process() const {
-    return run_kernel.run(GetParam(), {{"KERNELRY_CACHE_DIR", root_.path()}});
+  void SetUp() override {
+    if (!jit::is_built && GetParam() == "cpu") GTEST_SKIP() << "without the JIT, the CPU stores no kernel";
+    DeviceTest::SetUp();
   }
-  fs::path only_file() const { return fs::directory_iterator(cache_info().directory)->path(); }
+
+  int run_in_new_process() const {
+    return run_kernel.run(GetParam(), {{"KERNELRY_CACHE_DIR", root_.text()}});
+  }
+  fs::path only_file() const {
+    return fs::directory_iterator(platform::utf8_path(cache_info().directory))->path();
+  }
 
   bool compiles(const KernelSource& source, DType dtype = DType::f32, bool wide_index = false) const {
     const std::int64_t before = stats().compilations;
@@ -99,7 +110,7 @@ protected:
   }
 
   TemporaryDirectory root_;
-  SettingsGuard settings_{[this](Settings& settings) { settings.cache_dir = root_.path(); }};
+  SettingsGuard settings_{[this](Settings& settings) { settings.cache_dir = root_.text(); }};
 };
 
 TEST_P(StoredKernels, SpareASecondProcessFromCompiling) {
@@ -107,7 +118,9 @@ TEST_P(StoredKernels, SpareASecondProcessFromCompiling) {
   EXPECT_EQ(run_in_new_process(), loaded);
   fs::resize_file(only_file(), fs::file_size(only_file()) / 2);
   EXPECT_EQ(run_in_new_process(), compiled);
-  std::fstream(only_file()).seekp(-100, std::ios::end).write("flipped", 7);
+  std::fstream(only_file(), std::ios::in | std::ios::out | std::ios::binary)
+      .seekp(-100, std::ios::end)
+      .write("flipped", 7);
   EXPECT_EQ(run_in_new_process(), compiled);
   EXPECT_FALSE(compiles(add_to_source()));
 }
@@ -122,6 +135,7 @@ TEST_P(StoredKernels, AreEvictedAtTheCapAndCompiledAgain) {
   EXPECT_EQ(run_in_new_process(), compiled);
 }
 
+#ifndef _WIN32  // Windows has no setuid, and no modes.
 /// As another user, where we are root, since root can write anywhere.
 const ChildProgram run_as_guest("run_as_guest", [](const std::string& device) {
   constexpr uid_t nobody = 65534;
@@ -129,34 +143,39 @@ const ChildProgram run_as_guest("run_as_guest", [](const std::string& device) {
   const Kernel kernel(add_to_source(), Device::open(device));
   return static_cast<int>(10 * stats().compilations + stats().disk_hits);
 });
+#endif
 
 TEST_P(StoredKernels, AreWarmedFromARecordedRunAndShippedReadOnly) {
-  const fs::path record = root_.path() / "run.record";
+  const std::string record = root_.text() + "/run.record";
   for (int run = 0; run < 2; ++run)
     EXPECT_EQ(run_kernel.run(GetParam(), {{"KERNELRY_RECORD", record}, {"KERNELRY_CACHE_MAX_MB", "0"}}),
               compiled);
   EXPECT_EQ(warm_cache(record), 1U);
   EXPECT_EQ(run_in_new_process(), loaded);
 
+#ifndef _WIN32  // It has no guest to run as.
   for (const fs::path& path : {only_file(), root_.path() / "kernels", root_.path()})
     fs::permissions(path, fs::perms(0555));
   const TemporaryDirectory for_pocl;
   fs::permissions(for_pocl.path(), fs::perms::all);
   EXPECT_EQ(run_as_guest.run(GetParam(),
-                             {{"KERNELRY_CACHE_DIR", root_.path()}, {"POCL_CACHE_DIR", for_pocl.path()}}),
+                             {{"KERNELRY_CACHE_DIR", root_.text()}, {"POCL_CACHE_DIR", for_pocl.text()}}),
             loaded);
   for (const fs::path& path : {root_.path() / "kernels", root_.path()})
     fs::permissions(path, fs::perms::owner_all);
+#endif
 
   clear_cache();
   {
     const SettingsGuard tiny([](Settings& settings) { settings.cache_max_bytes = 100; });
     EXPECT_ERROR(bad_file, "did not stay", warm_cache(record));
   }
-  fs::resize_file(record, fs::file_size(record) - 1);
+  fs::resize_file(platform::utf8_path(record), fs::file_size(platform::utf8_path(record)) - 1);
   EXPECT_ERROR(bad_file, "not a whole record", warm_cache(record));
-  EXPECT_ERROR(bad_file, "absent", warm_cache(root_.path() / "absent"));
+  EXPECT_ERROR(bad_file, "absent", warm_cache(root_.text() + "/absent"));
+#ifndef _WIN32  // Windows has no such device.
   EXPECT_ERROR(bad_file, "another kind", warm_cache("/dev/zero"));
+#endif
 }
 
 TEST_P(StoredKernels, AreKeyedOnAllThatShapesThem) {
@@ -182,7 +201,7 @@ TEST_P(StoredKernels, AreKeyedOnAllThatShapesThem) {
 
 TEST_P(StoredKernels, AreRebuiltWhenTheDriverRefusesThem) {
   EXPECT_TRUE(compiles(add_to_source()));
-  const std::string name = only_file().stem();
+  const std::string name = only_file().stem().string();
   const disk_cache::Key key{std::stoull(name.substr(0, 16), nullptr, 16),
                             std::stoull(name.substr(16), nullptr, 16)};
   serial::Writer foreign;
@@ -197,7 +216,9 @@ TEST_P(StoredKernels, AreRebuiltWhenTheDriverRefusesThem) {
 }
 
 TEST_P(StoredKernels, AreNotNeeded) {
-  EXPECT_EQ(run_kernel.run(GetParam(), {{"KERNELRY_CACHE_DIR", ""}, {"XDG_CACHE_HOME", ""}, {"HOME", ""}}),
+  EXPECT_EQ(run_kernel.run(
+                GetParam(),
+                {{"KERNELRY_CACHE_DIR", ""}, {"XDG_CACHE_HOME", ""}, {"HOME", ""}, {"LOCALAPPDATA", ""}}),
             compiled);
   std::ofstream(root_.path() / "kernels") << "a file, where the folder would be";
   LogCapture log;

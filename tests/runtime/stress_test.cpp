@@ -1,8 +1,9 @@
 // Many threads, many launches and many processes at once.
+#ifndef _WIN32
 #include <sys/resource.h>
+#endif
 
 #include <csignal>
-#include <fstream>
 
 #include "runtime/cache/program_cache.hpp"
 #include "runtime/helpers.hpp"
@@ -43,13 +44,6 @@ TEST_P(Stress, EightThreadsShareKernelsAndTheRegistryButNoErrors) {
   });
 }
 
-long resident_kilobytes() {
-  long size = 0;
-  long resident = 0;
-  std::ifstream("/proc/self/statm") >> size >> resident;
-  return resident * sysconf(_SC_PAGESIZE) / 1024;
-}
-
 /// Exits with the megabytes that the process gained after its first 100,000 launches.
 const ChildProgram launch_a_million("launch_a_million", [](const std::string& name) {
   const Device device = Device::open(name);
@@ -58,19 +52,19 @@ const ChildProgram launch_a_million("launch_a_million", [](const std::string& na
                       device);
   const Tensor count = Tensor::from(std::vector{0}, device);
   const auto launch = [&](int times) {
-    long most = 0;
+    std::int64_t most = 0;
     for (int i = 0; i < times; ++i) {
       kernel.launch(Items{1}, count, Tensor::empty({1}, DType::i32, device));
-      if (i % 1000 == 0) most = std::max(most, resident_kilobytes());
+      if (i % 1000 == 0) most = std::max(most, test::resident_kilobytes());
     }
     device.synchronize();
     return most;
   };
-  const long early = launch(100'000);
+  const std::int64_t early = launch(100'000);
   const std::int64_t allocations = stats().allocations;
-  const long late = launch(900'000);
+  const std::int64_t late = launch(900'000);
   if (stats().allocations != allocations || count.item<int>() != 1'000'000) return 98;
-  return static_cast<int>(std::clamp((late - early) / 1024, 0L, 97L));
+  return static_cast<int>(std::clamp<std::int64_t>((late - early) / 1024, 0, 97));
 });
 
 TEST_P(Stress, AMillionLaunchesLeakNothing) {
@@ -93,13 +87,13 @@ const ChildProgram run_ahead("run_ahead", [](const std::string& name) {
   const Tensor x = Tensor::from(std::vector<std::uint32_t>{0}, device);
   const auto launch = [&](int times) {
     for (int i = 0; i < times; ++i) slow.launch(Items{1}, x, 10'000);
-    const long resident = resident_kilobytes();
+    const std::int64_t resident = test::resident_kilobytes();
     device.synchronize();
     return resident;
   };
   launch(1);
-  const long shallow = launch(1);
-  return static_cast<int>(std::clamp((launch(5000) - shallow) / 1024, 0L, 97L));
+  const std::int64_t shallow = launch(1);
+  return static_cast<int>(std::clamp<std::int64_t>((launch(5000) - shallow) / 1024, 0, 97));
 });
 
 using Backlog = DeviceTest;
@@ -110,6 +104,7 @@ TEST_P(Backlog, TakesLittleMemory) {
 
 KERNELRY_TEST_ON(Backlog, test_devices(Backend::vulkan));
 
+#ifndef _WIN32  // Windows has no limit on the size of a process's files.
 /// Exits with its compilations, if the answer is right.
 const ChildProgram add_two("add_two", [](const std::string& device) {
   const Tensor x = filled(3, 1, Device::open(device));
@@ -133,14 +128,14 @@ using ColdCache = DeviceTest;
 
 TEST_P(ColdCache, Serves32ProcessesThoughSomeAreKilledAsTheyWrite) {
   const TemporaryDirectory root;
-  const ChildProgram::Environment shared{{"KERNELRY_CACHE_DIR", root.path()},
+  const ChildProgram::Environment shared{{"KERNELRY_CACHE_DIR", root.text()},
                                          {"KERNELRY_VULKAN_VALIDATION", "0"}};
-  std::array<pid_t, 32> processes{};
+  std::array<test::ProcessId, 32> processes{};
   for (std::size_t i = 0; i < processes.size(); ++i)
     processes[i] = (i % 4 == 0 ? die_writing : add_two).start(GetParam(), shared);
   for (std::size_t i = 0; i < processes.size(); ++i) {
-    EXPECT_THAT(ChildProgram::wait_for(processes[i]),
-                i % 4 == 0 ? testing::AnyOfArray({128 + SIGKILL}) : testing::AnyOfArray({0, 1}));
+    EXPECT_THAT(test::wait_for(processes[i]),
+                i % 4 == 0 ? testing::AnyOfArray({test::killed}) : testing::AnyOfArray({0, 1}));
   }
   EXPECT_EQ(add_two.run(GetParam(), shared), 0);
   const fs::directory_iterator files(root.path() / "kernels");
@@ -148,6 +143,7 @@ TEST_P(ColdCache, Serves32ProcessesThoughSomeAreKilledAsTheyWrite) {
 }
 
 KERNELRY_TEST_ON_EVERY_GPU(ColdCache);
+#endif
 
 }  // namespace
 }  // namespace kernelry

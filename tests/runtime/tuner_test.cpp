@@ -31,7 +31,7 @@ std::vector<Trial> tune_cost(Device device, std::int64_t size, const TuneOptions
 class Tuner : public DeviceTest {
 protected:
   TemporaryDirectory cache_;
-  SettingsGuard settings_{[this](Settings& settings) { settings.cache_dir = cache_.path(); }};
+  SettingsGuard settings_{[this](Settings& settings) { settings.cache_dir = cache_.text(); }};
 };
 
 TEST_P(Tuner, RejectsWrongCandidatesAndKeepsTheFastestOfTheRest) {
@@ -76,9 +76,9 @@ KERNELRY_TEST_ON_EVERY_DEVICE(Tuner);
 
 TEST(TuningRecords, ServeLaterProcessesUnlessDamaged) {
   const TemporaryDirectory cache;
-  const SettingsGuard settings([&](Settings& changed) { changed.cache_dir = cache.path(); });
+  const SettingsGuard settings([&](Settings& changed) { changed.cache_dir = cache.text(); });
   tune_cost(Device::cpu(), 1000);
-  const ChildProgram::Environment environment{{"KERNELRY_CACHE_DIR", cache.path()}};
+  const ChildProgram::Environment environment{{"KERNELRY_CACHE_DIR", cache.text()}};
   EXPECT_EQ(picks.run("1000", environment), 4);
   EXPECT_EQ(picks.run("10", environment), 1);
   EXPECT_EQ(Tunable("test cost", {1, 4}).pick(Device::cpu(), DType::f32, {1000}), 1) << "the record is stale";

@@ -121,7 +121,7 @@ std::string racer_that_runs(const Variants<Tensor&, Device>& variants, Device de
 
 TEST_P(VariantsOnDevices, TheTunerKeepsTheFastestThatIsRightUntilTheListChanges) {
   const TemporaryDirectory cache;
-  const SettingsGuard own_cache([&](Settings& settings) { settings.cache_dir = cache.path(); });
+  const SettingsGuard own_cache([&](Settings& settings) { settings.cache_dir = cache.text(); });
   const auto variants = racers({"slow", "wrong", "quick"});
   const std::vector<Trial> trials = tune(device(), [&] {
     Tensor y;

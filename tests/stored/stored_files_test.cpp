@@ -22,7 +22,7 @@ protected:
   }
 
   TemporaryDirectory folder_;
-  SettingsGuard own_cache_{[this](Settings& settings) { settings.cache_dir = folder_.path(); }};
+  SettingsGuard own_cache_{[this](Settings& settings) { settings.cache_dir = folder_.text(); }};
   KernelSource source_{.source = contents_of(samples / "saxpy.kr")};
 };
 
@@ -46,7 +46,7 @@ TEST_P(StoredFiles, ACacheEntryIsReadWholeAndServesNoOtherKernel) {
 TEST_P(StoredFiles, ARecordWarmsTheCache) {
   if (to_string(device()) != "vulkan:0") GTEST_SKIP() << "the record names vulkan:0";
   // It also has two built-in kernels, which may have changed since.
-  EXPECT_GE(warm_cache(samples / "run.record"), 1U);
+  EXPECT_GE(warm_cache((samples / "run.record").string()), 1U);
   const Stats before = stats();
   EXPECT_THAT(saxpy(source_), ElementsAre(12, 24));
   EXPECT_EQ(stats().compilations, before.compilations);

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <functional>
 #include <map>
 #include <string>
+
+#include "support/system.hpp"
 
 namespace kernelry {
 
@@ -17,13 +17,10 @@ public:
   /// The body's result is the exit status. If it throws, the error is printed and the status is 99.
   ChildProgram(std::string name, std::function<int(const std::string& argument)> body);
 
-  pid_t start(const std::string& argument, const Environment& changes = {}) const;
+  test::ProcessId start(const std::string& argument, const Environment& changes = {}) const;
   int run(const std::string& argument, const Environment& changes = {}) const {
-    return wait_for(start(argument, changes));
+    return test::wait_for(start(argument, changes));
   }
-
-  /// The exit status, or 128 plus the signal that ended the process.
-  static int wait_for(pid_t child);
 
 private:
   std::string name_;

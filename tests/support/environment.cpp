@@ -11,18 +11,22 @@
 namespace kernelry {
 namespace {
 
+void turn_on_unless_set(const char* name) {
+  if (environment(name).empty()) test::set_variable(name, "1");
+}
+
 class PrivateCache : public testing::Environment {
   void SetUp() override {
     if (!environment("KERNELRY_CACHE_DIR").empty()) return;
     Settings changed = settings();
-    changed.cache_dir = directory_.emplace().path();
+    changed.cache_dir = directory_.emplace().text();
     set_settings(changed);
     // Processes that tests start use it too.
-    setenv("KERNELRY_CACHE_DIR", changed.cache_dir.c_str(), 1);
+    test::set_variable("KERNELRY_CACHE_DIR", changed.cache_dir);
   }
 
   void TearDown() override {
-    if (directory_) unsetenv("KERNELRY_CACHE_DIR");
+    if (directory_) test::set_variable("KERNELRY_CACHE_DIR", "");
     directory_.reset();
   }
 
@@ -30,7 +34,9 @@ class PrivateCache : public testing::Environment {
 };
 
 class VulkanValidation : public testing::EmptyTestEventListener {
-  void OnTestProgramStart(const testing::UnitTest&) override { setenv("KERNELRY_VULKAN_VALIDATION", "1", 0); }
+  void OnTestProgramStart(const testing::UnitTest&) override {
+    turn_on_unless_set("KERNELRY_VULKAN_VALIDATION");
+  }
 
   void OnTestEnd(const testing::TestInfo&) override {
     for (const std::string& message : vulkan::take_validation_messages()) ADD_FAILURE() << message;
@@ -38,7 +44,7 @@ class VulkanValidation : public testing::EmptyTestEventListener {
 };
 
 [[maybe_unused]] const bool is_installed = [] {
-  setenv("KERNELRY_VERIFY_IR", "1", 0);
+  turn_on_unless_set("KERNELRY_VERIFY_IR");
   testing::AddGlobalTestEnvironment(new PrivateCache);
   testing::UnitTest::GetInstance()->listeners().Append(new VulkanValidation);
   return true;

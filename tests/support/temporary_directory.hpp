@@ -1,20 +1,15 @@
 #pragma once
 
-#include <cstdlib>
 #include <filesystem>
-#include <stdexcept>
-#include <string>
+
+#include "support/system.hpp"
 
 namespace kernelry {
 
 /// A new private folder, removed with all that it holds.
 class TemporaryDirectory {
 public:
-  TemporaryDirectory() {
-    std::string pattern = std::filesystem::temp_directory_path() / "kernelry-test-XXXXXX";
-    if (!mkdtemp(pattern.data())) throw std::runtime_error("cannot make " + pattern);
-    path_ = pattern;
-  }
+  TemporaryDirectory() = default;
   ~TemporaryDirectory() {
     std::error_code ignored;
     std::filesystem::remove_all(path_, ignored);
@@ -23,9 +18,10 @@ public:
   TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
 
   const std::filesystem::path& path() const { return path_; }
+  std::string text() const { return path_.string(); }
 
 private:
-  std::filesystem::path path_;
+  std::filesystem::path path_ = test::make_temporary_directory();
 };
 
 }  // namespace kernelry

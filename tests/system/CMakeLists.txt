@@ -2,6 +2,25 @@
 set(command $<TARGET_FILE:kernelry_cli>)
 set(scratch ${CMAKE_CURRENT_BINARY_DIR})
 
+add_executable(global_tensor global_tensor.cpp)
+target_link_libraries(global_tensor PRIVATE kernelry_static)
+add_test(NAME global_tensor COMMAND global_tensor)
+
+add_executable(static_host static_host.cpp)
+target_link_libraries(static_host PRIVATE kernelry_static)
+add_test(NAME static_host COMMAND static_host $<TARGET_FILE:mylib>)
+set_tests_properties(static_host PROPERTIES PASS_REGULAR_EXPRESSION "this program, which links the static library")
+
+add_test(NAME plugin_is_loaded COMMAND kernelry_cli --plugin $<TARGET_FILE:mylib> list)
+add_test(NAME static_plugin_is_refused COMMAND kernelry_cli --plugin $<TARGET_FILE:links_static> list)
+set_tests_properties(plugin_is_loaded PROPERTIES PASS_REGULAR_EXPRESSION "mylib.axpy")
+set_tests_properties(static_plugin_is_refused PROPERTIES PASS_REGULAR_EXPRESSION "a registry of its own")
+
+# The others need a shell, or have not been tried there.
+if(WIN32)
+  return()
+endif()
+
 add_test(NAME builtin_kernels_cuda COMMAND ${command} check --builtin --target cuda)
 add_test(NAME builtin_kernels_glsl COMMAND ${command} check --builtin --target glsl)
 # A kernel that NVRTC never saw has not passed.
@@ -25,15 +44,6 @@ add_test(NAME operator_reference
 add_test(NAME support_matrix COMMAND ${command} list --markdown)
 set_tests_properties(support_matrix PROPERTIES
   PASS_REGULAR_EXPRESSION "## Support.* matmul[^|]*\\|all\\|" FAIL_REGULAR_EXPRESSION "missing on")
-
-add_executable(global_tensor global_tensor.cpp)
-target_link_libraries(global_tensor PRIVATE kernelry_static)
-add_test(NAME global_tensor COMMAND global_tensor)
-
-add_executable(static_host static_host.cpp)
-target_link_libraries(static_host PRIVATE kernelry_static)
-add_test(NAME static_host COMMAND static_host $<TARGET_FILE:mylib>)
-set_tests_properties(static_host PROPERTIES PASS_REGULAR_EXPRESSION "this program, which links the static library")
 
 if(KERNELRY_BUILD_EXAMPLES)
   add_test(NAME moved_examples COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/moved_examples.sh ${PROJECT_BINARY_DIR})

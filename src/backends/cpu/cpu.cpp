@@ -2,7 +2,6 @@
 #include "backends/cpu/cpu.hpp"
 
 #include <chrono>
-#include <cstdlib>
 #include <cstring>
 
 #include <kernelry/extend/cpu/parallel.hpp>
@@ -25,7 +24,7 @@ struct HostMemory final : backend::Memory {
     size = bytes;
   }
   ~HostMemory() override {
-    if (owned) std::free(host);
+    if (owned) free_pages(host);
   }
 
   bool owned;
@@ -67,9 +66,11 @@ class HostDevice final : public backend::Device {
 public:
   HostDevice() {
     const std::size_t memory = platform::usable_memory();
-    properties = {.name = platform::processor_fact("model name", "CPU"),
-                  .vendor = platform::processor_fact("vendor_id", "unknown"),
-                  .driver = is_debugging_ ? "built in, debugger" : "built in",
+    properties = {.name = platform::processor_name("CPU"),
+                  .vendor = platform::processor_vendor("unknown"),
+                  .driver = is_debugging_   ? "built in, debugger"
+                            : jit::is_built ? "built in"
+                                            : "built in, interpreter",
                   .memory = memory,
                   .max_allocation = memory,
                   .compute_units = thread_count(),
@@ -98,20 +99,25 @@ public:
   std::unique_ptr<backend::Queue> make_queue() override { return std::make_unique<HostQueue>(); }
 
   std::string identity() const override {
-    return is_debugging_
-               ? ""
-               : formatted("{}, {}, {}", properties.name, properties.driver, jit::identity(processor_));
+    if constexpr (jit::is_built) {
+      if (!is_debugging_)
+        return formatted("{}, {}, {}", properties.name, properties.driver, jit::identity(processor_));
+    }
+    return "";
   }
 
   std::unique_ptr<backend::Kernel> compile(const KernelSource& source, DType dtype,
                                            bool wide_index) override {
     const dialect::Specialization specialization{dtype, wide_index, target};
-    return is_debugging_ ? debugged_kernel(source, specialization, properties)
-                         : compiled_kernel(source, specialization, properties, processor_);
+    if constexpr (jit::is_built) {
+      if (!is_debugging_) return compiled_kernel(source, specialization, properties, processor_);
+    }
+    return interpreted_kernel(source, specialization, properties, is_debugging_);
   }
 
   std::unique_ptr<backend::Kernel> load(const Signature& signature, bool, std::string_view binary) override {
-    return loaded_kernel(signature, binary);
+    if constexpr (jit::is_built) return loaded_kernel(signature, binary);
+    fail(ErrorCode::compile_failed, "this build has no JIT, and so loads no machine code");
   }
 
 private:

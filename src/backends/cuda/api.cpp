@@ -1,12 +1,13 @@
 #include "backends/cuda/api.hpp"
 
 #include "core/format.hpp"
+#include "platform/driver_files.hpp"
 #include "platform/shared_library.hpp"
 
 namespace kernelry::cuda {
 
 Api Api::load() {
-  const SharedLibrary library({"libcuda.so.1", "libcuda.so"});
+  const SharedLibrary library(platform::driver_files().cuda);
   Api api;
 #define KERNELRY_BIND(member, symbol, parameters) library.bind(api.member, #symbol);
   KERNELRY_CUDA_ENTRY_POINTS(KERNELRY_BIND)

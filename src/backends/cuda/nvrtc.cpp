@@ -8,6 +8,7 @@
 #include "backends/lowering.hpp"
 #include "core/format.hpp"
 #include "core/settings.hpp"
+#include "platform/driver_files.hpp"
 
 namespace kernelry::cuda {
 namespace {
@@ -17,7 +18,7 @@ constexpr const char* usual_standard = "--std=c++17";
 
 /// The source's folder, in which NVRTC looks for headers. The working folder's would be read behind the
 /// cache's back, and the option against that also keeps the toolkit's headers from finding each other.
-constexpr std::string_view nowhere = "/dev/null/";
+const std::string& nowhere() { return platform::driver_files().nowhere; }
 
 /// NVRTC 13 starts there.
 constexpr int turing = 75;
@@ -27,7 +28,7 @@ bool has_includes(const KernelSource& source) { return source.source.find("inclu
 }  // namespace
 
 const Nvrtc& Nvrtc::find(int newest_major, int capability) {
-  static std::mutex mutex;
+  static std::mutex& mutex = *new std::mutex;
   static auto& found = *new std::map<std::pair<int, int>, std::unique_ptr<Nvrtc>>;
   const std::lock_guard lock(mutex);
   // A failure is not kept, since the settings may name another folder later.
@@ -37,14 +38,12 @@ const Nvrtc& Nvrtc::find(int newest_major, int capability) {
 }
 
 std::unique_ptr<Nvrtc> Nvrtc::search(int newest_major, int capability) {
-  constexpr std::array versions{std::pair{13, ".13"}, std::pair{12, ".12"}, std::pair{11, ".11.2"},
-                                std::pair{0, ""}};
   std::string absent;
   std::string unfit;
-  for (const auto& [major, suffix] : versions) {
+  for (const auto& [major, file] : platform::driver_files().nvrtc) {
     if (major > newest_major) continue;
     std::vector<std::string> paths = cuda_library_folders();
-    for (std::string& path : paths) path += formatted("libnvrtc.so{}", suffix);
+    for (std::string& path : paths) path += file;
     try {
       std::unique_ptr<Nvrtc> nvrtc(new Nvrtc(SharedLibrary(paths)));
       const std::string path = nvrtc->library_.path();
@@ -87,7 +86,7 @@ Nvrtc::Nvrtc(const SharedLibrary& library) : library_(library), api_{{library_, 
 void Nvrtc::start() const {
   std::call_once(started_, [&] {
     // NVRTC opens this by name, which fails if its folder is not one that the loader searches.
-    const std::string builtins = formatted("libnvrtc-builtins.so.{}.{}", major_, minor_);
+    const std::string builtins = platform::nvrtc_builtins_file(major_, minor_);
     const std::filesystem::path beside = std::filesystem::path(library_.path()).replace_filename(builtins);
     std::error_code ignored;
     if (std::filesystem::exists(beside, ignored)) {
@@ -100,7 +99,7 @@ std::vector<std::string> Nvrtc::include_folders() const {
   namespace fs = std::filesystem;
   std::vector<std::string> libraries = cuda_library_folders();
   std::erase(libraries, "");
-  libraries.insert(libraries.begin(), fs::path(library_.path()).remove_filename());
+  libraries.insert(libraries.begin(), fs::path(library_.path()).remove_filename().string());
   std::vector<std::string> folders;
   for (const std::string& library : libraries) {
     // A toolkit or pip's CUDA 13; pip's CUDA 12, in three packages; Debian's.
@@ -110,7 +109,7 @@ std::vector<std::string> Nvrtc::include_folders() const {
       const fs::path folder = fs::canonical(library + place, ignored);
       const auto has = [&](const char* file) { return fs::exists(folder / file, ignored); };
       if (!folder.empty() && (has("cuda_fp16.h") || has("crt/mma.h") || has("cuda/std")))
-        folders.push_back(folder);
+        folders.push_back(folder.string());
     }
   }
   return folders;
@@ -139,7 +138,7 @@ Compiled Nvrtc::run(const KernelSource& source, const std::string& architecture,
     options.push_back("--gpu-architecture=" + architecture);
   if (!has_option(source, "-std") && !has_option(source, "--std")) options.emplace_back(usual_standard);
   KernelSource completed = source;
-  completed.file_name = std::string(nowhere) + backend::display_name(source);
+  completed.file_name = nowhere() + backend::display_name(source);
   // After the source's own folders.
   for (const std::string& folder : has_includes(source) ? include_folders() : std::vector<std::string>())
     completed.options.push_back("-I" + folder);
@@ -150,7 +149,8 @@ Compiled Nvrtc::run(const KernelSource& source, const std::string& architecture,
   return {std::move(code), program.symbol()};
 } catch (const Error& error) {
   std::string log = error.what();
-  for (std::size_t at = 0; (at = log.find(nowhere, at)) != std::string::npos;) log.erase(at, nowhere.size());
+  for (std::size_t at = 0; (at = log.find(nowhere(), at)) != std::string::npos;)
+    log.erase(at, nowhere().size());
   throw Error(error.code(), log);
 }
 

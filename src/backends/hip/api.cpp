@@ -1,10 +1,12 @@
 #include "backends/hip/api.hpp"
 
 #include <filesystem>
+#include <span>
 #include <vector>
 
 #include "core/format.hpp"
 #include "core/settings.hpp"
+#include "platform/driver_files.hpp"
 
 namespace kernelry::hip {
 namespace {
@@ -43,7 +45,7 @@ void imitate_contexts(cuda::Api& api) {
 }
 
 Runtime load_runtime() {
-  const SharedLibrary library = load_library("libamdhip64");
+  const SharedLibrary library = load_library(platform::driver_files().hip);
   Runtime runtime;
 #define KERNELRY_BIND(member, symbol, result, parameters) library.bind(runtime.member, #symbol);
   KERNELRY_HIP_ENTRY_POINTS(KERNELRY_BIND)
@@ -77,20 +79,15 @@ const Runtime& Runtime::get() {
   return runtime;
 }
 
-SharedLibrary load_library(const char* name) {
-  // PyTorch's wheels bring their own copies, with no version in their names.
-  const auto files_of = [](const char* library) {
-    return std::vector{formatted("{}.so.7", library), formatted("{}.so.6", library),
-                       formatted("{}.so", library)};
-  };
-  const std::vector<std::string> files = files_of(name);
+SharedLibrary load_library(const std::vector<std::string>& files) {
   if (const auto loaded = SharedLibrary::loaded(files)) return *loaded;
   std::vector<std::string> paths;
-  if (const auto runtime = SharedLibrary::loaded(files_of("libamdhip64"))) {
+  if (const auto runtime = SharedLibrary::loaded(platform::driver_files().hip)) {
     for (const std::string& file : files)
-      paths.push_back(std::filesystem::path(runtime->path()).replace_filename(file));
+      paths.push_back(std::filesystem::path(runtime->path()).replace_filename(file).string());
   }
-  for (const std::string& file : {files[0], files[1]}) {
+  // The last has no version, and so is taken only from the process or from beside its runtime.
+  for (const std::string& file : std::span(files).first(files.size() - 1)) {
     for (const std::string& folder : hip_library_folders()) paths.push_back(folder + file);
   }
   return SharedLibrary(paths);

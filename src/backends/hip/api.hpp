@@ -90,6 +90,6 @@ struct Runtime {
 
 /// Loads one of ROCm's libraries, such as "libhiprtc", in version 6 or 7. A copy that the process holds comes
 /// first, and then one beside the runtime that it holds. Throws backend_not_available.
-SharedLibrary load_library(const char* name);
+SharedLibrary load_library(const std::vector<std::string>& files);
 
 }  // namespace kernelry::hip

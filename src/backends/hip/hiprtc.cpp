@@ -5,6 +5,7 @@
 
 #include "backends/hip/api.hpp"
 #include "core/format.hpp"
+#include "platform/driver_files.hpp"
 
 namespace kernelry::hip {
 namespace {
@@ -16,7 +17,7 @@ constexpr std::array usual_options{"-O3", "-w", "-std=c++17"};
 const Hiprtc& Hiprtc::find() {
   try {
     // A failure is not kept, since the settings may name another folder later.
-    static const Hiprtc& found = *new Hiprtc(load_library("libhiprtc"));
+    static const Hiprtc& found = *new Hiprtc(load_library(platform::driver_files().hiprtc));
     return found;
   } catch (const Error& error) {
     fail(error.code(), "the HIP compiler hipRTC is missing; install ROCm 6 or later, or set ROCM_PATH: {}",

@@ -1,6 +1,7 @@
 #include "backends/opencl/api.hpp"
 
 #include "core/format.hpp"
+#include "platform/driver_files.hpp"
 #include "platform/shared_library.hpp"
 
 namespace kernelry::opencl {
@@ -36,7 +37,7 @@ std::string describe(cl_int status) {
 
 const Api& api() {
   static const Api loaded = [] {
-    const SharedLibrary library({"libOpenCL.so.1", "libOpenCL.so"});
+    const SharedLibrary library(platform::driver_files().opencl);
     Api table;
 #define KERNELRY_BIND(name) library.bind(table.name, #name);
     KERNELRY_OPENCL_ENTRY_POINTS(KERNELRY_BIND)

@@ -5,6 +5,7 @@
 #include "backends/vulkan/vulkan.hpp"
 #include "core/format.hpp"
 #include "core/settings.hpp"
+#include "platform/driver_files.hpp"
 #include "platform/shared_library.hpp"
 
 namespace kernelry::vulkan {
@@ -37,10 +38,7 @@ VKAPI_ATTR VkBool32 VKAPI_CALL keep_message(VkDebugUtilsMessageSeverityFlagBitsE
 
 class Loader {
 public:
-  Loader() {
-    SharedLibrary({"libvulkan.so.1", "libvulkan.so", "libvulkan.1.dylib"})
-        .bind(find_, "vkGetInstanceProcAddr");
-  }
+  Loader() { SharedLibrary(platform::driver_files().vulkan).bind(find_, "vkGetInstanceProcAddr"); }
 
   template <class Function>
   Function get(VkInstance handle, const char* name) const {

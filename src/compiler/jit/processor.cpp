@@ -17,16 +17,9 @@ using Message = Owned<char*, LLVMDisposeMessage>;
 #if defined(__x86_64__)
 constexpr const char* triple = "x86_64-unknown-linux-gnu";
 constexpr const char* baseline = "x86-64";
-// In VectorLevel's order.
-constexpr Processor processors[] = {
-    {"", 4, 16, 32, false, false, false},
-    {"+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt", 8, 16, 32, false, true, true, 4},
-    {"+avx512f,+avx512vl,+avx512dq,+avx512bw,+evex512,+bmi,+bmi2,+lzcnt,+popcnt,+fast-gather", 16, 32, 1,
-     true, true, true, 1}};
 #else
 constexpr const char* triple = "aarch64-unknown-linux-gnu";
 constexpr const char* baseline = "generic";
-constexpr Processor processors[] = {{"+neon", 4, 32, 32, false, true, false}};
 #endif
 
 // The generator has inlined, unrolled and vectorized, and writes no variable to memory that need not be
@@ -70,8 +63,6 @@ void check(const auto& step) {
 }
 
 }  // namespace
-
-const Processor& Processor::of(VectorLevel level) { return processors[static_cast<std::size_t>(level)]; }
 
 std::string identity(const Processor& processor) {
   return formatted("LLVM {} for {} {}, tuned for {}", LLVM_VERSION_STRING, triple, processor.features,

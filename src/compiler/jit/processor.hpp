@@ -7,6 +7,13 @@
 
 namespace kernelry::jit {
 
+/// Without the JIT, only Processor is defined, and the interpreter runs every kernel.
+#ifdef KERNELRY_NO_JIT
+inline constexpr bool is_built = false;
+#else
+inline constexpr bool is_built = true;
+#endif
+
 class Code;
 
 /// An instruction set, as data.

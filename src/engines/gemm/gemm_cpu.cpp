@@ -9,6 +9,7 @@
 #include <kernelry/extend/cpu/parallel.hpp>
 #include <kernelry/extend/cpu/streaming.hpp>
 #include "platform/pages.hpp"
+#include "platform/per_thread.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engines/gemm/gemm_cpu.cpp"
@@ -107,7 +108,7 @@ void multiply_block(const HostGemmTiles& operands, const GemmTile& block, std::i
   const std::int64_t depth = std::min(round_up(ceil_div(k, slabs), line_length<Real>), k);
   const std::int64_t pitch = pitch_for<Real>(block.columns);
   const std::int64_t kept_rows = slabs > 1 ? round_up(block.rows, panel_rows) : panel_rows;
-  thread_local cpu::CachedRoom room;
+  auto& room = platform::per_thread<cpu::CachedRoom>();
   auto* a = static_cast<Real*>(
       room.reserve((panel_rows * a_pitch + (depth + kept_rows + panel_rows) * pitch) * sizeof(Real)));
   Real* b = a + panel_rows * a_pitch;

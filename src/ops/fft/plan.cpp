@@ -90,7 +90,7 @@ bool has_small_factors(std::int64_t length) {
 const FftPlan* FftPlan::find(Device device, DType dtype, std::int64_t length, int largest_radix) {
   // Few such lengths exist, so their plans are kept until the process ends.
   if (length > 4096 || !has_small_factors(length)) return nullptr;
-  static std::mutex mutex;
+  static std::mutex& mutex = *new std::mutex;
   static auto& plans =
       *new std::map<std::tuple<Backend, int, DType, std::int64_t, int>, std::optional<FftPlan>>;
   const std::tuple key(device.backend(), device.index(), dtype, length, largest_radix);

@@ -35,7 +35,7 @@ KernelTemplate::Description trilinear_kernel(const char* name) {
           .constants = {{"PACK", 1}}};
 }
 
-const KernelTemplate interpolate(trilinear_kernel("trilinear_interpolate"));
+const KernelTemplate blend_corners(trilinear_kernel("trilinear_interpolate"));
 const KernelTemplate spread(trilinear_kernel("trilinear_interpolate_backward"));
 
 void check_grid(const Call& call, const Shape& grid, const Tensor& pos) {
@@ -63,7 +63,7 @@ Tensor trilinear_interpolate(const Tensor& grid, const Tensor& pos, const Trilin
   const Tensor& voxels = 8 * y.numel() < grid.numel() ? call.input(grid) : call.contiguous(grid);
   const auto item = static_cast<std::int64_t>(item_size(grid.dtype()));
   const std::int64_t pack = !voxels.is_contiguous() ? 1 : Words(grid.size(3) * item, {voxels, y}).unit / item;
-  interpolate.get(call.device(), grid.dtype(), {group_size(call.device())}, {pack})
+  blend_corners.get(call.device(), grid.dtype(), {group_size(call.device())}, {pack})
       .launch(Items{y.numel() / pack}, voxels, call.contiguous(pos), y, grid_sizes(voxels, pos),
               options.normalized);
   return call.finish();

@@ -49,7 +49,7 @@ BlockKernels::BlockKernels(const BlockFormat& format, const std::string& module)
              .dtypes = quantized_dtypes}) {}
 
 const BlockKernels& BlockKernels::of(const BlockFormat& format) {
-  static std::mutex mutex;
+  static std::mutex& mutex = *new std::mutex;
   static auto& made = *new std::map<const BlockFormat*, BlockKernels>;
   const std::lock_guard lock(mutex);
   return made.try_emplace(&format, format, format.name == "q4_0" ? "quantized" : "").first->second;

@@ -14,6 +14,7 @@
 #include "core/settings.hpp"
 #include "platform/files.hpp"
 #include "platform/output_file.hpp"
+#include "platform/utf8_path.hpp"
 
 namespace kernelry {
 namespace {
@@ -38,7 +39,7 @@ Header header_for(const Key& key, std::string_view contents) {
 }
 
 fs::path folder_of(const Settings& settings) {
-  return settings.cache_dir.empty() ? fs::path() : fs::path(settings.cache_dir) / "kernels";
+  return settings.cache_dir.empty() ? fs::path() : platform::utf8_path(settings.cache_dir) / "kernels";
 }
 
 fs::path entry_path(const fs::path& folder, const Key& key) {
@@ -57,7 +58,7 @@ std::vector<StoredEntry> list_entries(const fs::path& folder) {
   std::error_code error;
   for (fs::directory_iterator it(folder, error); !error && it != fs::directory_iterator();
        it.increment(error)) {
-    const std::string name = it->path().filename();
+    const std::string name = it->path().filename().string();
     if (name.find_first_not_of("0123456789abcdef") != name_digits || name.substr(name_digits) != ".bin")
       continue;
     std::error_code is_gone;
@@ -88,7 +89,7 @@ std::size_t evict(const fs::path& folder, std::size_t cap) {
 
 /// Lists the folder at a process's first write, and then only when the cap may be near.
 void keep_under_cap(const fs::path& folder, std::size_t cap, std::size_t written) {
-  static std::mutex mutex;
+  static std::mutex& mutex = *new std::mutex;
   static fs::path& listed_folder = *new fs::path;
   static std::size_t listed_size = 0;
   static std::size_t written_since = 0;
@@ -170,8 +171,8 @@ void write(const Key& key, std::string_view contents) {
 
 CacheInfo cache_info() {
   const Settings current = settings();
-  CacheInfo info{.directory = folder_of(current), .max_bytes = current.cache_max_bytes};
-  for (const StoredEntry& entry : list_entries(info.directory)) {
+  CacheInfo info{.directory = folder_of(current).string(), .max_bytes = current.cache_max_bytes};
+  for (const StoredEntry& entry : list_entries(folder_of(current))) {
     ++info.entries;
     info.bytes += entry.size;
   }

@@ -8,6 +8,7 @@
 
 #include "core/settings.hpp"
 #include "platform/files.hpp"
+#include "platform/utf8_path.hpp"
 #include "runtime/cache/sealed.hpp"
 
 namespace kernelry {
@@ -24,7 +25,7 @@ bool is_built_in(const KernelSource& source) {
 
 /// Each once, though many runs may have added it.
 std::set<std::string> read_uses(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
+  std::ifstream file(platform::utf8_path(path), std::ios::binary);
   std::string bytes(record_kind.size(), '\0');
   // The rest is not read of a file that is something else.
   bytes.resize(file.read(bytes.data(), std::ssize(bytes)).gcount());
@@ -46,7 +47,7 @@ void record_use(const detail::DeviceState& device, const ProgramRequest& request
   serial::Writer use;
   use(device.name(), request.name, request.dtype, request.wide_index, request.source);
   try {
-    io::append(path, serial::seal(record_kind, use.bytes));
+    io::append(platform::utf8_path(path), serial::seal(record_kind, use.bytes));
   } catch (const Error& error) {
     fail(error.code(), "KERNELRY_RECORD: {}", error.what());
   }

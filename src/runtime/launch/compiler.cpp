@@ -60,7 +60,7 @@ void compile_on(Device device, const KernelSource& source, const EmitOptions& op
 void compile_for(Language target, const KernelSource& source, const EmitOptions& options) {
   if (target == Language::portable) {
     const backend::Device& host = detail::DeviceState::of(Device::cpu()).driver();
-    cpu::debugged_kernel(source, {options.dtype, options.wide_index, host.target}, host.properties);
+    cpu::interpreted_kernel(source, {options.dtype, options.wide_index, host.target}, host.properties, true);
   } else if (target == Language::opencl) {
     compile_on(Device::open("opencl"), source, options);
   } else if (source.language == Language::ptx) {

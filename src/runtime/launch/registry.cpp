@@ -68,7 +68,12 @@ struct Entry {
 };
 
 constinit AppendOnlyMap<KernelId, Entry, 512> entries;
-constinit std::mutex registering;
+
+/// Not a global, since on Windows a mutex has a constructor, which a registration may come before.
+std::mutex& registering() {
+  static std::mutex& mutex = *new std::mutex;
+  return mutex;
+}
 
 std::uint64_t hash_text(std::uint64_t seed, std::string_view text) {
   return hash_combine(seed, std::hash<std::string_view>()(text));
@@ -107,7 +112,7 @@ void amend(const KernelId& id, Change change) {
   if (id.module.empty() || id.operation.empty()) {
     fail(ErrorCode::invalid_argument, "'{}' needs both a module and an operation", id);
   }
-  const std::lock_guard lock(registering);
+  const std::lock_guard lock(registering());
   Forms forms = forms_of(id);
   change(forms);
   Entry* entry = entries.find(hash_of(id), id);
@@ -122,7 +127,7 @@ void register_or_keep_fault(const KernelId& id, Form form) {
   } catch (const Error& error) {
     if (RegistrationFaults::report(error)) return;
     log_message(error.what());
-    const std::lock_guard lock(registering);
+    const std::lock_guard lock(registering());
     Entry& entry = entries.add(hash_of(id), id);
     entry.version = new Version{{.fault = error}, entry.version};
   }

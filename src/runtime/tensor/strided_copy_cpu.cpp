@@ -7,6 +7,7 @@
 #include <kernelry/extend/cpu/streaming.hpp>
 
 #include "core/transpose.hpp"
+#include "platform/per_thread.hpp"
 #include "runtime/tensor/strided_copy.hpp"
 
 namespace kernelry {
@@ -151,7 +152,8 @@ void transpose_tiles(const CopyPlan& plan, std::byte* to, const std::byte* from)
     struct alignas(cache_line) Row {
       std::byte bytes[pitch * unit];
     };
-    thread_local std::vector<Row> rows(side);
+    auto& rows = platform::per_thread<std::vector<Row>>();
+    rows.resize(side);
     transpose_words(rows.data(), pitch, from + tile.from * unit, from_pitch, tile.columns, tile.rows);
     for (std::int64_t row = 0; row < tile.rows; ++row)
       stream_bytes(corner + row * to_pitch * unit, &rows[row], tile.columns * unit);

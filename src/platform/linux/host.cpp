@@ -7,9 +7,21 @@
 #include <fstream>
 #include <thread>
 
-#include "platform/cgroup.hpp"
+#include "platform/linux/cgroup.hpp"
 
 namespace kernelry::platform {
+namespace {
+
+std::string processor_fact(std::string_view key, const char* otherwise) {
+  std::ifstream facts("/proc/cpuinfo");
+  for (std::string line; std::getline(facts, line) && !line.empty();) {
+    const std::size_t colon = line.find(": ");
+    if (line.starts_with(key) && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  return otherwise;
+}
+
+}  // namespace
 
 int usable_processors() {
   cpu_set_t allowed;
@@ -31,13 +43,7 @@ std::optional<std::size_t> cache_size([[maybe_unused]] int level) {
   return {};
 }
 
-std::string processor_fact(std::string_view key, const char* otherwise) {
-  std::ifstream facts("/proc/cpuinfo");
-  for (std::string line; std::getline(facts, line) && !line.empty();) {
-    const std::size_t colon = line.find(": ");
-    if (line.starts_with(key) && colon != std::string::npos) return line.substr(colon + 2);
-  }
-  return otherwise;
-}
+std::string processor_name(const char* otherwise) { return processor_fact("model name", otherwise); }
+std::string processor_vendor(const char* otherwise) { return processor_fact("vendor_id", otherwise); }
 
 }  // namespace kernelry::platform

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace kernelry::platform {
+
+/// On Windows, a path's own constructor may take the text to be in another encoding.
+inline std::filesystem::path utf8_path(std::string_view text) {
+  return std::u8string(text.begin(), text.end());
+}
+
+}  // namespace kernelry::platform
