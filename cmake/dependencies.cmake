@@ -1,23 +1,48 @@
 # Everything here is private, and either header-only or static, so a binary needs nothing beside it.
 find_package(Threads REQUIRED)
+
+# kernelry_need(package path|library variable name...) finds a file, or notes the Debian package that has it.
+set(kernelry_missing)
+macro(kernelry_need package kind variable)
+  cmake_language(CALL find_${kind} ${variable} ${ARGN})
+  if(NOT ${variable})
+    list(APPEND kernelry_missing ${package})
+  endif()
+endmacro()
+
+kernelry_need(nlohmann-json3-dev path KERNELRY_JSON_INCLUDE nlohmann/json.hpp)
+kernelry_need(libfmt-dev path KERNELRY_FMT_INCLUDE fmt/core.h)
+kernelry_need(libhwy-dev path KERNELRY_HIGHWAY_INCLUDE hwy/highway.h)
+kernelry_need(libxxhash-dev path KERNELRY_XXHASH_INCLUDE xxhash.h)
+# The drivers are loaded at run time, so only the Khronos headers are needed.
+kernelry_need(opencl-c-headers path KERNELRY_OPENCL_INCLUDE CL/cl.h)
+kernelry_need(libvulkan-dev path KERNELRY_VULKAN_INCLUDE vulkan/vulkan_core.h)
+kernelry_need(glslang-dev path KERNELRY_GLSLANG_INCLUDE glslang/Public/ShaderLang.h)
+kernelry_need(spirv-tools path KERNELRY_SPIRV_TOOLS_INCLUDE spirv-tools/libspirv.h)
+if(KERNELRY_BUILD_CLI OR KERNELRY_BUILD_PYTHON)
+  kernelry_need(libcli11-dev path KERNELRY_CLI11_INCLUDE CLI/CLI.hpp)
+endif()
+if(KERNELRY_JIT AND WIN32)
+  message(FATAL_ERROR "The JIT has not been ported to Windows: set KERNELRY_JIT=OFF")
+elseif(KERNELRY_JIT)
+  # LLVM compiles kernels for the CPU. It refers to zlib and zstd, and jit.cmake takes all three into the library.
+  kernelry_need(llvm-19-dev library KERNELRY_LLVM_LIBRARY libLLVMCore.a PATH_SUFFIXES llvm-19/lib llvm19/lib)
+  kernelry_need(zlib1g-dev library KERNELRY_ZLIB_LIBRARY libz.a)
+  kernelry_need(libzstd-dev library KERNELRY_ZSTD_LIBRARY libzstd.a)
+endif()
+if(kernelry_missing)
+  list(JOIN kernelry_missing " " kernelry_missing)
+  message(FATAL_ERROR "Kernelry's build lacks some libraries. On Debian or Ubuntu, run:\n"
+    " apt-get install ${kernelry_missing}\nElsewhere, install their equivalents.")
+endif()
 find_package(nlohmann_json 3.9 REQUIRED)
-find_path(KERNELRY_FMT_INCLUDE fmt/core.h REQUIRED)
-find_path(KERNELRY_HIGHWAY_INCLUDE hwy/highway.h REQUIRED)
-find_path(KERNELRY_XXHASH_INCLUDE xxhash.h REQUIRED)
 
 add_library(kernelry_dependencies INTERFACE)
 target_include_directories(kernelry_dependencies SYSTEM INTERFACE
-  ${KERNELRY_FMT_INCLUDE} ${KERNELRY_HIGHWAY_INCLUDE} ${KERNELRY_XXHASH_INCLUDE})
+  ${KERNELRY_FMT_INCLUDE} ${KERNELRY_HIGHWAY_INCLUDE} ${KERNELRY_XXHASH_INCLUDE}
+  ${KERNELRY_OPENCL_INCLUDE} ${KERNELRY_VULKAN_INCLUDE} ${KERNELRY_GLSLANG_INCLUDE} ${KERNELRY_SPIRV_TOOLS_INCLUDE})
 target_link_libraries(kernelry_dependencies INTERFACE
   nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
-
-# The drivers are loaded at run time, so only the Khronos headers are needed.
-find_path(KERNELRY_OPENCL_INCLUDE CL/cl.h REQUIRED)
-find_path(KERNELRY_VULKAN_INCLUDE vulkan/vulkan_core.h REQUIRED)
-find_path(KERNELRY_GLSLANG_INCLUDE glslang/Public/ShaderLang.h REQUIRED)
-find_path(KERNELRY_SPIRV_TOOLS_INCLUDE spirv-tools/libspirv.h REQUIRED)
-target_include_directories(kernelry_dependencies SYSTEM INTERFACE
-  ${KERNELRY_OPENCL_INCLUDE} ${KERNELRY_VULKAN_INCLUDE} ${KERNELRY_GLSLANG_INCLUDE} ${KERNELRY_SPIRV_TOOLS_INCLUDE})
 
 # Debian 12's DLPack is older than 1.0. scripts/packages.sh puts a newer one in build/dlpack, and a pip build takes
 # the one that apache-tvm-ffi carries.
@@ -60,16 +85,3 @@ foreach(name SPIRV glslang MachineIndependent GenericCodeGen OGLCompiler OSDepen
   endif()
 endforeach()
 target_link_libraries(kernelry_dependencies INTERFACE ${kernelry_archives})
-
-if(NOT KERNELRY_JIT)
-  return()
-elseif(WIN32)
-  message(FATAL_ERROR "The JIT has not been ported to Windows: set KERNELRY_JIT=OFF")
-endif()
-# LLVM compiles kernels for the CPU. It refers to zlib and zstd, and jit.cmake takes all three into the library.
-find_library(KERNELRY_LLVM_LIBRARY libLLVMCore.a PATH_SUFFIXES llvm-19/lib llvm19/lib)
-find_library(KERNELRY_ZLIB_LIBRARY libz.a)
-find_library(KERNELRY_ZSTD_LIBRARY libzstd.a)
-if(NOT KERNELRY_LLVM_LIBRARY OR NOT KERNELRY_ZLIB_LIBRARY OR NOT KERNELRY_ZSTD_LIBRARY)
-  message(FATAL_ERROR "LLVM 19's static libraries are missing: install llvm-19-dev, zlib1g-dev and libzstd-dev")
-endif()

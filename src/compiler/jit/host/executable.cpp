@@ -38,6 +38,14 @@ std::uint64_t worth_streaming(std::span<const dialect::Bounds> buffers) {
   return marks;
 }
 
+/// The memory of a thread's last kernel, for its next. A destructor may launch one after this has ended.
+struct Spare {
+  ~Spare() { has_ended = true; }
+
+  static inline constinit thread_local bool has_ended = false;
+  std::vector<Line> lines;
+};
+
 /// A function of its own, so that no variable is in doubt after the jump.
 [[gnu::noinline]] void run_guarded(Session& session, const auto& body) {
   if (setjmp(session.escape) != 0) std::rethrow_exception(session.error);
@@ -56,8 +64,8 @@ void Executable::run(std::span<const std::byte> block, std::span<const dialect::
                      std::int64_t first, std::int64_t last) const {
   const std::size_t size = plan_.shared_size + plan_.frames * plan_.frame_size;
   // Taken, since an interrupt's handler may run a kernel too.
-  thread_local std::vector<Line> spare;
-  std::vector<Line> room = std::move(spare);
+  thread_local Spare spare;
+  std::vector<Line> room = Spare::has_ended ? std::vector<Line>() : std::move(spare.lines);
   room.resize(std::max(room.size(), (size + array_slack) / cache_line));
   auto* shared = reinterpret_cast<std::byte*>(room.data());
 
@@ -83,7 +91,7 @@ void Executable::run(std::span<const std::byte> block, std::span<const dialect::
       until_poll -= count;
     }
   });
-  if (size <= largest_spare_room) spare = std::move(room);
+  if (size <= largest_spare_room && !Spare::has_ended) spare.lines = std::move(room);
 }
 
 }  // namespace kernelry::jit
