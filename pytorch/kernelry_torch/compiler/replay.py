@@ -38,7 +38,7 @@ def _span(x: Tensor) -> Tensor:
 
 
 def _take_views(results: list[Any], inputs: list[Any]) -> dict[int, tuple[Any, ...]]:
-    """Takes out each result that is a view of an input, so that no input is held, and tells how to make it."""
+    """Takes out each result that is a view of an input, so that none is held, and tells how to make it."""
     owners = {
         _C.allocation_number(it): i for i, it in enumerate(inputs) if isinstance(it, Tensor) and it.numel()
     }
