@@ -6,7 +6,7 @@ foreach(file IN LISTS FILES)
   file(RELATIVE_PATH name ${ROOT} ${file})
   string(REPLACE ../kernels/ kernelry/ name ${name})
   string(REPLACE ../include/ "" name ${name})
-  string(APPEND rows "    {\"${name}\", R\"kernelry(${text})kernelry\"},\n")
+  string(APPEND rows "    {\"${name}\", R\"kernelry(${text})kernelry\"sv},\n")
 endforeach()
 
 function(digest_of result)
@@ -36,6 +36,9 @@ digest_of(digest ${COMPILER} ${FILES})
 file(WRITE ${OUTPUT} "#include \"core/embedded.hpp\"
 
 namespace kernelry {
+
+// A literal knows its length. Counting so many characters would pass Clang's limit on constant evaluation.
+using namespace std::string_view_literals;
 
 constexpr EmbeddedFile files[] = {
 ${rows}};
