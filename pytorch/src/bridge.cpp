@@ -50,6 +50,18 @@ Tensor view(const at::Tensor& tensor) {
   return stored(tensor, to_dtype(tensor.scalar_type()));
 }
 
+bool lie_alike(const at::Tensor& a, const at::Tensor& b) {
+  return a.sizes() == b.sizes() && a.device() == b.device() &&
+         ((a.is_contiguous() && b.is_contiguous()) ||
+          (a.strides() == b.strides() && a.is_non_overlapping_and_dense()));
+}
+
+Tensor flat_view(const at::Tensor& tensor) {
+  const auto [bytes, offset] = locate(tensor.const_data_ptr());
+  return reinterpret(bytes, to_dtype(tensor.scalar_type()), {tensor.numel()}, {1},
+                     offset / tensor.element_size());
+}
+
 at::Tensor adopt(const Tensor& tensor) {
   if (!tensor) return {};
   if (std::ranges::any_of(tensor.strides(), [](std::int64_t stride) { return stride < 0; }))

@@ -3,7 +3,7 @@
 namespace kernelry::pytorch {
 namespace {
 
-List<TensorRef> part(List<TensorRef> all, std::size_t first, std::size_t count = std::dynamic_extent) {
+List<TensorRef> some_of(List<TensorRef> all, std::size_t first, std::size_t count = std::dynamic_extent) {
   const std::span items = all.subspan(first, count);
   return {items.data(), items.size()};
 }
@@ -69,47 +69,48 @@ Call engine_call(const Operator& op, DType dtype, Device device) {
 
 Generated::Generated(const std::string& engine, at::ScalarType dtype,
                      const std::map<std::string, std::string>& parts)
-    : op_(engine_operator(parts.at("name"))), dtype_(to_dtype(dtype)) {
-  const auto text = [&](const char* name) {
-    return parts.contains(name) ? std::string_view(parts.at(name)) : "";
-  };
-  input_count_ = split_list(text("inputs")).size();
-  weight_count_ = split_list(text("weights")).size();
-  output_count_ = split_list(text("outputs")).size();
+    : parts_(parts), op_(engine_operator(parts.at("name"))), dtype_(to_dtype(dtype)) {
+  input_count_ = split_list(part("inputs")).size();
+  weight_count_ = split_list(part("weights")).size();
+  output_count_ = split_list(part("outputs")).size();
   if (engine == "elementwise") {
-    engine_.emplace<Elementwise>(Elementwise::Description{.name = text("name"),
+    engine_.emplace<Elementwise>(Elementwise::Description{.name = part("name"),
                                                           .dtypes = {dtype_},
-                                                          .inputs = text("inputs"),
-                                                          .numbers = text("numbers"),
-                                                          .outputs = text("outputs"),
-                                                          .body = text("body"),
-                                                          .source = text("source")});
+                                                          .inputs = part("inputs"),
+                                                          .numbers = part("numbers"),
+                                                          .outputs = part("outputs"),
+                                                          .body = part("body"),
+                                                          .source = part("source")});
   } else if (engine == "reduction") {
-    engine_.emplace<Reduction>(Reduction::Description{.name = text("name"),
+    engine_.emplace<Reduction>(Reduction::Description{.name = part("name"),
                                                       .dtypes = {dtype_},
-                                                      .source = text("source"),
-                                                      .inputs = text("inputs"),
-                                                      .numbers = text("numbers"),
-                                                      .state = text("state"),
-                                                      .outputs = text("outputs"),
+                                                      .source = part("source"),
+                                                      .inputs = part("inputs"),
+                                                      .numbers = part("numbers"),
+                                                      .state = part("state"),
+                                                      .outputs = part("outputs"),
                                                       .ignores_position = true});
   } else if (engine == "rows") {
-    engine_.emplace<RowFunction>(RowFunction::Description{.name = text("name"),
-                                                          .source = text("source"),
-                                                          .inputs = text("inputs"),
-                                                          .weights = text("weights"),
-                                                          .outputs = text("outputs"),
-                                                          .row_inputs = text("row_inputs"),
-                                                          .row_outputs = text("row_outputs"),
-                                                          .numbers = text("numbers"),
+    engine_.emplace<RowFunction>(RowFunction::Description{.name = part("name"),
+                                                          .source = part("source"),
+                                                          .inputs = part("inputs"),
+                                                          .weights = part("weights"),
+                                                          .outputs = part("outputs"),
+                                                          .row_inputs = part("row_inputs"),
+                                                          .row_outputs = part("row_outputs"),
+                                                          .numbers = part("numbers"),
                                                           .dtypes = {dtype_}});
   } else {
     TORCH_CHECK(engine == "matmul", "there is no engine named ", engine);
-    engine_.emplace<Gemm>(Gemm::Description{.name = text("name"),
-                                            .source = text("source"),
+    engine_.emplace<Gemm>(Gemm::Description{.name = part("name"),
+                                            .source = part("source"),
                                             .constants = {{"A_PACKED", 1}, {"B_PACKED", 1}},
                                             .dtypes = {dtype_}});
   }
+}
+
+std::string_view Generated::part(const std::string& name) const {
+  return parts_.contains(name) ? std::string_view(parts_.at(name)) : "";
 }
 
 void Generated::run(List<TensorRef> inputs, List<TensorRef> outputs, List<Scalar> numbers,
@@ -126,11 +127,11 @@ void Generated::run(List<TensorRef> inputs, List<TensorRef> outputs, List<Scalar
     reduction->run(call, dims, inputs, outputs, numbers);
   } else if (const auto* rows = std::get_if<RowFunction>(&engine_)) {
     rows->run(call, std::countr_zero(dims),
-              {.inputs = part(inputs, 0, input_count_),
-               .weights = part(inputs, input_count_, weight_count_),
-               .outputs = part(outputs, 0, output_count_),
-               .row_inputs = part(inputs, input_count_ + weight_count_),
-               .row_outputs = part(outputs, output_count_),
+              {.inputs = some_of(inputs, 0, input_count_),
+               .weights = some_of(inputs, input_count_, weight_count_),
+               .outputs = some_of(outputs, 0, output_count_),
+               .row_inputs = some_of(inputs, input_count_ + weight_count_),
+               .row_outputs = some_of(outputs, output_count_),
                .numbers = numbers});
   } else {
     multiply_with_epilogue(std::get<Gemm>(engine_), inputs, outputs, numbers);

@@ -20,7 +20,12 @@ public:
   /// The tensors come in the order of the engine's lists. `dims` are those that it reduces.
   void run(List<TensorRef> inputs, List<TensorRef> outputs, List<Scalar> numbers, DimSet dims = 0) const;
 
+  /// Empty if it was not given.
+  std::string_view part(const std::string& name) const;
+  DType dtype() const { return dtype_; }
+
 private:
+  std::map<std::string, std::string> parts_;
   const Operator& op_;
   DType dtype_;
   std::variant<std::monostate, Elementwise, Reduction, RowFunction, Gemm> engine_;

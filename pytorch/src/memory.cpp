@@ -6,6 +6,8 @@
 #include <map>
 #include <mutex>
 
+#include "batch.hpp"
+
 namespace kernelry::pytorch {
 namespace {
 
@@ -199,6 +201,7 @@ bool is_pinned(const void* data) { return static_cast<PinnedAllocator&>(pinned_a
 at::DataPtr hold(const Tensor& bytes) { return allocator().hold(bytes); }
 
 Location locate(const void* data) {
+  Batch::launch_waiting();
   const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(data) % (std::uintptr_t{1} << offset_bits);
   return {allocator().find(data).bytes, static_cast<std::int64_t>(offset)};
 }

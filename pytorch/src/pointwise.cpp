@@ -6,6 +6,7 @@
 #include <cfloat>
 #include <list>
 
+#include "batch.hpp"
 #include "memory.hpp"
 
 namespace kernelry::pytorch {
@@ -55,9 +56,7 @@ using Operands = c10::SmallVector<const at::Tensor*, 4>;
 
 /// The usual case, whose result needs no TensorIterator.
 bool are_alike(const Operands& inputs, const at::Tensor& out) {
-  const auto is_like_first = [&](const at::Tensor* it) {
-    return it->sizes() == inputs[0]->sizes() && it->is_contiguous() && it->device() == inputs[0]->device();
-  };
+  const auto is_like_first = [&](const at::Tensor* it) { return lie_alike(*it, *inputs[0]); };
   return !inputs.empty() && std::ranges::all_of(inputs, is_like_first) &&
          (!out.defined() || is_like_first(&out));
 }
@@ -123,17 +122,22 @@ public:
 
     c10::SmallVector<Tensor, 4> operands;
     if (are_alike(inputs, out)) {
-      const Shape flat{inputs[0]->numel()};
       if (out.defined()) {
         for (const at::Tensor* input : inputs) at::assert_no_partial_overlap(out, *input);
       } else {
         const c10::DeviceGuard guard(inputs[0]->device());
         out = at::detail::empty_generic(inputs[0]->sizes(), &device_allocator(),
                                         c10::DispatchKeySet(c10::DispatchKey::PrivateUse1), plan->result, {});
+        if (!std::ranges::all_of(inputs, [](const at::Tensor* it) { return it->is_contiguous(); }))
+          out.unsafeGetTensorImpl()->set_sizes_and_strides(inputs[0]->sizes(), inputs[0]->strides());
       }
-      if (flat[0] == 0) return out;
-      operands.push_back(as_vector(out.mutable_data_ptr(), out, flat));
-      for (const int i : read) operands.push_back(as_vector(inputs[i]->const_data_ptr(), *inputs[i], flat));
+      if (out.numel() == 0) return out;
+      Operands sources;
+      for (const int i : read) sources.push_back(inputs[i]);
+      if (Batch::takes(*plan->function, sources, {&out}, {numbers.data(), numbers.size()})) return out;
+      out.mutable_data_ptr();
+      operands.push_back(flat_view(out));
+      for (const at::Tensor* source : sources) operands.push_back(flat_view(*source));
     } else {
       const at::TensorIterator iterator = iterate(inputs, out, plan->result, is_in_place, read.empty());
       out = iterator.output();
@@ -148,11 +152,6 @@ public:
   }
 
 private:
-  static Tensor as_vector(const void* data, const at::Tensor& tensor, const Shape& flat) {
-    const auto [bytes, offset] = locate(data);
-    return reinterpret(bytes, to_dtype(tensor.scalar_type()), flat, {1}, offset / tensor.element_size());
-  }
-
   /// The planner takes the GIL, so it runs outside the lock.
   const std::optional<PointwisePlan>& plan_for(std::span<const c10::IValue> arguments) {
     Signature signature{static_cast<std::size_t>(c10::get_default_dtype_as_scalartype())};
@@ -175,6 +174,16 @@ private:
 };
 
 }  // namespace
+
+void implement_foreach(const std::string& name) {
+  // The CPU's kernel calls the pointwise operator for each tensor.
+  implement(
+      name,
+      [](const c10::OperatorHandle& op, Stack& stack) {
+        Batch::gather([&] { op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), &stack); });
+      },
+      Refused::raises);
+}
 
 void implement_pointwise(const std::string& name, Planner planner) {
   const std::size_t dot = std::min(name.find('.'), name.size());

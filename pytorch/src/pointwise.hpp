@@ -21,5 +21,7 @@ struct PointwisePlan {
 using Planner = std::function<std::optional<PointwisePlan>(std::span<const c10::IValue> arguments)>;
 
 void implement_pointwise(const std::string& name, Planner planner);
+/// For the `_foreach` form of one of those.
+void implement_foreach(const std::string& name);
 
 }  // namespace kernelry::pytorch

@@ -18,6 +18,8 @@ double now_us() {
 
 class Session final : public libkineto::IActivityProfilerSession {
 public:
+  explicit Session(bool sees_cuda) : sees_cuda_(sees_cuda) {}
+
   void start() override { profiler_.emplace(); }
   void stop() override {
     if (!profiler_) return;
@@ -46,6 +48,7 @@ public:
     std::map<std::string, std::int32_t> tracks;
     for (const TraceRecord& record : records_) {
       if (!record.device || std::ranges::count(devices(), *record.device) == 0) continue;
+      if (sees_cuda_ && record.device->backend() == Backend::cuda) continue;
       libkineto::GenericTraceActivity activity(
           span_, record.category == "copy" ? ActivityType::GPU_MEMCPY : ActivityType::CONCURRENT_KERNEL,
           record.name);
@@ -74,6 +77,8 @@ private:
     std::map<double, std::int32_t, std::greater<>> innermost{{0, 0}};
   };
 
+  /// Whether PyTorch's own tracer lists CUDA's kernels, which must not be counted twice.
+  bool sees_cuda_;
   std::optional<Profiler> profiler_;
   std::vector<TraceRecord> records_;
   std::mutex mutex_;
@@ -90,7 +95,9 @@ public:
   const std::string& name() const override { return name_; }
   const Types& availableActivities() const override { return types_; }
   Made configure(const Types& asked, const libkineto::Config&) override {
-    return asked.contains(ActivityType::CONCURRENT_KERNEL) ? std::make_unique<Session>() : nullptr;
+    return asked.contains(ActivityType::CONCURRENT_KERNEL)
+               ? std::make_unique<Session>(asked.contains(ActivityType::CUDA_RUNTIME) && at::hasCUDA())
+               : nullptr;
   }
   Made configure(std::int64_t, std::int64_t, const Types& asked, const libkineto::Config& config) override {
     return configure(asked, config);

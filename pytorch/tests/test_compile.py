@@ -230,3 +230,25 @@ def test_a_checkpoint_with_attention_and_dropout():
         torch.manual_seed(1)
         found.append(torch.autograd.grad(function(x).sum(), x))
     assert_same(*found)
+
+
+def test_a_channels_last_network_copies_nothing_and_keeps_its_statistics(device):
+    layers = [torch.nn.Conv2d(8, 8, 3, bias=False), torch.nn.BatchNorm2d(8), torch.nn.ReLU()]
+    theirs = torch.nn.Sequential(*layers).to(memory_format=torch.channels_last)
+    ours = copy.deepcopy(theirs).to(device)
+    x = torch.randn(2, 8, 9, 9).contiguous(memory_format=torch.channels_last)
+
+    def twice(model, x):
+        # The second call changes the statistics before the first one's backward pass.
+        y = (model(x) + x[..., 1:-1, 1:-1]).relu() + model(2 * x)
+        y.square().sum().backward()
+        return y
+
+    compiled, given = torch.compile(ours, backend="kernelry"), x.to(device)
+    actual, expected = twice(compiled, given), twice(theirs, x)
+    assert_same(
+        [actual, ours[0].weight.grad, *ours.buffers()], [expected, theirs[0].weight.grad, *theirs.buffers()]
+    )
+    doubled = torch.compile(lambda x: (ours(x) * 2).tanh(), backend="kernelry")
+    assert layout(doubled(given)) == layout(expected)
+    assert "copy" not in kernels_of(lambda: doubled(given))

@@ -363,10 +363,12 @@ def test_the_profiler_shows_each_kernel_under_its_operator(device, tmp_path):
     with torch.profiler.profile() as profile:
         x.softmax(1)
     (operator,) = [it for it in profile.events() if it.name == "aten::_softmax"]
-    assert "softmax" in operator.kernels[0].name and operator.device_time_total > 0
+    # PyTorch's own tracer for CUDA gives the entry point's name.
+    (kernel,) = operator.kernels
+    assert ("softmax" in kernel.name or kernel.name == "map_rows_kernel") and operator.device_time_total > 0
     profile.export_chrome_trace(str(tmp_path / "trace.json"))
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
-    assert any(it.get("cat") == "kernel" and "softmax" in it["name"] for it in events)
+    assert any(it.get("cat") == "kernel" and it["name"] == kernel.name for it in events)
 
 
 def test_channels_last_stays_so(device):
@@ -421,3 +423,19 @@ def test_gradients_of_gradients_and_function_transforms():
         )
 
     assert_same(outcome("kernelry"), outcome("cpu"))
+
+
+def test_foreach_takes_small_tensors_together_and_keeps_their_order(device):
+    def work(place):
+        torch.manual_seed(0)
+        xs = [torch.randn(size).to(place) for size in [*range(0, 3000, 150), 1 << 20 | 1]]
+        images = torch.randn(2, 3, 4, 5).to(place, memory_format=torch.channels_last)
+        # One tensor comes twice, one is a part of another, and some are not as those around them.
+        xs[5:5] = [xs[4], xs[3][7:90], images, xs[9][::2], torch.randn(9).to(place, torch.float16)]
+        torch._foreach_mul_(xs, [1 + i / 8 for i in range(len(xs))])
+        return xs, torch._foreach_addcmul(xs, xs, torch._foreach_sin(xs), value=0.5)
+
+    with kr.Profiler() as profiler:
+        actual = work(device)
+    assert_same(actual, work("cpu"))
+    assert ("foreach_mul" in profiler.summary()) == (kr.asarray(actual[0][1]).device.backend != "cpu")

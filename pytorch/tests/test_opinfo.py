@@ -76,6 +76,10 @@ def has_stable_gradient(op, sample):
     """
     has_kinks = op.name == "grid_sampler_3d" and sample.input.numel() > 10_000
     is_constant = op.name.endswith("layer_norm") and sample.input.numel() == 1
+    # Two observations have the same covariance whatever their weights.
+    is_constant |= (
+        op.name == "cov" and sample.input.shape[-1:] == (2,) and sample.kwargs.get("aweights") is not None
+    )
     return not (
         has_kinks
         or is_constant

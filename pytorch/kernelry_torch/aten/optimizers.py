@@ -1,6 +1,7 @@
-"""The fused optimizers, and GradScaler's two operators. Each parameter is one launch."""
+"""The fused optimizers, and GradScaler's two operators."""
 
 import functools
+import itertools
 import math
 from typing import Any
 
@@ -65,9 +66,9 @@ def _step(
         torch._foreach_div_(lists["g"], scale.reshape(()))
     names = (tuple(changed), (*lists, *shared), tuple(numbers))
     common = [it.reshape(()) for it in shared.values()]
-    for tensors in zip(*changed.values(), *lists.values(), strict=True):
-        function = _update(name, body, tensors[0].dtype, *names)
-        function([*tensors, *common], tensors[: len(changed)], list(numbers.values()))
+    calls = ([*tensors, *common] for tensors in zip(*changed.values(), *lists.values(), strict=True))
+    for dtype, alike in itertools.groupby(calls, lambda tensors: tensors[0].dtype):
+        _update(name, body, dtype, *names).update_each(list(alike), len(changed), list(numbers.values()))
 
 
 def _adam(

@@ -67,3 +67,5 @@ for base in FORMULAS:
                 _C.add_pointwise(
                     name_of(op), torch.compiler.disable(functools.partial(_plan, base, functional, op))
                 )
+    for name in (*all_names().get(f"_foreach_{base}", ()), *all_names().get(f"_foreach_{base}_", ())):
+        _C.add_foreach(name)

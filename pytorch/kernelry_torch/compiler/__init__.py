@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule
@@ -14,17 +13,7 @@ from torch.utils.checkpoint import CheckpointPolicy
 
 from .fusion import fuse
 from .replay import Replayed
-
-
-def _fixed_batch_norm(
-    x: Tensor, w: Tensor | None, b: Tensor | None, mean: Tensor, var: Tensor, _: float, eps: float
-) -> tuple[Tensor, ...]:
-    """As pointwise operators, which fuse with those after them."""
-    wide = torch.promote_types(x.dtype, torch.float32)
-    by_channel = (-1, *[1] * (x.dim() - 2))
-    mean, rstd = mean.to(wide, copy=True), (var.to(wide) + eps).rsqrt()
-    y = (x - mean.view(by_channel)) * (rstd if w is None else rstd * w).view(by_channel)
-    return (y if b is None else y + b.view(by_channel)).to(x.dtype), mean, rstd
+from .rewrites import DECOMPOSITIONS, forget_running_statistics, update_in_place
 
 
 def _partition(joint: GraphModule, *arguments: Any, **options: Any) -> Any:
@@ -33,6 +22,7 @@ def _partition(joint: GraphModule, *arguments: Any, **options: Any) -> Any:
         if "recompute" in node.meta and torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()):
             for each in node, *(user for user in node.users if user.target is operator.getitem):
                 each.meta["recompute"] = CheckpointPolicy.MUST_SAVE
+    forget_running_statistics(joint.graph)
     return min_cut_rematerialization_partition(joint, *arguments, **options)
 
 
@@ -40,6 +30,7 @@ def _compile(
     module: GraphModule, _: list[Any], *, replays: bool, is_backward: bool
 ) -> Callable[[list[Any]], Any]:
     replayed = Replayed.of(module, is_backward) if replays else None
+    update_in_place(module.graph)
     fuse(module)
     # It empties the list of its arguments, so that each is freed after its last use.
     module.graph.set_codegen(torch.fx.graph._BoxedCodeGen())
@@ -63,7 +54,7 @@ def backend(
         fw_compiler=functools.partial(_compile, replays=replays, is_backward=False),
         bw_compiler=functools.partial(_compile, replays=replays, is_backward=True),
         partition_fn=_partition,
-        decompositions={torch.ops.aten._native_batch_norm_legit_no_training.default: _fixed_batch_norm},
+        decompositions=DECOMPOSITIONS,
         keep_inference_input_mutations=True,
     )(module, inputs)
 

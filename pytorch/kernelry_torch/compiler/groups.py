@@ -12,6 +12,7 @@ from torch.fx import Graph, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.utils._pytree import tree_map
 
+from .. import _C
 from .._formulas import FORMULAS
 from .._schemas import by_position
 from .._steps import STORED, Step, step_of
@@ -116,6 +117,13 @@ def _is_large_matmul(node: Node) -> bool:
         return False
     (m, k), n = value(node.args[-2]).shape, value(node).size(1)
     rounds = value(node).dtype == torch.float32 and torch.backends.cuda.matmul.fp32_precision == "tf32"
+    # Hopper's own kernel gains more on a large product than an epilogue would save.
+    if (
+        value(node).dtype.itemsize == 2
+        and hint(m) * hint(n) >= 1 << 20
+        and _C.is_hopper(value(node).device.index)
+    ):
+        return False
     return hint(m) > 16 and hint(k) % 8 == hint(n) % 8 == 0 and hint(k) > 0 and not rounds
 
 

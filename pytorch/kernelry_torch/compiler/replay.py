@@ -4,6 +4,7 @@ A recording reads and writes fixed memory. The first calls show which inputs sta
 do, and which results the program keeps. The other inputs are copied in, and those results are copied out.
 """
 
+import operator
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
@@ -21,14 +22,6 @@ from .._sharing import is_shared
 
 MOST_SHAPES = 4
 MOST_RECORDINGS = 4
-
-
-def _place(x: Any) -> Any:
-    return (_C.allocation_number(x), x.storage_offset()) if isinstance(x, Tensor) else None
-
-
-def _users(x: Tensor) -> int:
-    return int(torch._C._storage_Use_Count(x.untyped_storage()._cdata))
 
 
 def _span(x: Tensor) -> Tensor:
@@ -63,7 +56,7 @@ class _Recording:
     ) -> None:
         self._device = device
         self._copies = {i: torch.empty_like(_span(arguments[i])) for i in moving}
-        self._places = {i: _place(it) for i, it in enumerate(arguments) if i not in moving}
+        self._places = {i: it for i, it in enumerate(_C.places(arguments)) if i not in moving}
         inputs = [
             self._copies[i].as_strided(it.shape, it.stride()) if i in moving else it
             for i, it in enumerate(arguments)
@@ -77,22 +70,26 @@ class _Recording:
         own = {i: it for i, it in enumerate(self._results) if isinstance(it, Tensor)}
         self._kept = {_C.allocation_number(own[i]): own[i] for i in kept & own.keys()}
         self._numbers = {i: _C.allocation_number(it) for i, it in own.items()}
-        self._lent = {i: _users(it) for i, it in own.items() if self._numbers[i] not in self._kept}
+        self._lent = [i for i in own if self._numbers[i] not in self._kept]
+        self._lent_tensors = [own[i] for i in self._lent]
+        self._storages = [it.untyped_storage() for it in self._lent_tensors]
+        self._users = _C.users(self._lent_tensors)
 
-    def fits(self, arguments: list[Any]) -> bool:
-        return all(_place(arguments[i]) == place for i, place in self._places.items())
+    def fits(self, places: list[Any]) -> bool:
+        return all(places[i] == place for i, place in self._places.items())
 
     def is_in_use(self) -> bool:
         """Whether the program still has a result that the next replay would overwrite."""
-        return any(_users(self._results[i]) > users for i, users in self._lent.items())
+        return any(map(operator.gt, _C.users(self._lent_tensors), self._users))
 
     def escaped(self) -> set[int]:
         """The results whose memory the program has replaced, or may hold unseen."""
-        lent = {i: self._results[i] for i in self._lent}
         return {
             i
-            for i, x in lent.items()
-            if is_shared(x.untyped_storage()) or _C.allocation_number(x) != self._numbers[i]
+            for i, storage, place in zip(
+                self._lent, self._storages, _C.places(self._lent_tensors), strict=True
+            )
+            if place[0] != self._numbers[i] or is_shared(storage)
         }
 
     def replay(self, arguments: list[Any]) -> list[Any]:
@@ -168,10 +165,7 @@ class Replayed:
         return Replayed(module, devices.pop(), changed, is_backward)
 
     def __call__(self, arguments: list[Any]) -> Any:
-        layouts = tuple(
-            (it.shape, it.stride(), it.dtype) if isinstance(it, Tensor) else it for it in arguments
-        )
-        key = layouts, torch.accelerator.current_stream(self._device)
+        key = _C.layouts(arguments), torch.accelerator.current_stream(self._device)
         with self._lock:
             history = self._histories.setdefault(key, _History())
             self._histories.move_to_end(key)
@@ -186,14 +180,14 @@ class Replayed:
         return results
 
     def _recording_for(self, history: _History, arguments: list[Any]) -> _Recording | None:
+        places = _C.places(arguments)
         if history.recording is not None:
             escaped = history.recording.escaped()
             history.escaped |= escaped
-            if not escaped and not history.recording.is_in_use() and history.recording.fits(arguments):
+            if not escaped and not history.recording.is_in_use() and history.recording.fits(places):
                 return history.recording
             history.recording, history.calls = None, 0
-        places, earlier = list(map(_place, arguments)), history.places
-        history.places = places
+        earlier, history.places = history.places, places
         history.calls += 1
         if history.calls < self._warm_calls or earlier is None or history.recordings >= MOST_RECORDINGS:
             return None
