@@ -313,7 +313,7 @@ def matmuls(shrink: int) -> list[Case]:
 
 def arrays(shrink: int) -> list[Case]:
     """What array code adds: sorting, masks, mixed dtypes and factorizations."""
-    many, side = (2**26 // shrink,), 4096 // math.isqrt(shrink)
+    many, rows, side = (2**26 // shrink,), (32768 // shrink, 1024), 4096 // math.isqrt(shrink)
     square = Input((side, side), dtype=torch.float32)
 
     def definite(a: Any) -> Any:
@@ -322,8 +322,10 @@ def arrays(shrink: int) -> list[Case]:
     return [
         *(
             case(f"sort {label(shape)}", [shape], partial(torch.sort, stable=True))
-            for shape in (many, (32768 // shrink, 1024), (64 // shrink, 128256))
+            for shape in (many, rows, (64 // shrink, 128256))
         ),
+        case(f"cumsum {label(many)}", [many], partial(torch.cumsum, dim=0), dim=0),
+        case(f"topk {label(rows)}, 50", [rows], partial(torch.topk, k=50), k=50),
         case(
             f"masked_select {label(many)}", [many, many], torch.masked_select, lambda x, noise: (x, noise > 0)
         ),

@@ -3,6 +3,7 @@
 #include <kernelry/extend/declare.hpp>
 #include <kernelry/extend/hardware.hpp>
 #include <kernelry/extend/kernel_template.hpp>
+#include <kernelry/extend/views.hpp>
 #include <kernelry/extend/words.hpp>
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/indexing.hpp>
@@ -30,45 +31,42 @@ KernelTemplate mask_kernel(const char* entry_point, DTypeSet dtypes) {
                          .file = "ops/indexing/masks.kr",
                          .entry_point = entry_point,
                          .dtypes = dtypes.list(),
-                         .constants = {{"ROUNDS", 16}, {"WORDS", 1}}});
+                         .constants = {{"WORDS", 1}}});
 }
 
 const KernelTemplate count_true = mask_kernel("count_true", {DType::u32});
 const KernelTemplate select_true = mask_kernel("select_true", word_dtypes);
 const KernelTemplate locate_true = mask_kernel("locate_true", {DType::u32});
 
-/// A contiguous mask, with the running count of its true values.
+/// A mask as bits, with the running count of its true values.
 class CountedMask {
 public:
-  explicit CountedMask(const Tensor& mask) : mask_(mask.contiguous()), device_(mask.device()) {
+  explicit CountedMask(const Tensor& mask)
+      : device_(mask.device()),
+        threads_(group_size(device_)),
+        groups_(ceil_div(mask.numel(), 32 * threads_)) {
     if (mask.numel() == 0) return;
-    const Tensor counts = Tensor::empty({groups() * threads() / lanes()}, DType::u32, device_);
-    count_true.get(device_, DType::u32, {threads()}, {rounds()})
-        .launch(Groups{groups()}, mask_, counts, mask.numel());
+    words_ = Tensor::empty({groups_ * threads_}, DType::u32, device_);
+    const Tensor counts = Tensor::empty({groups_}, DType::u32, device_), flat = mask.contiguous();
+    count_true.get(device_, DType::u32, {threads_})
+        .launch(Groups{groups_}, address_alignment(flat) >= 16 ? flat : copy(flat), words_, counts,
+                mask.numel());
     ends_ = cumsum(counts);
     count = ends_.select(0, -1).item<std::int64_t>();
   }
 
   void launch(const KernelTemplate& kernel, DType dtype, std::int64_t words, const auto&... arguments) const {
     if (count > 0)
-      kernel.get(device_, dtype, {threads()}, {rounds(), words})
-          .launch(Groups{groups()}, mask_, ends_, arguments...);
+      kernel.get(device_, dtype, {threads_}, {words}).launch(Groups{groups_}, words_, ends_, arguments...);
   }
 
   std::int64_t count = 0;
 
 private:
-  /// On the CPU one thread goes along a long stretch.
-  int threads() const { return device_.is_cpu() ? 1 : group_size(device_); }
-  std::int64_t rounds() const { return device_.is_cpu() ? 4096 : 16; }
-  std::int64_t lanes() const {
-    const int width = std::max<int>(device_.properties().subgroup_size, 1);
-    return threads() % width == 0 ? width : 1;
-  }
-  std::int64_t groups() const { return ceil_div(mask_.numel(), threads() * rounds()); }
-
-  Tensor mask_;
   Device device_;
+  int threads_;
+  std::int64_t groups_;
+  Tensor words_;
   Tensor ends_;
 };
 
@@ -91,7 +89,7 @@ Tensor masked_select(const Tensor& x, const Tensor& mask, const OutputOptions& o
   const Tensor& y = call.output(options.out, {found.count}, x.dtype(), Writes::contiguous);
   const Tensor values = call.input(x).expand(shape).contiguous();
   const Words words(static_cast<std::int64_t>(item_size(x.dtype())), {});
-  found.launch(select_true, words.dtype, words.pack, words.of(values), words.of(y), values.numel());
+  found.launch(select_true, words.dtype, words.pack, words.of(values), words.of(y));
   return call.finish();
 }
 

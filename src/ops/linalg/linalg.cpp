@@ -52,20 +52,27 @@ const Operator& solve_triangular_op =
              .help = "The x with a x = b, from one triangle of a. Batches broadcast."},
             {{"upper", &TriangularOptions::upper}, {"unitriangular", &TriangularOptions::unitriangular}});
 
-KernelTemplate linalg_kernel(const char* operation, const char* file, const char* entry_point) {
+/// The columns that a kernel factors at a time.
+constexpr std::int64_t panel_width = 32;
+
+KernelTemplate linalg_kernel(const char* operation, const char* variant, const char* file,
+                             const char* entry_point) {
   return KernelTemplate({.module = "linalg",
                          .operation = operation,
+                         .variant = variant,
                          .file = file,
                          .entry_point = entry_point,
                          .dtypes = field_dtypes.list(),
-                         .workgroup_size = {32}});
+                         .workgroup_size = {128},
+                         .constants = {{"PANEL", panel_width}}});
 }
 
-const KernelTemplate cholesky_kernel = linalg_kernel("cholesky", "ops/linalg/panels.kr", "cholesky");
-const KernelTemplate lu_kernel = linalg_kernel("lu_factor", "ops/linalg/panels.kr", "lu_factor");
-const KernelTemplate qr_kernel = linalg_kernel("qr", "ops/linalg/panels.kr", "qr");
+const KernelTemplate cholesky_kernel = linalg_kernel("cholesky", "", "ops/linalg/cholesky.kr", "cholesky");
+const KernelTemplate lu_kernel = linalg_kernel("lu_factor", "", "ops/linalg/lu.kr", "lu_factor");
+const KernelTemplate swap_kernel = linalg_kernel("lu_factor", "swap", "ops/linalg/lu.kr", "swap_rows");
+const KernelTemplate qr_kernel = linalg_kernel("qr", "", "ops/linalg/qr.kr", "qr");
 const KernelTemplate substitute_kernel =
-    linalg_kernel("solve_triangular", "ops/linalg/substitute.kr", "substitute");
+    linalg_kernel("solve_triangular", "", "ops/linalg/substitute.kr", "substitute");
 
 constexpr std::int64_t to_end = INT64_MAX;
 
@@ -93,30 +100,31 @@ void subtract_product(const Tensor& from, const Tensor& a, const Tensor& b) {
   if (from.numel() > 0 && a.size(2) > 0) sub(from, matmul(a, b), {.out = from});
 }
 
+std::array<std::int64_t, 3> strides_of(const Tensor& a) {
+  return {a.strides()[0], a.strides()[1], a.strides()[2]};
+}
+
 /// In place on b. The triangle has a panel's rows at most.
 void substitute(const Tensor& lower, const Tensor& b, bool has_ones) {
   if (b.numel() == 0) return;
   const PlaceLaunch each(b.device(), b.size(0), b.size(2), 64);
-  substitute_kernel.get(b.device(), b.dtype(), each.group)
-      .launch(each.groups, copy_of(lower), b, each.places,
-              std::array{b.strides()[0], b.strides()[1], b.strides()[2]}, b.size(1), has_ones);
+  substitute_kernel.get(b.device(), b.dtype(), each.group, {b.size(1) <= 8 ? 8 : panel_width})
+      .launch(each.groups, lower, strides_of(lower), b, strides_of(b), each.places, b.size(1), has_ones);
 }
 
-/// Of contiguous matrices.
-std::vector<Panel> panels_of(const Tensor& a) {
+std::vector<Panel> panels_of(const Tensor& a, std::int64_t width = panel_width) {
   std::vector<Panel> panels;
   const std::int64_t side = a.numel() == 0 ? 0 : std::min(a.size(1), a.size(2));
-  for (std::int64_t first = 0; first < side; first += PANEL)
-    panels.push_back({a.size(1), a.size(2), first, std::min(first + PANEL, side)});
+  for (std::int64_t first = 0; first < side; first += width)
+    panels.push_back({a.size(1), a.size(2), first, std::min(first + width, side)});
   return panels;
 }
 
-void factor(const KernelTemplate& kernel, const Tensor& a, const auto&... others) {
-  const Device device = a.device();
-  const int threads = device.is_cpu()                                  ? 1
-                      : &kernel == &cholesky_kernel || a.size(1) <= 64 ? PANEL
-                                                                       : group_size(device, 256);
-  kernel.get(device, a.dtype(), {threads}).launch(Groups{a.size(0)}, a, others...);
+/// For a kernel whose one group takes a matrix's whole panel.
+int threads_for(const Tensor& a, int most) {
+  return a.device().is_cpu() ? 1
+         : a.size(1) <= 64   ? 32
+                             : group_size(a.device(), a.size(1) <= 512 ? 256 : most);
 }
 
 void check_square(const Call& call, const Tensor& a) {
@@ -130,16 +138,19 @@ Tensor cholesky(const Tensor& a, const CholeskyOptions& options) {
   Call call(cholesky_op, {a}, options);
   check_square(call, a);
   const Tensor& y = call.output(options.out, a.shape(), a.dtype());
-  const Tensor l = stacked(copy_of(call.input(a)));
-  for (const Panel& panel : panels_of(l)) {
+  const Device device = call.device();
+  const Tensor given = stacked(call.contiguous(a)), l = filled(given.shape(), 0, a.dtype(), device);
+  // A thread holds a row of a panel.
+  const bool is_wide = device.properties().is_gpu && a.dtype() == DType::f32 && l.size(1) > 256;
+  const std::int64_t width = l.size(1) <= 8 ? 8 : is_wide ? 2 * panel_width : panel_width;
+  for (const Panel& panel : panels_of(l, width)) {
     const auto [rows, columns, first, end] = panel;
-    subtract_product(block(l, first, rows, first, end), block(l, first, rows, 0, first),
-                     adjoint(block(l, first, end, 0, first)));
-    factor(cholesky_kernel, l, panel);
-    substitute(conjugated(block(l, first, end, first, end)), swap_last_two(block(l, end, rows, first, end)),
-               false);
+    const Tensor update = matmul(block(l, first, rows, 0, first), adjoint(block(l, first, end, 0, first)));
+    cholesky_kernel.get(device, a.dtype(), {2 * width}, {width})
+        .launch(Groups{l.size(0), std::max<std::int64_t>(ceil_div(rows - end, width), 1)}, given, update, l,
+                panel);
   }
-  const Tensor lower = tril(l, {.out = l}).reshape(a.shape());
+  const Tensor lower = l.reshape(a.shape());
   y.copy_from(options.upper ? adjoint(lower) : lower);
   return call.finish();
 }
@@ -154,12 +165,21 @@ LuResult lu_factor(const Tensor& a, const LuOptions& options) {
   result.copy_from(a);
   order.copy_from(arange({.stop = a.size(-2), .dtype = DType::i64, .device = call.device()}));
   sign.copy_from(filled({}, 1, DType::i64, call.device()));
-  const Tensor lu = stacked(result);
+  const Device device = call.device();
+  const Tensor lu = stacked(result), swaps = Tensor::empty({lu.size(0), panel_width}, DType::i64, device);
   for (const Panel& panel : panels_of(lu)) {
     const auto [rows, columns, first, end] = panel;
-    subtract_product(block(lu, first, rows, first, end), block(lu, first, rows, 0, first),
-                     block(lu, 0, first, first, end));
-    factor(lu_kernel, lu, order, sign, panel);
+    const Tensor own = block(lu, first, rows, first, end);
+    const Tensor padded =
+        Tensor::empty({lu.size(0), end - first, round_up(rows - first, 4)}, a.dtype(), device);
+    const Tensor turned = swap_last_two(padded.slice(2, 0, rows - first));
+    sub(own, matmul(block(lu, first, rows, 0, first), block(lu, 0, first, first, end)), {.out = turned});
+    lu_kernel.get(device, a.dtype(), {threads_for(lu, 512)}, {panel_width})
+        .launch(Groups{lu.size(0)}, padded, swaps, order, sign, panel, padded.size(2));
+    if (end - first < columns)
+      swap_kernel.get(device, a.dtype(), {group_size(device, 128)}, {panel_width})
+          .launch(Groups{lu.size(0), ceil_div(columns, panel_width)}, lu, swaps, panel);
+    own.copy_from(turned);
     const Tensor beside = block(lu, first, end, end, columns);
     subtract_product(beside, block(lu, first, end, 0, first), block(lu, 0, first, end, columns));
     substitute(block(lu, first, end, first, end), beside, true);
@@ -182,8 +202,9 @@ QrResult qr(const Tensor& a, const QrOptions& options) {
   const std::vector<Panel> panels = panels_of(r);
   std::vector<Tensor> triangles;
   for (const Panel& panel : panels) {
-    const Tensor t = filled({r.size(0), PANEL, PANEL}, 0, a.dtype(), call.device());
-    factor(qr_kernel, r, v, t, panel);
+    const Tensor t = filled({r.size(0), panel_width, panel_width}, 0, a.dtype(), call.device());
+    qr_kernel.get(call.device(), a.dtype(), {threads_for(r, 256)}, {panel_width})
+        .launch(Groups{r.size(0)}, r, v, t, panel);
     triangles.push_back(block(t, 0, panel.end - panel.first, 0, panel.end - panel.first));
     reflect(block(r, panel.first, to_end, panel.end, to_end), panel, adjoint(triangles.back()));
   }
@@ -214,8 +235,8 @@ Tensor solve_triangular(const Tensor& a, const Tensor& b, const TriangularOption
   const auto turned = [&](const Tensor& each, int dim) {
     return options.upper ? each.slice(dim, -1, -to_end, -1) : each;
   };
-  for (std::int64_t done = 0; done < size && y.numel() > 0; done += PANEL) {
-    const std::int64_t count = std::min<std::int64_t>(PANEL, size - done),
+  for (std::int64_t done = 0; done < size && y.numel() > 0; done += panel_width) {
+    const std::int64_t count = std::min<std::int64_t>(panel_width, size - done),
                        first = options.upper ? size - done - count : done;
     const std::int64_t end = first + count, solved = options.upper ? end : 0;
     subtract_product(x.slice(1, first, end), block(triangle, first, end, solved, solved + done),

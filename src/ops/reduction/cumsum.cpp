@@ -27,8 +27,8 @@ const Operator& cumsum_op = declare_scan(
 const Operator& cumprod_op =
     declare_scan(cumprod, "cumprod", "The running product along dim, in cumsum's dtype.");
 
-/// As ITEMS in cumsum.kr.
-constexpr std::int64_t scan_items = 16;
+/// Of a thread. A long line takes more, so that fewer groups wait for each other.
+std::int64_t scan_items(const AroundDim& lines) { return lines.inner == 1 && lines.length > 4096 ? 32 : 16; }
 
 struct ScanKernels {
   ScanKernels(DTypeSet dtypes, const Defines& types)
@@ -47,7 +47,7 @@ struct ScanKernels {
             .entry_point = entry_point,
             .dtypes = dtypes.list(),
             .defines = types,
-            .constants = {{"LANES", 64}, {"PACK", 2}, {"MULTIPLIES", 0}, {"FAN", 32}}};
+            .constants = {{"LANES", 64}, {"PACK", 2}, {"MULTIPLIES", 0}, {"ITEMS", 16}, {"FAN", 32}}};
   }
 
   KernelTemplate total_parts;
@@ -77,26 +77,28 @@ std::int64_t scan_pack(const AroundDim& lines, const Tensor& x, const Tensor& y)
   return can_pack ? widest : 1;
 }
 
-/// Its groups wait for each other, and only CUDA's and AMD's hardware is known to let every started one go
+/// Its groups wait for each other, and only NVIDIA's and AMD's hardware is known to let every started one go
 /// on.
 Fit fits_single_pass(const AroundDim& lines, const Tensor& x, const Tensor&, bool) {
   const Device device = x.device();
-  const bool goes_on = device.backend() == Backend::cuda || device.backend() == Backend::hip;
+  const bool goes_on = device.properties().vendor.starts_with("NVIDIA") || device.backend() == Backend::hip;
   return fit_if((goes_on || device.is_cpu()) && lines.inner == 1 && !is_complex(x.dtype()),
-                goes_on && lines.length > group_size(device) * scan_items);
+                goes_on && lines.length > group_size(device) * scan_items(lines));
 }
 
 void scan_in_one_pass(const AroundDim& lines, const Tensor& x, const Tensor& y, bool multiplies) {
   constexpr std::int64_t fan = 32;
   const Device device = x.device();
   const int threads = group_size(device);
-  const std::int64_t parts = ceil_div(lines.length, threads * scan_items);
+  const std::int64_t parts = ceil_div(lines.length, threads * scan_items(lines));
   std::int64_t levels = 0;
   for (std::int64_t span = 1; span < parts; span *= fan) ++levels;
   const Tensor board = full(
       {.shape = 1 + 3 * levels * lines.outer * parts, .value = 0, .dtype = DType::u32, .device = device});
   kernels_for(x.dtype())
-      .scan_at_once.get(device, x.dtype(), {threads}, {threads, scan_pack(lines, x, y), multiplies, fan})
+      .scan_at_once
+      .get(device, x.dtype(), {threads},
+           {threads, scan_pack(lines, x, y), multiplies, scan_items(lines), fan})
       .launch(Groups{lines.outer * parts}, x, y, board,
               std::array{lines.outer, lines.length, lines.inner, parts}, levels);
 }
@@ -106,14 +108,14 @@ void scan_in_parts(const AroundDim& lines, const Tensor& x, const Tensor& y, boo
   const int threads = group_size(device);
   // Where lines interleave, neighbouring threads take neighbouring lines.
   const std::int64_t lanes =
-      lines.inner > 1
-          ? 1
-          : std::min<std::int64_t>(threads, std::bit_ceil<std::uint64_t>(ceil_div(lines.length, scan_items)));
-  const std::int64_t parts = ceil_div(lines.length, lanes * scan_items);
+      lines.inner > 1 ? 1
+                      : std::min<std::int64_t>(
+                            threads, std::bit_ceil<std::uint64_t>(ceil_div(lines.length, scan_items(lines))));
+  const std::int64_t parts = ceil_div(lines.length, lanes * scan_items(lines));
 
   const ScanKernels& kernels = kernels_for(x.dtype());
   const auto launch = [&](const KernelTemplate& kernel, const auto&... buffers) {
-    kernel.get(device, x.dtype(), {threads}, {lanes, scan_pack(lines, x, y), multiplies})
+    kernel.get(device, x.dtype(), {threads}, {lanes, scan_pack(lines, x, y), multiplies, scan_items(lines)})
         .launch(Items{lines.outer * parts * lines.inner * lanes}, x, buffers...,
                 std::array{lines.outer, lines.length, lines.inner, parts});
   };

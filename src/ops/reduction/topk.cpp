@@ -33,6 +33,7 @@ KernelTemplate::Description topk_step(const char* file, const char* name, DTypeS
 const KernelTemplate count_digits(topk_step("ops/reduction/topk_select.kr", "count_digits"));
 const KernelTemplate settle_digit(topk_step("ops/reduction/topk_select.kr", "settle_digit", {DType::f32}));
 const KernelTemplate collect_chosen(topk_step("ops/reduction/topk_select.kr", "collect"));
+const KernelTemplate select_at_once(topk_step("ops/reduction/topk_select.kr", "select_at_once"));
 const KernelTemplate sort_runs(topk_step("ops/reduction/topk_sort.kr", "sort_runs"));
 const KernelTemplate merge_runs(topk_step("ops/reduction/topk_sort.kr", "merge_runs"));
 const KernelTemplate keep_in_heap(topk_step("ops/reduction/topk_heap.kr", "keep_in_heap"));
@@ -62,7 +63,8 @@ public:
   }
 
   void by_sorting(const TopkResult& results) const {
-    const std::int64_t count = lines_.length > sort_slots ? lines_.k : lines_.length;
+    const bool selects = lines_.length > sort_slots || (lines_.length > 128 && 2 * lines_.k <= lines_.length);
+    const std::int64_t count = selects ? lines_.k : lines_.length;
     const int all_bits = std::bit_width<std::uint64_t>(count - 1);
     const int run_bits = std::min<int>(all_bits, std::countr_zero<std::uint64_t>(sort_slots));
     // Each merge moves the places to the other buffer, and the last must leave them in the result.
@@ -87,6 +89,12 @@ private:
 
   void select(const Tensor& places) const {
     const Device device = x_.device();
+    if (lines_.length <= threads_ * select_items) {
+      const auto threads =
+          std::bit_ceil<std::uint64_t>(std::max<std::int64_t>(ceil_div(lines_.length, select_items), 32));
+      return select_at_once.get(device, x_.dtype(), {static_cast<std::int64_t>(threads)})
+          .launch(Groups{lines_.count}, x_, places, lines_);
+    }
     const Tensor state =
         full({.shape = lines_.count * state_fields, .value = 0, .dtype = DType::i64, .device = device});
     const Tensor counts =

@@ -76,7 +76,7 @@ struct RowSort {
   void by_digits() const {
     const Device device = x.device();
     const DeviceProperties& properties = device.properties();
-    const auto passes = static_cast<std::int64_t>(item_size(x.dtype()));
+    const std::size_t item = item_size(x.dtype());
     const std::int64_t rows = x.size(0), length = x.size(1);
     // Each subgroup has a count of every digit in shared memory.
     const int threads = device.is_cpu()
@@ -84,7 +84,7 @@ struct RowSort {
                             : group_size(device, std::min(8 * std::max<int>(properties.subgroup_size, 1),
                                                           length > 1024 ? 256 : 128));
     const std::int64_t room =
-        (static_cast<std::int64_t>(properties.shared_memory) - 12 * 1024) / (passes == 8 ? 12 : 8) / threads;
+        (static_cast<std::int64_t>(properties.shared_memory) - 12 * 1024) / (item == 8 ? 12 : 8) / threads;
     const auto items = static_cast<std::int64_t>(
         std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(room, 1,
                                                                device.is_cpu() ? 4096
@@ -92,6 +92,7 @@ struct RowSort {
                                                                                : 8)));
     const Groups tiles{ceil_div(length, threads * items), rows};
     const bool has_tiles = length > threads * items;
+    const std::int64_t passes = has_tiles ? static_cast<std::int64_t>(item) : 1;
 
     Tensor values = x, places;
     for (std::int64_t pass = 0; pass < passes; ++pass) {
@@ -102,9 +103,9 @@ struct RowSort {
       Tensor ends;
       if (has_tiles) {
         const Tensor counts =
-            Tensor::empty({rows, DIGITS * ceil_div(length, threads * items)}, DType::u32, device);
+            Tensor::empty({rows, ceil_div(length, threads * items), DIGITS}, DType::u32, device);
         count_kernel.get(device, x.dtype(), {threads}, {items}).launch(tiles, values, counts, plan);
-        ends = cumsum(counts);
+        ends = cumsum(counts, {.dim = 1});
       }
       const bool is_last = pass == passes - 1;
       const Tensor next_values = is_last ? y : Tensor::empty(x.shape(), x.dtype(), device);

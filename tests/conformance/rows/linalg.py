@@ -33,7 +33,7 @@ ROWS = [
         "cholesky",
         cholesky,
         [Sample(matrices(*shape, diagonal=2)) for shape in SQUARES]
-        + [Sample(matrices(5, 5, diagonal=2), upper=True)],
+        + [Sample(matrices(5, 5, diagonal=2), upper=True), Sample(matrices(333, 333, diagonal=2))],
         lambda n: Sample(matrices(n(1, 3), *[n(1, 70)] * 2, diagonal=2)),
         "largest",
     ),

@@ -170,6 +170,8 @@ ROWS = [
             Sample((), k=1),
             Sample((3, 5, 7), dim=1, k=5),
             Sample((3, 1024), k=1000),
+            Sample((2, 4096, 3), dim=1, k=2000),
+            Sample(Given([[i * i % 7 for i in range(512)]] * 2), k=100),
             Sample((2, 70001), k=50),
             Sample((9001, 2), dim=0, k=2500),
             Sample((2, 1500), k=1500),
