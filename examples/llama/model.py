@@ -1,5 +1,6 @@
 """A Llama on Kernelry's operators, and the loop that generates with it."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -11,6 +12,8 @@ Weight = kr.Tensor | kr.QuantizedTensor
 PAGE_SIZE = 64
 # The tokens of a prompt that are taken at once, which bounds the memory of the activations.
 PROMPT_CHUNK = 512
+# A GPU idles while its tokens are read, so a quick one takes several steps between reads.
+BURST_SECONDS, LONGEST_BURST = 0.04, 8
 
 
 @dataclass
@@ -119,6 +122,7 @@ class Generator:
         self.tokens = kr.empty((self.batch,), "i64", device)
         self.lengths = kr.empty((self.batch,), "i64", device)
         self.draws = kr.asarray(0, "i64", device)
+        self.given = 0
         with kr.Graph(device) as self.step:
             self.lengths += 1
             self.draw(self.model.hidden_states(self.tokens[:, None], self.lengths, self.cache, self.table))
@@ -140,18 +144,31 @@ class Generator:
             self.cached[row] += chunk
         return hidden[-1:]
 
+    def take_steps(self, count: int) -> Any:
+        drawn = kr.empty((count, self.batch), "i64", self.model.device)
+        for row in drawn:
+            self.step.replay()
+            row.copy_from(self.tokens)
+        return drawn.tolist()
+
     def generate(self, prompts: list[list[int]]) -> Iterator[list[int]]:
         """The next token of each sequence, again and again, until the longest fills the context."""
         for prompt in prompts:
             if not 0 < len(prompt) <= self.context:
                 raise ValueError(f"a prompt has {len(prompt)} tokens, and must have from 1 to {self.context}")
+        # The steps that nobody read must not change what a seed gives.
+        self.draws.copy_from(kr.asarray(self.given, "i64", self.model.device))
         self.draw(kr.cat([self.read_prompt(row, prompt) for row, prompt in enumerate(prompts)]))
         self.lengths.copy_from(kr.asarray([len(prompt) for prompt in prompts], "i64", self.model.device))
+        rows, burst = [self.tokens.tolist()], 1
         while True:
-            tokens = self.tokens.tolist()
-            yield tokens
-            if max(map(len, self.cached)) == self.context:
+            for tokens in rows:
+                self.given += 1
+                yield tokens
+            if (count := min(burst, self.context - max(map(len, self.cached)))) == 0:
                 return
-            self.step.replay()
-            for cached, token in zip(self.cached, tokens, strict=True):
-                cached.append(token)
+            start = time.perf_counter()
+            fed, rows = rows[-1], self.take_steps(count)
+            for cached, *tokens in zip(self.cached, fed, *rows[:-1], strict=True):
+                cached += tokens
+            burst = min(max(int(BURST_SECONDS * count / (time.perf_counter() - start)), 1), LONGEST_BURST)

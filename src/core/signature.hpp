@@ -160,4 +160,13 @@ struct Target {
   friend bool operator==(const Target&, const Target&) = default;
 };
 
+/// Whether a thread holds the elements of a fragment that PTX's mma gives it. Vulkan does not promise that,
+/// so the runtime checks it.
+constexpr bool has_ptx_layout(const Target& target, DType operand) {
+  using enum MatrixUnit::Kind;
+  const MatrixUnit& unit = target.matrix_unit;
+  if (unit.kind != cooperative) return unit.kind == mma_sync || unit.kind == wgmma;
+  return target.is_nvidia && item_size(operand) == 2 && unit[operand] == MatrixShape{16, 16, 16};
+}
+
 }  // namespace kernelry

@@ -19,6 +19,16 @@ TEST_P(Bits, CountsAndPackedDotProducts) {
               ElementsAre(12, 22, 32, 16384 - 1 + 254 + 12 - 5, 16384 + 255 + 254 + 12 + 5));
 }
 
+TEST_P(Bits, AFieldBecomesAFloat) {
+  EXPECT_THAT(one_thread<float>(device(), R"(
+    kernel k(out f32 y[], u32 word, u32 first) {
+      y[0] = field_to_f32(word, 0, 4, 8), y[1] = field_to_f32(word, first, 8, 128);
+      y[2] = field_to_f32(word, 0, 23, 0), y[3] = field_to_f32(word, 22, 1, 1);
+    })",
+                                4, 0xffc0f3a1U, 8U),
+              ElementsAre(-7, 0xf3 - 128, 0x40f3a1, 0));
+}
+
 TEST_P(Bits, SubgroupsVoteAndReduce) {
   const auto results = results_of<std::int64_t>(device(),
                                                 {.source = R"(

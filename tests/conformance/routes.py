@@ -13,7 +13,7 @@ from conformance.rows.elementwise import adamw_sample
 from conformance.rows.loss import classes, probabilities
 from conformance.rows.normalization import in_groups
 from conformance.rows.quantized import product
-from conformance.table import Given, Index, Sample
+from conformance.table import Condition, Given, Index, Sample
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,10 @@ def loss(formula, operator):
     }
 
 
+def under_mask(queries, keys):
+    return Sample((1, 1, queries, 8), *[(1, 1, keys, 8)] * 2, Condition((queries, keys)))
+
+
 def over_channels(groups, members):
     return Route("group_norm", in_groups((2, groups * members, 2, 2), groups), layout="channels_last")
 
@@ -110,6 +114,9 @@ CPU_PLANS = {
 ROUTES = {
     **{kernel: Route(name, choices=f"{variants}=cpu") for kernel, (name, variants) in CPU_PLANS.items()},
     "attention_attention__merge": Route("attention", heads(1, 2, 1, 1, 301, 24), choices="attention parts=2"),
+    "attention_sight": Route("attention", under_mask(3, 37)),
+    "attention_sight__columns": Route("attention", under_mask(40, 9), layout="transposed"),
+    "attention_sight__merge": Route("attention", under_mask(3, 2101), layout="transposed"),
     "convolution_correlate": Route("conv2d"),
     **gemm("convolution_correlate", "conv2d", layer((1, 70, 4, 5), (3, 70, 2, 2), (3,))),
     "convolution_fold": Route(
@@ -169,11 +176,7 @@ ROUTES = {
     "loss_nll_total": Route("nll_loss"),
     "loss_nll_total__merge": Route("nll_loss", classes((33001, 2))),
     **gemm("matrix_matmul", "matmul", Sample((5, 301), (301, 19), (19,))),
-    "matrix_matmul__few_rows": Route(
-        "matmul",
-        Sample((2, 131), (19, 131), (19,), transpose_b=True),
-        is_sure_on=lambda device: device.backend == "cpu",
-    ),
+    "matrix_matmul__few_rows": Route("matmul", Sample((2, 136), (19, 136), (19,), transpose_b=True)),
     "matrix_matmul__sm90": Route(
         "matmul", Sample((72, 136), (136, 88), (88,)), "f16", is_sure_on=is_hopper("cuda")
     ),
@@ -212,13 +215,14 @@ ROUTES = {
     ),
     "reduction_cumsum__totals": Route("cumsum", Sample((3, 37, 5), dim=1)),
     **share(
-        Route("topk", Sample((1301,), k=1100)),
+        Route("topk", Sample((4301,), k=1100)),
         "reduction_topk__",
         "count_digits",
         "settle_digit",
         "collect",
         "merge_runs",
     ),
+    "reduction_topk__select_at_once": Route("topk", Sample((3, 301), k=7)),
     **share(Route("interpolate"), "resampling_", "tabulate", "blend"),
     "resampling_pick_nearest": Route("interpolate", Sample((2, 3, 5, 7), size=(12, 4))),
     "resampling_pad_by_repeating": Route("pad", REFLECTED),

@@ -116,14 +116,16 @@ def test_gradients_have_the_same_bits_each_time(device):
 
 
 def test_memory_is_linear_in_the_length(device):
-    x = kr.full(shape=(1, 1, 1024, 16), value=0.5, dtype="f16", device=device)
+    length = 8192 if device.properties["is_gpu"] else 1024
+    x = kr.full(shape=(1, 1, length, 16), value=0.5, dtype="f16", device=device)
     device.trim_memory()
     before = kr.stats()
     y, lse = kr.attention(x, x, x, causal=True)
     dv = kr.attention_backward(x, x, x, x, y, lse, causal=True)[2]
-    assert y.numpy().min() == 0.5 and dv.numpy().sum(dtype=float) == pytest.approx(1024 * 8, rel=1e-3)
+    assert y.numpy().min() == 0.5 and dv.numpy().sum(dtype=float) == pytest.approx(length * 8, rel=1e-3)
     taken = sum(kr.stats()[name] - before[name] for name in ("bytes_in_use", "bytes_pooled"))
-    assert 0 < taken < 1024 * 1024 // 2
+    # A GPU splits the keys of fewer queries, with memory that is bounded by its own size.
+    assert 0 < taken < 512 * length
 
 
 @pytest.mark.parametrize("dtype", ["f16", "f32"])
@@ -144,6 +146,29 @@ def test_every_block_is_right(device, block, pytestconfig):
         assert_near(
             both_ways(device, *inputs, causal=True, window=190), expected(*inputs, causal=True, window=190)
         )
+
+
+def patterns(queries, keys):
+    """Each query of the first three sees one run of keys. The others have holes, or a bias."""
+    ahead = torch.arange(keys) - torch.arange(queries)[:, None]
+    padded = (torch.arange(keys) < torch.tensor([keys - 3, 70])[:, None])[:, None, None]
+    holed = ahead <= 100
+    holed[140, 20] = holed[70] = False
+    biased = as_mask(ahead <= 100, True)
+    biased[140, 20] = 3
+    return [
+        padded,
+        as_mask(ahead <= 0, True),
+        (ahead - 90).abs() < torch.tensor([150, 99])[:, None, None],
+        holed,
+        biased,
+    ]
+
+
+def test_a_mask_counts_wherever_whole_tiles_are_plain_or_hidden(device):
+    inputs = operands(270, 400)
+    for mask in patterns(270, 400):
+        assert_near(both_ways(device, *inputs, mask), expected(*inputs, mask))
 
 
 class Cache:

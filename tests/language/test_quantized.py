@@ -39,6 +39,22 @@ def test_large_activations_and_blocks_of_zeros_stay_finite(device, format, rows)
     np.testing.assert_allclose(y.numpy(), np.full((rows, 3), 5000), rtol=2e-3)
 
 
+@pytest.mark.parametrize("variant", ["few_rows", "dequantized", "tiles"])
+def test_each_variant_takes_blocks_at_any_alignment(device, variant):
+    weights, x = (
+        np.random.default_rng(seed).normal(size=(rows, 96)).astype("f4") for seed, rows in [(0, 7), (1, 3)]
+    )
+    blocks = kr.quantize(kr.asarray(weights, device=device), format="q4_0").blocks
+    for first, end in [(0, 6), (0, 7), (1, 7)]:
+        w = kr.QuantizedTensor(blocks[first:end], "q4_0")
+        with kr.Choose(f"quantized matmul={variant}"), kr.Profiler() as profiler:
+            y = kr.quantized_matmul(kr.asarray(x, device=device), w).numpy()
+        assert {"few_rows": "=few_rows", "dequantized": "dequantize", "tiles": "gemm="}[
+            variant
+        ] in profiler.summary()
+        np.testing.assert_allclose(y, x @ kr.dequantize(w).numpy().T, atol=1e-4)
+
+
 @pytest.mark.parametrize("format", ["q4_0", "q8_0", "tq2_0"])
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_a_weight_that_is_not_finite_does_not_turn_finite(device, format, value):

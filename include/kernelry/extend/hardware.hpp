@@ -10,6 +10,8 @@ namespace kernelry {
 
 /// Whether `mma` runs on tensor cores for operands of that dtype. f32 stands for TF32.
 KERNELRY_API bool has_matrix_unit(Device device, DType dtype);
+/// Whether `mma` then takes a tile in registers as it is, and rows are reduced, with no shared memory.
+KERNELRY_API bool multiplies_registers(Device device, DType dtype);
 /// Whether it runs CUDA that uses wgmma and TMA.
 KERNELRY_API bool is_hopper(Device device);
 

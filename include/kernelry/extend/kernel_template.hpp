@@ -26,7 +26,7 @@ inline std::int64_t pick_or(std::int64_t usual, const Tunable& choice, Device de
 ///   scale.get(device, dtype, {128}, {pack}).launch(Groups{count}, x, y, columns);
 class KERNELRY_API KernelTemplate {
 public:
-  static constexpr std::size_t max_constants = 20;
+  static constexpr std::size_t max_constants = 24;
   /// As the value of a constant that is a dtype, it stands for T.
   static constexpr int own_dtype = -1;
 

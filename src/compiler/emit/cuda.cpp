@@ -63,12 +63,15 @@ std::string emit_cuda(const Unit& unit) {
   std::string globals = formatted("struct kr_block {{\n{}}};\n", printer.block_members());
   globals += shared_arrays(unit, printer) + constants_array(unit.linkage.constants);
   const Signature& signature = unit.linkage.signature;
+  // HIP's second bound counts other things.
+  const int resident = unit.target.language == Language::cuda ? unit.program.resident_groups : 0;
   return printer.assemble(
       globals,
-      formatted(
-          "extern \"C\" __global__ void __launch_bounds__(KR_GROUP_SIZE) {}({}) {{\n  kr_follow();\n{}{}}}\n",
-          signature.entry_point, signature.spilled ? "const kr_block* spilled" : "const kr_block kr",
-          signature.spilled ? "  const kr_block& kr = *spilled;\n" : "", printer.entry_calls()));
+      formatted("extern \"C\" __global__ void __launch_bounds__(KR_GROUP_SIZE{}) {}({}) {{\n  "
+                "kr_follow();\n{}{}}}\n",
+                resident > 0 ? formatted(", {}", resident) : "", signature.entry_point,
+                signature.spilled ? "const kr_block* spilled" : "const kr_block kr",
+                signature.spilled ? "  const kr_block& kr = *spilled;\n" : "", printer.entry_calls()));
 }
 
 }  // namespace kernelry::dialect

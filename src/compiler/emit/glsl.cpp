@@ -17,9 +17,10 @@ std::string describe_matrices(const Unit& unit) {
   return formatted(
       "#pragma use_vulkan_memory_model\n#define KR_OPERAND_DTYPE {}\n#define KR_SUM_DTYPE {}\n#define KR_SUM "
       "{}\n"
-      "#define KR_M {}\n#define KR_N {}\n#define KR_K {}\n",
+      "#define KR_M {}\n#define KR_N {}\n#define KR_K {}\n#define KR_PTX_LAYOUT {:d}\n#define "
+      "KR_OPERAND_IS_BF16 {:d}\n",
       static_cast<int>(operand), static_cast<int>(widened(operand)), widened(operand), shape.m, shape.n,
-      shape.k);
+      shape.k, has_ptx_layout(unit.target, operand), operand == DType::bf16);
 }
 
 bool is_unsafe_operation(Op op, ScalarType type) {

@@ -26,6 +26,19 @@ spirv_instruction(id = 80) KR_SUMS kr_filled(KR_SUM value);
 spirv_instruction(id = 81) KR_SUM kr_extract(KR_SUMS sums, spirv_literal i32 item);
 spirv_instruction(id = 82) KR_SUMS kr_insert(KR_SUM value, KR_SUMS sums, spirv_literal i32 item);
 
+#if KR_PTX_LAYOUT
+#if KR_OPERAND_IS_BF16
+#define KR_OPERAND spirv_type(id = 22, 16, 0)
+#else
+#define KR_OPERAND spirv_type(id = 22, 16)
+#endif
+spirv_instruction(id = 115) KR_OPERAND kr_narrowed(f32 value);
+spirv_instruction(id = 80) KR_A kr_filled_a(KR_OPERAND value);
+spirv_instruction(id = 82) KR_A kr_insert_a(KR_OPERAND value, KR_A a, spirv_literal i32 item);
+#define kr_clear_a(i) kr_a[i] = kr_filled_a(kr_narrowed(0.0))
+#define kr_set_a(i, item, value) kr_a[i] = kr_insert_a(kr_narrowed(value), kr_a[i], item)
+#endif
+
 // The IR has no such types, so the primitives work on variables that the first declares.
 #define kr_declare_fragments(down, across) \
   KR_A kr_a[down];                         \

@@ -60,6 +60,12 @@ std::vector<Token> tile_library(Program& program, const KernelSource& source, co
   define_target(preprocessor, source, target);
   for (const auto& [name, value] : plan.macros()) preprocessor.define(name, std::to_string(value));
   program.matrix_unit = plan.unit;
+  if (const auto given = source.defines.find("KR_RESIDENT_GROUPS"); given != source.defines.end()) {
+    const std::string& text = given->second;
+    if (text.size() != 1 || text[0] < '0' || text[0] > '8')
+      fail(ErrorCode::compile_failed, "KR_RESIDENT_GROUPS is {}, and must be from 0 to 8", text);
+    program.resident_groups = text[0] - '0';
+  }
   program.matrix_operand = plan.operand;
   return preprocessor.run("#include \"compiler/library/tiles.kr\"", {.in_library = true});
 }

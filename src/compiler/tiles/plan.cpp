@@ -53,7 +53,8 @@ void TilePlan::choose_unit(const TileUse& use) {
 bool TilePlan::revise(const TileUse& use) {
   if (!std::exchange(is_chosen_, true)) {
     choose_unit(use);
-    keeps_rows_whole_ = use.has_rows || unit == wgmma;
+    keeps_rows_whole_ = use.has_rows || unit == wgmma ||
+                        (is_as_in_ptx() && std::ranges::any_of(use.products, &TileProduct::takes_registers));
     widens = unit == MatrixUnit::Kind::fma;
     // A copy that passes through registers runs only one step ahead.
     stages = unit == mma_sync || unit == wgmma ? 8 : target_.language == Language::portable ? 1 : 2;
@@ -100,6 +101,7 @@ std::vector<std::pair<std::string_view, std::int64_t>> TilePlan::macros() const 
           {"KR_RDNA4", unit == rdna4},
           {"KR_CDNA", unit == cdna},
           {"KR_COOPERATIVE", unit == cooperative},
+          {"KR_PTX_LAYOUT", is_as_in_ptx()},
           {"KR_OPERAND_IS_INTEGER", operand == DType::i8},
           {"KR_FRAGMENT_M", fragment_.m},
           {"KR_FRAGMENT_N", fragment_.n},

@@ -17,6 +17,8 @@ struct TileProduct {
   std::int64_t k;
   /// Whether neighbours in memory are along k in both operands.
   bool runs_along_k;
+  /// Whether the first operand is a tile in registers.
+  bool takes_registers;
 };
 
 /// What a parse has found.
@@ -56,6 +58,7 @@ public:
 private:
   void choose_unit(const TileUse& use);
   bool fits_wgmma(const TileProduct& product) const;
+  bool is_as_in_ptx() const { return unit != MatrixUnit::Kind::fma && has_ptx_layout(target_, operand); }
   int team_size() const { return unit == MatrixUnit::Kind::fma ? 1 : target_.subgroup_size; }
 
   const Target& target_;

@@ -128,7 +128,7 @@ Fit fits_hopper(const Matmul& matmul) {
   const bool copies_pay = (!needs_copy(a) || is_worth_copying(size.batches * size.m * size.k, size.n)) &&
                           (!needs_copy(b) || is_worth_copying(size.batches * size.n * size.k, size.m));
   return fit_if(batch.size() == 1 && size.k > 0 && largest >> 30 == 0 && has_whole_packs,
-                !wants_split_k && copies_pay);
+                !wants_split_k && copies_pay && fits_few_rows(matmul) != Fit::yes);
 }
 
 void multiply_on_hopper(const Matmul& matmul) {

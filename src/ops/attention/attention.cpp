@@ -56,8 +56,8 @@ const Operator& paged_attention_op =
              {"softcap", &PagedAttentionOptions::softcap}});
 
 /// k and v have four dims, and differ at most in the last.
-Attention plan_attention(const Call& call, const Tensor& q, const Tensor& k, const Tensor& v,
-                         std::int64_t keys, const auto& options) {
+Attention plan_attention(Call& call, const Tensor& q, const Tensor& k, const Tensor& v, std::int64_t keys,
+                         const auto& options) {
   const std::int64_t heads = k.size(1), width = q.size(3), far = q.size(2) + keys;
   call.check(k.size(3) == width, "q has a dim of {} and the keys have {}, and they must be equal", width,
              k.size(3));
@@ -72,14 +72,13 @@ Attention plan_attention(const Call& call, const Tensor& q, const Tensor& k, con
   const std::int64_t window = options.window.value_or(far + 1);
   call.check(window > 0, "window is {}, and must be 1 or more", window);
   const std::int64_t reach = std::min(window - 1, far);
-  return {.q = q,
+  return {.call = call,
+          .q = q,
           .k = k,
           .v = v,
           .plan = {.key_heads = heads,
                    .queries = q.size(2),
                    .keys = keys,
-                   .width = width,
-                   .value_width = v.size(3),
                    .before = reach,
                    .after = options.causal ? 0 : reach,
                    .scale = static_cast<float>(scale),

@@ -13,7 +13,7 @@ inline constexpr DTypeSet attention_dtypes{DType::f16, DType::bf16, DType::f32};
 /// A dim that the tensor lacks at its end, as any dim of an absent one, has a stride of 0.
 inline HeadStrides strides_of(const Tensor& x) {
   const auto stride = [&](int dim) { return dim < x.rank() ? x.strides()[dim] : 0; };
-  return {stride(0), stride(1), stride(2), stride(3)};
+  return {stride(0), stride(1), stride(2)};
 }
 
 inline void check_heads(const Call& call, std::string_view name, const Tensor& x) {

@@ -62,7 +62,8 @@ Tensor write_kv_cache(const Tensor& k_pages, const Tensor& v_pages, const Tensor
   write_kernel.get(call.device(), call.dtype(), each.group, {static_cast<int>(pages.table.dtype())})
       .launch(each.groups, keys, strides_of(keys), values, strides_of(values), k, strides_of(k), v,
               strides_of(v), pages.table, pages.lengths, pages.paging, each.places, Divisor(k.size(1)),
-              Divisor(k.size(2)), k.size(3), v.size(3));
+              Divisor(k.size(2)), k.size(3), v.size(3),
+              std::array{keys.strides()[3], k.strides()[3], values.strides()[3], v.strides()[3]});
   return call.finish();
 }
 

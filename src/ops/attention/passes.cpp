@@ -2,6 +2,7 @@
 
 #include <kernelry/extend/kernel_template.hpp>
 #include <kernelry/extend/places.hpp>
+#include <kernelry/extend/reduction.hpp>
 #include <kernelry/extend/shapes.hpp>
 #include <kernelry/extend/variants.hpp>
 #include <kernelry/extend/views.hpp>
@@ -15,13 +16,18 @@ namespace {
 using Constant = KernelTemplate::Constant;
 
 KernelTemplate tile_kernel(const char* operation, const char* variant, const char* file,
-                           const char* entry_point, const std::vector<Constant>& own = {}) {
+                           const char* entry_point, AttentionPass pass,
+                           const std::vector<Constant>& own = {}) {
   std::vector<Constant> constants{{"ROWS", 16},
                                   {"KEYS", 32},
                                   {"WIDTH", 32},
                                   {"VALUE_WIDTH", 32},
+                                  {"DIM", 32},
+                                  {"VALUE_DIM", 32},
                                   {"SLICES", 1},
                                   {"STAGES", 2},
+                                  {"HOLDS_IN_REGISTERS", 0},
+                                  {"KR_RESIDENT_GROUPS", 0},
                                   {"SHARING", 2},
                                   {"PACKED", 1},
                                   {"CAPPED", 0},
@@ -29,6 +35,7 @@ KernelTemplate tile_kernel(const char* operation, const char* variant, const cha
                                   {"MASK", static_cast<int>(DType::u8), true},
                                   KernelTemplate::presence_of("mask"),
                                   KernelTemplate::presence_of("seen"),
+                                  KernelTemplate::presence_of("sights"),
                                   KernelTemplate::presence_of("offset")};
   constants.insert(constants.end(), own.begin(), own.end());
   return KernelTemplate({.module = "attention",
@@ -38,19 +45,22 @@ KernelTemplate tile_kernel(const char* operation, const char* variant, const cha
                          .entry_point = entry_point,
                          .dtypes = attention_dtypes.list(),
                          .workgroup_size = {64},
+                         .defines = {{"HOLDS_KEYS", pass == AttentionPass::key_gradients ? "1" : "0"}},
                          .constants = std::move(constants)});
 }
 
-const KernelTemplate forward_kernel = tile_kernel("attention", "", "ops/attention/forward.kr", "attend",
-                                                  {{"RAW", 1},
-                                                   {"RESULT", static_cast<int>(DType::f32), true},
-                                                   {"INDEX", static_cast<int>(DType::i64), true},
-                                                   KernelTemplate::presence_of("table"),
-                                                   KernelTemplate::presence_of("lengths")});
-const KernelTemplate query_kernel =
-    tile_kernel("attention_backward", "queries", "ops/attention/backward.kr", "query_gradient");
-const KernelTemplate key_kernel =
-    tile_kernel("attention_backward", "keys", "ops/attention/backward.kr", "key_gradients");
+const KernelTemplate forward_kernel =
+    tile_kernel("attention", "", "ops/attention/forward.kr", "attend", AttentionPass::forward,
+                {{"RAW", 1},
+
+                 {"RESULT", static_cast<int>(DType::f32), true},
+                 {"INDEX", static_cast<int>(DType::i64), true},
+                 KernelTemplate::presence_of("table"),
+                 KernelTemplate::presence_of("lengths")});
+const KernelTemplate query_kernel = tile_kernel("attention_backward", "queries", "ops/attention/backward.kr",
+                                                "query_gradient", AttentionPass::query_gradient);
+const KernelTemplate key_kernel = tile_kernel("attention_backward", "keys", "ops/attention/backward.kr",
+                                              "key_gradients", AttentionPass::key_gradients);
 const KernelTemplate merge_kernel({.module = "attention",
                                    .operation = "attention",
                                    .variant = "merge",
@@ -62,6 +72,14 @@ const KernelTemplate statistics_kernel({.module = "attention",
                                         .file = "ops/attention/statistics.kr",
                                         .dtypes = attention_dtypes.list(),
                                         .workgroup_size = {128}});
+
+const Reduction sight({.module = "attention",
+                       .name = "sight",
+                       .dtypes = attention_dtypes,
+                       .file = "ops/attention/sight.kr",
+                       .inputs = "auto x",
+                       .state = "i64 first, i64 last, i64 plain",
+                       .outputs = "i64 first, i64 end, i64 plain_end"});
 
 /// The CPU's vectors are across its threads, so it takes no packs.
 bool takes_packs(const Tensor& x) {
@@ -84,6 +102,12 @@ Tensor copied_to(const Tensor& target, const Tensor& source) {
 
 Tensor with_plain_rows(const Tensor& x) { return copied_to(room_for(x), x); }
 
+Tensor sights_of(Call& call, const Tensor& mask) {
+  const Tensor sights = Tensor::empty(with_size(mask.shape(), 3, 3), DType::i64, mask.device());
+  sight.run(call, 1 << 3, {mask}, {sights.select(3, 0), sights.select(3, 1), sights.select(3, 2)});
+  return sights;
+}
+
 /// The tensors and the plan that every pass's kernel takes.
 class Pass {
 public:
@@ -95,14 +119,17 @@ public:
         plan_(attention.plan),
         sharing_(q_.size(1) / plan_.key_heads),
         on_tensor_cores_(on_tensor_cores) {
-    if (attention.mask && plan_.keys > 0 && size().rows > 0) take_mask(attention.mask);
+    if (attention.mask && plan_.keys > 0 && size().rows > 0) take_mask(attention.call, attention.mask);
     plan_.q = strides_of(q_), plan_.k = strides_of(k_), plan_.v = strides_of(v_);
-    plan_.mask = strides_of(mask_), plan_.seen = strides_of(seen_);
   }
 
   AttentionSize size() const {
-    return {q_.size(0) * plan_.key_heads, plan_.queries * sharing_, plan_.keys, plan_.width,
-            plan_.value_width};
+    return {q_.size(0) * plan_.key_heads,
+            plan_.queries * sharing_,
+            plan_.keys,
+            q_.size(3),
+            v_.size(3),
+            bool(mask_)};
   }
 
   AttentionTiling tiling(AttentionPass pass) const {
@@ -121,8 +148,12 @@ public:
                                         tiles.keys,
                                         tiles.width,
                                         tiles.value_width,
+                                        q_.size(3),
+                                        v_.size(3),
                                         tiles.slices,
                                         tiles.stages,
+                                        tiles.holds_in_registers,
+                                        tiles.resident_groups,
                                         sharing_,
                                         takes_packs(q_) && takes_packs(v_),
                                         plan_.cap > 0,
@@ -130,27 +161,35 @@ public:
                                         static_cast<int>(mask_ ? mask_.dtype() : DType::u8),
                                         bool(mask_),
                                         bool(mask_),
+                                        bool(mask_),
                                         bool(offset_)};
     constants.insert(constants.end(), own_constants.begin(), own_constants.end());
     if (count == 0) return;
     kernel.get(q_.device(), q_.dtype(), {tiles.threads}, constants)
-        .launch(Groups{count, size().key_heads, tiles.parts * tiles.slices}, mask_, seen_, offset_, plan_, q_,
-                k_, v_, arguments...);
+        .launch(Groups{count, size().key_heads, tiles.parts * tiles.slices}, mask_, seen_, sights_, offset_,
+                plan_, q_, k_, v_, arguments...);
   }
 
 private:
-  void take_mask(Tensor mask) {
+  void take_mask(Call& call, Tensor mask) {
     if (mask.dtype() == DType::boolean) mask = reinterpret(mask, DType::u8, mask.shape(), mask.strides());
     for (int dim = 0; dim < 4; ++dim) mask = mask.strides()[dim] == 0 ? mask.slice(dim, 0, 1) : mask;
     const std::int64_t sharers = mask.size(1) > 1 ? sharing_ : 1;
     const Tensor by_key_head =
         mask.reshape({mask.size(0), mask.size(1) / sharers, sharers, mask.size(2), mask.size(3)});
     seen_ = sharers * mask.size(2) == 1 ? mask.select(2, 0) : amax(by_key_head, {.dim = {2, 3}});
-    seen_ = seen_.expand({q_.size(0), plan_.key_heads, plan_.keys});
+    seen_ = seen_.expand(with_size(seen_.shape(), 2, plan_.keys))
+                .contiguous()
+                .expand({q_.size(0), plan_.key_heads, plan_.keys});
     mask_ = mask.expand(with_size(q_.shape(), 3, plan_.keys));
+    sights_ = sights_of(call, mask.expand(with_size(mask.shape(), 3, plan_.keys)))
+                  .expand(with_size(q_.shape(), 3, 3));
+    plan_.mask = strides_of(mask_), plan_.mask_column = mask_.strides()[3],
+    plan_.sights = strides_of(sights_);
+    plan_.seen_batch = seen_.strides()[0], plan_.seen_head = seen_.strides()[1];
   }
 
-  Tensor q_, k_, v_, offset_, mask_, seen_;
+  Tensor q_, k_, v_, offset_, mask_, seen_, sights_;
   AttentionPlan plan_;
   std::int64_t sharing_;
   bool on_tensor_cores_;
@@ -200,13 +239,14 @@ void attend(const Pass& pass, const Tensor& y, const Tensor& lse, const PageTabl
 Tensor row_statistics(const Attention& attention, const AttentionSize& size, const Tensor& g,
                       const AttentionResult& saved) {
   Tensor statistics =
-      Tensor::empty({size.key_heads, 2, round_up(size.rows, MOST_ROWS)}, DType::f32, g.device());
+      Tensor::empty({size.key_heads, STATISTICS, round_up(size.rows, MOST_ROWS)}, DType::f32, g.device());
   if (size.rows == 0) return statistics;
   const std::int64_t key_heads = attention.plan.key_heads;
+  const Tensor y = with_plain_rows(saved.y);
   statistics_kernel.get(g.device(), g.dtype())
-      .launch(Items{STATISTIC_LANES * statistics.size(2), size.key_heads}, g, strides_of(g), saved.y,
-              strides_of(saved.y), saved.lse, strides_of(saved.lse), statistics, key_heads,
-              g.size(1) / key_heads, g.size(2), g.size(3));
+      .launch(Items{STATISTIC_LANES * statistics.size(2), size.key_heads}, g, strides_of(g), y, strides_of(y),
+              saved.lse, strides_of(saved.lse), statistics, key_heads, g.size(1) / key_heads, g.size(2),
+              g.size(3));
   return statistics;
 }
 
@@ -229,13 +269,12 @@ void Attention::backward(const Tensor& g, const AttentionResult& saved,
   run_passes(*this, [&](const Pass& pass) {
     const AttentionSize size = pass.size();
     const Tensor statistics = row_statistics(*this, size, gradient, saved);
-    const Tensor shares = Tensor::empty({size.key_heads, size.rows}, DType::f32, q.device());
     const AttentionTiling of_queries = pass.tiling(AttentionPass::query_gradient);
     pass.launch(query_kernel, of_queries, {}, ceil_div(size.rows, of_queries.rows), gradient,
-                strides_of(gradient), statistics, shares, dq, strides_of(dq));
+                strides_of(gradient), statistics, dq, strides_of(dq));
     const AttentionTiling of_keys = pass.tiling(AttentionPass::key_gradients);
     pass.launch(key_kernel, of_keys, {}, ceil_div(size.keys, of_keys.keys), gradient, strides_of(gradient),
-                statistics, shares, dk, strides_of(dk), dv, strides_of(dv));
+                statistics, dk, strides_of(dk), dv, strides_of(dv));
   });
   copied_to(results.dq, dq), copied_to(results.dk, dk), copied_to(results.dv, dv);
 }

@@ -12,6 +12,7 @@ struct Attention {
   void forward(const AttentionResult& results, const PageTable& pages = {}) const;
   void backward(const Tensor& g, const AttentionResult& saved, const AttentionGradients& results) const;
 
+  Call& call;
   Tensor q;
   Tensor k;
   Tensor v;

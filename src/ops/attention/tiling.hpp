@@ -15,6 +15,7 @@ struct AttentionSize {
   std::int64_t keys;
   std::int64_t width;
   std::int64_t value_width;
+  bool has_mask;
 };
 
 struct AttentionTiling {
@@ -26,6 +27,10 @@ struct AttentionTiling {
   int slices;
   int threads;
   int stages;
+  /// Whether the side that a group holds is in registers, and not in shared memory.
+  bool holds_in_registers;
+  /// That a compute unit must have registers for, or 0.
+  int resident_groups;
   /// That the forward pass splits the keys into.
   std::int64_t parts;
 };

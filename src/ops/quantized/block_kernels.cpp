@@ -6,7 +6,12 @@
 namespace kernelry {
 namespace {
 
-const KernelTemplate::Constant pairs = KernelTemplate::presence_of("w_pairs");
+/// Those of weights.kr come first.
+std::vector<KernelTemplate::Constant> with_units(std::vector<KernelTemplate::Constant> own = {}) {
+  own.insert(own.begin(),
+             {KernelTemplate::presence_of("w_units"), {"UNIT", static_cast<int>(DType::u16), true}});
+  return own;
+}
 
 /// The format's source comes first, so that an error in it names the right line.
 std::string source_of(const BlockFormat& format, std::string_view file) {
@@ -37,15 +42,15 @@ KernelTemplate::Description describe_blocks(const BlockFormat& format, const std
 
 BlockKernels::BlockKernels(const BlockFormat& format, const std::string& module)
     : dequantize(describe_blocks(format, module, "dequantize", "conversions.kr",
-                                 {pairs, KernelTemplate::presence_of("index")})),
-      quantize(describe_blocks(format, module, "quantize", "conversions.kr")),
+                                 with_units({KernelTemplate::presence_of("index"), {"PACK", 1}}))),
+      quantize(describe_blocks(format, module, "quantize", "conversions.kr", with_units({{"PACK", 1}}))),
       few_rows(describe_blocks(format, module, "multiply_few_rows", "few_rows.kr",
-                               {pairs, {"ROWS", 1}, {"COLUMNS", 2}})),
+                               with_units({{"ROWS", 1}, {"COLUMNS", 2}}))),
       tiles({.module = module,
              .name = "multiply_tiles",
              .file = format.name,
              .source = source_of(format, "tiles.kr"),
-             .constants = {pairs},
+             .constants = with_units(),
              .dtypes = quantized_dtypes}) {}
 
 const BlockKernels& BlockKernels::of(const BlockFormat& format) {

@@ -6,6 +6,7 @@
 #include <kernelry/extend/views.hpp>
 #include <kernelry/ops/elementwise.hpp>
 #include <kernelry/ops/indexing.hpp>
+#include <kernelry/ops/matrix.hpp>
 
 #include "ops/quantized/block_kernels.hpp"
 
@@ -64,15 +65,18 @@ Tensor aligned(Call& call, const Tensor& x, std::size_t alignment) {
   return address_alignment(contiguous) >= alignment ? contiguous : copy(contiguous);
 }
 
-/// A matrix's blocks, as weights.kr takes them.
+/// A matrix's blocks, as weights.kr takes them. Words suit a thread that decodes a whole run.
 struct Blocks {
-  Blocks(Call& call, const Tensor& w, const BlockFormat& format)
+  Blocks(Call& call, const Tensor& w, const BlockFormat& format, bool in_words = false)
       : bytes(aligned(call, w, 2 - format.bytes % 2)) {
-    if (format.bytes % 2 == 0) pairs = reinterpret(bytes, DType::u16, {w.numel() / 2}, {1});
+    if (in_words && w.numel() % 4 == 0 && address_alignment(bytes) >= 4) unit = DType::u32;
+    if (format.bytes % 2 == 0)
+      units = reinterpret(bytes, unit, {w.numel() / static_cast<std::int64_t>(item_size(unit))}, {1});
   }
 
   Tensor bytes;
-  Tensor pairs;
+  Tensor units;
+  DType unit = DType::u16;
 };
 
 void decode_rows(Call& call, const BlockFormat& format, const Tensor& w, const Tensor& index,
@@ -81,40 +85,65 @@ void decode_rows(Call& call, const BlockFormat& format, const Tensor& w, const T
              options.dtype);
   const Tensor& y = call.output(options.out, shape, options.dtype, Writes::contiguous);
   if (y.numel() == 0) return;
-  const PlaceLaunch each(call.device(), y.numel() / y.size(-1), y.size(-1));
+  const std::int64_t pack = call.device().is_cpu() || address_alignment(y) < 16 ? 1 : 8;
+  const PlaceLaunch each(call.device(), y.numel() / y.size(-1), y.size(-1) / pack);
   const Blocks blocks(call, w, format);
   BlockKernels::of(format)
-      .dequantize.get(call.device(), options.dtype, each.group, {bool(blocks.pairs), bool(index)})
-      .launch(each.groups, blocks.bytes, blocks.pairs, index, y, each.places, rows);
+      .dequantize
+      .get(call.device(), options.dtype, each.group,
+           {bool(blocks.units), static_cast<int>(blocks.unit), bool(index), pack})
+      .launch(each.groups, blocks.bytes, blocks.units, index, y, each.places, rows);
 }
 
 /// y[m, n] = x[m, k] w^T, where all are contiguous.
 struct BlockMatmul {
+  /// Where blocks are small, more columns share the work on x. Where they are large, memory is the limit.
+  std::int64_t columns_on_gpu(std::int64_t rows) const {
+    if (rows > 2 || format.bytes > format.weights) return 2;
+    return rows == 1 && x.device().backend() != Backend::vulkan ? 8 : 4;
+  }
+
   void by_rows() const {
     const Device device = x.device();
     const std::int64_t passes = ceil_div(size.m, 4), rows = ceil_div(size.m, passes);
     // The sums must fit the registers, of which a CPU's gang takes up to four for each.
-    const std::int64_t columns = device.properties().is_gpu ? (rows > 2 ? 2 : 4) : rows > 1 ? 1 : 2;
+    const std::int64_t columns = !device.properties().is_gpu ? (rows > 1 ? 1 : 2) : columns_on_gpu(rows);
+    const Blocks w(call, blocks, format, !device.is_cpu());
     const int threads = device.is_cpu() ? cpu_gang : size.k > 1024 ? group_size(device, 128) : 32;
-    kernels.few_rows.get(device, x.dtype(), {threads}, {bool(w.pairs), rows, columns})
-        .launch(Groups{passes, ceil_div(size.n, columns)}, w.bytes, w.pairs, x, y, size.m, size.n, size.k);
+    BlockKernels::of(format)
+        .few_rows.get(device, x.dtype(), {threads}, {bool(w.units), static_cast<int>(w.unit), rows, columns})
+        .launch(Groups{passes, ceil_div(size.n, columns)}, w.bytes, w.units, x, y, size.m, size.n, size.k);
   }
 
   void by_tiles() const {
+    const Blocks w(call, blocks, format);
     int run = static_cast<int>(16 / item_size(y.dtype()));
     while (run > 1 && !holds_packs(y, y.rank() - 1, run)) run /= 2;
-    kernels.tiles.launch(x.device(), {.size = size,
-                                      .dtype = x.dtype(),
-                                      .a_along_k = true,
-                                      .b_along_k = true,
-                                      .run = run,
-                                      .arguments = {w.bytes, w.pairs, x, y},
-                                      .constants = {bool(w.pairs)}});
+    BlockKernels::of(format).tiles.launch(x.device(),
+                                          {.size = size,
+                                           .dtype = x.dtype(),
+                                           .a_along_k = true,
+                                           .b_along_k = true,
+                                           .run = run,
+                                           .arguments = {w.bytes, w.units, x, y},
+                                           .constants = {bool(w.units), static_cast<int>(w.unit)}});
   }
 
-  const BlockKernels& kernels;
+  /// Each weight is decoded once, into a buffer of bounded size.
+  void by_dequantizing() const {
+    constexpr std::int64_t most_weights = 1 << 26;
+    const std::int64_t step = round_up(ceil_div(size.n, ceil_div(size.n * size.k, most_weights)), 256);
+    const Tensor rows = x.reshape({size.m, size.k}), results = y.reshape({size.m, size.n});
+    for (std::int64_t first = 0; first < size.n; first += step)
+      matmul(rows,
+             dequantize(blocks.slice(0, first, first + step), {.format = format.name, .dtype = x.dtype()}),
+             {.transpose_b = true, .out = results.slice(1, first, first + step)});
+  }
+
+  Call& call;
+  const BlockFormat& format;
   Tensor x;
-  Blocks w;
+  const Tensor& blocks;
   const Tensor& y;
   GemmSize size;
 };
@@ -122,11 +151,18 @@ struct BlockMatmul {
 Fit has_few_rows(const BlockMatmul& work) {
   const Device device = work.x.device();
   const std::int64_t loop_limit = device.properties().loop_limit;
-  return fit_if(loop_limit == 0 || work.size.k < 8 * loop_limit, work.size.m <= (device.is_cpu() ? 24 : 4));
+  return fit_if(loop_limit == 0 || work.size.k < 8 * loop_limit, work.size.m <= (device.is_cpu() ? 24 : 8));
+}
+
+/// Tiles decode each weight again for every tile of rows, and while the tensor cores wait.
+Fit has_many_rows(const BlockMatmul& work) {
+  const Device device = work.x.device();
+  return fit_if(work.size.k > 0, device.properties().is_gpu && (is_hopper(device) || work.size.m > 32));
 }
 
 const Variants<const BlockMatmul&> block_matmul_variants(
     "quantized matmul", {{"few_rows", VariantKind::portable, &BlockMatmul::by_rows, has_few_rows},
+                         {"dequantized", VariantKind::portable, &BlockMatmul::by_dequantizing, has_many_rows},
                          {"tiles", VariantKind::portable, &BlockMatmul::by_tiles}});
 
 }  // namespace
@@ -188,9 +224,8 @@ Tensor quantized_matmul(const Tensor& x, const Tensor& w, const BlockOptions& op
       call.output(options.out, with_size(x.shape(), x.rank() - 1, weights[0]), x.dtype(), Writes::contiguous);
   if (y.numel() == 0) return call.finish();
   const GemmSize size{1, y.numel() / weights[0], weights[0], weights[1]};
-  block_matmul_variants.run(
-      {call.device(), x.dtype(), {size.m, size.n, size.k, format.bytes}},
-      {BlockKernels::of(format), aligned(call, x, 16), Blocks(call, w, format), y, size});
+  block_matmul_variants.run({call.device(), x.dtype(), {size.m, size.n, size.k, format.bytes}},
+                            {call, format, aligned(call, x, 16), w, y, size});
   return call.finish();
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/cache/program_cache.hpp"
 
 #include <chrono>
+#include <set>
 
 #include <kernelry/extend/recently_used.hpp>
 
@@ -11,6 +12,7 @@
 #include "runtime/cache/serial.hpp"
 #include "runtime/cache/use_record.hpp"
 #include "runtime/device/process.hpp"
+#include "runtime/device/self_check.hpp"
 #include "runtime/trace/counters.hpp"
 #include "runtime/trace/trace.hpp"
 
@@ -71,6 +73,23 @@ std::unique_ptr<backend::Kernel> load(DeviceState& device, const disk_cache::Key
   }
 }
 
+/// Once in a process, and before such a kernel is cached, so a cached one needs no check.
+void check_assumptions(DeviceState& device, const Signature& signature) {
+  const Target& target = device.driver().target;
+  if (!signature.uses_tiles || target.language != Language::glsl || !target.is_nvidia) return;
+  static std::recursive_mutex& mutex = *new std::recursive_mutex;
+  static auto& checked = *new std::set<const DeviceState*>;
+  const std::lock_guard lock(mutex);
+  // The check's own kernels come here too.
+  if (!checked.insert(&device).second) return;
+  try {
+    check_fragment_layout(device.handle());
+  } catch (...) {
+    checked.erase(&device);
+    throw;
+  }
+}
+
 void store(const disk_cache::Key& key, const backend::Kernel& program) {
   try {
     const std::string binary = program.binary();
@@ -108,6 +127,7 @@ std::unique_ptr<backend::Kernel> load_or_compile(DeviceState& device, const Prog
     const detail::Span span(nullptr, request.name, "compile", 0);
     program = device.driver().compile(request.source, request.dtype, request.wide_index);
     ++counters.compilations;
+    check_assumptions(device, program->signature);
   }
   if (key) store(*key, *program);
   log(is_precompiled ? "took the precompiled" : "compiled");

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include <kernelry/extend/hardware.hpp>
 #include <kernelry/kernel.hpp>
 #include <kernelry/queue.hpp>
 
@@ -25,7 +26,35 @@ kernel self_check(in f32 x[], inout f16 halves[], out f32 y[], inout f32 total[]
   atomic_add(total[0], x[i]);
 })";
 
+constexpr int side = 16;
+
+// The second operand turns the first one's columns by one place.
+constexpr const char* fragment_text = R"(
+kernel check_fragments(out f32 y[][]) {
+  shared tile<T, 16, 16> turn;
+  load(turn, [](i32 row, i32 column) { return f32(row == (column + 1) % 16); });
+  tile<f32, 16, 16> sums;
+  mma(sums, map(sums, [](f32 zero, i32 row, i32 column) { return f32(16 * row + column); }), turn);
+  store(y, 0, 0, sums);
+})";
+
 }  // namespace
+
+void check_fragment_layout(Device device) {
+  const QueueScope scope((Queue(device)));
+  std::vector<float> expected(std::size_t{side} * side);
+  for (int i = 0; i < side * side; ++i) expected[i] = static_cast<float>(i - i % side + (i + 1) % side);
+  for (const DType dtype : {DType::f16, DType::bf16}) {
+    if (!multiplies_registers(device, dtype)) continue;
+    const Tensor y = Tensor::empty({side, side}, DType::f32, device);
+    Kernel({.source = fragment_text, .workgroup_size = {32}}, device, dtype).launch(Groups{1}, y);
+    if (y.to_vector<float>() != expected) {
+      fail(ErrorCode::backend_not_supported,
+           "{} lays out its {} matrices in an unknown way: set KERNELRY_VULKAN_WITHOUT=cooperativeMatrix",
+           device, dtype);
+    }
+  }
+}
 
 void run_self_check(Device device) {
   const QueueScope scope((Queue(device)));

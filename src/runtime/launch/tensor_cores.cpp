@@ -16,6 +16,10 @@ bool has_matrix_unit(Device device, DType dtype) {
   return bool(detail::DeviceState::of(device).driver().target.matrix_unit[dtype]);
 }
 
+bool multiplies_registers(Device device, DType dtype) {
+  return item_size(dtype) == 2 && has_ptx_layout(detail::DeviceState::of(device).driver().target, dtype);
+}
+
 bool is_hopper(Device device) { return device.backend() == Backend::cuda && mapper_of(device)->is_hopper(); }
 
 TileMap map_tiles(const Tensor& tensor, int rows, bool rounds_to_tf32) {

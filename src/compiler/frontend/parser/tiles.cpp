@@ -104,7 +104,7 @@ const Expr* Parser::tile_builtin(const Token& name, const Operands& arguments) {
   }
   if (!name.is("kr_note_product")) return nullptr;
   tile_use_.products.push_back({first->type->dtype.value_or(DType::i64), constant(1) != 0, constant(2),
-                                constant(3), constant(4), constant(5) != 0});
+                                constant(3), constant(4), constant(5) != 0, constant(6) != 0});
   return build_.boolean(true, where);
 }
 
