@@ -30,10 +30,12 @@ CUdevice_attribute in_cuda(kernelry::hip::DeviceAttribute attribute) {
 
 }  // namespace
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 // Where the two take the same arguments, HIP's symbol resolves to CUDA's function.
 #define FORWARD(name, twin)               \
   auto resolve_##name() { return &twin; } \
   decltype(twin) name __attribute__((ifunc("resolve_" #name)));
+// NOLINTEND(bugprone-macro-parentheses)
 
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {

@@ -235,11 +235,16 @@ def test_an_operand_in_registers_outlasts_a_loop_beside_a_preloaded_one(device):
         """kernel chain(in f16 a[][], in f16 b[][], in f16 flat[], out f32 c[][]) {
           shared tile<f16, 64, 32> early;
           shared tile<f16, 32, 64> left[2], right[2];
-          preload(early, flat, [](i32 row, i32 column, out index_t at) { at = 64 * row + column; return row < 60; });
+          preload(early, flat, [](i32 row, i32 column, out index_t at) {
+            at = 64 * row + column;
+            return row < 60;
+          });
           tile<f32, 64, 64> held, sums;
           load(held, a, 0, 0);
           pipeline(b.sizes[0] / 32, left, right,
-                   [&](index_t step, inout auto x, inout auto y) { load(x, b, step * 32, 0), load(y, b, step * 32, 0); },
+                   [&](index_t step, inout auto x, inout auto y) {
+                     load(x, b, step * 32, 0), load(y, b, step * 32, 0);
+                   },
                    [&](index_t step, auto x, auto y) {
                      tile<f32, 64, 32> products;
                      mma(products, held, transposed(x));

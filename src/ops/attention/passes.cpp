@@ -103,7 +103,7 @@ Tensor copied_to(const Tensor& target, const Tensor& source) {
 Tensor with_plain_rows(const Tensor& x) { return copied_to(room_for(x), x); }
 
 Tensor sights_of(Call& call, const Tensor& mask) {
-  const Tensor sights = Tensor::empty(with_size(mask.shape(), 3, 3), DType::i64, mask.device());
+  Tensor sights = Tensor::empty(with_size(mask.shape(), 3, 3), DType::i64, mask.device());
   sight.run(call, 1 << 3, {mask}, {sights.select(3, 0), sights.select(3, 1), sights.select(3, 2)});
   return sights;
 }
