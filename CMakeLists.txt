@@ -1,11 +1,24 @@
 cmake_minimum_required(VERSION 3.22)
 project(Kernelry VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "A GPU kernel runtime and operator library")
 
+# The folders named for other systems are left out of the sources.
+if(WIN32)
+  set(kernelry_system windows)
+  set(kernelry_other_systems "linux|macos|posix")
+elseif(APPLE)
+  set(kernelry_system macos)
+  set(kernelry_other_systems "linux|windows")
+else()
+  set(kernelry_system linux)
+  set(kernelry_other_systems "macos|windows")
+endif()
+string(COMPARE EQUAL ${kernelry_system} linux kernelry_can_jit)
+
 option(KERNELRY_BUILD_CLI "Build the kernelry command" ${PROJECT_IS_TOP_LEVEL})
 option(KERNELRY_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(KERNELRY_BUILD_PYTHON "Build the Python package" OFF)
 option(KERNELRY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
-option(KERNELRY_JIT "Compile the CPU's kernels with LLVM, and not only interpret them" ${UNIX})
+option(KERNELRY_JIT "Compile the CPU's kernels with LLVM, and not only interpret them" ${kernelry_can_jit})
 option(KERNELRY_INSTALL "Give cmake --install the libraries" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

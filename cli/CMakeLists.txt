@@ -21,7 +21,11 @@ if(WIN32)
   # Its import library would have the name of the DLL's.
   set_target_properties(kernelry_cli PROPERTIES ARCHIVE_OUTPUT_NAME kernelry_cli)
 endif()
+set(origin $ORIGIN)
+if(APPLE)
+  set(origin @loader_path)
+endif()
 # The second place is the Python package's.
 file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(kernelry_cli PROPERTIES OUTPUT_NAME kernelry EXPORT_NAME command
-  INSTALL_RPATH "$ORIGIN/${to_libraries};$ORIGIN/../lib")
+  INSTALL_RPATH "${origin}/${to_libraries};${origin}/../lib")

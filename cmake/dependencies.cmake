@@ -22,8 +22,8 @@ kernelry_need(spirv-tools path KERNELRY_SPIRV_TOOLS_INCLUDE spirv-tools/libspirv
 if(KERNELRY_BUILD_CLI OR KERNELRY_BUILD_PYTHON)
   kernelry_need(libcli11-dev path KERNELRY_CLI11_INCLUDE CLI/CLI.hpp)
 endif()
-if(KERNELRY_JIT AND WIN32)
-  message(FATAL_ERROR "The JIT has not been ported to Windows: set KERNELRY_JIT=OFF")
+if(KERNELRY_JIT AND NOT kernelry_can_jit)
+  message(FATAL_ERROR "The JIT has not been ported to ${CMAKE_SYSTEM_NAME}: set KERNELRY_JIT=OFF")
 elseif(KERNELRY_JIT)
   # LLVM compiles kernels for the CPU. It refers to zlib and zstd, and jit.cmake takes all three into the library.
   kernelry_need(llvm-19-dev library KERNELRY_LLVM_LIBRARY libLLVMCore.a PATH_SUFFIXES llvm-19/lib llvm19/lib)

@@ -1,10 +1,9 @@
 find_package(GTest REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
-if(WIN32)
-  list(FILTER sources EXCLUDE REGEX "/tests/(support/linux/|backends/cgroup_test)")
-else()
-  list(FILTER sources EXCLUDE REGEX "/tests/support/windows/")
+list(FILTER sources EXCLUDE REGEX "/tests/support/(${kernelry_other_systems})/")
+if(NOT kernelry_system STREQUAL linux)
+  list(FILTER sources EXCLUDE REGEX "/tests/backends/cgroup_test")
 endif()
 if(NOT KERNELRY_JIT)
   list(FILTER sources EXCLUDE REGEX "/tests/compiler/jit_test")
@@ -31,7 +30,7 @@ if(KERNELRY_BUILD_CLI)
 endif()
 
 # These need ELF files or libFuzzer.
-if(NOT WIN32)
+if(kernelry_system STREQUAL linux)
   add_subdirectory(fake_driver)
   add_subdirectory(fuzz)
   add_subdirectory(hip_on_cuda)

@@ -31,3 +31,65 @@ jobs:
         with:
           name: wheel
           path: dist/*.whl
+
+  ports:
+    name: ${{ matrix.name }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 180
+    # The ports are unfinished, and some of their tests are known to fail.
+    continue-on-error: true
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - name: Windows
+            runner: windows-latest
+            shell: msys2 {0}
+            devices: cpu
+          # Older versions of Apple's libc++ have no from_chars for floats.
+          - name: macOS
+            runner: macos-26
+            shell: bash
+            devices: cpu,vulkan
+    defaults:
+      run:
+        shell: ${{ matrix.shell }}
+    steps:
+      - run: git config --global core.autocrlf false
+        shell: bash
+      - uses: actions/checkout@v4
+      - uses: actions/checkout@v4
+        with:
+          repository: KhronosGroup/glslang
+          # The version that Debian 12 has.
+          ref: 12.0.0
+          path: build/glslang
+      - uses: msys2/setup-msys2@v2
+        if: runner.os == 'Windows'
+        with:
+          msystem: UCRT64
+          install: git
+          pacboy: >-
+            cli11:p cmake:p fmt:p gcc:p gtest:p highway:p ninja:p nlohmann-json:p opencl-headers:p python:p
+            vulkan-headers:p xxhash:p
+      - if: runner.os == 'macOS'
+        run: |
+          brew install cli11 fmt googletest highway molten-vk ninja nlohmann-json opencl-headers vulkan-headers \
+            vulkan-loader xxhash
+          echo "CMAKE_PREFIX_PATH=$(brew --prefix opencl-headers)" >>"$GITHUB_ENV"
+      - name: Build glslang and SPIRV-Tools as static libraries
+        working-directory: build/glslang
+        run: |
+          python3 update_glslang_sources.py
+          cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX="$PWD/../libraries" \
+            -DCMAKE_POLICY_VERSION_MINIMUM=3.5 -DCMAKE_CXX_FLAGS="-w -include cstdint" -DENABLE_CTEST=OFF \
+            -DENABLE_GLSLANG_BINARIES=OFF -DSPIRV_SKIP_EXECUTABLES=ON -DSPIRV_WERROR=OFF
+          cmake --build build --target install
+      - name: Build
+        run: |
+          cmake --preset release -DCMAKE_PREFIX_PATH="$PWD/build/libraries" -DKERNELRY_BUILD_EXAMPLES=OFF
+          cmake --build --preset release
+      - name: Test
+        run: ctest --preset release --parallel 3 --timeout 3600
+        env:
+          KERNELRY_TEST_DEVICES: ${{ matrix.devices }}

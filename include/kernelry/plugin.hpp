@@ -20,7 +20,7 @@ KERNELRY_API void load_plugin(const std::filesystem::path& path);
 
 namespace detail {
 
-/// An ELF note, which can be read without loading the file. A DLL has the same bytes in a section.
+/// An ELF note, which can be read without loading the file. A DLL or a dylib has the same bytes in a section.
 struct AbiNote {
   enum Kind : std::uint32_t { plugin = 1, library = 2 };
 
@@ -38,6 +38,8 @@ struct AbiNote {
 
 #ifdef _WIN32
 #define KERNELRY_NOTE_SECTION ".krnote"
+#elif defined(__APPLE__)
+#define KERNELRY_NOTE_SECTION "__TEXT,__krnote"
 #else
 #define KERNELRY_NOTE_SECTION ".note.kernelry"
 #endif

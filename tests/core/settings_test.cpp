@@ -38,8 +38,13 @@ TEST_F(DefaultSettings, PutTheCacheOnlyInTheUsersOwnFolders) {
   EXPECT_EQ(with("LOCALAPPDATA", "relative").cache_dir, "");
   EXPECT_EQ(with("LOCALAPPDATA", "C:/Zoë 字").cache_dir, "C:/Zoë 字/kernelry");
 #else
-  EXPECT_EQ(with("HOME", "/home/me").cache_dir, "/home/me/.cache/kernelry");
-  EXPECT_EQ(with("XDG_CACHE_HOME", "relative").cache_dir, "/home/me/.cache/kernelry");
+#ifdef __APPLE__
+  const std::string in_home = "/home/me/Library/Caches/kernelry";
+#else
+  const std::string in_home = "/home/me/.cache/kernelry";
+#endif
+  EXPECT_EQ(with("HOME", "/home/me").cache_dir, in_home);
+  EXPECT_EQ(with("XDG_CACHE_HOME", "relative").cache_dir, in_home);
   EXPECT_EQ(with("XDG_CACHE_HOME", "/fast").cache_dir, "/fast/kernelry");
 #endif
   EXPECT_EQ(with("KERNELRY_CACHE_DIR", "here").cache_dir, "here");

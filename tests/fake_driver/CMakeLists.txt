@@ -16,7 +16,7 @@ foreach(version 12:50 13:75)
 endforeach()
 
 add_executable(fake_driver_tests tests.cpp discovery_tests.cpp ../support/device_test.cpp
-  ../support/linux/system.cpp)
+  ../support/linux/system.cpp ../support/posix/system.cpp)
 add_dependencies(fake_driver_tests fake_nvrtc_12 fake_nvrtc_13)
 target_compile_definitions(fake_driver_tests PRIVATE FAKE_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(fake_driver_tests PRIVATE fake_driver kernelry_static GTest::gmock GTest::gtest_main)

@@ -1,7 +1,7 @@
 # The fuzz preset builds this. Other builds only list its flags, for clang-tidy.
 add_executable(kernelry_fuzz EXCLUDE_FROM_ALL
   arrays.cpp cache.cpp main.cpp models.cpp mutate_tokens.cpp sources.cpp ../support/linux/system.cpp
-  ${PROJECT_SOURCE_DIR}/examples/train/idx.cpp)
+  ../support/posix/system.cpp ${PROJECT_SOURCE_DIR}/examples/train/idx.cpp)
 target_include_directories(kernelry_fuzz PRIVATE ..)
 target_link_libraries(kernelry_fuzz PRIVATE kernelry_objects z)
 if(NOT KERNELRY_FUZZ)

@@ -40,7 +40,7 @@ TEST(Devices, AreListedWithWhatIsMissing) {
 TEST(SharedLibraries, ThatAreAbsentAreAStatus) {
   EXPECT_ERROR(backend_not_available, "libkernelry-absent.so.1",
                SharedLibrary({"libkernelry-absent.so.1", "libabsent.so"}));
-  const SharedLibrary library({"libkernelry-absent.so.1", "libm.so.6", "ucrtbase.dll"});
+  const SharedLibrary library({"libkernelry-absent.so.1", "libm.so.6", "libSystem.B.dylib", "ucrtbase.dll"});
   double (*function)(double) = nullptr;
   library.bind(function, "sqrt");
   EXPECT_EQ(function(9), 3);

@@ -17,7 +17,7 @@ set_tests_properties(plugin_is_loaded PROPERTIES PASS_REGULAR_EXPRESSION "mylib.
 set_tests_properties(static_plugin_is_refused PROPERTIES PASS_REGULAR_EXPRESSION "a registry of its own")
 
 # The others need a shell, or have not been tried there.
-if(WIN32)
+if(NOT kernelry_system STREQUAL linux)
   return()
 endif()
 

@@ -9,7 +9,7 @@ const DriverFiles& driver_files() {
   static const DriverFiles& files = *new DriverFiles{
       .cuda = {"libcuda.so.1", "libcuda.so"},
       .opencl = {"libOpenCL.so.1", "libOpenCL.so"},
-      .vulkan = {"libvulkan.so.1", "libvulkan.so", "libvulkan.1.dylib"},
+      .vulkan = {"libvulkan.so.1", "libvulkan.so"},
       .cublas = {"libcublasLt.so.13", "libcublasLt.so.12", "libcublasLt.so.11"},
       .cudnn = {"libcudnn.so.9", "libcudnn.so.8"},
       .cudnn_parts = {"libcudnn_graph.so.9", "libcudnn_ops.so.9"},

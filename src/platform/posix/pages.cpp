@@ -1,12 +1,11 @@
 #include "platform/pages.hpp"
 
-#include <sys/mman.h>
-
 #include <cstdlib>
 
 #include <kernelry/extend/cpu/streaming.hpp>
 
 #include "core/format.hpp"
+#include "platform/posix/system.hpp"
 
 namespace kernelry::cpu {
 
@@ -15,8 +14,7 @@ void* allocate_pages(std::size_t size, bool is_huge) {
   if (posix_memalign(&data, is_huge ? huge_page : cache_line, size) != 0) {
     fail(ErrorCode::out_of_memory, "the system refused {} bytes", size);
   }
-  // Only advice, which spares most page faults and TLB misses where it is taken.
-  if (is_huge) madvise(data, size, MADV_HUGEPAGE);
+  if (is_huge) platform::advise_huge_pages(data, size);
   return data;
 }
 

@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 #include "platform/drafts.hpp"
-#include "platform/linux/descriptor.hpp"
+#include "platform/posix/descriptor.hpp"
+#include "platform/posix/system.hpp"
 
 namespace kernelry::io {
 namespace {
@@ -56,10 +57,7 @@ void OutputFile::open_document() {
 
 void OutputFile::open_draft() {
   const int mode = kind_ == Kind::document ? 0666 : 0600;
-  // NFS has no nameless files, and naming one needs /proc.
-  int draft = access("/proc/self/fd", F_OK) == 0
-                  ? open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode)
-                  : -1;
+  int draft = platform::open_nameless_file(target_.parent_path(), mode);
   if (draft < 0) {
     remove_abandoned_drafts(target_.parent_path());
     draft_ = draft_beside(target_);
@@ -73,7 +71,7 @@ void OutputFile::open_draft() {
 
 void OutputFile::flush() {
   if (std::fflush(file_.get()) != 0) refuse();
-  if (kind_ == Kind::document && !target_.empty() && fsync(fileno(file_.get())) != 0) refuse();
+  if (kind_ == Kind::document && !target_.empty() && !platform::sync_to_disk(fileno(file_.get()))) refuse();
 }
 
 void OutputFile::commit() {
@@ -81,8 +79,7 @@ void OutputFile::commit() {
   if (target_.empty()) return;
   if (draft_.empty()) {
     draft_ = draft_beside(target_);
-    const std::string nameless = formatted("/proc/self/fd/{}", fileno(file_.get()));
-    if (linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) != 0) refuse();
+    if (!platform::name_file(fileno(file_.get()), draft_)) refuse();
   }
   if (std::rename(draft_.c_str(), target_.c_str()) != 0) refuse();
   draft_.clear();

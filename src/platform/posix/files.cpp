@@ -6,7 +6,7 @@
 #include <cerrno>
 
 #include "core/format.hpp"
-#include "platform/linux/descriptor.hpp"
+#include "platform/posix/descriptor.hpp"
 
 namespace kernelry::io {
 

@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "platform/posix/system.hpp"
+
 namespace kernelry::platform {
 
 const char folder_separator = ':';
@@ -13,7 +15,7 @@ std::string variable(const char* name) {
 
 std::string user_cache_folder() {
   if (std::string xdg = variable("XDG_CACHE_HOME"); xdg.starts_with('/')) return xdg;
-  if (const std::string home = variable("HOME"); home.starts_with('/')) return home + "/.cache";
+  if (const std::string home = variable("HOME"); home.starts_with('/')) return home + home_cache_folder;
   return {};
 }
 
