@@ -3,9 +3,8 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.list)
 target_link_options(kernelry_shared PRIVATE LINKER:-exported_symbols_list,${exports})
 set_property(TARGET kernelry_shared APPEND PROPERTY LINK_DEPENDS ${exports})
 
-# Nothing refers to a registration, so a program takes the whole archive. Mach-O has no priorities, and runs
-# initializers in the order of the link. An option precedes the user's objects, so the operators exist before a
-# user's globals.
+# Nothing refers to a registration, so a program takes the whole archive. Mach-O has no priorities for
+# initializers, so a user's globals may be made before the operators exist. Zig's linker orders them so.
 add_library(kernelry_static STATIC $<TARGET_OBJECTS:kernelry_objects>)
 kernelry_keep_registrations(kernelry_static)
 set(kernelry_static_file kernelry_static)

@@ -14,3 +14,5 @@ set(CMAKE_CXX_FLAGS_INIT "${CMAKE_C_FLAGS_INIT} -fno-cxx-modules")
 find_program(CMAKE_AR llvm-ar-19 REQUIRED)
 find_program(CMAKE_RANLIB llvm-ranlib-19 REQUIRED)
 find_program(CMAKE_INSTALL_NAME_TOOL llvm-install-name-tool-19 REQUIRED)
+# Zig ignores -bundle, and would link a program.
+set(CMAKE_MODULE_LINKER_FLAGS_INIT -shared)
