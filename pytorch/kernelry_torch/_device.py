@@ -1,6 +1,8 @@
 """torch.kernelry, which has what torch.cuda has for its device."""
 
+import atexit
 import sys
+import time
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
@@ -36,6 +38,13 @@ mem_get_info = torch.accelerator.get_memory_info
 def _index(device: DeviceLike) -> int:
     index = device if device is None or isinstance(device, int) else torch.device(device).index
     return int(current_device() if index is None else index)
+
+
+def _lazy_init() -> None:
+    """PyTorch calls it at the device's first use. If it is missing, `synchronize` does not wait in 2.11."""
+    # Autograd's thread frees its last task after a backward pass has returned. That can need the GIL, and
+    # asking for it once Python is ending aborts the process.
+    atexit.register(time.sleep, 0.05)
 
 
 def is_available() -> bool:

@@ -1,4 +1,5 @@
 // The devices, their streams and their events.
+#include <ATen/Context.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
@@ -185,7 +186,10 @@ public:
   }
 
   at::Device getDeviceFromPtr(void* data) const override { return to_torch(locate(data).bytes.device()); }
-  bool isPinnedPtr(const void* data) const override { return is_pinned(data); }
+  /// Where CUDA works, PyTorch pins some tensors with CUDA's allocator, whatever the accelerator is.
+  bool isPinnedPtr(const void* data) const override {
+    return is_pinned(data) || at::globalContext().isPinnedPtr(data, at::kCUDA);
+  }
   at::Allocator* getPinnedMemoryAllocator() const override { return &pinned_allocator(); }
   void resizePrivateUse1Bytes(const c10::Storage& storage, std::size_t size) const override {
     resize_storage(storage, size);
@@ -197,6 +201,8 @@ public:
   at::RegisterPrivateUse1HooksInterface(new Hooks);
   c10::SetAllocator(device_type, &device_allocator());
   at::setHostAllocator(device_type, &pinned_allocator());
+  // Until then, no pointer counts as pinned.
+  at::globalContext().lazyInitDevice(device_type);
   return true;
 }();
 

@@ -111,6 +111,9 @@ void convert(const at::Tensor& to, const at::Tensor& from) {
   }
 }
 
+/// On one of PyTorch's own accelerators, which only the host can reach.
+bool is_elsewhere(const at::Tensor& x) { return !x.is_cpu() && x.device().type() != device_type; }
+
 /// PyTorch has broadcast nothing, and applied no lazy conjugation or negation.
 at::Tensor copy_from(const at::Tensor& source, const at::Tensor& to) {
   const at::Tensor from = source.sizes() == to.sizes() ? source : source.expand(to.sizes());
@@ -118,7 +121,9 @@ at::Tensor copy_from(const at::Tensor& source, const at::Tensor& to) {
   at::assert_no_internal_overlap(to);
   at::assert_no_partial_overlap(to, source);
   to.mutable_data_ptr();
-  if (to.is_conj() || to.is_neg()) {
+  if (is_elsewhere(to) || is_elsewhere(from)) {
+    to.copy_(source.cpu());
+  } else if (to.is_conj() || to.is_neg()) {
     copy_from(to.is_conj() ? from.conj() : from._neg_view(), to.is_conj() ? to.conj() : to._neg_view());
   } else if (from.is_conj() || from.is_neg()) {
     copy_from(from.is_conj() ? from.conj().conj_physical() : from._neg_view().neg(), to);

@@ -27,6 +27,19 @@ def run_python(code, **environment):
     return done.stdout.split()
 
 
+def test_a_program_may_end_with_a_backward_pass():
+    code = """
+import sys, torch, kernelry.torch
+class Same(torch.autograd.Function):
+    forward = staticmethod(lambda context, x: x.view(-1))
+    backward = staticmethod(lambda context, gradient: gradient)
+x = torch.ones(2, device="kernelry", requires_grad=True)
+sys.setswitchinterval(100)
+print(torch.autograd.grad(Same.apply(x), x, x.detach())[0].numel())
+"""
+    assert run_python(code) == ["2"]
+
+
 def test_only_its_own_import_registers_it_and_device_0_is_the_best():
     code = """if True:
         import torch, kernelry as kr
@@ -176,7 +189,17 @@ def test_streams_and_events(device):
     assert end.query() and any(side.query() for _ in range(1000)) and start.elapsed_time(end) > 0
 
 
+def test_synchronize_waits_for_the_work(device):
+    x, done = torch.ones(300, 300, device=device), torch.Event(device)
+    for _ in range(3):
+        x = x @ x / 300
+    done.record()
+    torch.accelerator.synchronize()
+    assert done.query()
+
+
 def test_pinned_and_non_blocking_copies(device):
+    assert torch.empty(3, pin_memory=True).is_pinned()
     pinned = torch.arange(1000.0).pin_memory()
     assert pinned.is_pinned() and pinned[5:].is_pinned() and not pinned.clone().is_pinned()
     back = (pinned.to(device, non_blocking=True) + 1).to("cpu", non_blocking=True)

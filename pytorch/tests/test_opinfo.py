@@ -100,7 +100,9 @@ def check(op, sample, device):
     if not is_among(OTHER_STRIDES, op):
         for ours, theirs in zip(tree_leaves(actual), tree_leaves(expected), strict=True):
             assert not isinstance(ours, torch.Tensor) or layout(ours) == layout(theirs)
-    if has_stable_gradient(op, sample):
+    # Autograd serves one accelerator, and on a machine with CUDA, some samples of `to` move there.
+    reaches_cuda = any(isinstance(it, torch.Tensor) and it.is_cuda for it in tree_leaves(actual))
+    if has_stable_gradient(op, sample) and not reaches_cuda:
         assert_same(gradients(actual, our_inputs), gradients(expected, their_inputs), values)
 
 
