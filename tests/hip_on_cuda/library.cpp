@@ -92,16 +92,17 @@ int hipRuntimeGetVersion(int* version) {
   return 0;
 }
 
-int hipGetDevice(int* device) {
-  *device = chosen_device;
-  return 0;
-}
-
 int hipSetDevice(int device) {
   CUcontext context = nullptr;
   if (const CUresult failure = cuDevicePrimaryCtxRetain(&context, device)) return failure;
   chosen_device = device;
   return cuCtxSetCurrent(context);
+}
+
+/// In HIP, a thread that has chosen no device is on the first.
+int hipGetDevice(int* device) {
+  *device = chosen_device;
+  return hipSetDevice(chosen_device);
 }
 
 int hipGetLastError() { return 0; }
