@@ -12,8 +12,9 @@ import traceback
 from ctypes import CFUNCTYPE, POINTER, c_char_p, c_int, c_uint, c_void_p
 
 import yaml
-from hip_emulator import gaps
 from test.mockgpu.amd import emu
+
+from hip_emulator import gaps
 
 TARGETS = {"gfx1100": ("rdna3", 32), "gfx942": ("cdna", 64)}
 NOT_SUPPORTED = 801

@@ -1,8 +1,10 @@
 """tinygrad's emulator, with what it lacks for the code that hipRTC writes."""
 
 import ctypes
+import functools
 
 from test.mockgpu.amd import emu
+from tinygrad.runtime.autogen.amd.cdna import ins as cdna
 
 # Each wave's accumulators follow its vector registers, so a register's number can reach them.
 FIRST_ACCUMULATOR = 256
@@ -12,27 +14,54 @@ INVALIDATIONS = (0xE0AC0000, 0xE0B00000)
 
 class Context(emu._Ctx):
     in_accumulators = ()
+    source_bits = None
 
     def inst_field(self, field):
         value = super().inst_field(field)
         return value + FIRST_ACCUMULATOR if any(field is each for each in self.in_accumulators) else value
 
+    def rsrc_dyn(self, source, lane, bits=32, *rest, **options):
+        return super().rsrc_dyn(source, lane, self.source_bits or bits, *rest, **options)
 
-def read_accumulators(form, fields_of):
-    """The emulator would take these operands from the vector registers of the same numbers."""
-    handler = emu._INST_HANDLERS.get(form) or emu._INST_HANDLERS[form.__base__]
 
-    def translate(instruction, context):
-        context.in_accumulators = fields_of(int(instruction.acc))
+def before(*forms):
+    """Calls the function before the emulator translates an instruction of these forms."""
+
+    def register(prepare):
+        for form in forms:
+            handler = emu._INST_HANDLERS.get(form) or emu._INST_HANDLERS[form.__base__]
+            emu._INST_HANDLERS[form] = functools.partial(translate, prepare, handler)
+
+    def translate(prepare, handler, instruction, context):
+        prepare(instruction, context)
         return handler(instruction, context)
 
-    emu._INST_HANDLERS[form] = translate
+    return register
+
+
+@before(cdna.DS)
+def store_from_accumulators(instruction, context):
+    context.in_accumulators = [cdna.DS.data0, cdna.DS.data1] if instruction.acc else []
+
+
+@before(cdna.VOP3P_MFMA)
+def multiply_accumulators(instruction, context):
+    fields = cdna.VOP3P_MFMA.src0, cdna.VOP3P_MFMA.src1
+    context.in_accumulators = [field for bit, field in enumerate(fields) if instruction.acc >> bit & 1]
+
+
+@before(cdna.VOP1, cdna.VOP2, cdna.VOPC)
+def take_whole_registers(instruction, context):
+    """Only on RDNA does a 16-bit operand's v128 mean the upper half of v0."""
+    bits = instruction.canonical_op_bits
+    # A constant is still of the operand's own width.
+    context.source_bits = 16 if bits["s0"] == 16 else None
+    instruction.canonical_op_bits = {operand: max(width, 32) for operand, width in bits.items()}
 
 
 emu._Ctx = Context
-DS, MFMA = emu.irc.DS, emu.irc.VOP3P_MFMA
-read_accumulators(DS, lambda bits: [DS.data0, DS.data1] * bits)
-read_accumulators(MFMA, lambda bits: [MFMA.src0] * (bits & 1) + [MFMA.src1] * (bits >> 1))
+# The bit that makes an atomic return the old value has another name on CDNA 3.
+cdna.GLOBAL.glc = cdna.GLOBAL.sc0
 
 
 def program_counter(scalars):

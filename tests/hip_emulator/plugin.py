@@ -2,6 +2,7 @@
 
 # PyTorch may need a newer libstdc++ than the driver would load.
 import torch  # noqa: F401
+
 from hip_emulator.emulator import TARGETS, Emulator
 
 
