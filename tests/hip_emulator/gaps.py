@@ -60,6 +60,8 @@ def take_whole_registers(instruction, context):
 
 
 emu._Ctx = Context
+# With vectors, its C for an MFMA of bytes does not compile.
+emu.Device["CPU"].renderer.supports_float4 = False
 # The bit that makes an atomic return the old value has another name on CDNA 3.
 cdna.GLOBAL.glc = cdna.GLOBAL.sc0
 
