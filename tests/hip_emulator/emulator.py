@@ -18,8 +18,9 @@ from hip_emulator import gaps
 
 TARGETS = {"gfx1100": ("rdna3", 32), "gfx942": ("cdna", 64)}
 NOT_SUPPORTED = 801
+MAP_NORESERVE = 0x4000
 # A lane that is switched off still computes an address, which may be any 32-bit number.
-SHARED = mmap.mmap(-1, 1 << 33, mmap.MAP_PRIVATE | getattr(mmap, "MAP_NORESERVE", 0x4000))
+SHARED = mmap.mmap(-1, 1 << 33, mmap.MAP_PRIVATE | MAP_NORESERVE)
 
 
 def address_of(memory):

@@ -74,9 +74,20 @@ def skip_8_bytes(scalars):
     program_counter(scalars.value).value += 8
 
 
+def get_pc(register, scalars):
+    counter = program_counter(scalars.value)
+    counter.value += 4
+    ctypes.c_uint64.from_address(scalars.value + 4 * register).value = counter.value
+
+
 def decode(pc, family):
     """The instruction's name, a function that executes it, and which memories that function takes."""
     if family == "rdna3" and ctypes.c_uint32.from_address(pc).value in INVALIDATIONS:
         return "BUFFER_GL_INV", skip_8_bytes, [0]
-    (program, runtime), instruction = emu._decode_at(pc, family)
-    return emu._op_name(instruction), runtime.fxn, program.arg.globals
+    instruction = emu.decode_inst(ctypes.string_at(pc, 16), family)
+    name = emu._op_name(instruction)
+    # A kernel finds its tables with this.
+    if name == "S_GETPC_B64":
+        return name, functools.partial(get_pc, instruction.sdst.offset), [0]
+    (program, runtime), _ = emu._decode_at(pc, family)
+    return name, runtime.fxn, program.arg.globals

@@ -1,4 +1,4 @@
-"""With `pytest -p hip_emulator.plugin --target gfx942`, the device "hip" is that card, emulated."""
+"""A pytest plugin that makes the device "hip" an emulated card. scripts/test-hip-emulator loads it."""
 
 # PyTorch may need a newer libstdc++ than the driver would load.
 import torch  # noqa: F401
