@@ -25,8 +25,8 @@ def executed(pytestconfig):
 
 
 def check_first_sample(name, dtype):
-    # A contiguous copy needs no kernel.
-    layout = "transposed" if name == "copy" else "contiguous"
+    # A copy of dense values needs no kernel.
+    layout = "sliced" if name == "copy" else "contiguous"
     check(ROWS[name], Case(ROWS[name].samples[0], layout), dtype, kr.device("hip"))
 
 
