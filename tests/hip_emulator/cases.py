@@ -41,3 +41,23 @@ def test_operator(name, executed):
 def test_matrix_unit(name, dtype, executed):
     check_first_sample(name, dtype)
     assert any(each.startswith(("V_WMMA", "V_MFMA")) for each in executed)
+
+
+@pytest.mark.parametrize(
+    ("expression", "oracle"),
+    [
+        ("u64(x) % 7", lambda x: x % 2**64 % 7),
+        ("u64(x) / 7", lambda x: x % 2**64 // 7),
+        ("u32(i16(x)) / (u32(i16(x)) | 1)", lambda x: x % 2**32 // (x % 2**32 | 1)),
+        ("u32(i16(x)) % (u32(i16(x)) | 1)", lambda x: x % 2**32 % (x % 2**32 | 1)),
+    ],
+)
+def test_an_unsigned_division_keeps_a_widened_sign(expression, oracle):
+    values = [-1, -5, -30000, 7, 8, 0, -2, 32767]
+    source = f"""kernel k(out u64 y[], in i32 xs[]) {{
+      const i32 x = xs[local_index()];
+      y[local_index()] = {expression};
+    }}"""
+    y = kr.empty(len(values), "u64", "hip")
+    kr.Kernel(source, len(values))(y, kr.asarray(values, device="hip", dtype="i32"), groups=1)
+    assert y.tolist() == [oracle(x) for x in values]

@@ -36,6 +36,10 @@ std::string constants_array(const std::string& bytes) {
   return formatted("static __device__ const u64 kr_constants[] = {{{}}};\n", list_scalars(bytes));
 }
 
+bool divides_unsigned(Op op, ScalarType type) {
+  return (op == Op::divide || op == Op::remainder) && (type == ScalarType::u32 || type == ScalarType::u64);
+}
+
 }  // namespace
 
 std::string emit_cuda(const Unit& unit) {
@@ -59,7 +63,9 @@ std::string emit_cuda(const Unit& unit) {
                                  .shared = "{}",
                                  .block_address = "kr_address",
                                  .unroll = "_Pragma(\"unroll\") "};
-  Printer printer(unit, syntax);
+  Syntax own = syntax;
+  if (unit.target.language == Language::hip) own.wraps_operation = divides_unsigned;
+  Printer printer(unit, own);
   std::string globals = formatted("struct kr_block {{\n{}}};\n", printer.block_members());
   globals += shared_arrays(unit, printer) + constants_array(unit.linkage.constants);
   const Signature& signature = unit.linkage.signature;

@@ -110,6 +110,18 @@ KR_FUNCTION f64 kr_hip_exp10(f64 x) { return exp10(x); }
 #define rsqrt kr_hip_rsqrt
 #define exp10 kr_hip_exp10
 
+// HIP 6.3 narrows an unsigned division whose operands were widened from signed ones, and loses their upper
+// bits. So it is not shown where a dividend comes from, unless the division becomes a shift or a product.
+template <class T>
+KR_FUNCTION T kr_dividend(T a, T b) {
+  if (!__builtin_constant_p(b) || (sizeof(T) == 8 && (b & (b - 1)) != 0)) asm("" : "+v"(a));
+  return a;
+}
+KR_FUNCTION u32 kr_divide_u32(u32 a, u32 b) { return kr_dividend(a, b) / b; }
+KR_FUNCTION u64 kr_divide_u64(u64 a, u64 b) { return kr_dividend(a, b) / b; }
+KR_FUNCTION u32 kr_remainder_u32(u32 a, u32 b) { return kr_dividend(a, b) % b; }
+KR_FUNCTION u64 kr_remainder_u64(u64 a, u64 b) { return kr_dividend(a, b) % b; }
+
 KR_FUNCTION f32 kr_from_f16(u32 bits) {
   return __builtin_bit_cast(_Float16, static_cast<unsigned short>(bits));
 }
