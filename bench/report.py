@@ -1,7 +1,7 @@
 """Rewrites the tables of docs/performance.md, and its charts, from the JSON files in bench/results.
 
 The page marks each table's place with `<!-- FILE SET -->` and `<!-- end -->`. The set `summary` has a line
-for each set, and `models` one for each model.
+for each set, `models` and `steps` one for each model, and `tokens` one for each comparison with llama.cpp.
 """
 
 import json
@@ -20,6 +20,8 @@ NAMES = {
     "vulkan": "Vulkan",
     "cpu": "Kernelry",
 }
+LLAMA_RUNNERS = {"llama.cpp": "llama.cpp, Vulkan", "vulkan": "Kernelry, Vulkan", "cuda": "Kernelry, CUDA"}
+GREY, LIGHT_BLUE, BLUE = "#a0a4ab", "#7fa6e8", "#2563c9"
 Report = dict[str, Any]
 
 
@@ -102,7 +104,32 @@ def models(report: Report) -> str:
     return table(["Training step, ms", *(NAMES[who] for who in ("eager", "cuda", "vulkan"))], rows)
 
 
-WHOLE = {"summary": summary, "models": models}
+def steps(report: Report) -> str:
+    titles = [title for title, row in report["torch"].items() if "peak_mb" in row]
+
+    def line(runner: str) -> list[str]:
+        device, _, compiles = runner.partition("+")
+        ours, theirs = ([report[who][title] for title in titles] for who in (runner, "torch"))
+        pairs = list(zip(ours, theirs, strict=True))
+        return [
+            NAMES.get(device, "PyTorch") + (", compiled" if compiles else ""),
+            *(f"{row['ms']:.1f}" for row in ours),
+            f"{geometric_mean(b['ms'] / a['ms'] for a, b in pairs):.2f}x",
+            f"{max(a['peak_mb'] / b['peak_mb'] for a, b in pairs):.2f}x",
+        ]
+
+    return table(["Training step, ms", *titles, "Speed", "Memory"], [line(runner) for runner in report])
+
+
+def tokens(report: Report) -> str:
+    rows = [
+        [case, *(f"{rates[who]:,.0f} ({rates[who] / rates['llama.cpp']:.2f}x)" for who in LLAMA_RUNNERS)]
+        for case, rates in report["cases"].items()
+    ]
+    return table(["Tokens a second", *LLAMA_RUNNERS.values()], rows)
+
+
+WHOLE = {"summary": summary, "models": models, "steps": steps, "tokens": tokens}
 
 
 def rewritten(page: str) -> str:
@@ -113,31 +140,44 @@ def rewritten(page: str) -> str:
     return re.sub(r"(<!-- (\S+) (\S+) -->\n).*?(?=<!-- end -->)", fill, page, flags=re.DOTALL)
 
 
-def draw_chart(report: Report, path: Path) -> None:
+def new_chart(rows: int, columns: int, height: float) -> Any:
     from matplotlib import pyplot
 
-    columns = runners(report, ["memory"])
-    shares = [100 * (figure(report, "memory", who) or 0) for who in columns]
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "kernelry", "font.family": "sans-serif"})
-    chart, axes = pyplot.subplots(figsize=(7, 2.4), layout="constrained")
-    is_theirs = [who in ("eager", "compiled") for who in columns]
-    labels = [
-        NAMES[who] if theirs else f"Kernelry, {NAMES[who]}"
-        for who, theirs in zip(columns, is_theirs, strict=True)
-    ]
-    bars = axes.barh(labels, shares, color=["#a0a4ab" if theirs else "#2563c9" for theirs in is_theirs])
-    axes.bar_label(bars, fmt="%.0f%%", padding=3)
-    axes.set(
-        xlim=(0, 105),
-        xticks=[],
-        title=f"Memory-bound operators: share of the copy limit, {report['hardware']}",
-    )
-    axes.title.set_size(10)
-    axes.invert_yaxis()
+    return pyplot.subplots(rows, columns, figsize=(7, height), sharey=True, layout="constrained")
+
+
+def draw_bars(axes: Any, title: str, values: dict[str, float], colors: list[str], form: str) -> None:
+    axes.bar_label(axes.barh(list(values), list(values.values()), color=colors), fmt=form, padding=3)
+    axes.set(xlim=(0, 1.25 * max(values.values())), ylim=(len(values) - 0.4, -0.6), xticks=[])
+    axes.set_title(title, size=10)
     axes.spines[["top", "right", "bottom"]].set_visible(False)
-    chart.savefig(path, metadata={"Date": None, "Creator": None})
+
+
+def draw_memory_bound(report: Report) -> Any:
+    shares, colors = {}, []
+    for who in runners(report, ["memory"]):
+        is_theirs = who in ("eager", "compiled")
+        label = NAMES[who] if is_theirs else f"Kernelry, {NAMES[who]}"
+        shares[label] = 100 * (figure(report, "memory", who) or 0)
+        colors.append(GREY if is_theirs else BLUE)
+    chart, axes = new_chart(1, 1, 2.4)
+    title = f"Memory-bound operators: share of the copy limit, {report['hardware']}"
+    draw_bars(axes, title, shares, colors, "{:.0f}%")
+    return chart
+
+
+def draw_llama(report: Report) -> Any:
+    chart, grid = new_chart(2, 2, 3)
+    chart.suptitle(f"An 8B Llama: tokens a second, {report['hardware']}", size=10)
+    for axes, (case, rates) in zip(grid.flat, report["cases"].items(), strict=True):
+        values = {label: rates[who] for who, label in LLAMA_RUNNERS.items()}
+        draw_bars(axes, case, values, [GREY, LIGHT_BLUE, BLUE], "{:,.0f}")
+    return chart
 
 
 if __name__ == "__main__":
     PAGE.write_text(rewritten(PAGE.read_text()))
-    draw_chart(load("h100"), ROOT / "docs/memory_bound.svg")
+    charts = {"memory_bound": draw_memory_bound(load("h100")), "llama": draw_llama(load("h200_llama"))}
+    for stem, drawn in charts.items():
+        drawn.savefig(ROOT / f"docs/{stem}.svg", metadata={"Date": None, "Creator": None})
