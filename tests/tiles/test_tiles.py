@@ -231,22 +231,24 @@ def test_a_misuse_names_its_line(line, message):
 
 
 def test_an_operand_in_registers_outlasts_a_loop_beside_a_preloaded_one(device):
+    rows = 64 if device.properties["shared_memory"] > 32768 else 32
     chain = kr.Kernel(
+        f"const i32 M = {rows};"
         """kernel chain(in f16 a[][], in f16 b[][], in f16 flat[], out f32 c[][]) {
-          shared tile<f16, 64, 32> early;
+          shared tile<f16, M, 32> early;
           shared tile<f16, 32, 64> left[2], right[2];
           preload(early, flat, [](i32 row, i32 column, out index_t at) {
             at = 64 * row + column;
-            return row < 60;
+            return row < M - 4;
           });
-          tile<f32, 64, 64> held, sums;
+          tile<f32, M, 64> held, sums;
           load(held, a, 0, 0);
           pipeline(b.sizes[0] / 32, left, right,
                    [&](index_t step, inout auto x, inout auto y) {
                      load(x, b, step * 32, 0), load(y, b, step * 32, 0);
                    },
                    [&](index_t step, auto x, auto y) {
-                     tile<f32, 64, 32> products;
+                     tile<f32, M, 32> products;
                      mma(products, held, transposed(x));
                      mma(sums, products, y);
                      mma(sums, early, y);
@@ -255,12 +257,12 @@ def test_an_operand_in_registers_outlasts_a_loop_beside_a_preloaded_one(device):
         }""",
         workgroup_size=128,
     )
-    a, b = whole_numbers((64, 64), "f16"), whole_numbers((192, 64), "f16", 1)
-    c = kr.empty((64, 64), "f32", device)
+    a, b = whole_numbers((rows, 64), "f16"), whole_numbers((192, 64), "f16", 1)
+    c = kr.empty((rows, 64), "f32", device)
     chain(*(kr.asarray(x, device=device) for x in (a, b, a)), c, groups=1)
     a, b = a.double(), b.double()
     assert torch.equal(
-        on_host(c), a @ b.T @ b + (a[:, :32] * (torch.arange(64) < 60)[:, None]) @ sum(b.split(32))
+        on_host(c), a @ b.T @ b + (a[:, :32] * (torch.arange(rows) < rows - 4)[:, None]) @ sum(b.split(32))
     )
 
 
