@@ -18,22 +18,16 @@ public:
   static void launch_waiting();
 
 private:
-  struct Item {
-    /// Flat: the inputs, and then the outputs.
-    c10::SmallVector<Tensor, 8> operands;
-    /// Where each starts and ends, as PyTorch sees it.
-    c10::SmallVector<std::pair<const char*, const char*>, 8> extents;
-    std::vector<Scalar> numbers;
-  };
+  /// Where each of a call's inputs, and then of its outputs, starts and ends as PyTorch sees it.
+  using Extents = c10::SmallVector<std::pair<const char*, const char*>, 8>;
 
-  bool touches_waiting(const Item& item) const;
+  bool touches_waiting(const Extents& extents) const;
   void launch();
 
   const Generated* function_ = nullptr;
   std::size_t input_count_ = 0;
-  std::vector<Item> items_;
-  /// For each operand, its dtype, and whether it is one number for all the elements.
-  std::vector<std::pair<DType, bool>> kinds_;
+  std::vector<ElementwiseBatch::Item> items_;
+  std::vector<Extents> extents_;
 };
 
 }  // namespace kernelry::pytorch

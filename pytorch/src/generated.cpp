@@ -74,13 +74,15 @@ Generated::Generated(const std::string& engine, at::ScalarType dtype,
   weight_count_ = split_list(part("weights")).size();
   output_count_ = split_list(part("outputs")).size();
   if (engine == "elementwise") {
-    engine_.emplace<Elementwise>(Elementwise::Description{.name = part("name"),
-                                                          .dtypes = {dtype_},
-                                                          .inputs = part("inputs"),
-                                                          .numbers = part("numbers"),
-                                                          .outputs = part("outputs"),
-                                                          .body = part("body"),
-                                                          .source = part("source")});
+    const Elementwise::Description function{.name = part("name"),
+                                            .dtypes = {dtype_},
+                                            .inputs = part("inputs"),
+                                            .numbers = part("numbers"),
+                                            .outputs = part("outputs"),
+                                            .body = part("body"),
+                                            .source = part("source")};
+    engine_.emplace<Elementwise>(function);
+    batch_.emplace(function);
   } else if (engine == "reduction") {
     engine_.emplace<Reduction>(Reduction::Description{.name = part("name"),
                                                       .dtypes = {dtype_},
@@ -136,6 +138,13 @@ void Generated::run(List<TensorRef> inputs, List<TensorRef> outputs, List<Scalar
   } else {
     multiply_with_epilogue(std::get<Gemm>(engine_), inputs, outputs, numbers);
   }
+}
+
+void Generated::run_each(std::span<const ElementwiseBatch::Item> items) const {
+  const auto& [tensors, numbers] = items[0];
+  if (items.size() > 1) return batch_.value().run(engine_call(op_, dtype_, tensors[0].device()), items);
+  const std::vector<TensorRef> all(tensors.begin(), tensors.end());
+  run({all.data(), input_count_}, {&all[input_count_], output_count_}, {numbers.data(), numbers.size()});
 }
 
 }  // namespace kernelry::pytorch

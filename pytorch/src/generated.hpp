@@ -19,16 +19,20 @@ public:
 
   /// The tensors come in the order of the engine's lists. `dims` are those that it reduces.
   void run(List<TensorRef> inputs, List<TensorRef> outputs, List<Scalar> numbers, DimSet dims = 0) const;
+  /// Of an elementwise function.
+  void run_each(std::span<const ElementwiseBatch::Item> items) const;
 
-  /// Empty if it was not given.
-  std::string_view part(const std::string& name) const;
   DType dtype() const { return dtype_; }
 
 private:
+  /// Empty if it was not given.
+  std::string_view part(const std::string& name) const;
+
   std::map<std::string, std::string> parts_;
   const Operator& op_;
   DType dtype_;
   std::variant<std::monostate, Elementwise, Reduction, RowFunction, Gemm> engine_;
+  std::optional<ElementwiseBatch> batch_;
   std::size_t input_count_;
   std::size_t weight_count_;
   std::size_t output_count_;

@@ -122,6 +122,31 @@ TEST_P(Outsider, AReductionNeedsOnlyItsSource) {
   EXPECT_THAT(y.to_vector<std::int64_t>(), ElementsAre(1, 1, 2));
 }
 
+TEST_P(Outsider, ABatchTakesManySetsOfTensorsInEachLaunch) {
+  const ElementwiseBatch step(
+      {.name = "step", .inputs = "p, auto g", .numbers = "rate", .body = "y = p - rate * g"});
+  const auto count = [&](int stop, DType dtype) {
+    return arange({.stop = stop, .dtype = dtype, .device = device()});
+  };
+  std::vector<ElementwiseBatch::Item> items;
+  for (int i = 0; i < 20; ++i) {
+    const Tensor p = count(97 * i, DType::f32);
+    items.push_back(
+        {{p, i % 2 == 0 ? count(97 * i, DType::f16) : count(3, DType::f16).select(0, 2), p}, {i}});
+  }
+  const std::span<const Attribute> none;
+  const Tensor x = of({1, 2});
+  const Call call(centre_op, {x}, none);
+  step.run(call, items);
+  for (int i = 0; i < 20; ++i) {
+    std::vector<float> expected;
+    for (int p = 0; p < 97 * i; ++p) expected.push_back(static_cast<float>(p - i * (i % 2 == 0 ? p : 2)));
+    EXPECT_EQ(items[i].tensors[0].to_vector<float>(), expected) << i;
+  }
+  items[3].tensors[1] = count(5, DType::f16);
+  EXPECT_ERROR(invalid_argument, "g has shape [5], and y has [291]", step.run(call, items));
+}
+
 TEST_P(Outsider, AnErrorNamesItsOwnFileAndLine) {
   const RowFunction broken(
       {.name = "broken",

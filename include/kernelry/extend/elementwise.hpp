@@ -37,4 +37,27 @@ private:
   OperandKernel kernel_;
 };
 
+/// The same function on many sets of small tensors, as an optimizer's step has. A launch takes up to 16 sets.
+class KERNELRY_API ElementwiseBatch {
+public:
+  struct Item {
+    /// The inputs, and then the outputs. They have one shape, but an input may have a single element.
+    std::vector<Tensor> tensors;
+    std::vector<Scalar> numbers;
+  };
+
+  explicit ElementwiseBatch(const Elementwise::Description& description);
+
+  /// The items have the same dtypes, and none writes what another uses. An output may be exactly an input.
+  void run(const Call& call, std::span<const Item> items) const;
+
+private:
+  void launch(const Call& call, std::span<const Item> items) const;
+
+  std::vector<OperandName> operands_;
+  std::size_t input_count_;
+  std::size_t slots_;
+  KernelTemplate kernel_;
+};
+
 }  // namespace kernelry

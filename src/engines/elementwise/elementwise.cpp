@@ -5,9 +5,8 @@
 
 #include <kernelry/extend/variants.hpp>
 
-#include "core/format.hpp"
 #include "engines/cpu_plans.hpp"
-#include "engines/operator_file.hpp"
+#include "engines/elementwise/function.hpp"
 
 namespace kernelry {
 namespace {
@@ -15,33 +14,11 @@ namespace {
 const Tunable group_threads("elementwise threads", {256, 128, 512});
 
 KernelTemplate::Description describe(const Elementwise::Description& function) {
-  std::vector<std::string> parameters;
-  std::vector<std::string> arguments;
-  const auto add = [&](std::string_view list, std::string_view access, bool is_number) {
-    for (const OperandName& operand : parse_operands(list)) {
-      parameters.push_back(
-          formatted("{}{} {}", access, operand.is_promoted ? "real" : operand.value_type, operand.name));
-      arguments.push_back(is_number             ? operand.name + "_number"
-                          : operand.is_promoted ? "real(e." + operand.name + ")"
-                                                : "e." + operand.name);
-    }
-  };
-  add(function.inputs, "", false);
-  add(function.outputs, "out ", false);
-  add(function.numbers, "", true);
-  Defines defines{{"PARAMETERS", joined(parameters)},
-                  {"ARGUMENTS", joined(arguments)},
-                  {"BODY_FILE", formatted("<{}.body>", function.name)}};
-  OperatorFile file(function.name, function.file, function.source);
-  file.headers[formatted("{}.body", function.name)] = function.body;
-  if (!function.file.empty() || !function.source.empty()) defines["HELPERS"] = file.quoted_name;
-  return {.module = std::string(function.module),
-          .operation = std::string(function.name),
-          .file = "kernelry/elementwise.kr",
-          .dtypes = function.dtypes.list(),
-          .defines = std::move(defines),
-          .constants = {{"BY_RUNS", 0}, {"RUNS", 1}},
-          .headers = file.headers};
+  KernelTemplate::Description description =
+      describe_function(function, [](const std::string& name) { return name + "_number"; });
+  description.file = "kernelry/elementwise.kr";
+  description.constants = {{"BY_RUNS", 0}, {"RUNS", 1}};
+  return description;
 }
 
 struct ElementwiseWork {
