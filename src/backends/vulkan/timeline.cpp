@@ -1,11 +1,15 @@
 #include "backends/vulkan/timeline.hpp"
 
+#include <chrono>
+
 #include "core/format.hpp"
 
 namespace kernelry::vulkan {
 namespace {
 
 constexpr std::uint32_t stamps_per_pool = 64;
+/// Waking from a sleep takes 50 to 300 us on NVIDIA's driver, so a wait for a GPU polls first.
+constexpr std::chrono::milliseconds polling_time{1};
 
 }  // namespace
 
@@ -24,6 +28,10 @@ std::uint64_t Timeline::reached() const {
 }
 
 void Timeline::wait_for(std::uint64_t value) const {
+  const auto end = std::chrono::steady_clock::now() + polling_time;
+  while (vk_.owner.properties.is_gpu && std::chrono::steady_clock::now() < end) {
+    if (reached() >= value) return;
+  }
   VkSemaphore handle = semaphore();
   const VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                  .semaphoreCount = 1,
