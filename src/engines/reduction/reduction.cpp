@@ -18,6 +18,9 @@ const Tunable steps_a_lane("reduction packs a thread", {16, 4, 8, 32});
 constexpr std::int64_t few_outputs = 1024;
 /// A thread takes this many packs before the work is split further.
 constexpr std::int64_t least_trips = 16;
+/// Or this many, if that saves the second launch of a reduction of so few packs that a launch costs more.
+constexpr std::int64_t one_pass_trips = 36;
+constexpr std::int64_t few_packs = 1 << 19;
 
 #include <kernelry/structs/reduction.kr>
 
@@ -149,8 +152,11 @@ struct Reduction::Work {
     const std::int64_t targets = plan.by_columns ? pieces : outputs;
     const std::int64_t steps = plan.by_columns ? plan.reduced.count : pieces;
     std::int64_t lanes = threads;
+    const bool in_one_pass =
+        plan.by_columns && targets * steps <= few_packs && steps <= one_pass_trips * (threads / 4);
     if (plan.by_columns) {
       lanes = threads / (targets >= 32 ? 32 : targets >= 8 ? 8 : 4);
+      if (in_one_pass && steps > one_pass_trips * lanes) lanes = threads / 4;
     } else if (outputs > few_outputs) {
       lanes =
           std::min<std::int64_t>(threads, std::bit_ceil<std::uint64_t>(ceil_div(steps, pick(steps_a_lane))));
@@ -159,8 +165,9 @@ struct Reduction::Work {
     // The last wave of many groups is a small part of a large GPU's work. Packed columns take one wave, since
     // each of their groups leaves many totals to merge.
     const bool one_wave = plan.by_columns && packing.access_of(0) == Packing::packed;
+    const std::int64_t usual_groups = in_one_pass ? 1 : one_wave ? 1024 : 4096;
     const std::int64_t wanted_parts =
-        part_count(device, pick(wanted_groups, one_wave ? 1024 : 4096) / groups, ceil_div(steps, lanes));
+        part_count(device, pick(wanted_groups, usual_groups) / groups, ceil_div(steps, lanes));
     const std::int64_t span = std::max(round_up(ceil_div(steps, wanted_parts), 4 * lanes), lanes);
     launch(plan, packing,
            {.threads = threads,

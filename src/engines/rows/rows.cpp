@@ -3,16 +3,26 @@
 #include <algorithm>
 
 #include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/reduction.hpp>
 #include <kernelry/extend/variants.hpp>
 #include <kernelry/extend/views.hpp>
-#include <kernelry/ops/elementwise.hpp>
-#include <kernelry/ops/reduction.hpp>
 
 #include "engines/operator_file.hpp"
 #include "engines/rows/layout.hpp"
 
 namespace kernelry {
 namespace {
+
+const Reduction sum_of_parts({.name = "sum_of_parts",
+                              .source = R"(
+  Total identity() { return Total(0); }
+  Total lift(real x, index_t position) { return Total(x); }
+  Total combine(Total a, Total b) { return Total(a.sum + b.sum); }
+  void finish(out auto y, Total total, index_t count) { y = total.sum; })",
+                              .inputs = "real x",
+                              .state = "real sum",
+                              .outputs = "auto y",
+                              .ignores_position = true});
 
 KernelTemplate::Description describe_rows(const RowFunction::Description& function) {
   std::vector<KernelTemplate::Constant> all{{"LANES", 64}, {"SLOTS", 2}, {"STREAMED", 0}, {"INTERLEAVE", 1},
@@ -80,12 +90,8 @@ struct RowFunction::Work {
 
     if (plan.rows.count > 0 && (plan.walk.run_length() > 0 || !arguments.row_outputs.empty()))
       launch(plan, choose_layout(call, plan));
-    for (std::size_t i = 0; i < arguments.sums.size(); ++i) {
-      const Tensor& total = *arguments.sums[i];
-      const bool is_wide = total.dtype() == partial_sums[i].dtype();
-      const Tensor wide = sum(partial_sums[i], {.dim = 0, .out = is_wide ? total : Tensor()});
-      if (!is_wide) cast(wide, {.dtype = total.dtype(), .out = total});
-    }
+    for (std::size_t i = 0; i < arguments.sums.size(); ++i)
+      sum_of_parts.run(call, 1U << 0, {partial_sums[i]}, {arguments.sums[i]});
   }
 
   void launch(const RowPlan& plan, const RowLayout& layout) const {
