@@ -31,11 +31,6 @@ Device chosen_device(const std::optional<Device>& device, const Tensor& out) {
   return out ? out.device() : Device::best();
 }
 
-bool holds(DType integer, Exact value) {
-  const IntegerRange range(integer);
-  return value == std::trunc(value) && value >= range.least && value <= range.greatest;
-}
-
 }  // namespace
 
 Call::Scope::Scope(const std::string& name, Device device) {
@@ -230,11 +225,12 @@ Scalar Call::number(std::string_view attribute, const Scalar& value) const {
   if (widened(dtype_) == DType::f32 || dtype_ == DType::c32) return value_as<float>(value);
   if (dtype_ == DType::boolean) return std::int64_t{value_as<bool>(value)};
   if (!is_integer(dtype_)) return value_as<double>(value);
-  const auto exact = value_as<Exact>(value);
-  if (!holds(dtype_, exact)) {
-    fail("{} is {}, which {} cannot hold", attribute,
-         std::visit([](auto held) { return formatted("{}", held); }, value.value), dtype_);
-  }
+  std::visit(
+      [&](auto held) {
+        if (!IntegerRange(dtype_).holds(held))
+          fail("{} is {}, which {} cannot hold", attribute, held, dtype_);
+      },
+      value.value);
   return dtype_ == DType::u64 ? Scalar(value_as<std::uint64_t>(value)) : value_as<std::int64_t>(value);
 }
 

@@ -1,5 +1,8 @@
 """Integer operators over the whole range of each dtype, against NumPy, which has them all."""
 
+import itertools
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -145,6 +148,25 @@ def test_scalars_are_exact(dtype, device):
         assert y.tolist() == list(range(start, stop, step))
     with pytest.raises(kr.Error, match=f"{dtype} cannot hold"):
         kr.add_scalar(placed, value=limits.max + 1)
+
+
+@pytest.mark.parametrize("name", ["i64", "u64"])
+def test_arange_counts_and_checks_exactly_beyond_the_integers_of_f64(name):
+    limits = np.iinfo(INTEGERS[name])
+    # Python passes those that no dtype holds as floats.
+    ends = [-(2**64), -(2**63), 2**64, 2**65]
+    ends += [end + nudge for end in (3 - 2**63, 0, 2**53, 2**62, 2**63, 2**64 - 3) for nudge in (-1, 0, 1)]
+    steps = [sign * step for sign in (1, -1) for step in (1, 2, 2**53 + 1, 2**61, 2**62 + 1, 2**63 - 1)]
+    for start, stop, step in itertools.product(ends, ends, steps):
+        call = partial(kr.arange, start=start, stop=stop, step=step, dtype=name, device="cpu")
+        expected = range(start, stop, step)
+        if (stop - start) * step < 0 or not all(
+            limits.min <= x <= limits.max for x in (start, *expected[-1:])
+        ):
+            with pytest.raises(kr.Error, match=r"do not lead|cannot hold"):
+                call()
+        elif not expected[5000:]:
+            assert call().tolist() == list(expected), (start, stop, step)
 
 
 def test_an_expression(dtype, device):

@@ -40,6 +40,12 @@ def test_positions_in_a_wide_image_are_exact(device):
     np.testing.assert_allclose(y.numpy()[0], expected, atol=1e-6)
 
 
+def test_an_output_at_a_whole_place_is_that_pixel_in_f64():
+    stripes = np.arange(301.0) % 2
+    y = kr.interpolate(kr.asarray(stripes, device="cpu"), size=(901,), mode="linear", align_corners=True)
+    np.testing.assert_array_equal(y.numpy()[::3], stripes)
+
+
 def test_moves_keep_every_bit(device):
     bits = np.array([[0x7C01, 0xFE55, 0x8000, 1]], "u2")
     x = kr.asarray(bits.view("f2"), device=device)

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cmath>
+#include <concepts>
 #include <initializer_list>
+#include <utility>
 #include <vector>
 
 #include <kernelry/dtype.hpp>
@@ -58,11 +61,17 @@ struct IntegerRange {
       : greatest(UINT64_MAX >> (64 - 8 * item_size(dtype) + !is_unsigned(dtype))),
         least(is_unsigned(dtype) ? 0 : -static_cast<std::int64_t>(greatest) - 1) {}
 
+  bool holds(std::integral auto value) const {
+    return std::cmp_greater_equal(value, least) && std::cmp_less_equal(value, greatest);
+  }
+  /// A double may not hold `greatest`, but it holds the power of two after it.
+  bool holds(double value) const {
+    return value == std::trunc(value) && value >= static_cast<double>(least) &&
+           value < static_cast<double>(greatest) + 1;
+  }
+
   std::uint64_t greatest;
   std::int64_t least;
 };
-
-/// It holds every i64 and u64.
-using Exact = long double;
 
 }  // namespace kernelry

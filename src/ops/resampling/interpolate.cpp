@@ -35,13 +35,32 @@ const Operator& interpolate_backward_op = declare_interpolation<InterpolateBackw
 
 const KernelTemplate pick_nearest(volume_kernel("resampling", "pick_nearest", "nearest.kr", word_dtypes));
 
-/// The inputs from one output to the next.
-Exact step_of(const Filter& filter, double scale) {
-  if (filter.aligns_corners != 0)
-    return filter.output > 1 ? Exact(filter.input - 1) / (filter.output - 1) : 0;
-  // Past this, every output lies beyond every input.
-  constexpr Exact longest_step = 1LL << 31;
-  return scale > 0 ? std::min(1 / Exact(scale), longest_step) : Exact(filter.input) / filter.output;
+/// The inputs from one output to the next, as a quotient.
+struct Step {
+  double inputs;
+  double outputs;
+
+  double rounded() const { return inputs / outputs; }
+};
+
+Step step_of(const Filter& filter, double scale) {
+  const auto inputs = static_cast<double>(filter.input), outputs = static_cast<double>(filter.output);
+  if (filter.aligns_corners != 0) return outputs > 1 ? Step{inputs - 1, outputs - 1} : Step{0, 1};
+  // Below this, every output lies beyond every input.
+  constexpr double least_scale = 0x1p-31;
+  return scale > 0 ? Step{1, std::max(scale, least_scale)} : Step{inputs, outputs};
+}
+
+/// A long division, which is exact in doubles.
+void set_half_step(Filter& filter, Step step) {
+  double rest = std::fmod(step.inputs / 2, step.outputs);
+  filter.half_step_whole = std::llround((step.inputs / 2 - rest) / step.outputs);
+  for (int bit = 63; bit >= 0; --bit) {
+    filter.half_step_fraction |= u64{2 * rest >= step.outputs} << bit;
+    rest = std::fmod(2 * rest, step.outputs);
+  }
+  // Rounded up, so that a whole place is not taken for the end of the pixel before it.
+  if (rest > 0) ++filter.half_step_fraction;
 }
 
 /// Completes a filter that has its sizes and its modes. A scale of 0 leaves the step to the sizes.
@@ -49,18 +68,15 @@ Filter with_step(Filter filter, double scale) {
   const bool keeps_size = filter.input == filter.output;
   // As in PyTorch, only the plain cubic filter maps an axis that keeps its size.
   if (keeps_size && (filter.kind != CUBIC_FILTER || filter.antialiases != 0)) scale = 0;
-  const Exact step = step_of(filter, scale);
-  // Rounded up, so that a whole place is not taken for the end of the pixel before it.
-  const Exact half_step = std::nextafter(step / 2, step);
-  filter.half_step_whole = static_cast<u64>(half_step);
-  filter.half_step_fraction = static_cast<u64>(std::ceil(std::ldexp(half_step - filter.half_step_whole, 64)));
-  filter.nearest_step = scale > 0 ? static_cast<f32>(static_cast<double>(step))
-                                  : static_cast<f32>(filter.input) / static_cast<f32>(filter.output);
-  const Exact reach =
-      (filter.kind == CUBIC_FILTER ? 2 : 1) * (filter.antialiases != 0 ? std::max<Exact>(step, 1) : 1);
+  set_half_step(filter, step_of(filter, scale));
+  const double step = step_of(filter, scale).rounded();
+  filter.nearest_step =
+      scale > 0 ? static_cast<f32>(step) : static_cast<f32>(filter.input) / static_cast<f32>(filter.output);
+  const double reach =
+      (filter.kind == CUBIC_FILTER ? 2 : 1) * (filter.antialiases != 0 ? std::max(step, 1.0) : 1);
   // One more at each end allows for the kernel's rounding.
-  const auto widest_span =
-      static_cast<index_t>(std::min<Exact>(2 * std::ceil(reach * (1 + 0x1p-20)) + 2, filter.input));
+  const auto widest_span = static_cast<index_t>(
+      std::min(2 * std::ceil(reach * (1 + 0x1p-20)) + 2, static_cast<double>(filter.input)));
   filter.taps = keeps_size && (step == 1 || filter.input == 1) ? 0
                 : filter.kind < LINEAR_FILTER                  ? 1
                                                                : widest_span;
@@ -85,7 +101,7 @@ public:
                          .aligns_corners = options.align_corners,
                          .antialiases = options.antialias};
       filters.along[a] = with_step(sizes, scales[a].value_or(0));
-      follows_sizes_ &= step_of(sizes, scales[a].value_or(0)) == step_of(sizes, 0);
+      follows_sizes_ &= step_of(sizes, scales[a].value_or(0)).rounded() == step_of(sizes, 0).rounded();
     }
   }
 
