@@ -29,6 +29,8 @@ Adapter::Adapter(VkPhysicalDevice physical_device) : handle(physical_device) {
     fail(ErrorCode::backend_not_available, "{} has Vulkan {}.{}, and needs 1.2", core.deviceName,
          VK_API_VERSION_MAJOR(core.apiVersion), VK_API_VERSION_MINOR(core.apiVersion));
   }
+  // Lavapipe then gets the tilings and variants that operators choose for a GPU.
+  if (is_withheld("deviceType")) core.deviceType = VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU;
   bool counts_multiprocessors = false;
   bool counts_compute_units = false;
   for (const auto& extension :
