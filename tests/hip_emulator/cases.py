@@ -1,5 +1,7 @@
 """What the emulator has time for. The name of this file keeps it out of a plain `pytest`."""
 
+from contextlib import closing
+
 import pytest
 
 import kernelry as kr
@@ -7,6 +9,8 @@ from conformance.dtypes import main_dtype
 from conformance.families import ROWS
 from conformance.runner import Case, check
 from conformance.table import DECLARED
+from random_kernels.compare import DEBUGGER, Runner, difference, results
+from random_kernels.generator import generate
 
 PRODUCTS = [
     "matmul",
@@ -61,3 +65,15 @@ def test_an_unsigned_division_keeps_a_widened_sign(expression, oracle):
     y = kr.empty(len(values), "u64", "hip")
     kr.Kernel(source, len(values))(y, kr.asarray(values, device="hip", dtype="i32"), groups=1)
     assert y.tolist() == [oracle(x) for x in values]
+
+
+@pytest.fixture(scope="module")
+def debugger():
+    with closing(Runner(debugs=True)) as runner:
+        yield runner
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_random_kernel_agrees_with_the_debugger(seed, debugger):
+    case = generate(seed)
+    assert difference(debugger(case, DEBUGGER), results(case, "hip")) is None

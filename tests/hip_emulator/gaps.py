@@ -2,6 +2,8 @@
 
 import ctypes
 import functools
+import re
+from unittest import mock
 
 from test.mockgpu.amd import emu
 from tinygrad.runtime.autogen.amd.cdna import ins as cdna
@@ -10,6 +12,10 @@ from tinygrad.runtime.autogen.amd.cdna import ins as cdna
 FIRST_ACCUMULATOR = 256
 # RDNA's buffer_gl0_inv and buffer_gl1_inv. There are no caches here.
 INVALIDATIONS = (0xE0AC0000, 0xE0B00000)
+SATURATING = {
+    "V_ADD_U32": ("S0.u32 + S1.u32", "(S0.u32 + S1.u32 < S0.u32) ? 0xffffffffU : (S0.u32 + S1.u32)"),
+    "V_SUB_U32": ("S0.u32 - S1.u32", "(S0.u32 < S1.u32) ? 0U : (S0.u32 - S1.u32)"),
+}
 
 
 class Context(emu._Ctx):
@@ -59,7 +65,24 @@ def take_whole_registers(instruction, context):
     instruction.canonical_op_bits = {operand: max(width, 32) for operand, width in bits.items()}
 
 
+def with_clamp(handler, instruction, context):
+    """The emulator ignores that bit of an SDWA instruction."""
+    with mock.patch.dict(emu._pcode_fixes, SATURATING if instruction.clmp else {}):
+        return handler(instruction, context)
+
+
+def pseudocode(op, original=emu.get_pcode.__wrapped__):
+    """The emulator would take all 32 bits of a 24-bit operand, and round -0.25 to +0."""
+    code = re.sub(r"(S\d)\.i24", r"((\1.i32 << 8U) >> 8U)", original(op))
+    code = re.sub(r"(S\d)\.u24", r"(\1.u32 & 0xffffffU)", code)
+    if rounds := re.match(r"V_RNDNE_F(32|64)", op.name):
+        code += "\nif D0.f{0} == 0.0 then\nD0.f{0} = trunc(S0.f{0})\nendif".format(rounds[1])
+    return code
+
+
 emu._Ctx = Context
+emu.get_pcode = pseudocode
+emu._INST_HANDLERS[cdna.VOP2_SDWA] = functools.partial(with_clamp, emu._INST_HANDLERS[cdna.VOP2_SDWA])
 # With vectors, its C for an MFMA of bytes does not compile.
 emu.Device["CPU"].renderer.supports_float4 = False
 # The bit that makes an atomic return the old value has another name on CDNA 3.
@@ -80,6 +103,15 @@ def get_pc(register, scalars):
     ctypes.c_uint64.from_address(scalars.value + 4 * register).value = counter.value
 
 
+def clear_idle_carries(execute, scalars, *memories):
+    """A card writes all of VCC, where the emulator keeps the old bits of lanes that are switched off."""
+    execute(scalars, *memories)
+    carries, lanes = (
+        ctypes.c_uint64.from_address(scalars.value + 4 * each.offset) for each in (emu.VCC_LO, emu.EXEC_LO)
+    )
+    carries.value &= lanes.value
+
+
 def decode(pc, family):
     """The instruction's name, a function that executes it, and which memories that function takes."""
     if family == "rdna3" and ctypes.c_uint32.from_address(pc).value in INVALIDATIONS:
@@ -90,4 +122,6 @@ def decode(pc, family):
     if name == "S_GETPC_B64":
         return name, functools.partial(get_pc, instruction.sdst.offset), [0]
     (program, runtime), _ = emu._decode_at(pc, family)
+    if family == "cdna" and name.endswith("_CO_U32_E32"):
+        return name, functools.partial(clear_idle_carries, runtime.fxn), program.arg.globals
     return name, runtime.fxn, program.arg.globals
