@@ -124,12 +124,7 @@ public:
   }
 
   AttentionSize size() const {
-    return {q_.size(0) * plan_.key_heads,
-            plan_.queries * sharing_,
-            plan_.keys,
-            q_.size(3),
-            v_.size(3),
-            bool(mask_)};
+    return {q_.size(0) * plan_.key_heads, plan_.queries * sharing_, plan_.keys, q_.size(3), v_.size(3)};
   }
 
   AttentionTiling tiling(AttentionPass pass) const {

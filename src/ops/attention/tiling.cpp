@@ -122,8 +122,7 @@ private:
     // Intel's threads have 128 registers in all. Slices would not keep the keys' gradients in them.
     if (!has_tensor_cores_ && properties_.vendor.starts_with("Intel"))
       return pass_ == AttentionPass::key_gradients ? 80 : 48;
-    // A mask's values wait in registers too.
-    return is_direct_ ? (size_.has_mask && !is_hopper(device_) ? 128 : 224) : has_tensor_cores_ ? 192 : 96;
+    return is_direct_ ? 224 : has_tensor_cores_ ? 192 : 96;
   }
 
   AttentionTiling tiling(const Block& block, int slices) const {

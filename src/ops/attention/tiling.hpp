@@ -15,7 +15,6 @@ struct AttentionSize {
   std::int64_t keys;
   std::int64_t width;
   std::int64_t value_width;
-  bool has_mask;
 };
 
 struct AttentionTiling {
