@@ -109,7 +109,7 @@ public:
 
   /// Whether a launch takes about as long, so that a better tiling is not worth its compilation.
   bool is_brief(const Candidate& it) const {
-    return cost(it, with_parts(it, 1)) < 3 * launch_bytes * byte_time();
+    return cost(it, with_parts(it, 1)) < (tensor_cores_ ? 3 : 4) * launch_bytes * byte_time();
   }
 
 private:
