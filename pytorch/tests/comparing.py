@@ -5,9 +5,11 @@ TOLERANCES = {torch.float16: 4e-3, torch.bfloat16: 3e-2, torch.float64: 1e-9, to
 
 
 def moved(tree, device):
-    """With the same strides and offsets."""
+    """With the same strides and offsets. A sample that is on CUDA names that device, and stays there."""
 
     def move(x):
+        if x.is_cuda:
+            return x
         if x.layout != torch.strided:
             return x.to(device)
         y = torch.empty(0, dtype=x.dtype, device=device)

@@ -39,7 +39,7 @@ def gemm(kernel, operator, deep):
 
 
 def reductions(*names):
-    samples = {"": Sample((3, 5, 37), dim=-1), "__merge": Sample((2101, 3), dim=0)}
+    samples = {"": Sample((3, 5, 37), dim=-1), "__merge": Sample((2501, 3), dim=0)}
     return {
         f"reduction_{name}{variant}": Route(name, samples[variant]) for name in names for variant in samples
     }
@@ -70,7 +70,7 @@ def share(route, prefix, *endings):
 
 
 def over_batch(kernel, operator):
-    tall = Route(operator, Sample((2101, 3), (3,), (3,)))
+    tall = Route(operator, Sample((2501, 3), (3,), (3,)))
     return {kernel: Route(operator), **share(tall, kernel, "__columns", "__merge")}
 
 
@@ -116,7 +116,7 @@ ROUTES = {
     "attention_attention__merge": Route("attention", heads(1, 2, 1, 1, 301, 24), choices="attention parts=2"),
     "attention_sight": Route("attention", under_mask(3, 37)),
     "attention_sight__columns": Route("attention", under_mask(40, 9), layout="transposed"),
-    "attention_sight__merge": Route("attention", under_mask(3, 2101), layout="transposed"),
+    "attention_sight__merge": Route("attention", under_mask(3, 2501), layout="transposed"),
     "convolution_correlate": Route("conv2d"),
     **gemm("convolution_correlate", "conv2d", layer((1, 70, 4, 5), (3, 70, 2, 2), (3,))),
     "convolution_fold": Route(
@@ -186,7 +186,7 @@ ROUTES = {
     "normalization_group_moments__columns": over_channels(3, 1),
     "normalization_group_moments__merge": over_channels(1, 33001),
     **share(Route("group_norm_backward"), "normalization_group_sums", "", "__columns"),
-    "normalization_group_sums__merge": Route("group_norm_backward", in_groups((2101, 4, 2), 2)),
+    "normalization_group_sums__merge": Route("group_norm_backward", in_groups((2501, 4, 2), 2)),
     **over_batch("normalization_affine_gradients", "batch_norm_backward"),
     **share(
         Route("adamw_step", adamw_sample((3, 5, 7), step=Given(3, "i64"))),
@@ -195,12 +195,14 @@ ROUTES = {
         "scheduled",
     ),
     "quantized_multiply_few_rows": Route("quantized_matmul", product((1,), 37, 96, "q4_0")),
-    "quantized_multiply_tiles": Route("quantized_matmul"),
-    **gemm("quantized_multiply_tiles", "quantized_matmul", product((25,), 19, 320, "q4_0")),
+    "quantized_multiply_tiles": Route("quantized_matmul", choices="quantized matmul=tiles"),
+    "quantized_multiply_tiles__merge": Route(
+        "quantized_matmul", product((25,), 19, 320, "q4_0"), choices="quantized matmul=tiles,gemm parts=4"
+    ),
     **reductions("sum", "mean", "var", "amax", "amin", "argmax", "argmin"),
     **reductions("count_nonzero"),
     **share(
-        Route("prod", Sample(Given([[1, 1, 1]] * 2100 + [[2, 3, 4]]), dim=0)),
+        Route("prod", Sample(Given([[1, 1, 1]] * 2500 + [[2, 3, 4]]), dim=0)),
         "reduction_prod__",
         "columns",
         "merge",

@@ -134,7 +134,10 @@ int hiprtcCompileProgram(nvrtcProgram program, int count, const char* const* giv
       cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, chosen_device))
     return NVRTC_ERROR_INTERNAL_ERROR;
   const std::string architecture = "--gpu-architecture=sm_" + std::to_string(10 * major + minor);
-  std::vector<const char*> options{architecture.c_str()};
+  // The prelude has these only for AMD's compiler.
+  std::vector<const char*> options{
+      architecture.c_str(), "-Dkr_divide_u32(a,b)=(u32(a)/u32(b))", "-Dkr_divide_u64(a,b)=(u64(a)/u64(b))",
+      "-Dkr_remainder_u32(a,b)=(u32(a)%u32(b))", "-Dkr_remainder_u64(a,b)=(u64(a)%u64(b))"};
   std::copy_if(given, given + count, std::back_inserter(options), [](std::string_view option) {
     return option != "-O3" && !option.starts_with("--offload-arch");
   });
