@@ -178,6 +178,6 @@ def draw_llama(report: Report) -> Any:
 
 if __name__ == "__main__":
     PAGE.write_text(rewritten(PAGE.read_text()))
-    charts = {"memory_bound": draw_memory_bound(load("h100")), "llama": draw_llama(load("h200_llama"))}
+    charts = {"memory_bound": draw_memory_bound(load("h100")), "llama": draw_llama(load("h100_llama"))}
     for stem, drawn in charts.items():
         drawn.savefig(ROOT / f"docs/{stem}.svg", metadata={"Date": None, "Creator": None})
