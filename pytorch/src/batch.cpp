@@ -2,8 +2,6 @@
 
 #include <c10/util/ScopeExit.h>
 
-#include <cfloat>
-
 #include "memory.hpp"
 
 namespace kernelry::pytorch {
@@ -15,12 +13,6 @@ constexpr std::int64_t most_elements = 1 << 20;
 constexpr std::size_t most_waiting = 16;
 
 thread_local Batch* open_batch = nullptr;
-
-/// The engine makes such a number infinite, where a launch refuses it.
-bool overflows(const Scalar& number) {
-  const double* value = std::get_if<double>(&number.value);
-  return value != nullptr && std::fabs(*value) > FLT_MAX;
-}
 
 }  // namespace
 
@@ -50,7 +42,7 @@ bool Batch::takes(const Generated& function, Operands inputs, Operands outputs, 
   const Device device = device_at(like.get_device());
   if (device.is_cpu() || !device.supports(function.dtype()) || like.numel() == 0 ||
       like.numel() > most_elements || !std::ranges::all_of(inputs, suits) ||
-      !std::ranges::all_of(outputs, is_alike) || std::ranges::any_of(numbers, overflows))
+      !std::ranges::all_of(outputs, is_alike))
     return false;
 
   // Its own look at the memory must launch nothing.

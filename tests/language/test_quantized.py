@@ -39,6 +39,15 @@ def test_large_activations_and_blocks_of_zeros_stay_finite(device, format, rows)
     np.testing.assert_allclose(y.numpy(), np.full((rows, 3), 5000), rtol=2e-3)
 
 
+def test_a_sum_of_codes_may_overflow_where_the_result_does_not(device):
+    w = kr.quantize(kr.full(shape=(5, 256), value=127 * 2**-14, device=device), format="q8_0")
+    x = kr.asarray(np.float32([[1e36], [1]]).repeat(256, 1), device=device)
+    with kr.Profiler() as profiler:
+        y = kr.quantized_matmul(x, w)
+    assert "=few_rows" in profiler.summary()
+    np.testing.assert_allclose(y.numpy(), np.outer([1e36, 1], [127 / 64] * 5), rtol=1e-5)
+
+
 @pytest.mark.parametrize("variant", ["few_rows", "dequantized", "tiles"])
 def test_each_variant_takes_blocks_at_any_alignment(device, variant):
     weights, x = (

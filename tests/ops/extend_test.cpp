@@ -143,6 +143,9 @@ TEST_P(Outsider, ABatchTakesManySetsOfTensorsInEachLaunch) {
     for (int p = 0; p < 97 * i; ++p) expected.push_back(static_cast<float>(p - i * (i % 2 == 0 ? p : 2)));
     EXPECT_EQ(items[i].tensors[0].to_vector<float>(), expected) << i;
   }
+  items[1].numbers = {1e39};
+  step.run(call, items);
+  EXPECT_THAT(items[1].tensors[0].to_vector<float>(), testing::Each(-INFINITY));
   items[3].tensors[1] = count(5, DType::f16);
   EXPECT_ERROR(invalid_argument, "g has shape [5], and y has [291]", step.run(call, items));
 }

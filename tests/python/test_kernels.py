@@ -63,6 +63,16 @@ def test_structs_axes_and_headers(device):
     assert y.tolist() == [[11, 11], [13, 13]]
 
 
+def test_only_the_first_thread_of_a_scan_gets_the_value_for_nothing(device):
+    source = """#include <kernelry/prefix.kr>
+    kernel scan(out i32 y[]) { y[local_id(0)] = scan_before(i32(local_id(0)) - 200, max, -1, WIDTH); }"""
+    y = kr.empty((128,), "i32", device)
+    kr.Kernel(source, workgroup_size=128, defines={"WIDTH": 64})(y, groups=1)
+    assert y.tolist() == [-1 if i % 64 == 0 else i - 201 for i in range(128)]
+    with pytest.raises(kr.Error, match="power of two"):
+        kr.Kernel(source, workgroup_size=48, defines={"WIDTH": 12})(y, groups=1)
+
+
 def test_a_native_kernel(device):
     language = {"vulkan": "glsl", "cpu": "opencl"}.get(device.backend, device.backend)
     entry = "" if language == "glsl" else "fill"

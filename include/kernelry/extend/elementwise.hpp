@@ -55,6 +55,7 @@ private:
   void launch(const Call& call, std::span<const Item> items) const;
 
   std::vector<OperandName> operands_;
+  std::vector<OperandName> numbers_;
   std::size_t input_count_;
   std::size_t slots_;
   KernelTemplate kernel_;

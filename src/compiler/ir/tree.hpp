@@ -205,9 +205,9 @@ struct Program {
   const Function* epilogue = nullptr;
   LaunchValues launch{};
   std::vector<std::string> kernel_names;
-  /// What multiplies its tiles, if it has any, and the dtype of the first product's operands.
   /// That a compute unit must have registers for, or 0.
   int resident_groups = 0;
+  /// What multiplies its tiles, if it has any, and the dtype of the first product's operands.
   std::optional<MatrixUnit::Kind> matrix_unit;
   DType matrix_operand = DType::f32;
   /// What only the passes before `inline_lambdas` and `lower_labels` may meet.

@@ -1,4 +1,5 @@
 #include <kernelry/extend/arithmetic.hpp>
+#include <kernelry/extend/declare.hpp>
 #include <kernelry/extend/elementwise.hpp>
 
 #include "core/format.hpp"
@@ -15,7 +16,18 @@ bool takes_any_dtype(const OperandName& operand) { return operand.stored_type ==
 std::vector<OperandName> operands_of(const Elementwise::Description& function) {
   std::vector<OperandName> operands = parse_operands(function.inputs);
   std::ranges::move(parse_operands(function.outputs), std::back_inserter(operands));
+  if (operands.size() > Operands::capacity) {
+    fail(ErrorCode::invalid_argument, "{}: it has {} tensors, and the most is {}", function.name,
+         operands.size(), Operands::capacity);
+  }
   return operands;
+}
+
+/// A number that is too large for an f32 becomes infinite, where a launch would refuse it.
+Scalar as_held(const Scalar& number, const OperandName& declared, DType dtype) {
+  const bool is_f32 =
+      declared.value_type == "f32" || (declared.value_type == "real" && widened(dtype) == DType::f32);
+  return is_f32 && std::holds_alternative<double>(number.value) ? Scalar(value_as<float>(number)) : number;
 }
 
 KernelTemplate::Description describe_batch(const Elementwise::Description& function,
@@ -53,6 +65,7 @@ KernelTemplate::Description describe_batch(const Elementwise::Description& funct
 
 ElementwiseBatch::ElementwiseBatch(const Elementwise::Description& description)
     : operands_(operands_of(description)),
+      numbers_(parse_operands(description.numbers)),
       input_count_(parse_operands(description.inputs).size()),
       slots_(std::clamp<std::size_t>(64 / std::max<std::size_t>(operands_.size(), 1), 1, 16)),
       kernel_(describe_batch(description, operands_, input_count_, slots_)) {}
@@ -69,8 +82,9 @@ void ElementwiseBatch::launch(const Call& call, std::span<const Item> items) con
   // The slots that are left over repeat the last item, and get no group.
   for (std::size_t slot = 0; slot < slots_; ++slot) {
     const auto& [tensors, numbers] = items[std::min(slot, items.size() - 1)];
-    call.check(tensors.size() == operands_.size(), "an engine takes {} tensors, and is given {}",
-               operands_.size(), tensors.size());
+    call.check(tensors.size() == operands_.size() && numbers.size() == numbers_.size(),
+               "an engine takes {} tensors and {} numbers, and is given {} and {}", operands_.size(),
+               numbers_.size(), tensors.size(), numbers.size());
     const Shape& shape = tensors.back().shape();
     std::uint32_t singles = 0;
     for (std::size_t k = 0; k < tensors.size(); ++k) {
@@ -83,7 +97,8 @@ void ElementwiseBatch::launch(const Call& call, std::span<const Item> items) con
     if (slot < items.size()) groups += ceil_div(size, threads * depth);
     arguments.insert(arguments.end(), tensors.begin(), tensors.end());
     slots.insert(slots.end(), {first, groups, size, singles});
-    slots.insert(slots.end(), numbers.begin(), numbers.end());
+    for (std::size_t i = 0; i < numbers.size(); ++i)
+      slots.push_back(as_held(numbers[i], numbers_[i], call.dtype()));
   }
   arguments.emplace_back(std::span<const Scalar>(slots));
   std::vector<std::int64_t> dtypes;

@@ -14,6 +14,7 @@ namespace kernelry {
 namespace {
 
 const Reduction sum_of_parts({.name = "sum_of_parts",
+                              .dtypes = reals | complexes,
                               .source = R"(
   Total identity() { return Total(0); }
   Total lift(real x, index_t position) { return Total(x); }

@@ -51,7 +51,8 @@ u64 wrapped(const Scalar& number, bool rounds_up) {
 i64 count_integers(const Call& call, const ArangeOptions& options) {
   const i64 estimate = std::llround(steps_in_f64(call, options));
   call.check(std::visit([](auto step) { return IntegerRange(DType::i64).holds(step); }, options.step.value),
-             "step is {}, and must be an integer for {}", value_as<double>(options.step), options.dtype);
+             "step is {}, and for {} it must be an integer that i64 holds", value_as<double>(options.step),
+             options.dtype);
   const auto start = value_as<u64>(call.number("start", options.start));
   const auto step = value_as<i64>(options.step);
   const bool rises = step > 0;

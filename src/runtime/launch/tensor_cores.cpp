@@ -17,7 +17,8 @@ bool has_matrix_unit(Device device, DType dtype) {
 }
 
 bool multiplies_registers(Device device, DType dtype) {
-  return item_size(dtype) == 2 && has_ptx_layout(detail::DeviceState::of(device).driver().target, dtype);
+  return item_size(dtype) == 2 && has_matrix_unit(device, dtype) &&
+         has_ptx_layout(detail::DeviceState::of(device).driver().target, dtype);
 }
 
 bool is_hopper(Device device) { return device.backend() == Backend::cuda && mapper_of(device)->is_hopper(); }
