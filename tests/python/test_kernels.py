@@ -29,8 +29,8 @@ def test_a_portable_kernel_follows_its_arguments(dtype, device):
     saxpy(x, y, 2, 3, items=3)
     compiled = kr.stats()["compilations"]
     saxpy(x, y, np.int64(2), 2, groups=1)
-    assert y.tolist() == [10, 20, -24]
     assert kr.stats()["compilations"] == compiled
+    assert y.tolist() == [10, 20, -24]
 
 
 def test_optional_and_auto_buffers(device):

@@ -52,8 +52,10 @@ void scatter_staged(Call& call, const Tensor& x, const ElementMove& move) {
   const bool adds = move.kind == ElementMove::Kind::add;
   const Words words(item_size(x.dtype()), {});
   const auto moved = [&](const Tensor& tensor) { return adds ? tensor : words.of(tensor); };
+  // Adding takes so much shared memory that few groups share a compute unit.
+  const auto threads = static_cast<int>(capacity / (move.adds() ? 8 : 16));
   staged_scatter
-      .get(device, adds ? x.dtype() : words.dtype, {group_size(device)},
+      .get(device, adds ? x.dtype() : words.dtype, {group_size(device, threads)},
            {capacity, move.index.dtype() == DType::i64})
       .launch(Groups{ceil_div(blocks.count, blocks.a_group)}, moved(call.input(x)), move.index,
               moved(move.list), moved(move.table), blocks);
