@@ -10,6 +10,8 @@ PROGRAM = """
 import numpy as np
 import kernelry as kr
 
+log = []
+kr.configure(log=log.append)
 sizes = [*range(1, 161), *range(161, 4000, 97)]
 assert len(sizes) == 200
 rows, w = (kr.asarray(np.ones((count, 40), "f4"), device="{device}") for count in (sizes[-1], 40))
@@ -18,7 +20,8 @@ for size in sizes:
     x, index = rows[:size], indices[:size]
     kr.{call}
 w.device.synchronize()
-print(kr.stats()["compilations"] + kr.stats()["disk_hits"])
+# A device's checks of itself have no other name than "kernel".
+print(sum(line.split()[0] in ("compiled", "loaded") and line.split()[1] != "kernel" for line in log))
 """
 CALLS = [
     "lerp(x, w[0], weight=0.5)",
