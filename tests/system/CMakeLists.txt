@@ -12,8 +12,10 @@ add_test(NAME static_host COMMAND static_host $<TARGET_FILE:mylib>)
 set_tests_properties(static_host PROPERTIES PASS_REGULAR_EXPRESSION "this program, which links the static library")
 
 add_test(NAME plugin_is_loaded COMMAND kernelry_cli --plugin $<TARGET_FILE:mylib> list)
+add_test(NAME plugin_runs COMMAND kernelry_cli --plugin $<TARGET_FILE:mylib> selftest mylib.axpy --device cpu --no-speed)
 add_test(NAME static_plugin_is_refused COMMAND kernelry_cli --plugin $<TARGET_FILE:links_static> list)
 set_tests_properties(plugin_is_loaded PROPERTIES PASS_REGULAR_EXPRESSION "mylib.axpy")
+set_tests_properties(plugin_runs PROPERTIES PASS_REGULAR_EXPRESSION "2 of 2 calls agree")
 set_tests_properties(static_plugin_is_refused PROPERTIES PASS_REGULAR_EXPRESSION "a registry of its own")
 
 # The others need a shell, or have not been tried there.

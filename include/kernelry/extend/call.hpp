@@ -171,7 +171,7 @@ private:
   };
 
   /// What the profiler, a graph and a kernel's errors know of the call.
-  class Scope {
+  class KERNELRY_API Scope {
   public:
     Scope(const std::string& name, Device device);
     ~Scope();
