@@ -11,6 +11,46 @@ namespace {
 using Math = DeviceTest;
 using Exact = long double;
 
+/// The angle as whole quarter turns and a rest of at most an eighth of a turn, by long multiplication with 2
+/// / pi.
+std::pair<int, Exact> in_quarter_turns(double angle) {
+  constexpr std::string_view two_over_pi =
+      "a2f9836e4e441529fc2757d1f534ddc0db6295993c439041fe5163abdebbc561b7246e3a424dd2e006492eea09d1921cfe1d"
+      "eb1cb129a73ee88235f52ebb4484e99c7026b45f7e413991d639835339f49c845f8bbdf9283b1ff897ffde05980fef2f118b"
+      "5a0a6d1f6d367ecf27cb09b74f463f669e5fea2d7527bac7ebe5f17b3d0739f78a5292ea6bfb5fb11f8d5d0856033046fc7b";
+  const auto digit_of_factor = [&](int place) {
+    if (place < 1) return 0;
+    const char digit = two_over_pi[place - 1];
+    return digit < 'a' ? digit - '0' : digit - 'a' + 10;
+  };
+  const int units_place = (std::ilogb(angle) - 52) >> 2;
+  const auto whole = static_cast<std::uint64_t>(std::ldexp(angle, -4 * units_place));
+  std::uint64_t sum = 0;
+  Exact past = 0, short_of = 0;
+  for (int place = units_place + 48; place > units_place; --place, sum /= 16) {
+    sum += whole * digit_of_factor(place);
+    past = (past + sum % 16) / 16;
+    short_of = (short_of + (15 - sum % 16)) / 16;
+  }
+  const int turns = static_cast<int>((sum + whole * digit_of_factor(units_place)) % 4);
+  constexpr Exact quarter = std::numbers::pi_v<Exact> / 2;
+  return past < short_of ? std::pair(turns, past * quarter) : std::pair(turns + 1, -short_of * quarter);
+}
+
+/// mingw-w64 leaves these to the x87, which knows too few digits of pi.
+std::pair<Exact, Exact> sine_and_cosine(Exact x) {
+  constexpr bool is_x87 = std::numeric_limits<Exact>::digits == 64;
+  if (!is_x87 || !std::isfinite(x) || std::abs(x) < 0.75) return {std::sin(x), std::cos(x)};
+  const auto [turns, rest] = in_quarter_turns(static_cast<double>(std::abs(x)));
+  const Exact sines[] = {std::sin(rest), std::cos(rest), -std::sin(rest), -std::cos(rest)};
+  return {x < 0 ? -sines[turns % 4] : sines[turns % 4], sines[(turns + 1) % 4]};
+}
+
+Exact tangent(Exact x, Exact) {
+  const auto [sine, cosine] = sine_and_cosine(x);
+  return sine / cosine;
+}
+
 struct Function {
   std::string_view call;
   /// The bound that docs/dialect.md states.
@@ -55,15 +95,15 @@ const std::vector<Function> functions{
     OF_ONE(log2, 3),
     OF_ONE(log10, 3),
     OF_ONE(log1p, 3),
-    OF_ONE(sin, 4),
-    OF_ONE(cos, 4),
+    {"sin(x)", 4, [](Exact x, Exact) { return sine_and_cosine(x).first; }},
+    {"cos(x)", 4, [](Exact x, Exact) { return sine_and_cosine(x).second; }},
     OF_TWO(hypot, 4),
     OF_ONE(sinh, 4),
     OF_ONE(cosh, 4),
     OF_ONE(asinh, 4),
     OF_ONE(acosh, 4),
     OF_ONE(erf, 4),
-    OF_ONE(tan, 6),
+    {"tan(x)", 6, tangent},
     OF_ONE(asin, 6),
     OF_ONE(acos, 6),
     OF_ONE(atan, 6),
