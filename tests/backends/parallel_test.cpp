@@ -1,7 +1,7 @@
 #include <kernelry/extend/cpu/parallel.hpp>
 
 #include <atomic>
-#include <barrier>
+#include <thread>
 
 #include "runtime/helpers.hpp"
 
@@ -31,9 +31,11 @@ TEST_F(ParallelFor, UsesAsManyThreadsAsTheSettingsSay) {
   for (const int threads : {1, 4, 2}) {
     const SettingsGuard chosen([&](Settings& settings) { settings.threads = threads; });
     EXPECT_EQ(thread_count(), threads);
-    // It opens only when that many pieces are running at once.
-    std::barrier meeting(threads);
-    parallel_for(threads, 1, [&](std::int64_t, std::int64_t) { meeting.arrive_and_wait(); });
+    // It ends only when that many pieces are running at once. mingw-w64's std::barrier can miss its opening.
+    std::atomic<int> arrived = 0;
+    parallel_for(threads, 1, [&](std::int64_t, std::int64_t) {
+      for (++arrived; arrived < threads;) std::this_thread::yield();
+    });
   }
 }
 
