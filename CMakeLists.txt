@@ -12,7 +12,7 @@ else()
   set(kernelry_system linux)
   set(kernelry_other_systems "macos|windows")
 endif()
-string(COMPARE EQUAL ${kernelry_system} linux kernelry_can_jit)
+string(COMPARE NOTEQUAL ${kernelry_system} macos kernelry_can_jit)
 
 option(KERNELRY_BUILD_CLI "Build the kernelry command" ${PROJECT_IS_TOP_LEVEL})
 option(KERNELRY_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
@@ -36,6 +36,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 if(MINGW)
   # GCC does not align the stack for AVX there, and a unit has more sections than a plain object file holds.
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wa,-muse-unaligned-vector-move,-mbig-obj>")
+  # It names the extensions of the language that MSVC lacks.
+  add_compile_options(-Wpedantic)
 endif()
 
 include(GNUInstallDirs)

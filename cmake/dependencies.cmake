@@ -1,4 +1,5 @@
-# Everything here is private, and either header-only or static, so a binary needs nothing beside it.
+# Everything here is private, and either header-only or static, so a binary needs nothing beside it. Only
+# LLVM on Windows is a DLL.
 find_package(Threads REQUIRED)
 
 # kernelry_need(package path|library variable name...) finds a file, or notes the Debian package that has it.
@@ -24,6 +25,13 @@ if(KERNELRY_BUILD_CLI OR KERNELRY_BUILD_PYTHON)
 endif()
 if(KERNELRY_JIT AND NOT kernelry_can_jit)
   message(FATAL_ERROR "The JIT has not been ported to ${CMAKE_SYSTEM_NAME}: set KERNELRY_JIT=OFF")
+elseif(KERNELRY_JIT AND WIN32)
+  find_library(KERNELRY_LLVM_LIBRARY NAMES LLVM-C LLVM)
+  find_path(KERNELRY_LLVM_INCLUDE llvm-c/LLJIT.h)
+  if(NOT KERNELRY_LLVM_LIBRARY OR NOT KERNELRY_LLVM_INCLUDE)
+    message(FATAL_ERROR "The JIT needs a DLL of LLVM 19 or later: set KERNELRY_LLVM_LIBRARY and KERNELRY_LLVM_INCLUDE, "
+      "or KERNELRY_JIT=OFF")
+  endif()
 elseif(KERNELRY_JIT)
   # LLVM compiles kernels for the CPU. It refers to zlib and zstd, and jit.cmake takes all three into the library.
   kernelry_need(llvm-19-dev library KERNELRY_LLVM_LIBRARY libLLVMCore.a PATH_SUFFIXES llvm-19/lib llvm19/lib)

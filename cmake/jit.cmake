@@ -3,7 +3,6 @@
 cmake_path(GET KERNELRY_LLVM_LIBRARY PARENT_PATH llvm_folder)
 file(GLOB llvm_archives ${llvm_folder}/libLLVM*.a)
 
-file(GLOB_RECURSE jit_sources CONFIGURE_DEPENDS compiler/jit/*.cpp)
 kernelry_add_objects(kernelry_jit ${jit_sources})
 target_include_directories(kernelry_jit SYSTEM PRIVATE ${llvm_folder}/../include)
 if(NOT KERNELRY_FOR_LINT)

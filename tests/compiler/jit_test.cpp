@@ -1,8 +1,7 @@
 // The machine code's own ways with indices, masks and barriers. tests/random_kernels covers its arithmetic.
-#include <fstream>
-
 #include "compiler/host_launch.hpp"
 #include "core/format.hpp"
+#include "support/system.hpp"
 
 namespace kernelry {
 namespace {
@@ -124,8 +123,19 @@ TEST(Jit, KeepsValuesAcrossBarriers) {
   }
 }
 
+// The baseline and the interpreter leave these to the C library.
+TEST(Jit, RoundsAsTheInterpreterDoes) {
+  for (const char* real : {"f32", "f64"}) {
+    expect_agreement({formatted("const {0} x = {0}(y[i] - 99) / 7, error = fma(x, {0}(7), {0}(99 - y[i]));"
+                                "y[i] = i32(error * 0x1p30 * (sizeof(x) == 8 ? 0x1p29 : 1)) + i32(floor(x) + "
+                                "3 * ceil(x) + 9 * trunc(x) + 27 * rint(x));",
+                                real),
+                      64, 4});
+  }
+}
+
 TEST(Jit, CompilesForEveryVectorLevel) {
-#if defined(__x86_64__)
+#if defined(__x86_64__) || defined(_M_X64)
   const HostLaunch launch{"y[i] = group_sum(f16(sin(f32(y[y[i]])))) + f8e4m3(floor(f64(t) / 3));", 256};
   const auto code_for = [&](VectorLevel level) {
     return jit::compile(launch.source(), HostLaunch::specialization(), jit::Processor::of(level)).code;
@@ -152,21 +162,11 @@ TEST(Jit, FreesCodeWithItsKernel) {
   const HostLaunch launch{"y[i] = 1;"};
   const jit::Compiled compiled =
       jit::compile(launch.source(), HostLaunch::specialization(), jit::Processor::of(vector_level()));
-  const auto is_executable = [](const void* address) {
-    std::ifstream maps("/proc/self/maps");
-    std::uintptr_t begin = 0;
-    std::uintptr_t end = 0;
-    char dash = 0;
-    for (std::string rights; maps >> std::hex >> begin >> dash >> end >> rights; maps.ignore(4096, '\n')) {
-      if (reinterpret_cast<std::uintptr_t>(address) - begin < end - begin) return rights.starts_with("r-x");
-    }
-    return false;
-  };
   std::optional<jit::LoadedObject> object(std::string_view(compiled.code).substr(sizeof(jit::Plan)));
   const void* code = object->find("run");
-  EXPECT_TRUE(is_executable(code));
+  EXPECT_TRUE(test::is_executable(code));
   object.reset();
-  EXPECT_FALSE(is_executable(code));
+  EXPECT_FALSE(test::is_executable(code));
 }
 
 TEST(Jit, RefusesWhatIsNoObjectFile) {

@@ -13,6 +13,8 @@ void set_variable(const std::string& name, const std::string& value);
 
 std::filesystem::path own_program();
 std::int64_t resident_kilobytes();
+/// And not writable. Only the systems that have the JIT define it.
+bool is_executable(const void* address);
 
 /// With the rights of a new folder in the user's own.
 std::filesystem::path make_temporary_directory();

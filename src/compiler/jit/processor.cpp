@@ -2,10 +2,9 @@
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Support.h>
-#include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
-#include "compiler/jit/lanes/code.hpp"
+#include "compiler/jit/machine.hpp"
 #include "core/format.hpp"
 #include "core/settings.hpp"
 
@@ -14,7 +13,11 @@ namespace {
 
 using Message = Owned<char*, LLVMDisposeMessage>;
 
-#if defined(__x86_64__)
+#if defined(_WIN32)
+// Windows's calling convention and stack probes, in the kind of object file that LLVM loads best.
+constexpr const char* triple = "x86_64-pc-windows-elf";
+constexpr const char* baseline = "x86-64";
+#elif defined(__x86_64__)
 constexpr const char* triple = "x86_64-unknown-linux-gnu";
 constexpr const char* baseline = "x86-64";
 #else
@@ -33,27 +36,6 @@ const std::string& tuning() {
   return name;
 }
 
-Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine> machine_for(const Processor& processor) {
-  static LLVMTargetRef target = [] {
-#if defined(__x86_64__)
-    LLVMInitializeX86TargetInfo(), LLVMInitializeX86Target(), LLVMInitializeX86TargetMC(),
-        LLVMInitializeX86AsmPrinter();
-#else
-    LLVMInitializeAArch64TargetInfo(), LLVMInitializeAArch64Target(), LLVMInitializeAArch64TargetMC(),
-        LLVMInitializeAArch64AsmPrinter();
-#endif
-    // The first would hold a chain of sums back until its last load, and the second add a counter for each
-    // address: both run out of registers. No one else shares this LLVM, and so its options.
-    constexpr std::array options{"kernelry", "-disable-machine-sink", "-disable-lsr"};
-    LLVMParseCommandLineOptions(options.size(), options.data(), "");
-    LLVMTargetRef found = nullptr;
-    LLVMGetTargetFromTriple(triple, &found, nullptr);
-    return found;
-  }();
-  return Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine>(LLVMCreateTargetMachine(
-      target, triple, baseline, processor.features, LLVMCodeGenLevelLess, LLVMRelocPIC, LLVMCodeModelSmall));
-}
-
 /// Runs a function of LLVM's that gives a message, and true if it failed.
 void check(const auto& step) {
   char* text = nullptr;
@@ -64,8 +46,32 @@ void check(const auto& step) {
 
 }  // namespace
 
+Machine machine_for(const Processor& processor) {
+  static LLVMTargetRef target = [] {
+#if defined(__x86_64__) || defined(_M_X64)
+    LLVMInitializeX86TargetInfo(), LLVMInitializeX86Target(), LLVMInitializeX86TargetMC(),
+        LLVMInitializeX86AsmPrinter();
+#else
+    LLVMInitializeAArch64TargetInfo(), LLVMInitializeAArch64Target(), LLVMInitializeAArch64TargetMC(),
+        LLVMInitializeAArch64AsmPrinter();
+#endif
+    // The first would hold a chain of sums back until its last load, and the second add a counter for each
+    // address: both run out of registers. Only as a DLL can this LLVM be shared, and so its options.
+    constexpr std::array options{"kernelry", "-disable-machine-sink", "-disable-lsr"};
+    LLVMParseCommandLineOptions(options.size(), options.data(), "");
+    LLVMTargetRef found = nullptr;
+    LLVMGetTargetFromTriple(triple, &found, nullptr);
+    return found;
+  }();
+  return Machine(LLVMCreateTargetMachine(target, triple, baseline, processor.features, LLVMCodeGenLevelLess,
+                                         LLVMRelocPIC, LLVMCodeModelSmall));
+}
+
 std::string identity(const Processor& processor) {
-  return formatted("LLVM {} for {} {}, tuned for {}", LLVM_VERSION_STRING, triple, processor.features,
+  // A DLL need not be of its headers' version.
+  unsigned major = 0, minor = 0, patch = 0;
+  LLVMGetVersion(&major, &minor, &patch);
+  return formatted("LLVM {}.{}.{} for {} {}, tuned for {}", major, minor, patch, triple, processor.features,
                    tuning());
 }
 

@@ -15,4 +15,15 @@ std::int64_t resident_kilobytes() {
   return resident * sysconf(_SC_PAGESIZE) / 1024;
 }
 
+bool is_executable(const void* address) {
+  std::ifstream maps("/proc/self/maps");
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+  char dash = 0;
+  for (std::string rights; maps >> std::hex >> begin >> dash >> end >> rights; maps.ignore(4096, '\n')) {
+    if (reinterpret_cast<std::uintptr_t>(address) - begin < end - begin) return rights.starts_with("r-x");
+  }
+  return false;
+}
+
 }  // namespace kernelry::test

@@ -55,6 +55,12 @@ std::int64_t resident_kilobytes() {
   return counters.WorkingSetSize / 1024;
 }
 
+bool is_executable(const void* address) {
+  MEMORY_BASIC_INFORMATION page{};
+  check(VirtualQuery(address, &page, sizeof page) != 0, "VirtualQuery");
+  return page.State == MEM_COMMIT && page.Protect == PAGE_EXECUTE_READ;
+}
+
 // No code page has all of the name's letters, so every test of a file also tests that paths are UTF-8.
 std::filesystem::path make_temporary_directory() {
   std::random_device random;

@@ -7,6 +7,7 @@
 
 #include "compiler/jit/host/services.hpp"
 #include "core/interrupt.hpp"
+#include "platform/per_thread.hpp"
 
 namespace kernelry::jit {
 namespace {
@@ -64,7 +65,7 @@ void Executable::run(std::span<const std::byte> block, std::span<const dialect::
                      std::int64_t first, std::int64_t last) const {
   const std::size_t size = plan_.shared_size + plan_.frames * plan_.frame_size;
   // Taken, since an interrupt's handler may run a kernel too.
-  thread_local Spare spare;
+  Spare& spare = platform::per_thread<Spare>();
   std::vector<Line> room = Spare::has_ended ? std::vector<Line>() : std::move(spare.lines);
   room.resize(std::max(room.size(), (size + array_slack) / cache_line));
   auto* shared = reinterpret_cast<std::byte*>(room.data());

@@ -11,7 +11,7 @@ public:
   explicit LoadedObject(std::string_view object);
   ~LoadedObject();
 
-  /// Null if it has no such function.
+  /// The object must have the function.
   void* find(std::string_view name) const;
 
 private:

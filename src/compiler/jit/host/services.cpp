@@ -1,6 +1,7 @@
 #include "compiler/jit/host/services.hpp"
 
 #include "core/interrupt.hpp"
+#include "platform/jump.hpp"
 
 namespace kernelry::jit {
 namespace {
@@ -96,7 +97,7 @@ void serve(Context* context, const Site* site, std::byte* base, std::uint32_t la
   } catch (...) {
     session.error = std::current_exception();
   }
-  std::longjmp(session.escape, 1);
+  platform::jump_without_unwinding(session.escape);
 }
 
 }  // namespace kernelry::jit
