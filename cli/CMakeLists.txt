@@ -16,7 +16,6 @@ add_executable(kernelry_cli main.cpp)
 add_executable(Kernelry::command ALIAS kernelry_cli)
 target_link_libraries(kernelry_cli PRIVATE kernelry_command)
 if(WIN32)
-  target_compile_definitions(kernelry_command PRIVATE NOMINMAX WIN32_LEAN_AND_MEAN)
   target_sources(kernelry_cli PRIVATE ${PROJECT_SOURCE_DIR}/cmake/utf8.rc)
   # Its import library would have the name of the DLL's.
   set_target_properties(kernelry_cli PROPERTIES ARCHIVE_OUTPUT_NAME kernelry_cli)

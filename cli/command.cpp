@@ -7,6 +7,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "paths.hpp"
 #include "subcommands.hpp"
 #include "table.hpp"
 
@@ -180,7 +181,7 @@ void run(std::vector<std::string> arguments) {
   if (!parse(app, std::move(arguments))) return;
   if (cmake_dir) return show_cmake_dir();
   if (app.get_subcommands().empty()) throw CLI::RequiredError("A subcommand");
-  for (const std::string& plugin : plugins) load_plugin(plugin);
+  for (const std::string& plugin : plugins) load_plugin(utf8_path(plugin));
   if (devices) show_devices(json);
   if (list) show_list(json ? ListFormat::json : markdown ? ListFormat::markdown : ListFormat::text);
   if (run) run_named_operator(run.remaining(), run_request);
@@ -199,7 +200,7 @@ void run(std::vector<std::string> arguments) {
     run_named_operator(tune.remaining(), {.device = named.empty() ? "" : named.back(), .tunes = true});
   }
   if (selftest) run_selftest(selftest_request);
-  if (trace) std::cout << summarize_trace(trace_file);
+  if (trace) std::cout << summarize_trace(utf8_path(trace_file));
 }
 
 int report(ErrorCode code, const std::string& message) {

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <thread>
 
+#include "paths.hpp"
 #include "subcommands.hpp"
 #include "table.hpp"
 
@@ -28,7 +29,7 @@ std::string read_text(const fs::path& path) {
   std::string text(error ? 0 : std::min(size, max_size), '\0');
   if (error || size > max_size ||
       !std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text))) {
-    throw Error(ErrorCode::bad_file, path.string() + ": cannot be read" +
+    throw Error(ErrorCode::bad_file, utf8_text(path) + ": cannot be read" +
                                          (error             ? ": " + error.message()
                                           : size > max_size ? ": it is too long"
                                                             : ""));
@@ -51,29 +52,31 @@ void gather_headers(const fs::path& file, const fs::path& key, const std::string
       std::error_code ignored;
       if (!fs::is_regular_file(path, ignored)) return false;
       if (!source.headers.contains(found_as))
-        gather_headers(path, found_as, source.headers[found_as] = read_text(path), folders, source);
+        gather_headers(path, utf8_path(found_as), source.headers[found_as] = read_text(path), folders,
+                       source);
       return true;
     };
     const bool is_portable = source.language == Language::portable;
-    if (gather(file.parent_path() / name,
-               is_portable ? (key.parent_path() / name).lexically_normal().generic_string() : name))
-      continue;
+    const fs::path relative = utf8_path(name);
+    const std::u8string beside = (key.parent_path() / relative).lexically_normal().generic_u8string();
+    if (gather(file.parent_path() / relative, is_portable ? utf8_text(beside) : name)) continue;
     for (const std::string& folder : folders) {
-      if (gather(fs::path(folder) / name, name)) break;
+      if (gather(utf8_path(folder) / relative, name)) break;
     }
   }
 }
 
-Subject from_file(const std::string& path, DType dtype, const std::vector<std::string>& folders) {
+Subject from_file(const std::string& name, DType dtype, const std::vector<std::string>& folders) {
   const std::map<fs::path, Language> languages{{".cu", Language::cuda},
                                                {".hip", Language::hip},
                                                {".cl", Language::opencl},
                                                {".glsl", Language::glsl},
                                                {".comp", Language::glsl}};
-  const auto native = languages.find(fs::path(path).extension());
+  const fs::path path = utf8_path(name);
+  const auto native = languages.find(path.extension());
   KernelSource source{.source = read_text(path),
                       .language = native == languages.end() ? Language::portable : native->second,
-                      .file_name = path};
+                      .file_name = name};
   if (source.language == Language::cuda || source.language == Language::hip) {
     // Their libraries name headers through macros, which only the compiler can follow.
     for (const std::string& folder : folders) source.options.push_back("-I" + folder);
@@ -81,7 +84,7 @@ Subject from_file(const std::string& path, DType dtype, const std::vector<std::s
   } else {
     gather_headers(path, path, source.source, folders, source);
   }
-  return {path, source, dtype};
+  return {name, source, dtype};
 }
 
 std::vector<Subject> from_registry(const KernelId& id) {
@@ -166,7 +169,7 @@ void write_code(const std::string& path, const std::string& code) {
     return;
   }
   FileSet file;
-  file.add(path, code);
+  file.add(utf8_path(path), code);
   file.commit();
 }
 

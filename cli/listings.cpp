@@ -1,14 +1,9 @@
 // devices, list, show, cache info and --cmake-dir.
-#ifdef _WIN32
-#include <windows.h>
-#else
-#include <dlfcn.h>
-#endif
-
 #include <iostream>
 
 #include <nlohmann/json.hpp>
 
+#include "paths.hpp"
 #include "reference.hpp"
 #include "subcommands.hpp"
 #include "table.hpp"
@@ -165,7 +160,7 @@ void show_cache(bool json) {
 }
 
 void show_gguf(const std::string& path, bool json) {
-  const Gguf file(path);
+  const Gguf file(utf8_path(path));
   std::map<std::string, Json> metadata, tensors;
   Table keys, entries;
   for (const auto& [key, value] : file.metadata)
@@ -185,18 +180,10 @@ void show_gguf(const std::string& path, bool json) {
 }
 
 void show_cmake_dir() {
-#ifdef _WIN32
-  std::wstring library(UNICODE_STRING_MAX_CHARS, L'\0');
-  library.resize(GetModuleFileNameW(GetModuleHandleW(L"kernelry.dll"), library.data(), library.size()));
-  const auto folder = std::filesystem::path(library).parent_path().replace_filename("lib/cmake/Kernelry");
-#else
-  Dl_info library{};
-  dladdr(reinterpret_cast<void*>(&load_plugin), &library);
-  const auto folder = std::filesystem::weakly_canonical(library.dli_fname).replace_filename("cmake/Kernelry");
-#endif
+  const std::filesystem::path folder = detail::cmake_dir();
   if (!exists(folder))
-    throw Error(ErrorCode::bad_file, folder.string() + " is missing: this Kernelry is not installed");
-  std::cout << folder.string() << '\n';
+    throw Error(ErrorCode::bad_file, utf8_text(folder) + " is missing: this Kernelry is not installed");
+  std::cout << utf8_text(folder) << '\n';
 }
 
 }  // namespace kernelry::cli

@@ -6,19 +6,20 @@
 #include <kernelry/gguf.hpp>
 #include <kernelry/io.hpp>
 
+#include "paths.hpp"
 #include "table.hpp"
 
 namespace kernelry::cli {
 namespace {
 
 struct TensorPath {
-  explicit TensorPath(const std::string& text) : file(text) {
+  explicit TensorPath(const std::string& text) : file(utf8_path(text)) {
     for (const std::string_view known : {".safetensors", ".json", ".gguf"}) {
       const std::size_t named = text.find(text_of(known, ':'));
       if (named == std::string::npos && !text.ends_with(known)) continue;
       suffix = known;
       if (named == std::string::npos) continue;
-      file = text.substr(0, named + known.size());
+      file = utf8_path(text.substr(0, named + known.size()));
       name = text.substr(named + known.size() + 1);
       return;
     }
@@ -31,7 +32,7 @@ struct TensorPath {
 };
 
 [[noreturn]] void ask_for_name(const TensorPath& path, std::size_t count) {
-  throw Error(ErrorCode::invalid_argument, text_of(path.file.string(), " has ", count,
+  throw Error(ErrorCode::invalid_argument, text_of(utf8_text(path.file), " has ", count,
                                                    " tensors: name one as FILE", path.suffix, ":NAME"));
 }
 

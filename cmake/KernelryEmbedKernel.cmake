@@ -6,6 +6,9 @@ function(read_as_literal path result)
   string(LENGTH "${hex}" digits)
   math(EXPR size "${digits} / 2")
   string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+  # MSVC takes no piece of a literal that is longer than 16 KB.
+  string(REPEAT "...." 64 line)
+  string(REGEX REPLACE "(${line})" "\\1\"\n\"" escaped "${escaped}")
   set(${result} "std::string(\"${escaped}\", ${size})" PARENT_SCOPE)
 endfunction()
 

@@ -6,6 +6,8 @@ foreach(file IN LISTS FILES)
   file(RELATIVE_PATH name ${ROOT} ${file})
   string(REPLACE ../kernels/ kernelry/ name ${name})
   string(REPLACE ../include/ "" name ${name})
+  # MSVC takes no piece of a literal that is longer than 16 KB.
+  string(REPLACE "\n\n" "\n)kernelry\" R\"kernelry(\n" text "${text}")
   string(APPEND rows "    {\"${name}\", R\"kernelry(${text})kernelry\"sv},\n")
 endforeach()
 

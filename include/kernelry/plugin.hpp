@@ -20,6 +20,9 @@ KERNELRY_API void load_plugin(const std::filesystem::path& path);
 
 namespace detail {
 
+/// Where an installation has its CMake package, judging by the shared library. Empty if that is not known.
+KERNELRY_API std::filesystem::path cmake_dir();
+
 /// An ELF note, which can be read without loading the file. A DLL or a dylib has the same bytes in a section.
 struct AbiNote {
   enum Kind : std::uint32_t { plugin = 1, library = 2 };
@@ -44,10 +47,18 @@ struct AbiNote {
 #define KERNELRY_NOTE_SECTION ".note.kernelry"
 #endif
 
+#ifdef _MSC_VER
+#pragma section(".krnote", read)
+// Its linker would drop a note that is not exported.
+#define KERNELRY_ABI_NOTE(kind)                                                                        \
+  extern "C" __declspec(dllexport) __declspec(allocate(".krnote")) constexpr kernelry::detail::AbiNote \
+      kernelry_##kind##_note(kernelry::detail::AbiNote::kind)
+#else
 #define KERNELRY_ABI_NOTE(kind)                                  \
   [[gnu::used, gnu::section(KERNELRY_NOTE_SECTION),              \
     gnu::aligned(4)]] static constexpr kernelry::detail::AbiNote \
       kernelry_##kind##_note(kernelry::detail::AbiNote::kind)
+#endif
 
 /// Write `KERNELRY_PLUGIN;` in one file of a plugin. CMake's kernelry_add_plugin does so for you.
 #define KERNELRY_PLUGIN KERNELRY_ABI_NOTE(plugin)

@@ -16,11 +16,14 @@ namespace printing {
 /// Hides the to_strings that a file happens to have declared, some of which would take a plain number.
 void to_string() = delete;
 
-/// The library's own types print through their to_string.
+/// The library's own types print through their to_string, and a path as UTF-8.
 template <class T>
 decltype(auto) printable(const T& value) {
   if constexpr (requires { to_string(value); }) {
     return to_string(value);
+  } else if constexpr (requires { value.u8string(); }) {
+    const std::u8string text = value.u8string();
+    return std::string(text.begin(), text.end());
   } else {
     return value;
   }

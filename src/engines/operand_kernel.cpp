@@ -24,7 +24,7 @@ std::array<T, sizeof...(positions)> filled(std::index_sequence<positions...>) {
 }
 
 std::optional<DType> dtype_named(std::string_view name) {
-  const auto* found = std::ranges::find(all_dtypes, name, [](DType each) { return to_string(each); });
+  const auto found = std::ranges::find(all_dtypes, name, [](DType each) { return to_string(each); });
   return found == all_dtypes.end() ? std::nullopt : std::optional(*found);
 }
 

@@ -10,7 +10,7 @@ FileSet::~FileSet() = default;
 void FileSet::keep(std::unique_ptr<io::OutputFile> file) {
   for (const auto& other : files_) {
     if (!file->target().empty() && file->target() == other->target())
-      fail(ErrorCode::invalid_argument, "{} is given for two files", file->target().string());
+      fail(ErrorCode::invalid_argument, "{} is given for two files", file->target());
   }
   files_.push_back(std::move(file));
 }

@@ -8,6 +8,7 @@
 #include <kernelry/extend/block_format.hpp>
 
 #include "io/elements.hpp"
+#include "platform/utf8_path.hpp"
 
 namespace kernelry {
 namespace {
@@ -51,10 +52,11 @@ io::StoredArray stored_array(const io::InputFile& file, const std::string& name,
   if (const auto dtype = plain_dtype(entry.type)) return {*dtype, io::checked_shape(file, sizes, *dtype)};
   const BlockFormat& format = find_block_format(entry.type);
   if (sizes.empty() || sizes.back() % format.weights != 0 ||
-      __builtin_mul_overflow(sizes.back() / format.weights, format.bytes, &sizes.back())) {
+      sizes.back() / format.weights > UINT64_MAX / format.bytes) {
     file.refuse("'{}' has shape {}, and its rows must be whole blocks of {}, of {} weights", name,
                 entry.shape, format.name, format.weights);
   }
+  sizes.back() = sizes.back() / format.weights * format.bytes;
   return {DType::u8, io::checked_shape(file, sizes, DType::u8)};
 }
 
@@ -185,13 +187,14 @@ Gguf::Gguf(const std::filesystem::path& path) : path_(path) {
   GgufHeader first(path);
   const std::int64_t parts = first.integer("split.count", 1, 0, 99999);
   const auto ending = [&](std::int64_t part) { return formatted("-{:05}-of-{:05}.gguf", part, parts); };
-  std::string stem = path.filename().string();
+  std::string stem = platform::utf8_text(path.filename());
   if (parts > 1 && (first.integer("split.no", 0, 0, parts) != 0 || !stem.ends_with(ending(1))))
     first.file().refuse("is one of {} parts: open the first, whose name must end in {}", parts, ending(1));
   metadata = std::move(first.metadata);
   tensors = std::move(first.tensors);
   for (std::int64_t part = 2; part <= parts; ++part) {
-    GgufHeader next(path.parent_path() / (stem.substr(0, stem.size() - ending(1).size()) + ending(part)));
+    GgufHeader next(path.parent_path() /
+                    platform::utf8_path(stem.substr(0, stem.size() - ending(1).size()) + ending(part)));
     tensors.merge(next.tensors);
     if (!next.tensors.empty())
       next.file().refuse("an earlier part has '{}' too", next.tensors.begin()->first);
@@ -200,10 +203,10 @@ Gguf::Gguf(const std::filesystem::path& path) : path_(path) {
 
 std::variant<Tensor, QuantizedTensor> Gguf::load(const std::string& name, Device device) const {
   const auto found = tensors.find(name);
-  if (found == tensors.end()) fail(ErrorCode::bad_file, "{}: has no tensor '{}'", path_.string(), name);
+  if (found == tensors.end()) fail(ErrorCode::bad_file, "{}: has no tensor '{}'", path_, name);
   const Entry& entry = found->second;
   if (!entry.can_load)
-    fail(ErrorCode::unsupported_dtype, "{}: '{}' is {}, which no block format decodes", path_.string(), name,
+    fail(ErrorCode::unsupported_dtype, "{}: '{}' is {}, which no block format decodes", path_, name,
          entry.type);
   io::InputFile file(entry.file);
   const io::StoredArray array = stored_array(file, name, entry);

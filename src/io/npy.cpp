@@ -88,7 +88,7 @@ private:
     const std::string_view name = description.substr(description.find_first_of("<>|=") == 0 ? 1 : 0);
     if (name.starts_with('O')) file_.refuse("it holds an object array, which is a pickle");
     array.big_endian = description.starts_with('>');
-    const auto* found = std::find_if(dtype_table.begin(), dtype_table.end(), [&](const DTypeInfo& info) {
+    const auto found = std::find_if(dtype_table.begin(), dtype_table.end(), [&](const DTypeInfo& info) {
       return info.in_numpy && npy_name(info) == name;
     });
     if (found == dtype_table.end()) file_.refuse("no dtype holds its elements, which are '{}'", description);
@@ -99,9 +99,10 @@ private:
     std::vector<std::uint64_t> sizes;
     expect("(");
     while (!accept(")")) {
-      const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), sizes.emplace_back());
+      const auto [end, error] =
+          std::from_chars(rest_.data(), rest_.data() + rest_.size(), sizes.emplace_back());
       if (error != std::errc()) file_.refuse("its header is malformed: expected a size");
-      rest_.remove_prefix(end - rest_.begin());
+      rest_.remove_prefix(end - rest_.data());
       accept("L");  // as Python 2 wrote long integers
       if (!next_is(")")) expect(",");
     }
@@ -146,7 +147,7 @@ void save_npy(const std::filesystem::path& path, const Tensor& tensor) {
 void FileSet::add_npy(const std::filesystem::path& path, const Tensor& tensor) {
   const DTypeInfo& info = dtype_info(tensor.dtype());
   if (!info.in_numpy) {
-    fail(ErrorCode::unsupported_dtype, "{}: .npy has no {}: use safetensors, or `cast` to f32", path.string(),
+    fail(ErrorCode::unsupported_dtype, "{}: .npy has no {}: use safetensors, or `cast` to f32", path,
          tensor.dtype());
   }
   std::string header = formatted("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",

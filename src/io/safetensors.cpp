@@ -146,8 +146,7 @@ NamedTensors load_shards(const std::filesystem::path& path) {
     NamedTensors& shard = place->second;
     if (is_new) shard = load_safetensors(file), all.metadata.merge(shard.metadata);
     if (!all.insert(shard.extract(name)).inserted && !all.opaque.insert(shard.opaque.extract(name)).inserted)
-      fail(ErrorCode::bad_file, "{}: has no tensor '{}', though {} says so", file.string(), name,
-           path.string());
+      fail(ErrorCode::bad_file, "{}: has no tensor '{}', though {} says so", file, name, path);
   }
   // What the index leaves out is kept too, so that saving loses nothing.
   for (auto& [file, shard] : shards) all.merge(shard), all.opaque.merge(shard.opaque);
@@ -172,7 +171,7 @@ NamedTensors load_safetensors(const std::filesystem::path& path) {
 Tensor load_safetensors(const std::filesystem::path& path, const std::string& name) {
   if (io::is_shard_index(path)) {
     const auto files = io::read_shard_index(path);
-    if (!files.contains(name)) fail(ErrorCode::bad_file, "{}: has no tensor '{}'", path.string(), name);
+    if (!files.contains(name)) fail(ErrorCode::bad_file, "{}: has no tensor '{}'", path, name);
     return load_safetensors(files.at(name), name);
   }
   io::InputFile file(path);
@@ -202,8 +201,7 @@ void FileSet::add_safetensors(const std::filesystem::path& path, const NamedTens
   for (const auto& [name, tensor] : tensors) {
     const std::string_view elements = dtype_info(tensor.dtype()).safetensors_name;
     if (elements.empty()) {
-      fail(ErrorCode::unsupported_dtype, "{}: safetensors has no {}, for '{}'", path.string(), tensor.dtype(),
-           name);
+      fail(ErrorCode::unsupported_dtype, "{}: safetensors has no {}, for '{}'", path, tensor.dtype(), name);
     }
     ordered.push_back({name, {std::string(elements), tensor.shape(), tensor}});
   }
@@ -219,7 +217,7 @@ void FileSet::add_safetensors(const std::filesystem::path& path, const NamedTens
   if (!tensors.metadata.empty()) header[std::string(metadata_key)] = tensors.metadata;
   std::uint64_t offset = 0;
   for (const auto& [name, array] : ordered) {
-    if (name == metadata_key) fail(ErrorCode::invalid_argument, "{}: '{}' is reserved", path.string(), name);
+    if (name == metadata_key) fail(ErrorCode::invalid_argument, "{}: '{}' is reserved", path, name);
     const std::uint64_t end = offset + array.bytes.numel() * item_size(array.bytes.dtype());
     header[name] = {{"dtype", array.elements},
                     {"shape", std::vector(array.shape.begin(), array.shape.end())},
@@ -230,12 +228,12 @@ void FileSet::add_safetensors(const std::filesystem::path& path, const NamedTens
   try {
     text = header.dump();
   } catch (const Json::type_error&) {
-    fail(ErrorCode::invalid_argument, "{}: a tensor's name or the metadata is not UTF-8", path.string());
+    fail(ErrorCode::invalid_argument, "{}: a tensor's name or the metadata is not UTF-8", path);
   }
   text.resize(round_up(text.size(), 8), ' ');
   if (text.size() > max_json_size) {
-    fail(ErrorCode::invalid_argument, "{}: the header would take {} bytes, and readers take {} at most",
-         path.string(), text.size(), max_json_size);
+    fail(ErrorCode::invalid_argument, "{}: the header would take {} bytes, and readers take {} at most", path,
+         text.size(), max_json_size);
   }
 
   auto file = std::make_unique<io::OutputFile>(path);

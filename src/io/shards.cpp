@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "platform/input_file.hpp"
+#include "platform/utf8_path.hpp"
 
 namespace kernelry::io {
 
@@ -25,7 +26,7 @@ std::map<std::string, std::filesystem::path> read_shard_index(const std::filesys
   std::map<std::string, std::filesystem::path> files;
   for (const auto& [tensor, name] : names) {
     // A downloaded index must not reach the user's other files.
-    const std::filesystem::path shard(name);
+    const std::filesystem::path shard = platform::utf8_path(name);
     if (shard.extension() != ".safetensors" || shard.has_root_path() ||
         *shard.lexically_normal().begin() == ".." || name.find('\0') != name.npos)
       file.refuse("'{}' is in '{}', which must be a .safetensors file in the index's folder", tensor, name);

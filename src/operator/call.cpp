@@ -9,6 +9,7 @@
 #include <kernelry/ops/elementwise.hpp>
 
 #include "core/format.hpp"
+#include "core/overflow.hpp"
 #include "operator/call_scope.hpp"
 #include "runtime/device/device_state.hpp"
 #include "runtime/device/queue_state.hpp"
@@ -210,7 +211,7 @@ Shape Call::shape(std::string_view attribute, const Integers& sizes) const {
 
 std::int64_t Call::scaled(std::int64_t size, std::int64_t factor) const {
   std::int64_t product = 0;
-  check(!__builtin_mul_overflow(size, factor, &product), "a size of {} times {} is too large", size, factor);
+  check(!multiply_overflows(size, factor, product), "a size of {} times {} is too large", size, factor);
   return product;
 }
 

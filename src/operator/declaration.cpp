@@ -51,7 +51,7 @@ InputInfo parse_input(std::string_view text) {
   for (const std::string& word : words) {
     if (&word == &words.back()) {
       input.name = word.substr(0, word.find_first_of("?."));
-    } else if (const auto* kind = std::ranges::find(kinds, word); kind != kinds.end()) {
+    } else if (const auto kind = std::ranges::find(kinds, word); kind != kinds.end()) {
       input.kind = static_cast<InputInfo::Kind>(kind - kinds.begin());
     } else if (word == "inout") {
       input.in_place = true;

@@ -7,6 +7,7 @@
 #include "core/registration_faults.hpp"
 #include "platform/library_notes.hpp"
 #include "platform/shared_library.hpp"
+#include "platform/utf8_path.hpp"
 
 // It follows the static library into whatever links that.
 KERNELRY_ABI_NOTE(library);
@@ -17,27 +18,25 @@ namespace {
 void check_plugin_file(const std::filesystem::path& path) {
   const auto notes = platform::library_notes(path, kernelry_library_note.name);
   if (!notes.contains(detail::AbiNote::plugin)) {
-    fail(ErrorCode::bad_file, "{} is not a Kernelry plugin: build it with kernelry_add_plugin",
-         path.string());
+    fail(ErrorCode::bad_file, "{} is not a Kernelry plugin: build it with kernelry_add_plugin", path);
   }
   for (const auto& [kind, version] : notes) {
     if (version == plugin_abi_version) continue;
     fail(ErrorCode::bad_file, "{} is a plugin of ABI version {}, and this Kernelry's is {}: build it again",
-         path.string(), version, plugin_abi_version);
+         path, version, plugin_abi_version);
   }
   if (notes.contains(detail::AbiNote::library)) {
     fail(ErrorCode::bad_file,
-         "{} links the static library, so it has a registry of its own: link Kernelry::shared",
-         path.string());
+         "{} links the static library, so it has a registry of its own: link Kernelry::shared", path);
   }
 }
 
 SharedLibrary open_plugin(const std::filesystem::path& path) {
   try {
     // The loader would search its own folders for a bare name.
-    return SharedLibrary({std::filesystem::absolute(path).string()}, SharedLibrary::Binding::now);
+    return SharedLibrary({platform::utf8_text(absolute(path))}, SharedLibrary::Binding::now);
   } catch (const Error& error) {
-    fail(ErrorCode::bad_file, "{} cannot be loaded: {}", path.string(), error.what());
+    fail(ErrorCode::bad_file, "{} cannot be loaded: {}", path, error.what());
   }
 }
 
@@ -47,7 +46,7 @@ void load_plugin(const std::filesystem::path& path) {
   check_plugin_file(path);
   if (!SharedLibrary::is_kernelry_shared()) {
     fail(ErrorCode::invalid_argument,
-         "{} cannot join this program, which links the static library: link Kernelry::shared", path.string());
+         "{} cannot join this program, which links the static library: link Kernelry::shared", path);
   }
   // A plugin may load another as it starts.
   static auto& loading = *new std::recursive_mutex;
@@ -56,7 +55,7 @@ void load_plugin(const std::filesystem::path& path) {
   RegistrationFaults faults;
   const SharedLibrary plugin = open_plugin(path);
   const std::string& found = faults_of.try_emplace(plugin, joined(faults.messages(), "; ")).first->second;
-  if (!found.empty()) fail(ErrorCode::invalid_argument, "{}: {}", path.string(), found);
+  if (!found.empty()) fail(ErrorCode::invalid_argument, "{}: {}", path, found);
 }
 
 }  // namespace kernelry

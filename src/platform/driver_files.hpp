@@ -11,7 +11,7 @@ namespace kernelry::platform {
 struct DriverFiles {
   using Names = std::vector<std::string>;
 
-  Names cuda, opencl, vulkan, cublas, cudnn;
+  Names cuda, opencl, vulkan, spirv_cross, cublas, cudnn;
   /// What cuDNN 9 loads as it starts.
   Names cudnn_parts;
   /// The last of each has no version, as in PyTorch's wheels.

@@ -26,7 +26,7 @@ public:
 
   template <class... Arguments>
   [[noreturn]] void refuse(Pattern<Arguments...> pattern, const Arguments&... arguments) const {
-    fail(ErrorCode::bad_file, "{}: {}", path_.string(), formatted<Arguments...>(pattern, arguments...));
+    fail(ErrorCode::bad_file, "{}: {}", path_, formatted<Arguments...>(pattern, arguments...));
   }
 
 private:

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "platform/drafts.hpp"
+#include "platform/utf8_path.hpp"
 
 namespace kernelry::io {
 namespace {
@@ -22,7 +23,7 @@ void remove_abandoned_drafts(const fs::path& folder) {
   std::error_code error;
   for (fs::directory_iterator it(folder, error); !error && it != fs::directory_iterator();
        it.increment(error)) {
-    if (it->path().filename().string().starts_with(draft_prefix)) remove_if_abandoned(it->path());
+    if (platform::utf8_text(it->path().filename()).starts_with(draft_prefix)) remove_if_abandoned(it->path());
   }
 }
 
@@ -35,7 +36,7 @@ OutputFile::OutputFile(fs::path path, Kind kind) : path_(std::move(path)), kind_
   }
 }
 
-void OutputFile::refuse() const { fail_on(formatted("{}: cannot be written", path_.string())); }
+void OutputFile::refuse() const { fail_on(formatted("{}: cannot be written", path_)); }
 
 void OutputFile::write(const void* bytes, std::size_t size) {
   if (size > 0 && std::fwrite(bytes, 1, size, file_.get()) != size) refuse();

@@ -10,4 +10,10 @@ inline std::filesystem::path utf8_path(std::string_view text) {
   return std::u8string(text.begin(), text.end());
 }
 
+/// And its `string` may give another.
+inline std::string utf8_text(const std::filesystem::path& path) {
+  const std::u8string text = path.u8string();
+  return {text.begin(), text.end()};
+}
+
 }  // namespace kernelry::platform

@@ -199,8 +199,9 @@ kernel first(inout T x[]) { x[global_id(0)] = twice(x[global_id(0)]); }
 kernel second(out T x[]) { x[0] = 1; })");
   EXPECT_THAT(output_of("check 'my kernels/two.kr' -D FACTOR=2 --dtype bf16 --target glsl"),
               testing::AllOf(ContainsRegex("first: ok .*glsl"), ContainsRegex("second: ok .*glsl")));
-  EXPECT_THAT(error_of("check 'my kernels/two.kr' --target glsl"),
-              ContainsRegex("twice.kr:1:33: .*FACTOR.*kernelry: compile_failed: "));
+  EXPECT_THAT(
+      error_of("check 'my kernels/two.kr' --target glsl"),
+      testing::AllOf(ContainsRegex("twice.kr:1:33: .*FACTOR"), HasSubstr("\nkernelry: compile_failed: ")));
   EXPECT_THAT(error_of("check missing.kr"), StartsWith("kernelry: bad_file: missing.kr"));
 
   EXPECT_THAT(output_of("emit 'my kernels/two.kr' --entry second --target cuda"), HasSubstr("__global__"));
@@ -214,6 +215,24 @@ kernel second(out T x[]) { x[0] = 1; })");
   EXPECT_THAT(error_of("emit softmax_f8 --target glsl"), StartsWith("kernelry: kernel_not_found: "));
   EXPECT_THAT(error_of("emit softmax_softmax_f16 --target basic"),
               StartsWith("kernelry: invalid_argument: "));
+}
+
+TEST_F(Command, TakesPathsThatAreNotAscii) {
+  output_of("run neg x.npy -o é字.safetensors:w");
+  write("ж.json", R"({"weight_map": {"w": "é字.safetensors"}})");
+  EXPECT_EQ(output_of("run sum ж.json:w"), "y: f32 [] -18\n");
+  write("字.gguf", test::small_gguf());
+  EXPECT_THAT(output_of("show 字.gguf"), HasSubstr("Q2_K"));
+
+  create_directory(path("ж"));
+  write("ж/é.kr", "#include \"字.kr\"");
+  write("ж/字.kr", "kernel one(out T x[]) { x[0] = 1; }");
+  output_of("emit ж/é.kr --target glsl -o é.glsl");
+  EXPECT_THAT(contents_of(path("é.glsl")), HasSubstr("#version"));
+  write("字.kr", "#include \"other é.kr\"");
+  write("ж/other é.kr", "kernel two(out T x[]) { x[0] = 2; }");
+  output_of("check 字.kr -I ж --target glsl");
+  EXPECT_THAT(error_of("check жж.kr"), HasSubstr("bad_file: жж.kr"));
 }
 
 TEST_F(Command, BenchesEveryCase) {

@@ -6,6 +6,7 @@
 
 #include <gmock/gmock.h>
 
+#include "platform/utf8_path.hpp"
 #include "support/temporary_directory.hpp"
 
 namespace kernelry {
@@ -18,7 +19,9 @@ inline std::string contents_of(const std::filesystem::path& path) {
 
 class FileTest : public testing::Test {
 protected:
-  std::filesystem::path path(const std::string& name) const { return directory_.path() / name; }
+  std::filesystem::path path(const std::string& name) const {
+    return directory_.path() / platform::utf8_path(name);
+  }
 
   std::filesystem::path write(const std::string& name, const std::string& bytes) const {
     std::ofstream(path(name), std::ios::binary) << bytes;

@@ -7,6 +7,9 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#if defined(__x86_64__) || defined(_M_X64)
+#include <xmmintrin.h>
+#endif
 #include <utility>
 #include <vector>
 
@@ -35,8 +38,8 @@ bool spin_until(Condition condition) {
   const auto deadline = std::chrono::steady_clock::now() + spin_time;
   while (!condition()) {
     if (std::chrono::steady_clock::now() > deadline) return false;
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
+#if defined(__x86_64__) || defined(_M_X64)
+    _mm_pause();
 #endif
   }
   return true;

@@ -9,6 +9,7 @@
 #include "core/format.hpp"
 #include "core/settings.hpp"
 #include "platform/driver_files.hpp"
+#include "platform/utf8_path.hpp"
 
 namespace kernelry::cuda {
 namespace {
@@ -78,19 +79,19 @@ Nvrtc::Nvrtc(const SharedLibrary& library) : library_(library), api_{{library_, 
   api_.check(api_.architectures(capabilities_.data()));
   // The version leaves out the patch level, which the file's size stands for.
   std::error_code ignored;
-  identity_ =
-      formatted("NVRTC {}.{} {} {} {}", major_, minor_, std::filesystem::file_size(library_.path(), ignored),
-                usual_standard, joined(usual_options));
+  identity_ = formatted("NVRTC {}.{} {} {} {}", major_, minor_,
+                        std::filesystem::file_size(platform::utf8_path(library_.path()), ignored),
+                        usual_standard, joined(usual_options));
 }
 
 void Nvrtc::start() const {
   std::call_once(started_, [&] {
     // NVRTC opens this by name, which fails if its folder is not one that the loader searches.
     const std::string builtins = platform::nvrtc_builtins_file(major_, minor_);
-    const std::filesystem::path beside = std::filesystem::path(library_.path()).replace_filename(builtins);
+    const std::filesystem::path beside = platform::utf8_path(library_.path()).replace_filename(builtins);
     std::error_code ignored;
     if (std::filesystem::exists(beside, ignored)) {
-      const SharedLibrary preloaded({beside.string()});
+      const SharedLibrary preloaded({platform::utf8_text(beside)});
     }
   });
 }
@@ -99,17 +100,18 @@ std::vector<std::string> Nvrtc::include_folders() const {
   namespace fs = std::filesystem;
   std::vector<std::string> libraries = cuda_library_folders();
   std::erase(libraries, "");
-  libraries.insert(libraries.begin(), fs::path(library_.path()).remove_filename().string());
+  libraries.insert(libraries.begin(),
+                   platform::utf8_text(platform::utf8_path(library_.path()).remove_filename()));
   std::vector<std::string> folders;
   for (const std::string& library : libraries) {
     // A toolkit or pip's CUDA 13; pip's CUDA 12, in three packages; Debian's.
     for (const char* place : {"../include", "../include/cccl", "../../cuda_runtime/include",
                               "../../cuda_nvcc/include", "../../cuda_cccl/include", "../../include"}) {
       std::error_code ignored;
-      const fs::path folder = fs::canonical(library + place, ignored);
+      const fs::path folder = fs::canonical(platform::utf8_path(library + place), ignored);
       const auto has = [&](const char* file) { return fs::exists(folder / file, ignored); };
       if (!folder.empty() && (has("cuda_fp16.h") || has("crt/mma.h") || has("cuda/std")))
-        folders.push_back(folder.string());
+        folders.push_back(platform::utf8_text(folder));
     }
   }
   return folders;

@@ -7,6 +7,7 @@
 #include "core/format.hpp"
 #include "core/settings.hpp"
 #include "platform/driver_files.hpp"
+#include "platform/utf8_path.hpp"
 
 namespace kernelry::hip {
 namespace {
@@ -84,7 +85,7 @@ SharedLibrary load_library(const std::vector<std::string>& files) {
   std::vector<std::string> paths;
   if (const auto runtime = SharedLibrary::loaded(platform::driver_files().hip)) {
     for (const std::string& file : files)
-      paths.push_back(std::filesystem::path(runtime->path()).replace_filename(file).string());
+      paths.push_back(platform::utf8_text(platform::utf8_path(runtime->path()).replace_filename(file)));
   }
   // The last has no version, and so is taken only from the process or from beside its runtime.
   for (const std::string& file : std::span(files).first(files.size() - 1)) {

@@ -6,6 +6,7 @@
 #include "backends/hip/api.hpp"
 #include "core/format.hpp"
 #include "platform/driver_files.hpp"
+#include "platform/utf8_path.hpp"
 
 namespace kernelry::hip {
 namespace {
@@ -31,8 +32,8 @@ Hiprtc::Hiprtc(const SharedLibrary& library) : api_{{library, "hiprtc"}} {
 #undef KERNELRY_BIND
   // hiprtcVersion is the same from release to release. The file's own name and size are not.
   std::error_code ignored;
-  const std::filesystem::path file = std::filesystem::canonical(library.path(), ignored);
-  identity_ = formatted("{} {} {}", file.filename().string(), std::filesystem::file_size(file, ignored),
+  const std::filesystem::path file = std::filesystem::canonical(platform::utf8_path(library.path()), ignored);
+  identity_ = formatted("{} {} {}", file.filename(), std::filesystem::file_size(file, ignored),
                         joined(usual_options));
 }
 

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "core/format.hpp"
+#include "platform/driver_files.hpp"
 #include "platform/shared_library.hpp"
 
 namespace kernelry::vulkan {
@@ -15,8 +16,7 @@ struct SpirvCross {
   static constexpr int metal_version_option = 0x8000000 | 17;
 
   SpirvCross() {
-    const SharedLibrary library(
-        {"libspirv-cross-c-shared.so.0", "libspirv-cross-c-shared.0.dylib", "spirv-cross-c-shared.dll"});
+    const SharedLibrary library(platform::driver_files().spirv_cross);
     library.bind(create, "spvc_context_create");
     library.bind(destroy, "spvc_context_destroy");
     library.bind(last_error, "spvc_context_get_last_error_string");

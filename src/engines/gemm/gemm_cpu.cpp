@@ -63,15 +63,14 @@ HWY_INLINE void multiply_in_registers(const Panels<Real>& panels, std::int64_t c
 #pragma GCC unroll 24
   for (int i = 0; i < rows * vectors; ++i) {
     sums[i / vectors][i % vectors] = splat<Real>(0);
-    __builtin_prefetch(c + i / vectors * pitch + i % vectors * lanes<Real>, 1);
+    prefetch<1, true>(c + i / vectors * pitch + i % vectors * lanes<Real>);
   }
   for (const Real *a = panels.a, *end = a + panels.depth; a < end; ++a, b += pitch) {
     Vector<Real> across[vectors];
 #pragma GCC unroll 3
     for (int v = 0; v < vectors; ++v) {
       across[v] = load(b + v * lanes<Real>);
-      if (v * lanes<Real> % line_length<Real> == 0)
-        __builtin_prefetch(b + steps_ahead * pitch + v * lanes<Real>);
+      if (v * lanes<Real> % line_length<Real> == 0) prefetch<1>(b + steps_ahead * pitch + v * lanes<Real>);
     }
 #pragma GCC unroll 24
     for (int i = 0; i < rows * vectors; ++i) {

@@ -6,6 +6,7 @@
 #include <kernelry/extend/arithmetic.hpp>
 #include <kernelry/extend/cpu/blocks.hpp>
 #include <kernelry/extend/cpu/parallel.hpp>
+#include <kernelry/extend/cpu/streaming.hpp>
 #include "ops/fft/plan.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -170,7 +171,7 @@ private:
     for (int i = 0; i < length_; ++i) {
       const Real* later = starts_[0] + std::min(i + ahead, length_ - 1) * step_;
       for (const std::int64_t part : {std::int64_t{0}, lanes<Real>, 2 * lanes<Real> - 1})
-        __builtin_prefetch(later + part, direction, 2);
+        prefetch<2, direction == writing>(later + part);
       if constexpr (direction == reading) {
         hn::LoadInterleaved2(d, starts_[0] + i * step_, points[i].re, points[i].im);
       } else {

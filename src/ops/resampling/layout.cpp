@@ -118,7 +118,8 @@ Tensor cat(const std::vector<Tensor>& tensors, const CatOptions& options) {
     if (part.rank() == shape.size()) shape[dim] = part.size(dim);
     call.check(part.shape() == shape, "tensors have shapes {} and {}, which may differ only along dim {}",
                tensors[0].shape(), part.shape(), dim);
-    call.check(!__builtin_add_overflow(total, shape[dim], &total), "the result is too large");
+    call.check(shape[dim] <= INT64_MAX - total, "the result is too large");
+    total += shape[dim];
   }
   shape[dim] = total;
 

@@ -10,6 +10,7 @@ const DriverFiles& driver_files() {
       .cuda = {"libcuda.so.1", "libcuda.so"},
       .opencl = {"libOpenCL.so.1", "libOpenCL.so"},
       .vulkan = {"libvulkan.so.1", "libvulkan.so"},
+      .spirv_cross = {"libspirv-cross-c-shared.so.0"},
       .cublas = {"libcublasLt.so.13", "libcublasLt.so.12", "libcublasLt.so.11"},
       .cudnn = {"libcudnn.so.9", "libcudnn.so.8"},
       .cudnn_parts = {"libcudnn_graph.so.9", "libcudnn_ops.so.9"},

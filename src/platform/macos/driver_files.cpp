@@ -14,6 +14,7 @@ const DriverFiles& driver_files() {
                        .vulkan = {"libvulkan.1.dylib", "/opt/homebrew/lib/libvulkan.1.dylib",
                                   "/usr/local/lib/libvulkan.1.dylib", "libMoltenVK.dylib",
                                   "/opt/homebrew/lib/libMoltenVK.dylib", "/usr/local/lib/libMoltenVK.dylib"},
+                       .spirv_cross = {"libspirv-cross-c-shared.0.dylib"},
                        .cublas = {"libcublasLt.dylib"},
                        .cudnn = {"libcudnn.dylib"},
                        .hip = {"libamdhip64.7.dylib", "libamdhip64.dylib"},

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <kernelry/error.hpp>
+#include <kernelry/plugin.hpp>
 
 #include "platform/posix/system.hpp"
 
@@ -38,5 +39,11 @@ bool SharedLibrary::is_kernelry_shared() {
 }
 
 void* SharedLibrary::find(const char* symbol) const { return dlsym(handle_, symbol); }
+
+std::filesystem::path detail::cmake_dir() {
+  Dl_info own{};
+  if (dladdr(reinterpret_cast<void*>(&SharedLibrary::is_kernelry_shared), &own) == 0) return {};
+  return std::filesystem::weakly_canonical(own.dli_fname).replace_filename("cmake/Kernelry");
+}
 
 }  // namespace kernelry

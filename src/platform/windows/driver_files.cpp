@@ -10,6 +10,7 @@ const DriverFiles& driver_files() {
       .cuda = {"nvcuda.dll"},
       .opencl = {"OpenCL.dll"},
       .vulkan = {"vulkan-1.dll"},
+      .spirv_cross = {"spirv-cross-c-shared.dll", "libspirv-cross-c-shared.dll"},
       .cublas = {"cublasLt64_13.dll", "cublasLt64_12.dll", "cublasLt64_11.dll"},
       .cudnn = {"cudnn64_9.dll", "cudnn64_8.dll"},
       .cudnn_parts = {"cudnn_graph64_9.dll", "cudnn_ops64_9.dll"},

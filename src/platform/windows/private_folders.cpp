@@ -76,12 +76,11 @@ bool exists_privately(const std::filesystem::path& folder) {
   const DWORD error = GetNamedSecurityInfoW(folder.c_str(), SE_FILE_OBJECT,
                                             OWNER_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION, &owner,
                                             nullptr, &rules, nullptr, &found);
-  if (error != ERROR_SUCCESS)
-    fail(ErrorCode::bad_file, "{}: {}", folder.string(), platform::error_text(error));
+  if (error != ERROR_SUCCESS) fail(ErrorCode::bad_file, "{}: {}", folder, platform::error_text(error));
   const platform::Local<void> rights(found);
   const CurrentUser user(folder);
   if (!owner || !user.trusts(owner) || lets_others_write(rules, user))
-    fail(ErrorCode::bad_file, "{}: other users can write to it", folder.string());
+    fail(ErrorCode::bad_file, "{}: other users can write to it", folder);
   return true;
 }
 

@@ -2,6 +2,8 @@
 
 #include <filesystem>
 
+#include <kernelry/plugin.hpp>
+
 #include "core/format.hpp"
 #include "platform/windows/system.hpp"
 
@@ -77,6 +79,11 @@ void* SharedLibrary::find(const char* symbol) const {
 std::string SharedLibrary::path() const {
   const std::string file = file_of(static_cast<HMODULE>(handle_));
   return file.empty() ? "a library" : file;
+}
+
+std::filesystem::path detail::cmake_dir() {
+  const std::filesystem::path library = platform::to_utf16(file_of(GetModuleHandleW(L"kernelry.dll")));
+  return library.empty() ? library : library.parent_path().replace_filename("lib/cmake/Kernelry");
 }
 
 }  // namespace kernelry

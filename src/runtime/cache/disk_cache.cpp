@@ -58,7 +58,7 @@ std::vector<StoredEntry> list_entries(const fs::path& folder) {
   std::error_code error;
   for (fs::directory_iterator it(folder, error); !error && it != fs::directory_iterator();
        it.increment(error)) {
-    const std::string name = it->path().filename().string();
+    const std::string name = platform::utf8_text(it->path().filename());
     if (name.find_first_not_of("0123456789abcdef") != name_digits || name.substr(name_digits) != ".bin")
       continue;
     std::error_code is_gone;
@@ -115,7 +115,7 @@ std::optional<std::string> read_entry(const fs::path& path, const Key& key) {
       return contents;
     }
   }
-  fail(ErrorCode::bad_file, "{} is damaged", path.string());
+  fail(ErrorCode::bad_file, "{} is damaged", path);
 }
 
 void write_entry(const fs::path& path, const Key& key, std::string_view contents) {
@@ -171,7 +171,7 @@ void write(const Key& key, std::string_view contents) {
 
 CacheInfo cache_info() {
   const Settings current = settings();
-  CacheInfo info{.directory = folder_of(current).string(), .max_bytes = current.cache_max_bytes};
+  CacheInfo info{.directory = platform::utf8_text(folder_of(current)), .max_bytes = current.cache_max_bytes};
   for (const StoredEntry& entry : list_entries(folder_of(current))) {
     ++info.entries;
     info.bytes += entry.size;
@@ -185,7 +185,7 @@ void clear_cache() {
   for (const StoredEntry& entry : list_entries(folder)) {
     std::error_code error;
     fs::remove(entry.path, error);
-    if (error) fail(ErrorCode::bad_file, "{}: {}", entry.path.string(), error.message());
+    if (error) fail(ErrorCode::bad_file, "{}: {}", entry.path, error.message());
   }
 }
 

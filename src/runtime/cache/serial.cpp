@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "compiler/ir/limits.hpp"
+#include "core/overflow.hpp"
 
 namespace kernelry::serial {
 namespace {
@@ -39,7 +40,7 @@ bool is_sound(const Signature& signature) {
   std::int64_t threads = 1;
   for (int axis = 0; axis < 3; ++axis) {
     const std::int64_t side = signature.workgroup_size[axis];
-    if (side < 1 || __builtin_mul_overflow(threads, side, &threads)) return false;
+    if (side < 1 || multiply_overflows(threads, side, threads)) return false;
     if (!fits(signature.first_group[axis], 4) || !fits(signature.group_count[axis], 4)) return false;
   }
   return block_size <= dialect::max_parameter_bytes && signature.constants.size() <= block_size &&

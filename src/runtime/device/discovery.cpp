@@ -109,8 +109,8 @@ Device first_usable_gpu_or_cpu() {
 
 std::pair<Backend, std::optional<std::size_t>> parse_device(std::string_view name) {
   const std::string_view prefix = name.substr(0, name.find(':'));
-  const auto* kind = std::find_if(by_preference.begin(), by_preference.end(),
-                                  [&](Backend other) { return to_string(other) == prefix; });
+  const auto kind = std::find_if(by_preference.begin(), by_preference.end(),
+                                 [&](Backend other) { return to_string(other) == prefix; });
   std::optional<std::size_t> index;
   bool is_valid = kind != by_preference.end();
   if (is_valid && prefix.size() < name.size()) {

@@ -1,6 +1,8 @@
 #include "runtime/launch/fallback.hpp"
 
+#ifndef _MSC_VER
 #include <cxxabi.h>
+#endif
 
 #include <cstdlib>
 #include <memory>
@@ -21,9 +23,13 @@ constinit AppendOnlyMap<std::string, std::atomic<bool>, 64> logged;
 constinit std::atomic<std::uint64_t> attempts = 0;
 
 std::string name_of(const std::type_info& type) {
+#ifdef _MSC_VER
+  return type.name();
+#else
   const std::unique_ptr<char, void (*)(void*)> name(
       abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), &std::free);
   return name ? name.get() : type.name();
+#endif
 }
 
 }  // namespace

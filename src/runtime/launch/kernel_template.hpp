@@ -7,15 +7,15 @@
 namespace kernelry {
 
 // A nested class would be exported with the public one.
-class __attribute__((visibility("hidden"))) KernelTemplate::State {
+class [[gnu::visibility("hidden")]] KernelTemplate::State {
 public:
   explicit State(Description given);
   ~State();
   State(const State&) = delete;
   State& operator=(const State&) = delete;
 
-  const Kernel& get(Device device, DType dtype, Dim3 workgroup_size,
-                    std::span<const std::int64_t> values) const;
+  const Kernel& get(Device device, DType dtype, Dim3 workgroup_size, std::span<const std::int64_t> values)
+      const;
 
   KernelId id(DType dtype) const;
   /// With the constants at their defaults.

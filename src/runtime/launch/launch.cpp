@@ -6,6 +6,7 @@
 
 #include "core/append_only_map.hpp"
 #include "core/format.hpp"
+#include "core/overflow.hpp"
 #include "runtime/graph/recording.hpp"
 #include "runtime/launch/arguments.hpp"
 #include "runtime/launch/kernel_state.hpp"
@@ -33,7 +34,7 @@ Grid grid_of(const LaunchConfig& config, Dim3 workgroup) {
   if (items)
     grid.groups = {groups(size.x, workgroup.x), groups(size.y, workgroup.y), groups(size.z, workgroup.z)};
   for (int axis = 0; axis < 3; ++axis) {
-    if (size[axis] < 0 || __builtin_mul_overflow(grid.threads, grid.groups[axis], &grid.threads)) {
+    if (size[axis] < 0 || multiply_overflows(grid.threads, grid.groups[axis], grid.threads)) {
       fail(ErrorCode::invalid_argument, "a launch cannot be {} x {} x {} {}", size.x, size.y, size.z,
            items ? "items" : "groups");
     }

@@ -3,6 +3,7 @@
 #include <kernelry/extend/views.hpp>
 
 #include "core/format.hpp"
+#include "core/overflow.hpp"
 #include "runtime/graph/recording.hpp"
 #include "runtime/memory/lending.hpp"
 #include "runtime/memory/storage.hpp"
@@ -32,7 +33,7 @@ Reach reach_of(const Shape& shape, const Shape& strides, DType dtype) {
   Reach reach{0, item};
   for (int dim = 0; dim < shape.size(); ++dim) {
     std::int64_t elements = 0;
-    if (__builtin_mul_overflow(shape[dim] - 1, strides[dim], &elements) || elements > farthest ||
+    if (multiply_overflows(shape[dim] - 1, strides[dim], elements) || elements > farthest ||
         elements < -farthest) {
       fail(ErrorCode::invalid_argument, "wrap: the shape {} and strides {} span more than any memory", shape,
            strides);

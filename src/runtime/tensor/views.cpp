@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/format.hpp"
+#include "core/overflow.hpp"
 #include "runtime/memory/storage.hpp"
 
 namespace kernelry {
@@ -24,7 +25,7 @@ bool fits_memory(const Tensor& base, std::int64_t item, const Shape& shape, cons
   std::int64_t highest = offset;
   for (int dim = 0; dim < shape.size(); ++dim) {
     std::int64_t reach = 0;
-    if (__builtin_mul_overflow(shape[dim] - 1, strides[dim], &reach) || reach < -size || reach > size) {
+    if (multiply_overflows(shape[dim] - 1, strides[dim], reach) || reach < -size || reach > size) {
       return false;
     }
     (reach < 0 ? lowest : highest) += reach;
@@ -54,7 +55,7 @@ std::int64_t checked_numel(const Shape& shape, DType dtype) {
   std::int64_t count = 1;
   for (const std::int64_t size : shape) {
     if (size < 0) fail(ErrorCode::invalid_argument, "the shape {} has a negative size", shape);
-    if (__builtin_mul_overflow(bytes, std::max<std::int64_t>(size, 1), &bytes) || bytes > max_bytes) {
+    if (multiply_overflows(bytes, std::max<std::int64_t>(size, 1), bytes) || bytes > max_bytes) {
       fail(ErrorCode::invalid_argument, "the shape {} is too large: its size in bytes overflows", shape);
     }
     count *= size;

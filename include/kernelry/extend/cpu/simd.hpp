@@ -13,7 +13,7 @@
 
 #include <kernelry/export.hpp>
 
-#if defined(__x86_64__)
+#if defined(__x86_64__) || defined(_M_X64)
 // AVX-512, AVX2 and the baseline. In Highway's numbering, a lower bit is a newer target.
 #define HWY_DISABLED_TARGETS ((HWY_AVX3 - 1) | HWY_SSE4 | HWY_SSSE3)
 #else

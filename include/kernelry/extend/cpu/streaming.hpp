@@ -4,6 +4,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#ifdef _MSC_VER
+#include <xmmintrin.h>
+#endif
 
 #include <kernelry/export.hpp>
 
@@ -21,10 +24,16 @@ KERNELRY_API bool is_worth_streaming(std::size_t size);
 KERNELRY_API void stream_bytes(void* to, const void* from, std::size_t size);
 KERNELRY_API void finish_streaming();
 
-/// Asks for a line that will soon be read, and need not exist. GCC drops a call of this that it has not
-/// inlined.
-[[gnu::always_inline]] inline void prefetch(const void* base, std::ptrdiff_t offset) {
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + offset), 0, 2);
+/// Asks for a line that will soon be used, and need not exist, to come to the cache of level 1 or 2. GCC
+/// drops a call of this that it has not inlined.
+template <int level = 2, bool for_writing = false>
+[[gnu::always_inline]] inline void prefetch(const void* base, std::ptrdiff_t offset = 0) {
+  const auto* line = reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(base) + offset);
+#ifdef _MSC_VER
+  _mm_prefetch(line, level == 1 ? _MM_HINT_T0 : _MM_HINT_T1);
+#else
+  __builtin_prefetch(line, for_writing, 4 - level);
+#endif
 }
 
 }  // namespace kernelry
