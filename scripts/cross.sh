@@ -12,7 +12,7 @@ unpack_packages() (
   apt=(apt-get -qq -o Dir::Etc::SourceParts="$root/sources" -o Dir::Etc::SourceList=/dev/null
     -o Dir::State::Lists="$root/lists" -o Dir::Cache="$root" -o APT::Sandbox::User="$(id -un)")
   "${apt[@]}" update
-  "${apt[@]}" source glslang spirv-tools
+  "${apt[@]}" source glslang spirv-tools spirv-cross
   apt-get -qq -o APT::Sandbox::User="$(id -un)" download libfmt-dev nlohmann-json3-dev libxxhash-dev libhwy-dev \
     libvulkan-dev opencl-c-headers libcli11-dev spirv-headers googletest
   for package in *.deb; do dpkg -x "$package" .; done

@@ -17,7 +17,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        script: [.ci/run, scripts/test-apple, scripts/wheel]
+        script: [.ci/run, scripts/test-apple, scripts/test-windows, scripts/wheel]
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates curl git
       - uses: actions/checkout@v4
@@ -36,7 +36,7 @@ jobs:
     name: ${{ matrix.name }}
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 180
-    # The ports are unfinished, and some of their tests are known to fail.
+    # Neither port has run on its own system.
     continue-on-error: true
     strategy:
       fail-fast: false
@@ -70,8 +70,8 @@ jobs:
           msystem: UCRT64
           install: git
           pacboy: >-
-            cli11:p cmake:p fmt:p gcc:p gtest:p highway:p ninja:p nlohmann-json:p opencl-headers:p python:p
-            vulkan-headers:p xxhash:p
+            cli11:p cmake:p fmt:p gcc:p gtest:p highway:p llvm:p ninja:p nlohmann-json:p opencl-headers:p python:p
+            spirv-cross:p vulkan-headers:p xxhash:p
       - if: runner.os == 'macOS'
         run: |
           brew install cli11 fmt googletest highway molten-vk ninja nlohmann-json opencl-headers vulkan-headers \
@@ -87,7 +87,9 @@ jobs:
           cmake --build build --target install
       - name: Build
         run: |
-          cmake --preset release -DCMAKE_PREFIX_PATH="$PWD/build/libraries" -DKERNELRY_BUILD_EXAMPLES=OFF
+          options=(-DCMAKE_PREFIX_PATH="$PWD/build/libraries" -DKERNELRY_BUILD_EXAMPLES=OFF)
+          if [[ $RUNNER_OS == Windows ]]; then options+=(-DKERNELRY_LLVM_LIBRARY="$(llvm-config --link-shared --libfiles)"); fi
+          cmake --preset release "${options[@]}"
           cmake --build --preset release
       - name: Test
         run: ctest --preset release --parallel 3 --timeout 3600
