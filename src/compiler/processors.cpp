@@ -4,7 +4,7 @@
 namespace kernelry::jit {
 namespace {
 
-#if defined(__x86_64__)
+#if defined(__x86_64__) || defined(_M_X64)
 // In VectorLevel's order.
 constexpr Processor processors[] = {
     {"", 4, 16, 32, false, false, false},

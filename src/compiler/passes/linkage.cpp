@@ -77,9 +77,10 @@ private:
     if (expr->kind == Expr::Kind::pack) linkage_.held_as_packs.insert(expr->memory);
     if (seen_.insert(expr->memory).second) {
       linkage_.shared.push_back(expr->memory);
-      if (__builtin_add_overflow(signature_.shared_memory, shared_size(*expr->memory),
-                                 &signature_.shared_memory))
+      const std::uint64_t bytes = std::uint64_t{signature_.shared_memory} + shared_size(*expr->memory);
+      if (bytes > UINT32_MAX)
         fail(ErrorCode::compile_failed, "the kernel's shared arrays take 4 GiB or more");
+      signature_.shared_memory = static_cast<std::uint32_t>(bytes);
     }
   }
 

@@ -7,7 +7,7 @@ namespace {
 
 Type::Role role_of(const Token& name) {
   constexpr std::array<std::string_view, 4> names{"view", "tile", "shared_tile", "kr_stage"};
-  const auto* found = std::ranges::find(names, name.text);
+  const auto found = std::ranges::find(names, name.text);
   if (!name.where.in_library || found == names.end()) return Type::Role::plain;
   return static_cast<Type::Role>(found - names.begin() + 1);
 }

@@ -13,7 +13,7 @@ const Expr* Parser::view_parameter(const DeclaredParameter& parameter) {
   Memory* buffer = kernel_buffer(parameter);
   buffer->strided = true;
   if (const auto given = source_.defines.find(order_define(buffer->name)); given != source_.defines.end()) {
-    const auto* found = std::ranges::find(order_names, given->second);
+    const auto found = std::ranges::find(order_names, given->second);
     if (found == order_names.end()) reject(where, "{} must be one of {}", given->first, joined(order_names));
     buffer->order = static_cast<Order>(found - order_names.begin());
   }

@@ -188,7 +188,7 @@ int precedence(const Token& token) {
 }
 
 std::optional<Op> binary_op(std::string_view symbol) {
-  const auto* found = std::find(op_symbols.begin(), op_symbols.end(), symbol);
+  const auto found = std::find(op_symbols.begin(), op_symbols.end(), symbol);
   const auto op = static_cast<Op>(found - op_symbols.begin());
   return is_unary(op) ? std::nullopt : std::optional(op);
 }

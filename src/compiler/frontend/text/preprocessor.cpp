@@ -197,11 +197,9 @@ void Preprocessor::directive(const Token& name, std::span<const Token> line) {
 void Preprocessor::include(const Location& where, const std::string& wanted, bool looks_beside) {
   if (include_depth_ == max_include_depth)
     reject(where, "includes are nested more than {} deep", max_include_depth);
-  const std::string beside = looks_beside ? platform::utf8_path(where.file)
-                                                .replace_filename(platform::utf8_path(wanted))
-                                                .lexically_normal()
-                                                .generic_string()
-                                          : wanted;
+  const auto neighbour = platform::utf8_path(where.file).replace_filename(platform::utf8_path(wanted));
+  const std::string beside =
+      looks_beside ? platform::utf8_text(neighbour.lexically_normal().generic_u8string()) : wanted;
   for (const std::string& path : {beside, wanted}) {
     EmbeddedFile file;
     if (const auto header = headers_.find(path); header != headers_.end() && !where.in_library) {
