@@ -139,8 +139,8 @@ TEST_P(Outsider, ABatchTakesManySetsOfTensorsInEachLaunch) {
   const Call call(centre_op, {x}, none);
   step.run(call, items);
   for (int i = 0; i < 20; ++i) {
-    std::vector<float> expected;
-    for (int p = 0; p < 97 * i; ++p) expected.push_back(static_cast<float>(p - i * (i % 2 == 0 ? p : 2)));
+    std::vector<float> expected(97 * i);
+    for (int p = 0; p < 97 * i; ++p) expected[p] = static_cast<float>(p - i * (i % 2 == 0 ? p : 2));
     EXPECT_EQ(items[i].tensors[0].to_vector<float>(), expected) << i;
   }
   items[1].numbers = {1e39};
