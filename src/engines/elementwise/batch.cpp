@@ -33,8 +33,7 @@ Scalar as_held(const Scalar& number, const OperandName& declared, DType dtype) {
 KernelTemplate::Description describe_batch(const Elementwise::Description& function,
                                            const std::vector<OperandName>& operands, std::size_t inputs,
                                            std::size_t slots) {
-  KernelTemplate::Description description =
-      describe_function(function, [](const std::string& name) { return "slot." + name + "_number"; });
+  KernelTemplate::Description description = describe_function(function, "slot.");
   description.operation = "foreach_" + description.operation;
   description.file = "engines/elementwise/batch.kr";
   std::string elements, numbers;

@@ -14,8 +14,7 @@ namespace {
 const Tunable group_threads("elementwise threads", {256, 128, 512});
 
 KernelTemplate::Description describe(const Elementwise::Description& function) {
-  KernelTemplate::Description description =
-      describe_function(function, [](const std::string& name) { return name + "_number"; });
+  KernelTemplate::Description description = describe_function(function, "");
   description.file = "kernelry/elementwise.kr";
   description.constants = {{"BY_RUNS", 0}, {"RUNS", 1}};
   return description;

@@ -6,14 +6,14 @@
 namespace kernelry {
 
 KernelTemplate::Description describe_function(const Elementwise::Description& function,
-                                              std::string (*number_name)(const std::string&)) {
+                                              std::string_view number_prefix) {
   std::vector<std::string> parameters;
   std::vector<std::string> arguments;
   const auto add = [&](std::string_view list, std::string_view access, bool is_number) {
     for (const OperandName& operand : parse_operands(list)) {
       parameters.push_back(
           formatted("{}{} {}", access, operand.is_promoted ? "real" : operand.value_type, operand.name));
-      arguments.push_back(is_number             ? number_name(operand.name)
+      arguments.push_back(is_number             ? formatted("{}{}_number", number_prefix, operand.name)
                           : operand.is_promoted ? "real(e." + operand.name + ")"
                                                 : "e." + operand.name);
     }

@@ -5,8 +5,8 @@
 namespace kernelry {
 
 /// Of a kernel that includes apply.kr, and calls `apply(ARGUMENTS)` where `e` has the operands' elements.
-/// `number_name` is how it knows a number.
+/// A number is `NAME_number`, after that prefix.
 KernelTemplate::Description describe_function(const Elementwise::Description& function,
-                                              std::string (*number_name)(const std::string&));
+                                              std::string_view number_prefix);
 
 }  // namespace kernelry
