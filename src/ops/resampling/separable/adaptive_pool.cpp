@@ -5,7 +5,7 @@
 #include <kernelry/ops/pooling.hpp>
 #include <kernelry/ops/reduction.hpp>
 
-#include "ops/resampling/separable.hpp"
+#include "ops/resampling/separable/separable.hpp"
 
 namespace kernelry {
 namespace {
@@ -43,9 +43,9 @@ const Operator& max_backward_op = declare_gradient(
                                  .help = "The gradient of adaptive_max_pool, from its indices. One that is "
                                          "outside its own window is out of range."});
 
-const KernelTemplate find_peaks(volume_kernel("pooling", "adaptive_max_pool", "adaptive_max.kr"));
+const KernelTemplate find_peaks(volume_kernel("pooling", "adaptive_max_pool", "separable/adaptive_max.kr"));
 const KernelTemplate route_to_peaks(volume_kernel("pooling", "adaptive_max_pool_backward",
-                                                  "adaptive_max.kr"));
+                                                  "separable/adaptive_max.kr"));
 
 struct AdaptiveWindows {
   AdaptiveWindows(const Call& call, const Shape& input, const Integers& size)

@@ -5,7 +5,7 @@
 
 namespace kernelry {
 
-#include "ops/resampling/filter_plan.kr"
+#include "ops/resampling/separable/filter_plan.kr"
 
 /// From the inputs to the outputs, or for a gradient, back.
 enum class Direction { forward, backward };

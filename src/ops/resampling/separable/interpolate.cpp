@@ -3,7 +3,7 @@
 #include <kernelry/extend/declare.hpp>
 #include <kernelry/ops/resampling.hpp>
 
-#include "ops/resampling/separable.hpp"
+#include "ops/resampling/separable/separable.hpp"
 
 namespace kernelry {
 namespace {
@@ -33,7 +33,8 @@ const Operator& interpolate_backward_op = declare_interpolation<InterpolateBackw
     {.name = "interpolate_backward", .inputs = "g", .results = "dx", .help = "The gradient of interpolate."},
     OptionField("input_shape", &InterpolateBackwardOptions::input_shape));
 
-const KernelTemplate pick_nearest(volume_kernel("resampling", "pick_nearest", "nearest.kr", word_dtypes));
+const KernelTemplate pick_nearest(volume_kernel("resampling", "pick_nearest", "separable/nearest.kr",
+                                                word_dtypes));
 
 /// The inputs from one output to the next, as a quotient.
 struct Step {

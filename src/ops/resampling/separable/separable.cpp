@@ -1,4 +1,4 @@
-#include "ops/resampling/separable.hpp"
+#include "ops/resampling/separable/separable.hpp"
 
 #include <kernelry/extend/shapes.hpp>
 
@@ -7,9 +7,9 @@ namespace {
 
 const KernelTemplate tabulate({.module = "resampling",
                                .operation = "tabulate",
-                               .file = "ops/resampling/filters.kr",
+                               .file = "ops/resampling/separable/filters.kr",
                                .dtypes = {DType::f32, DType::f64}});
-const KernelTemplate blend(volume_kernel("resampling", "blend", "blend.kr"));
+const KernelTemplate blend(volume_kernel("resampling", "blend", "separable/blend.kr"));
 
 /// Along one of the three axes of two contiguous tensors of five dims.
 void apply_filter(const Call& call, const Filter& filter, int axis, Direction direction, const Tensor& source,
