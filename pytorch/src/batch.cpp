@@ -9,8 +9,6 @@ namespace {
 
 /// Beside a larger tensor's own time, a launch is nothing, and the engine's wide accesses gain more.
 constexpr std::int64_t most_elements = 1 << 20;
-/// Each new call is held against all those that wait.
-constexpr std::size_t most_waiting = 16;
 
 thread_local Batch* open_batch = nullptr;
 
@@ -61,9 +59,10 @@ bool Batch::takes(const Generated& function, Operands inputs, Operands outputs, 
   const auto are_alike = [](const Tensor& a, const Tensor& b) {
     return a.dtype() == b.dtype() && a.device() == b.device();
   };
-  if (!batch.items_.empty() && (batch.items_.size() == most_waiting || batch.function_ != &function ||
-                                !std::ranges::equal(batch.items_[0].tensors, item.tensors, are_alike) ||
-                                batch.touches_waiting(extents)))
+  if (!batch.items_.empty() &&
+      (batch.function_ != &function || batch.items_.size() == function.batch().capacity() ||
+       !std::ranges::equal(batch.items_[0].tensors, item.tensors, are_alike) ||
+       batch.touches_waiting(extents)))
     batch.launch();
   batch.function_ = &function, batch.input_count_ = inputs.size();
   batch.items_.push_back(std::move(item));

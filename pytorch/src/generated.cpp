@@ -74,15 +74,7 @@ Generated::Generated(const std::string& engine, at::ScalarType dtype,
   weight_count_ = split_list(part("weights")).size();
   output_count_ = split_list(part("outputs")).size();
   if (engine == "elementwise") {
-    const Elementwise::Description function{.name = part("name"),
-                                            .dtypes = {dtype_},
-                                            .inputs = part("inputs"),
-                                            .numbers = part("numbers"),
-                                            .outputs = part("outputs"),
-                                            .body = part("body"),
-                                            .source = part("source")};
-    engine_.emplace<Elementwise>(function);
-    batch_.emplace(function);
+    engine_.emplace<Elementwise>(elementwise());
   } else if (engine == "reduction") {
     engine_.emplace<Reduction>(Reduction::Description{.name = part("name"),
                                                       .dtypes = {dtype_},
@@ -115,6 +107,21 @@ std::string_view Generated::part(const std::string& name) const {
   return parts_.contains(name) ? std::string_view(parts_.at(name)) : "";
 }
 
+Elementwise::Description Generated::elementwise() const {
+  return {.name = part("name"),
+          .dtypes = {dtype_},
+          .inputs = part("inputs"),
+          .numbers = part("numbers"),
+          .outputs = part("outputs"),
+          .body = part("body"),
+          .source = part("source")};
+}
+
+const ElementwiseBatch& Generated::batch() const {
+  std::call_once(makes_batch_, [&] { batch_ = std::make_unique<ElementwiseBatch>(elementwise()); });
+  return *batch_;
+}
+
 void Generated::run(List<TensorRef> inputs, List<TensorRef> outputs, List<Scalar> numbers,
                     DimSet dims) const {
   const Device device = outputs[0]->device();
@@ -142,7 +149,7 @@ void Generated::run(List<TensorRef> inputs, List<TensorRef> outputs, List<Scalar
 
 void Generated::run_each(std::span<const ElementwiseBatch::Item> items) const {
   const auto& [tensors, numbers] = items[0];
-  if (items.size() > 1) return batch_.value().run(engine_call(op_, dtype_, tensors[0].device()), items);
+  if (items.size() > 1) return batch().run(engine_call(op_, dtype_, tensors[0].device()), items);
   const std::vector<TensorRef> all(tensors.begin(), tensors.end());
   run({all.data(), input_count_}, {&all[input_count_], output_count_}, {numbers.data(), numbers.size()});
 }

@@ -1,6 +1,8 @@
 // Source that the package's Python writes, as a function on one of the engines.
 #pragma once
 
+#include <mutex>
+
 #include "bridge.hpp"
 
 namespace kernelry::pytorch {
@@ -19,7 +21,8 @@ public:
 
   /// The tensors come in the order of the engine's lists. `dims` are those that it reduces.
   void run(List<TensorRef> inputs, List<TensorRef> outputs, List<Scalar> numbers, DimSet dims = 0) const;
-  /// Of an elementwise function.
+  /// These are of an elementwise function.
+  const ElementwiseBatch& batch() const;
   void run_each(std::span<const ElementwiseBatch::Item> items) const;
 
   DType dtype() const { return dtype_; }
@@ -27,12 +30,14 @@ public:
 private:
   /// Empty if it was not given.
   std::string_view part(const std::string& name) const;
+  Elementwise::Description elementwise() const;
 
   std::map<std::string, std::string> parts_;
   const Operator& op_;
   DType dtype_;
   std::variant<std::monostate, Elementwise, Reduction, RowFunction, Gemm> engine_;
-  std::optional<ElementwiseBatch> batch_;
+  mutable std::once_flag makes_batch_;
+  mutable std::unique_ptr<ElementwiseBatch> batch_;
   std::size_t input_count_;
   std::size_t weight_count_;
   std::size_t output_count_;

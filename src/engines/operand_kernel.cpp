@@ -76,9 +76,35 @@ std::vector<OperandName> parse_operands(std::string_view list) {
   return operands;
 }
 
+NumberList::NumberList(std::string_view operation, std::string_view list) {
+  for (const OperandName& it : parse_operands(list)) {
+    if (declared_.size() == capacity)
+      fail(ErrorCode::invalid_argument, "{}: it may have {} numbers at most", operation, capacity);
+    // A type that is no dtype is left for the launch to check, as f64 is.
+    declared_.emplace_back(it.name, it.value_type == "real"
+                                        ? std::nullopt
+                                        : std::optional(dtype_named(it.value_type).value_or(DType::f64)));
+  }
+}
+
+NumberList::Values NumberList::converted(const Call& call, List<Scalar> numbers) const {
+  call.check(numbers.size() == declared_.size(), "an engine takes {} numbers, and is given {}",
+             declared_.size(), numbers.size());
+  auto values = filled<Scalar>(std::make_index_sequence<capacity>());
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    const auto& [name, declared] = declared_[i];
+    const DType type = declared.value_or(widened(call.dtype()));
+    if (type == DType::i32 || type == DType::u32 || type == DType::i64 || type == DType::u64)
+      call.check(holds(type, numbers[i]), "{} must be an integer that {} holds", name, type);
+    const bool rounds = type == DType::f32 && std::holds_alternative<double>(numbers[i].value);
+    values[i] = rounds ? Scalar(value_as<float>(numbers[i])) : numbers[i];
+  }
+  return values;
+}
+
 OperandKernel::OperandKernel(KernelTemplate::Description description, List<Role> roles,
                              std::string_view numbers)
-    : kernel_(completed(std::move(description), roles, numbers)) {}
+    : numbers_(description.operation, numbers), kernel_(completed(std::move(description), roles, numbers)) {}
 
 KernelTemplate::Description OperandKernel::completed(KernelTemplate::Description description,
                                                      List<Role> roles, std::string_view numbers) {
@@ -94,9 +120,10 @@ KernelTemplate::Description OperandKernel::completed(KernelTemplate::Description
   for (const Role& role : roles) {
     const std::vector<OperandName> operands = parse_operands(role.operands);
     defines[std::string(role.macro)] = std::to_string(operands.size());
-    for (const auto& [name, stored, value, is_promoted] : operands) {
+    for (const OperandName& operand : operands) {
+      const auto& [name, stored, value, is_promoted] = operand;
       check_name(description.operation, name, taken);
-      if (stored == name + "_TYPE") {
+      if (operand.takes_any_dtype()) {
         auto_operands_ |= 1U << parameters.size() % Operands::capacity;
         constants.push_back(
             {stored, is_promoted ? KernelTemplate::own_dtype : static_cast<int>(DType::i64), true});
@@ -117,12 +144,6 @@ KernelTemplate::Description OperandKernel::completed(KernelTemplate::Description
   }
   for (const auto& [name, stored, value, is_promoted] : parse_operands(numbers)) {
     check_name(description.operation, name, taken);
-    if (numbers_.size() == max_numbers)
-      fail(ErrorCode::invalid_argument, "{}: it may have {} numbers at most", description.operation,
-           max_numbers);
-    // A type that is no dtype is left for the launch to check, as f64 is.
-    numbers_.emplace_back(
-        name, value == "real" ? std::nullopt : std::optional(dtype_named(value).value_or(DType::f64)));
     parameters.push_back(formatted("{} {}_number", value, name));
     defines["NUMBER_MEMBERS"] += formatted("{} {}; ", value, name);
     defines["NUMBER_ARGUMENTS"] += formatted("{}_number, ", name);
@@ -138,21 +159,6 @@ std::int64_t* OperandKernel::auto_dtypes(const Operands& operands, Constants& co
       *next++ = static_cast<int>(operands[k < operands.count() && operands[k] ? k : 0].dtype());
   }
   return next;
-}
-
-OperandKernel::Numbers OperandKernel::converted(const Call& call, List<Scalar> numbers) const {
-  call.check(numbers.size() == numbers_.size(), "an engine takes {} numbers, and is given {}",
-             numbers_.size(), numbers.size());
-  auto values = filled<Scalar>(std::make_index_sequence<max_numbers>());
-  for (std::size_t i = 0; i < numbers.size(); ++i) {
-    const auto& [name, declared] = numbers_[i];
-    const DType type = declared.value_or(widened(call.dtype()));
-    if (type == DType::i32 || type == DType::u32 || type == DType::i64 || type == DType::u64)
-      call.check(holds(type, numbers[i]), "{} must be an integer that {} holds", name, type);
-    const bool rounds = type == DType::f32 && std::holds_alternative<double>(numbers[i].value);
-    values[i] = rounds ? Scalar(value_as<float>(numbers[i])) : numbers[i];
-  }
-  return values;
 }
 
 void OperandKernel::launch(const Call& call, const Launch& launch) const {
@@ -173,7 +179,7 @@ void OperandKernel::launch(const Call& call, const Launch& launch) const {
   auto* arguments = reinterpret_cast<KernelArgument*>(room.data());
   std::size_t count = 0;
   const auto add = [&](const auto& value) { return std::construct_at(arguments + count++, value); };
-  const Numbers numbers = converted(call, launch.numbers);
+  const NumberList::Values numbers = numbers_.converted(call, launch.numbers);
   call.check(operands.count() + launch.numbers.size() + launch.arguments.size() < max_arguments,
              "it is given too many arguments");
   // An absent operand is never read, but its buffer needs some tensor.

@@ -48,6 +48,8 @@ public:
 
   explicit ElementwiseBatch(const Elementwise::Description& description);
 
+  /// The most items that one launch takes.
+  std::size_t capacity() const { return slots_; }
   /// The items have the same dtypes, and none writes what another uses. An output may be exactly an input.
   void run(const Call& call, std::span<const Item> items) const;
 
@@ -55,7 +57,7 @@ private:
   void launch(const Call& call, std::span<const Item> items) const;
 
   std::vector<OperandName> operands_;
-  std::vector<OperandName> numbers_;
+  NumberList numbers_;
   std::size_t input_count_;
   std::size_t slots_;
   KernelTemplate kernel_;

@@ -17,9 +17,27 @@ struct OperandName {
   std::string stored_type;
   std::string value_type;
   bool is_promoted = false;
+
+  bool takes_any_dtype() const { return stored_type == name + "_TYPE"; }
 };
 
 KERNELRY_API std::vector<OperandName> parse_operands(std::string_view list);
+
+/// The numbers that a function takes beside its tensors.
+class KERNELRY_API NumberList {
+public:
+  static constexpr std::size_t capacity = 16;
+  using Values = std::array<Scalar, capacity>;
+
+  NumberList(std::string_view operation, std::string_view list);
+
+  /// As their declared types hold them. A float that is too large becomes infinite, and an integer an error.
+  Values converted(const Call& call, List<Scalar> numbers) const;
+
+private:
+  /// Each one's name, and its type unless that is `real`.
+  std::vector<std::pair<std::string, std::optional<DType>>> declared_;
+};
 
 /// An engine's template, filled in with one function's operands. Its parameters are their buffers, the
 /// numbers, a Walk, and then the engine's own.
@@ -50,11 +68,6 @@ public:
   /// The operands are numbered through the roles, in order. walk.kr lists the macros that describe them.
   OperandKernel(KernelTemplate::Description description, List<Role> roles, std::string_view numbers);
 
-  static constexpr std::size_t max_numbers = 16;
-  using Numbers = std::array<Scalar, max_numbers>;
-  /// As their declared types hold them. A float that is too large becomes infinite, and an integer an error.
-  Numbers converted(const Call& call, List<Scalar> numbers) const;
-
   void launch(const Call& call, const Launch& launch) const;
 
 private:
@@ -66,8 +79,7 @@ private:
 
   /// A bit for each.
   unsigned auto_operands_ = 0;
-  /// Each number's name, and its type unless that is `real`.
-  std::vector<std::pair<std::string, std::optional<DType>>> numbers_;
+  NumberList numbers_;
   KernelTemplate kernel_;
 };
 

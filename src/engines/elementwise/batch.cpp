@@ -11,8 +11,6 @@ namespace {
 constexpr int threads = 128;
 constexpr int depth = 8;
 
-bool takes_any_dtype(const OperandName& operand) { return operand.stored_type == operand.name + "_TYPE"; }
-
 std::vector<OperandName> operands_of(const Elementwise::Description& function) {
   std::vector<OperandName> operands = parse_operands(function.inputs);
   std::ranges::move(parse_operands(function.outputs), std::back_inserter(operands));
@@ -21,13 +19,6 @@ std::vector<OperandName> operands_of(const Elementwise::Description& function) {
          operands.size(), Operands::capacity);
   }
   return operands;
-}
-
-/// A number that is too large for an f32 becomes infinite, where a launch would refuse it.
-Scalar as_held(const Scalar& number, const OperandName& declared, DType dtype) {
-  const bool is_f32 =
-      declared.value_type == "f32" || (declared.value_type == "real" && widened(dtype) == DType::f32);
-  return is_f32 && std::holds_alternative<double>(number.value) ? Scalar(value_as<float>(number)) : number;
 }
 
 KernelTemplate::Description describe_batch(const Elementwise::Description& function,
@@ -39,7 +30,7 @@ KernelTemplate::Description describe_batch(const Elementwise::Description& funct
   std::string elements, numbers;
   for (const OperandName& it : operands) {
     elements += formatted("{} {}; ", it.value_type, it.name);
-    if (takes_any_dtype(it))
+    if (it.takes_any_dtype())
       description.constants.push_back({it.stored_type, KernelTemplate::own_dtype, true});
   }
   for (const OperandName& it : parse_operands(function.numbers))
@@ -64,7 +55,7 @@ KernelTemplate::Description describe_batch(const Elementwise::Description& funct
 
 ElementwiseBatch::ElementwiseBatch(const Elementwise::Description& description)
     : operands_(operands_of(description)),
-      numbers_(parse_operands(description.numbers)),
+      numbers_(description.name, description.numbers),
       input_count_(parse_operands(description.inputs).size()),
       slots_(std::clamp<std::size_t>(64 / std::max<std::size_t>(operands_.size(), 1), 1, 16)),
       kernel_(describe_batch(description, operands_, input_count_, slots_)) {}
@@ -81,9 +72,9 @@ void ElementwiseBatch::launch(const Call& call, std::span<const Item> items) con
   // The slots that are left over repeat the last item, and get no group.
   for (std::size_t slot = 0; slot < slots_; ++slot) {
     const auto& [tensors, numbers] = items[std::min(slot, items.size() - 1)];
-    call.check(tensors.size() == operands_.size() && numbers.size() == numbers_.size(),
-               "an engine takes {} tensors and {} numbers, and is given {} and {}", operands_.size(),
-               numbers_.size(), tensors.size(), numbers.size());
+    call.check(tensors.size() == operands_.size(), "an engine takes {} tensors, and is given {}",
+               operands_.size(), tensors.size());
+    const NumberList::Values values = numbers_.converted(call, {numbers.data(), numbers.size()});
     const Shape& shape = tensors.back().shape();
     std::uint32_t singles = 0;
     for (std::size_t k = 0; k < tensors.size(); ++k) {
@@ -96,13 +87,12 @@ void ElementwiseBatch::launch(const Call& call, std::span<const Item> items) con
     if (slot < items.size()) groups += ceil_div(size, threads * depth);
     arguments.insert(arguments.end(), tensors.begin(), tensors.end());
     slots.insert(slots.end(), {first, groups, size, singles});
-    for (std::size_t i = 0; i < numbers.size(); ++i)
-      slots.push_back(as_held(numbers[i], numbers_[i], call.dtype()));
+    slots.insert(slots.end(), values.begin(), values.begin() + std::ssize(numbers));
   }
   arguments.emplace_back(std::span<const Scalar>(slots));
   std::vector<std::int64_t> dtypes;
   for (std::size_t k = 0; k < operands_.size(); ++k) {
-    if (takes_any_dtype(operands_[k])) dtypes.push_back(static_cast<int>(items[0].tensors[k].dtype()));
+    if (operands_[k].takes_any_dtype()) dtypes.push_back(static_cast<int>(items[0].tensors[k].dtype()));
   }
   kernel_.get(call.device(), call.dtype(), {threads}, dtypes)
       .launch(LaunchConfig{Groups{groups}}, std::span<const KernelArgument>(arguments));
