@@ -13,6 +13,7 @@
 #include <kernelry/kernel.hpp>
 #include <kernelry/operator.hpp>
 #include <kernelry/ops.hpp>
+#include <kernelry/pinned.hpp>
 #include <kernelry/plugin.hpp>
 #include <kernelry/profiler.hpp>
 #include <kernelry/queue.hpp>

@@ -50,10 +50,13 @@ Tensor view(const at::Tensor& tensor) {
   return stored(tensor, to_dtype(tensor.scalar_type()));
 }
 
+bool have_one_layout(const at::Tensor& a, const at::Tensor& b) {
+  return a.sizes() == b.sizes() && ((a.is_contiguous() && b.is_contiguous()) ||
+                                    (a.strides() == b.strides() && a.is_non_overlapping_and_dense()));
+}
+
 bool lie_alike(const at::Tensor& a, const at::Tensor& b) {
-  return a.sizes() == b.sizes() && a.device() == b.device() &&
-         ((a.is_contiguous() && b.is_contiguous()) ||
-          (a.strides() == b.strides() && a.is_non_overlapping_and_dense()));
+  return a.device() == b.device() && have_one_layout(a, b);
 }
 
 Tensor flat_view(const at::Tensor& tensor) {

@@ -34,7 +34,9 @@ Tensor stored(const at::Tensor& tensor, DType dtype);
 Tensor target(const at::Tensor& tensor);
 /// To read from. An undefined tensor is absent.
 Tensor view(const at::Tensor& tensor);
-/// Whether both are dense, on one device, and have their elements in the same places.
+/// Whether both are dense, and have their elements in the same places.
+bool have_one_layout(const at::Tensor& a, const at::Tensor& b);
+/// The same, on one device.
 bool lie_alike(const at::Tensor& a, const at::Tensor& b);
 /// A dense tensor's elements, in memory's order.
 Tensor flat_view(const at::Tensor& tensor);

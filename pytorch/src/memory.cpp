@@ -1,7 +1,5 @@
 #include "memory.hpp"
 
-#include <c10/core/impl/alloc_cpu.h>
-
 #include <deque>
 #include <map>
 #include <mutex>
@@ -72,11 +70,7 @@ public:
   }
 
   void copy_data(void* to, const void* from, std::size_t count) const override {
-    const auto bytes_at = [&](const void* data) {
-      const auto [bytes, offset] = locate(data);
-      return bytes.slice(0, offset, offset + static_cast<std::int64_t>(count));
-    };
-    if (count > 0) translating_errors([&] { bytes_at(to).copy_from(bytes_at(from)); });
+    if (count > 0) translating_errors([&] { bytes_at(to, count).copy_from(bytes_at(from, count)); });
   }
 
   bool initialized() override { return true; }
@@ -141,46 +135,6 @@ private:
   std::map<c10::DeviceIndex, DeviceStats> stats_;
 };
 
-/// Every transfer goes through the runtime's own page-locked buffers, so these need only be told apart.
-class PinnedAllocator final : public at::HostAllocator {
-public:
-  at::DataPtr allocate(std::size_t size) override {
-    void* data = c10::alloc_cpu(size);
-    const std::lock_guard lock(mutex_);
-    if (data != nullptr) ends_[data] = static_cast<char*>(data) + size;
-    return {data, data, raw_deleter(), at::kCPU};
-  }
-
-  c10::DeleterFnPtr raw_deleter() const override {
-    return [](void* data) {
-      auto& self = static_cast<PinnedAllocator&>(pinned_allocator());
-      const std::lock_guard lock(self.mutex_);
-      self.ends_.erase(data);
-      c10::free_cpu(data);
-    };
-  }
-
-  bool holds(const void* data) {
-    const std::lock_guard lock(mutex_);
-    const auto found = ends_.lower_bound(data);
-    return found != ends_.end() && data < found->second;
-  }
-
-  void copy_data(void* to, const void* from, std::size_t count) const override {
-    default_copy_data(to, from, count);
-  }
-  bool record_event(void*, void*, c10::Stream) override { return true; }
-  void empty_cache() override {}
-  at::HostStats get_stats() override { return {}; }
-  void reset_accumulated_stats() override {}
-  void reset_peak_stats() override {}
-
-private:
-  std::mutex mutex_;
-  /// By their starts, the highest first.
-  std::map<const void*, const void*, std::greater<>> ends_;
-};
-
 /// It never ends, since tensors may outlive static objects.
 Allocator& allocator() {
   static auto& instance = *new Allocator;
@@ -191,19 +145,17 @@ Allocator& allocator() {
 
 c10::DeviceAllocator& device_allocator() { return allocator(); }
 
-at::HostAllocator& pinned_allocator() {
-  static auto& instance = *new PinnedAllocator;
-  return instance;
-}
-
-bool is_pinned(const void* data) { return static_cast<PinnedAllocator&>(pinned_allocator()).holds(data); }
-
 at::DataPtr hold(const Tensor& bytes) { return allocator().hold(bytes); }
 
 Location locate(const void* data) {
   Batch::launch_waiting();
   const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(data) % (std::uintptr_t{1} << offset_bits);
   return {allocator().find(data).bytes, static_cast<std::int64_t>(offset)};
+}
+
+Tensor bytes_at(const void* data, std::size_t count) {
+  const auto [bytes, offset] = locate(data);
+  return bytes.slice(0, offset, offset + static_cast<std::int64_t>(count));
 }
 
 std::uint64_t allocation_number(const void* data) {

@@ -4,7 +4,6 @@
 // its low bits count bytes into that.
 #pragma once
 
-#include <ATen/core/CachingHostAllocator.h>
 #include <c10/core/CachingDeviceAllocator.h>
 
 #include "bridge.hpp"
@@ -12,8 +11,6 @@
 namespace kernelry::pytorch {
 
 c10::DeviceAllocator& device_allocator();
-at::HostAllocator& pinned_allocator();
-bool is_pinned(const void* data);
 
 /// Keeps a vector of bytes until the pointer ends.
 at::DataPtr hold(const Tensor& bytes);
@@ -24,6 +21,7 @@ struct Location {
 };
 
 Location locate(const void* data);
+Tensor bytes_at(const void* data, std::size_t count);
 /// No two allocations have the same one, though a later one may have the same pointer.
 std::uint64_t allocation_number(const void* data);
 

@@ -9,6 +9,7 @@
 #include "generated.hpp"
 #include "memory.hpp"
 #include "operators.hpp"
+#include "pinned.hpp"
 
 namespace kernelry::pytorch {
 namespace {
@@ -115,12 +116,14 @@ void convert(const at::Tensor& to, const at::Tensor& from) {
 bool is_elsewhere(const at::Tensor& x) { return !x.is_cpu() && x.device().type() != device_type; }
 
 /// PyTorch has broadcast nothing, and applied no lazy conjugation or negation.
-at::Tensor copy_from(const at::Tensor& source, const at::Tensor& to) {
+at::Tensor copy_from(const at::Tensor& source, const at::Tensor& to, bool non_blocking = false) {
   const at::Tensor from = source.sizes() == to.sizes() ? source : source.expand(to.sizes());
   if (to.numel() == 0) return to;
   at::assert_no_internal_overlap(to);
   at::assert_no_partial_overlap(to, source);
   to.mutable_data_ptr();
+  if (non_blocking && copy_later(to, from)) return to;
+  finish_copies(to.is_cpu() ? to : from);
   if (is_elsewhere(to) || is_elsewhere(from)) {
     to.copy_(source.cpu());
   } else if (to.is_conj() || to.is_neg()) {

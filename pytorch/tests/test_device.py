@@ -198,13 +198,35 @@ def test_synchronize_waits_for_the_work(device):
     assert done.query()
 
 
-def test_pinned_and_non_blocking_copies(device):
+def test_which_tensors_are_pinned():
     assert torch.empty(3, pin_memory=True).is_pinned()
     pinned = torch.arange(1000.0).pin_memory()
     assert pinned.is_pinned() and pinned[5:].is_pinned() and not pinned.clone().is_pinned()
-    back = (pinned.to(device, non_blocking=True) + 1).to("cpu", non_blocking=True)
-    torch.kernelry.synchronize()
-    assert torch.equal(back, pinned + 1)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int16])
+@pytest.mark.parametrize("view", [lambda x: x, lambda x: x[1:], lambda x: x.T, lambda x: x[:, ::2]])
+def test_non_blocking_copies(device, view, dtype):
+    pinned = view(torch.arange(3003.0).reshape(3, 1001).pin_memory())
+    back = (pinned.to(device, dtype, non_blocking=True) + 1).to("cpu", non_blocking=True)
+    torch.kernelry.synchronize(device)
+    assert back.is_pinned() and torch.equal(back, pinned.to(dtype) + 1)
+
+
+def test_non_blocking_copies_keep_their_order_and_their_memory(device):
+    busy = torch.zeros(1 << 20, device=device)
+    for _ in range(30):
+        busy += 1
+    # Each source is dropped while its copy may still wait.
+    rows = [torch.full((999,), i).pin_memory().to(device, non_blocking=True) for i in range(20)]
+    late = busy.to("cpu", non_blocking=True)
+    assert late[::2].to(device).cpu().unique().tolist() == [30]
+    assert torch.equal(torch.stack(rows).cpu(), torch.arange(20).unsqueeze(1).expand(20, 999))
+
+
+def test_pinned_memory_is_used_again():
+    addresses = {torch.empty(12345, pin_memory=True).data_ptr() for _ in range(10)}
+    assert len(addresses) == 1
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

@@ -22,8 +22,8 @@ struct DeviceMemory final : backend::Memory {
   const Context& context;
 };
 
-struct PinnedMemory final : backend::Memory {
-  PinnedMemory(const Context& context, std::size_t bytes) : owned(nullptr, {&context}) {
+struct StagingMemory final : backend::Memory {
+  StagingMemory(const Context& context, std::size_t bytes) : owned(nullptr, {&context}) {
     const OutsideCapture current(context);
     void* data = nullptr;
     context.check(context.api.allocate_host(&data, bytes, 0), "allocating pinned memory");
@@ -57,7 +57,7 @@ std::unique_ptr<backend::Memory> StreamDevice::allocate(std::size_t size) {
 }
 
 std::unique_ptr<backend::Memory> StreamDevice::allocate_staging(std::size_t size) {
-  return std::make_unique<PinnedMemory>(context_, size);
+  return std::make_unique<StagingMemory>(context_, size);
 }
 
 std::unique_ptr<backend::Memory> StreamDevice::borrow_memory(void* native, std::size_t size) {

@@ -7,7 +7,8 @@
 namespace kernelry::vulkan {
 namespace {
 
-constexpr std::size_t chunk_size = std::size_t{128} << 20;
+constexpr std::size_t device_chunk_size = std::size_t{128} << 20;
+constexpr std::size_t staging_chunk_size = std::size_t{4} << 20;
 // The most that a driver may ask of a binding's offset.
 constexpr std::size_t alignment = 256;
 
@@ -28,7 +29,7 @@ public:
       : allocator_(allocator), chunk_(chunk) {
     address = chunk->address + first;
     handle = chunk->buffer.get();
-    host = chunk->host;
+    host = chunk->host ? chunk->host + first : nullptr;
     size = bytes;
     handle_offset = first;
   }
@@ -39,26 +40,23 @@ private:
   Chunks::iterator chunk_;
 };
 
-std::unique_ptr<backend::Memory> Allocator::allocate(std::size_t size) {
+std::unique_ptr<backend::Memory> Allocator::take(std::size_t size, bool is_staging) {
   const std::size_t padded = round_up(size, alignment);
+  const std::size_t chunk_size = is_staging ? staging_chunk_size : device_chunk_size;
   const std::lock_guard lock(mutex_);
-  if (padded > chunk_size / 2) return cut(add_chunk(padded, false), 0, size);
+  if (padded > chunk_size / 2) return cut(add_chunk(padded, is_staging), 0, size);
   for (auto chunk = chunks_.begin(); chunk != chunks_.end(); ++chunk) {
+    if ((chunk->host != nullptr) != is_staging) continue;
     for (const auto& [start, room] : chunk->gaps) {
       if (room >= padded) return cut(chunk, start, size);
     }
   }
   try {
-    return cut(add_chunk(chunk_size, false), 0, size);
+    return cut(add_chunk(chunk_size, is_staging), 0, size);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::out_of_memory) throw;
   }
-  return cut(add_chunk(padded, false), 0, size);
-}
-
-std::unique_ptr<backend::Memory> Allocator::allocate_staging(std::size_t size) {
-  const std::lock_guard lock(mutex_);
-  return cut(add_chunk(round_up(size, alignment), true), 0, size);
+  return cut(add_chunk(padded, is_staging), 0, size);
 }
 
 Allocator::Chunks::iterator Allocator::add_chunk(std::size_t size, bool is_staging) {

@@ -18,8 +18,8 @@ class Allocator {
 public:
   explicit Allocator(const Context& context) : context_(context) {}
 
-  std::unique_ptr<backend::Memory> allocate(std::size_t size);
-  std::unique_ptr<backend::Memory> allocate_staging(std::size_t size);
+  std::unique_ptr<backend::Memory> allocate(std::size_t size) { return take(size, false); }
+  std::unique_ptr<backend::Memory> allocate_staging(std::size_t size) { return take(size, true); }
 
 private:
   struct Chunk {
@@ -34,6 +34,7 @@ private:
   using Chunks = std::list<Chunk>;
   class Block;
 
+  std::unique_ptr<backend::Memory> take(std::size_t size, bool is_staging);
   Chunks::iterator add_chunk(std::size_t size, bool is_staging);
   std::unique_ptr<backend::Memory> cut(Chunks::iterator chunk, std::size_t start, std::size_t size);
   void give_back(Chunks::iterator chunk, std::size_t start, std::size_t size);

@@ -83,6 +83,12 @@ void QueueState::upload(backend::Region to, const void* values) {
   }
 }
 
+void QueueState::transfer(const char* name, backend::Region to, backend::Region from) {
+  refuse_if_captured("a transfer");
+  const Span span(*this, name, "copy", to.size);
+  driver_->copy(to, from);
+}
+
 void QueueState::read(void* values, backend::Region from) {
   if (device_.is_cpu()) {
     cpu::copy_bytes(values, from.memory->host + from.offset, from.size);

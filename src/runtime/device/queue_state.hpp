@@ -40,6 +40,8 @@ public:
 
   /// The caller may reuse the values at once.
   void upload(backend::Region to, const void* values);
+  /// Only queues the copy. One side is staging memory.
+  void transfer(const char* name, backend::Region to, backend::Region from);
   /// Waits for the work, and raises the first error of this thread's kernels.
   void download(void* values, backend::Region from);
   /// The same for any thread's.
