@@ -52,7 +52,6 @@ KernelTemplate tile_kernel(const char* operation, const char* variant, const cha
 const KernelTemplate forward_kernel =
     tile_kernel("attention", "", "ops/attention/forward.kr", "attend", AttentionPass::forward,
                 {{"RAW", 1},
-
                  {"RESULT", static_cast<int>(DType::f32), true},
                  {"INDEX", static_cast<int>(DType::i64), true},
                  KernelTemplate::presence_of("table"),

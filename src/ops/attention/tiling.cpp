@@ -31,6 +31,9 @@ constexpr Block for_direct_backward[] = {{128, 64, 256, true}, {128, 32, 256, tr
 /// forward pass whose rows are so wide that the cache could not feed the second.
 constexpr Block for_wgmma[] = {{128, 64, 256}, {64, 64, 128}, {64, 32, 128}, {32, 32, 64},
                                {16, 64, 128},  {16, 32, 64},  {16, 16, 32}};
+/// Intel's threads have 128 registers in all, so more of them share a tile. A software driver is as short.
+constexpr Block for_few_registers[] = {
+    {64, 32, 128}, {32, 32, 128}, {16, 64, 128}, {16, 32, 128}, {16, 16, 32}};
 constexpr Block for_cpu[] = {{32, 64, 16}, {16, 64, 16}, {16, 32, 16}};
 
 /// Counted from 1, in the device's list.
@@ -47,7 +50,9 @@ public:
         pass_(pass),
         size_(size),
         has_tensor_cores_(tensor_cores),
-        is_direct_(tensor_cores && multiplies_registers(device, dtype)) {}
+        is_direct_(tensor_cores && multiplies_registers(device, dtype)),
+        has_few_registers_(!device.is_cpu() && !tensor_cores &&
+                           (!properties_.is_gpu || properties_.vendor.starts_with("Intel"))) {}
 
   AttentionTiling choose() const {
     const std::span<const Block> blocks = candidates();
@@ -67,6 +72,7 @@ public:
 private:
   std::span<const Block> candidates() const {
     if (device_.is_cpu()) return for_cpu;
+    if (has_few_registers_) return for_few_registers;
     if (!is_direct_) return for_gpu;
     if (is_hopper(device_)) {
       const bool is_wide = pass_ == AttentionPass::forward && size_.width > 96 &&
@@ -81,8 +87,10 @@ private:
     return {static_cast<int>(pass_), size_.key_heads, size_.rows, size_.keys, size_.width, size_.value_width};
   }
 
-  static std::int64_t sliced(std::int64_t width, int slices) {
-    return round_up(std::max<std::int64_t>(ceil_div(width, slices), 1), 16);
+  std::int64_t sliced(std::int64_t width, int slices) const {
+    const std::int64_t least = round_up(std::max<std::int64_t>(ceil_div(width, slices), 1), 16);
+    // Only a power of two spreads over all the threads.
+    return has_few_registers_ ? static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(least)) : least;
   }
 
   bool fits(const Block& block, int slices) const {
@@ -118,10 +126,8 @@ private:
   /// For a thread's tiles. For a CPU they are memory, but each lengthens the compilation.
   int most_registers() const {
     if (device_.is_cpu()) return 512;
+    if (has_few_registers_) return pass_ == AttentionPass::forward ? 32 : 40;
     if (!properties_.is_gpu) return 48;
-    // Intel's threads have 128 registers in all. Slices would not keep the keys' gradients in them.
-    if (!has_tensor_cores_ && properties_.vendor.starts_with("Intel"))
-      return pass_ == AttentionPass::key_gradients ? 80 : 48;
     return is_direct_ ? 224 : has_tensor_cores_ ? 192 : 96;
   }
 
@@ -136,7 +142,6 @@ private:
             .stages = properties_.is_gpu ? 2 : 1,
             .holds_in_registers = block.in_registers,
             .resident_groups = is_direct_ && is_hopper(device_) && block.threads == 256 ? 2 : 0,
-
             .parts = pass_ == AttentionPass::forward && size_.value_width > 0 ? parts(block, slices) : 1};
   }
 
@@ -160,6 +165,7 @@ private:
   const AttentionSize& size_;
   bool has_tensor_cores_;
   bool is_direct_;
+  bool has_few_registers_;
 };
 
 }  // namespace
