@@ -1,6 +1,7 @@
 """torch.kernelry, which has what torch.cuda has for its device."""
 
 import atexit
+import os
 import sys
 import time
 from types import SimpleNamespace
@@ -136,3 +137,5 @@ torch._register_device_module(NAME, sys.modules[__name__])
 torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
 # It would turn a padded batch into nested tensors, which this device lacks.
 torch.backends.mha.set_fastpath_enabled(False)
+# Newer releases of transformers ask their Hub for kernels, and raise an error for a device that it lacks.
+os.environ.setdefault("USE_HUB_KERNELS", "NO")

@@ -11,6 +11,8 @@ import torch
 
 Expression = str | Callable[..., str]
 
+_WRAPS_BOUNDS = torch.ones(1, dtype=torch.uint8, device="cpu").clamp(-1).item() != 1
+
 
 class Formula(NamedTuple):
     real: Expression
@@ -34,6 +36,21 @@ def _divide_integers(a: Any, b: Any, mode: str) -> str:
 def _clamp(a: Any, low: Any, high: Any) -> str:
     raised = "a" if low is None else "max(a, b)"
     return raised if high is None else f"min({raised}, c)"
+
+
+def _binding(x: torch.Tensor, low: Any, high: Any) -> tuple[Any, Any]:
+    """A number beyond the integer dtype's range bounds nothing. Older releases of PyTorch wrap it."""
+    if _WRAPS_BOUNDS:
+        return low, high
+    limits = torch.iinfo(torch.int64 if x.dtype == torch.bool else x.dtype)
+    return (
+        None if isinstance(low, int) and low < limits.min else low,
+        None if isinstance(high, int) and high > limits.max else high,
+    )
+
+
+def _clamp_integers(a: torch.Tensor, low: Any, high: Any = None) -> str:
+    return _clamp(a, *_binding(a, low, high))
 
 
 def _round(a: Any, decimals: int | None = None) -> str:
@@ -122,9 +139,11 @@ _ROWS: dict[str, Formula | Expression] = {
     "maximum": "max(a, b)",
     "fmin": Formula("fmin(a, b)", integer="min(a, b)"),
     "fmax": Formula("fmax(a, b)", integer="max(a, b)"),
-    "clamp": _clamp,
-    "clamp_min": "max(a, b)",
-    "clamp_max": "min(a, b)",
+    "clamp": Formula(_clamp, integer=_clamp_integers),
+    "clamp_min": Formula("max(a, b)", integer=_clamp_integers),
+    "clamp_max": Formula(
+        "min(a, b)", integer=lambda a, b: "a" if _binding(a, None, b)[1] is None else "min(a, b)"
+    ),
     "nan_to_num": Formula(_nan_to_num, integer="a"),
     "where": _any("a != V(0) ? b : c"),
     "masked_fill": _any("b != V(0) ? c : a"),
@@ -158,7 +177,7 @@ _ROWS: dict[str, Formula | Expression] = {
     "leaky_relu": "a > 0 ? a : a * b",
     "leaky_relu_backward": "b > 0 ? a : a * c",
     "_prelu_kernel": "a > 0 ? a : a * b",
-    "hardtanh": "min(max(a, b), c)",
+    "hardtanh": Formula(_clamp, integer=_clamp_integers),
     "hardtanh_backward": "b <= c || b >= d ? 0 : a",
     "hardsigmoid": "clamp(a + 3, 0, 6) / 6",
     "hardsigmoid_backward": "b > -3 && b < 3 ? a / 6 : 0",

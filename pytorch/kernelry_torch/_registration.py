@@ -24,8 +24,12 @@ KEY = "PrivateUse1"
 MOST_DIMS = 8
 _library = torch.library.Library("aten", "IMPL")
 _decomposed: set[str] = set()
-# These decompositions err for a single sample.
-_FAULTY = ("multi_margin_loss", "multilabel_margin_loss_forward")
+# These decompositions err for a single sample, and the last gives weights in place of their logsumexp.
+_FAULTY = (
+    "multi_margin_loss",
+    "multilabel_margin_loss_forward",
+    "_scaled_dot_product_flash_attention_for_cpu",
+)
 
 
 def add(op: Op, function: Callable[..., Any], key: str = KEY) -> None:

@@ -1,5 +1,7 @@
 """Cases that PyTorch's own samples lack. Each gives the CPU's result, or raises as it does."""
 
+import itertools
+
 import pytest
 import torch
 
@@ -27,11 +29,13 @@ RESULTS = {
 }
 # Each has a number that the dtype takes, and then one that it does not.
 REFUSALS = {
-    "clamp": (lambda new, number: new([5], torch.uint8).clamp(0, number), 255, 256),
+    "clamp": (lambda new, number: new([5], torch.uint8).clamp(number), 255, 256),
     "masked_fill": (lambda new, number: new([5], torch.float16).masked_fill(new([True]), number), -1.0, -1e9),
     "pow": (lambda new, number: new([5]) ** number, 2, -1),
     "fill_": (lambda new, number: new([5], torch.int8).fill_(number), -128, -129),
 }
+TAKE_NUMBERS = """add sub rsub mul div floor_divide remainder fmod pow eq ne lt le gt ge bitwise_and bitwise_or
+    bitwise_xor clamp clamp_min clamp_max hardtanh threshold fill"""
 
 
 def maker(device):
@@ -44,6 +48,21 @@ def test_results(name, device, lenient):
     torch.testing.assert_close(
         RESULTS[name](maker(device)).cpu(), RESULTS[name](maker("cpu")), rtol=0, atol=0, equal_nan=True
     )
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.int8], ids=str)
+@pytest.mark.parametrize("name", TAKE_NUMBERS.split())
+def test_a_number_beyond_the_dtype_does_what_it_does_on_the_cpu(name, dtype):
+    def outcome(device, numbers):
+        try:
+            return getattr(torch.ops.aten, name)(maker(device)([1, 5, 100], dtype), *numbers).tolist()
+        except RuntimeError:
+            return "refused"
+
+    count = 2 if name in ("clamp", "hardtanh", "threshold") else 1
+    outcomes = {it: outcome("cpu", it) for it in itertools.product([-200, -1, 3, 257], repeat=count)}
+    assert outcomes[(3,) * count] != "refused"
+    assert {it: outcome("kernelry", it) for it in outcomes} == outcomes
 
 
 @pytest.mark.parametrize("name", REFUSALS)

@@ -33,6 +33,10 @@ ON_CPU = """_segment_reduce frexp geqrf hash_tensor histogram histogramdd igamma
     special.bessel_j1 special.bessel_y0 special.bessel_y1 special.modified_bessel_k0
     special.modified_bessel_k1 special.scaled_modified_bessel_k0 special.scaled_modified_bessel_k1 svd
     svd_lowrank unique unique_consecutive"""
+# Newer releases have modes that the library lacks.
+if torch.__version__ >= "2.14":
+    ON_CPU += """ nn.functional.grid_sample grid_sampler_3d nn.functional.interpolate.inter-area
+        torch.ops.aten._scaled_dot_product_flash_attention_for_cpu"""
 # The CPU's strides are not those that PyTorch's meta kernel gives, or there is none.
 OTHER_STRIDES = """fft.hfft2 fft.hfftn fft.rfft2 fft.rfftn linalg.lstsq nn.functional.max_unpool2d
     nonzero_static unique_consecutive"""

@@ -1,4 +1,4 @@
-"""Embeddings, group and weight norm, and recurrent cells."""
+"""Log-sigmoid, embeddings, group and weight norm, and recurrent cells."""
 
 from typing import Any
 
@@ -12,6 +12,12 @@ from .._registration import kernel
 from .indexing import combine_at
 
 SUM, MEAN, MAX = range(3)
+
+
+@kernel("log_sigmoid_forward", is_described=False)
+def log_sigmoid(x: Tensor) -> tuple[Tensor, Tensor]:
+    """Only the CPU's backward needs the second result."""
+    return torch.nn.functional.softplus(x, -1, 40), x.new_empty(0)
 
 
 @kernel("embedding_dense_backward")
