@@ -189,7 +189,7 @@ public:
   at::Device getDeviceFromPtr(void* data) const override { return to_torch(locate(data).bytes.device()); }
   /// Where CUDA works, PyTorch pins some tensors with CUDA's allocator, whatever the accelerator is.
   bool isPinnedPtr(const void* data) const override {
-    return find_pinned(data).has_value() || at::globalContext().isPinnedPtr(data, at::kCUDA);
+    return is_pinned(data) || at::globalContext().isPinnedPtr(data, at::kCUDA);
   }
   at::Allocator* getPinnedMemoryAllocator() const override { return &pinned_allocator(); }
   void resizePrivateUse1Bytes(const c10::Storage& storage, std::size_t size) const override {

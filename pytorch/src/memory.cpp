@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "batch.hpp"
+#include "pinned.hpp"
 
 namespace kernelry::pytorch {
 namespace {
@@ -79,6 +80,7 @@ public:
 
   void emptyCache(c10::MempoolId_t) override {
     for (const Device& device : devices()) translating_errors([&] { device.trim_memory(); });
+    pinned_allocator().empty_cache();
   }
 
   DeviceStats getDeviceStats(c10::DeviceIndex index) override {

@@ -9,11 +9,11 @@ namespace kernelry::pytorch {
 
 /// It pins for the current device.
 at::HostAllocator& pinned_allocator();
-std::optional<PinnedMemory> find_pinned(const void* data);
+bool is_pinned(const void* data);
 
 /// Queues the copy, if it moves plain bytes between a device and memory that is pinned for it.
 bool copy_later(const at::Tensor& to, const at::Tensor& from);
-/// Waits for such copies to or from the tensor, if it is pinned.
-void finish_copies(const at::Tensor& tensor);
+/// Waits for those of such copies that must come before this one.
+void finish_copies(const at::Tensor& to, const at::Tensor& from);
 
 }  // namespace kernelry::pytorch

@@ -123,7 +123,7 @@ at::Tensor copy_from(const at::Tensor& source, const at::Tensor& to, bool non_bl
   at::assert_no_partial_overlap(to, source);
   to.mutable_data_ptr();
   if (non_blocking && copy_later(to, from)) return to;
-  finish_copies(to.is_cpu() ? to : from);
+  finish_copies(to, from);
   if (is_elsewhere(to) || is_elsewhere(from)) {
     to.copy_(source.cpu());
   } else if (to.is_conj() || to.is_neg()) {

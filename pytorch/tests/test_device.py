@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 import warnings
 
 import pytest
@@ -225,8 +226,23 @@ def test_non_blocking_copies_keep_their_order_and_their_memory(device):
 
 
 def test_pinned_memory_is_used_again():
-    addresses = {torch.empty(12345, pin_memory=True).data_ptr() for _ in range(10)}
+    torch.kernelry.empty_cache()
+    addresses = {torch.empty(size, pin_memory=True).data_ptr() for size in range(9000, 16000, 700)}
     assert len(addresses) == 1
+
+
+def test_pinned_memory_passes_no_error_on_to_its_next_tensor(device):
+    if kernelry.torch.devices()[device.index].backend == "cpu":
+        pytest.skip("the CPU raises an error at once")
+    torch.kernelry.empty_cache()
+    x, index = torch.ones(4, device=device), torch.tensor([9], device=device)
+    address = x[index].to("cpu", non_blocking=True).data_ptr()
+    # It comes again once its copy is done.
+    while (pinned := torch.ones(1).pin_memory()).data_ptr() != address:
+        time.sleep(0.01)
+    pinned.to(device)
+    with pytest.raises(IndexError):
+        torch.kernelry.synchronize(device)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

@@ -65,9 +65,10 @@ public:
   }
 
   void wait() {
-    const std::lock_guard lock(mutex_);
-    for (const auto& [queue, event] : last_transfers_) event->synchronize();
-    last_transfers_.clear();
+    std::unique_lock lock(mutex_);
+    const auto awaited = last_transfers_;
+    lock.unlock();
+    for (const auto& [queue, event] : awaited) event->synchronize();
   }
 
   DeviceState& device;
@@ -79,7 +80,7 @@ public:
 private:
   std::mutex mutex_;
   /// By their queues' numbers.
-  std::map<int, std::unique_ptr<backend::Event>> last_transfers_;
+  std::map<int, std::shared_ptr<backend::Event>> last_transfers_;
 };
 
 PinnedMemory::PinnedMemory(Device device, std::size_t size)
