@@ -1,7 +1,8 @@
 """The pointwise operators, as expressions of the dialect. Eager calls and torch.compile both read this table.
 
 The arguments are a, b, c and so on, in the schema's order. Each has been converted to V, the type that the
-operator computes in, which is stored as S. A function gives the expression where an option decides it.
+operator computes in, which is stored as S; a_, b_ and so on are as they were given. A function gives the
+expression where an option decides it.
 """
 
 from collections.abc import Callable
@@ -38,19 +39,14 @@ def _clamp(a: Any, low: Any, high: Any) -> str:
     return raised if high is None else f"min({raised}, c)"
 
 
-def _binding(x: torch.Tensor, low: Any, high: Any) -> tuple[Any, Any]:
+def _bounded(x: str, side: str, letter: str, bound: Any) -> str:
     """A number beyond the integer dtype's range bounds nothing. Older releases of PyTorch wrap it."""
-    if _WRAPS_BOUNDS:
-        return low, high
-    limits = torch.iinfo(torch.int64 if x.dtype == torch.bool else x.dtype)
-    return (
-        None if isinstance(low, int) and low < limits.min else low,
-        None if isinstance(high, int) and high > limits.max else high,
-    )
+    asked = letter if _WRAPS_BOUNDS or isinstance(bound, torch.Tensor) else f"{letter}_"
+    return x if bound is None else f"at_{side}({x}, {letter}, {asked})"
 
 
-def _clamp_integers(a: torch.Tensor, low: Any, high: Any = None) -> str:
-    return _clamp(a, *_binding(a, low, high))
+def _clamp_integers(a: Any, low: Any, high: Any = None) -> str:
+    return _bounded(_bounded("a", "least", "b", low), "most", "c", high)
 
 
 def _round(a: Any, decimals: int | None = None) -> str:
@@ -141,9 +137,7 @@ _ROWS: dict[str, Formula | Expression] = {
     "fmax": Formula("fmax(a, b)", integer="max(a, b)"),
     "clamp": Formula(_clamp, integer=_clamp_integers),
     "clamp_min": Formula("max(a, b)", integer=_clamp_integers),
-    "clamp_max": Formula(
-        "min(a, b)", integer=lambda a, b: "a" if _binding(a, None, b)[1] is None else "min(a, b)"
-    ),
+    "clamp_max": Formula("min(a, b)", integer=lambda a, b: _bounded("a", "most", "b", b)),
     "nan_to_num": Formula(_nan_to_num, integer="a"),
     "where": _any("a != V(0) ? b : c"),
     "masked_fill": _any("b != V(0) ? c : a"),

@@ -60,6 +60,14 @@ def test_fuses_and_stays_right_for_new_shapes(name, device, is_sampled):
         assert name in kernels_of(lambda: compiled(*ours))
 
 
+@pytest.mark.skipif(torch.__version__ < "2.16", reason="older releases refuse or wrap such a bound")
+def test_a_size_beyond_the_dtype_bounds_nothing():
+    compiled = torch.compile(lambda x: x.clamp(max=x.size(0)) + 1, backend="kernelry", dynamic=True)
+    for size, bounded in ((7, 8), (260, 101)):
+        x = torch.full((size,), 100, dtype=torch.uint8, device="kernelry")
+        assert compiled(x).tolist() == [bounded] * size
+
+
 def test_keeps_channels_last(device):
     x = torch.randn(2, 4, 5, 6).contiguous(memory_format=torch.channels_last)
     y = torch.compile(lambda x: (x * 2).relu(), backend="kernelry")(x.to(device))

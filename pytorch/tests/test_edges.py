@@ -34,8 +34,8 @@ REFUSALS = {
     "pow": (lambda new, number: new([5]) ** number, 2, -1),
     "fill_": (lambda new, number: new([5], torch.int8).fill_(number), -128, -129),
 }
-TAKE_NUMBERS = """add sub rsub mul div floor_divide remainder fmod pow eq ne lt le gt ge bitwise_and bitwise_or
-    bitwise_xor clamp clamp_min clamp_max hardtanh threshold fill"""
+TAKE_NUMBERS = """add sub rsub mul div floor_divide remainder fmod pow eq ne lt le gt ge bitwise_and
+    bitwise_or bitwise_xor clamp clamp_min clamp_max hardtanh threshold fill"""
 
 
 def maker(device):
@@ -60,7 +60,8 @@ def test_a_number_beyond_the_dtype_does_what_it_does_on_the_cpu(name, dtype):
             return "refused"
 
     count = 2 if name in ("clamp", "hardtanh", "threshold") else 1
-    outcomes = {it: outcome("cpu", it) for it in itertools.product([-200, -1, 3, 257], repeat=count)}
+    numbers = [-200, -1, 3, 257, *([-200.0, 257.0] if name == "hardtanh" else [])]
+    outcomes = {it: outcome("cpu", it) for it in itertools.product(numbers, repeat=count)}
     assert outcomes[(3,) * count] != "refused"
     assert {it: outcome("kernelry", it) for it in outcomes} == outcomes
 
