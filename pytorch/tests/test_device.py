@@ -220,14 +220,14 @@ def test_non_blocking_copies_keep_their_order_and_their_memory(device):
         busy += 1
     # Each source is dropped while its copy may still wait.
     rows = [torch.full((999,), i).pin_memory().to(device, non_blocking=True) for i in range(20)]
-    late = busy.to("cpu", non_blocking=True)
+    late = torch.zeros(busy.shape).pin_memory().copy_(busy, non_blocking=True)
     assert late[::2].to(device).cpu().unique().tolist() == [30]
     assert torch.equal(torch.stack(rows).cpu(), torch.arange(20).unsqueeze(1).expand(20, 999))
 
 
 def test_pinned_memory_is_used_again():
     torch.kernelry.empty_cache()
-    addresses = {torch.empty(size, pin_memory=True).data_ptr() for size in range(9000, 16000, 700)}
+    addresses = {torch.empty(size).pin_memory().data_ptr() for size in range(9000, 16000, 700)}
     assert len(addresses) == 1
 
 
@@ -236,7 +236,7 @@ def test_pinned_memory_passes_no_error_on_to_its_next_tensor(device):
         pytest.skip("the CPU raises an error at once")
     torch.kernelry.empty_cache()
     x, index = torch.ones(4, device=device), torch.tensor([9], device=device)
-    address = x[index].to("cpu", non_blocking=True).data_ptr()
+    address = torch.ones(1).pin_memory().copy_(x[index], non_blocking=True).data_ptr()
     # It comes again once its copy is done.
     while (pinned := torch.ones(1).pin_memory()).data_ptr() != address:
         time.sleep(0.01)
