@@ -49,8 +49,9 @@ def sampled(row, dtypes):
 def run(row, calls, device):
     failures = []
     for case, dtype in calls:
+        result = case.sample.attributes.get("dtype") or dtype
         try:
-            if device.supports(dtype) and row.takes(case.sample, dtype):
+            if device.supports(dtype) and device.supports(result) and row.takes(case.sample, dtype):
                 check(row, case, dtype, device)
         except Exception as error:
             failures.append(f"{dtype} {case}{' in a graph' * case.in_graph}: {type(error).__name__}: {error}")
