@@ -23,17 +23,17 @@ if(NOT kernelry_system STREQUAL linux)
   return()
 endif()
 
-add_test(NAME builtin_kernels_cuda COMMAND ${command} check --builtin --target cuda)
+# NVRTC and hipRTC are slow, so they take a sample. The conformance suite compiles each kernel for OpenCL.
+add_test(NAME builtin_kernels_cuda COMMAND ${command} check --builtin --sample --target cuda)
 add_test(NAME builtin_kernels_glsl COMMAND ${command} check --builtin --target glsl)
 # A kernel that NVRTC never saw has not passed.
 set_tests_properties(builtin_kernels_cuda PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped cuda: [^\n]*NVRTC is missing")
 set_tests_properties(builtin_kernels_cuda builtin_kernels_glsl PROPERTIES FAIL_REGULAR_EXPRESSION "Skipped")
-# These two compilers are the slowest.
-add_test(NAME builtin_kernels_sampled COMMAND ${command} check --builtin --sample --target hip --target opencl)
+add_test(NAME builtin_kernels_hip COMMAND ${command} check --builtin --sample --target hip)
 # Each starts a thread for each processor.
-set_tests_properties(builtin_kernels_cuda builtin_kernels_glsl builtin_kernels_sampled PROPERTIES PROCESSORS 2)
+set_tests_properties(builtin_kernels_cuda builtin_kernels_glsl builtin_kernels_hip PROPERTIES PROCESSORS 2)
 if(EXISTS $ENV{ROCM_PATH}/lib/libamdhip64.so)
-  set_tests_properties(builtin_kernels_sampled PROPERTIES FAIL_REGULAR_EXPRESSION "Skipped hip"
+  set_tests_properties(builtin_kernels_hip PROPERTIES FAIL_REGULAR_EXPRESSION "Skipped hip"
     ENVIRONMENT ROCM_PATH=$ENV{ROCM_PATH})
   # Every entry point is found in the real runtime, which then starts. conda-forge's needs its own C++ library.
   file(GLOB own_library $ENV{ROCM_PATH}/lib/libstdc++.so.6)
